@@ -51,7 +51,7 @@ def _likely_mode(rates: csr_array[np.float64]) -> int:
 def _solve_pinned(rates: csr_array[np.float64], pin: int) -> tuple[NDArray[np.float64], float]:
     size = rates.shape[0]
     free = np.delete(np.arange(size), pin)
-    leaving = rates.sum(axis=1)[free]
+    leaving: NDArray[np.float64] = rates.sum(axis=1)[free]
     system = (diags_array(leaving) - rates[free][:, free]).T.tocsc()
     try:
         factors = splu(
@@ -62,7 +62,7 @@ def _solve_pinned(rates: csr_array[np.float64], pin: int) -> tuple[NDArray[np.fl
     solved = factors.solve(rates[[pin]].toarray()[0, free])
     weights = np.insert(solved, pin, 1.0)
     # Jumps needed to reach the pin. A second well shows here even if its weight underflowed.
-    jumps = factors.solve(leaving, trans="T")
+    jumps = factors.solve(leaving, trans="T")  # type: ignore[call-overload]
     if not ((solved >= 0) & (solved < 1e200) & (jumps > 0) & (jumps < _MOST_JUMPS)).all():
         return weights, math.inf
     # The first-order effect on each entry of one rounding error in every pivot.

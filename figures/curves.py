@@ -1,0 +1,89 @@
+"""Line and step charts."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from numpy.typing import ArrayLike
+
+from figures import style
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Series:
+    label: str
+    x: ArrayLike
+    y: ArrayLike
+    colour: str
+    look: Literal["line", "dashed", "step", "dashed step", "dots", "star", "area"] = "line"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Chart:
+    """Series on one pair of axes. Rules are labelled lines at a value of x or of y."""
+
+    series: Sequence[Series]
+    x_label: str
+    y_label: str
+    title: str = ""
+    x_log: bool = False
+    y_log: bool = False
+    y_ticks: Callable[[float], str] = style.number
+    y_limits: tuple[float | None, float | None] = (None, None)
+    x_rules: Sequence[tuple[float, str]] = ()
+    y_rules: Sequence[tuple[float, str]] = ()
+    whole_x: bool = False
+
+
+_LOOKS: dict[str, dict[str, Any]] = {
+    "line": {"lw": 1.9},
+    "dashed": {"lw": 1.6, "ls": "--"},
+    "step": {"lw": 1.6, "drawstyle": "steps-post"},
+    "dashed step": {"lw": 1.6, "ls": "--", "drawstyle": "steps-post"},
+    "dots": {"ls": "", "marker": "o", "ms": 5.5, "mec": "white", "mew": 0.6},
+    "star": {"ls": "", "marker": "*", "ms": 15, "mec": "white", "zorder": 5},
+}
+_RULES = (":", "--", "-.", (0, (5, 1, 1, 1, 1, 1)))
+
+
+@style.styled
+def curve_figure(charts: Sequence[Chart], *, title: str, subtitle: str) -> Figure:
+    """Charts side by side."""
+    figure = style.sheet(title, subtitle, 8.5 if len(charts) == 1 else 12, 5)
+    for axes, chart in zip(figure.subplots(1, len(charts), squeeze=False)[0], charts, strict=True):
+        draw(axes, chart)
+    return figure
+
+
+def draw(axes: Axes, chart: Chart) -> None:
+    """The legend goes below the axes, where it can cover nothing."""
+    for series in chart.series:
+        if series.look == "area":
+            axes.fill_between(
+                series.x, series.y, step="post", color=series.colour, lw=0, label=series.label
+            )
+        else:
+            look = _LOOKS[series.look]
+            axes.plot(series.x, series.y, color=series.colour, label=series.label, **look)
+    rules = [(axes.axvline, *rule) for rule in chart.x_rules]
+    for n, (line, value, label) in enumerate(
+        [*rules, *((axes.axhline, *r) for r in chart.y_rules)]
+    ):
+        line(value, color=style.INK, lw=1.1, ls=_RULES[n % len(_RULES)], label=label)
+    axes.set(xscale="log" if chart.x_log else "linear", yscale="log" if chart.y_log else "linear")
+    axes.set(xlabel=chart.x_label, ylabel=chart.y_label, ylim=chart.y_limits)
+    axes.set_title(chart.title)
+    axes.grid(axis="y")
+    if chart.whole_x and not chart.x_log:
+        axes.locator_params(axis="x", integer=True)
+    style.ticks(axes.xaxis)
+    style.ticks(axes.yaxis, chart.y_ticks)
+    labels = axes.get_legend_handles_labels()[1]
+    if labels:
+        room = 80 if len(axes.figure.axes) == 1 else 60
+        columns = max(1, min(len(labels), room // (max(map(len, labels)) + 7)))
+        axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.14), ncols=columns)

@@ -1,0 +1,123 @@
+"""The look that all figures share, and saving them."""
+
+from __future__ import annotations
+
+import io
+import textwrap
+import warnings
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, ParamSpec
+
+import matplotlib as mpl
+import numpy as np
+from matplotlib.axis import Axis
+from matplotlib.colors import to_hex, to_rgb
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
+
+INK, MUTED, FAINT = "#1c2430", "#5b6572", "#dde1e6"
+PALETTE = (
+    *("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#D55E00", "#56B4E9"),
+    *("#332288", "#999933", "#882255", "#777777"),
+)
+"""Colours of Okabe and Ito, then of Paul Tol, which colour-blind readers can tell apart."""
+FORMATS = ("png", "svg", "pdf")
+
+_RC: Any = {
+    "font.size": 10,
+    "text.parse_math": False,
+    "text.color": INK,
+    "axes.labelcolor": INK,
+    "axes.edgecolor": MUTED,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.axisbelow": True,
+    "axes.titlesize": 10.5,
+    "axes.titlelocation": "left",
+    "xtick.color": MUTED,
+    "ytick.color": MUTED,
+    "xtick.labelcolor": INK,
+    "ytick.labelcolor": INK,
+    "grid.color": FAINT,
+    "legend.frameon": False,
+    "hatch.linewidth": 0.5,
+    "hatch.color": "#ffffff",
+    "svg.hashsalt": "figures",
+}
+_UNDATED: dict[str, Any] = {"png": {}, "svg": {"Date": None}, "pdf": {"CreationDate": None}}
+
+P = ParamSpec("P")
+
+
+class Sheet(Figure):
+    """A figure that shows itself in Jupyter without pyplot."""
+
+    def _repr_png_(self) -> bytes:
+        return render(self, "png", dpi=100)
+
+
+def styled(draw: Callable[P, Figure]) -> Callable[P, Figure]:
+    """Draw in our style, leaving the user's matplotlib settings alone."""
+
+    @wraps(draw)
+    def wrapper(*args: P.args, **kwargs: P.kwargs) -> Figure:
+        with mpl.rc_context(_RC):
+            return draw(*args, **kwargs)
+
+    return wrapper
+
+
+def sheet(title: str, subtitle: str, width: float, height: float) -> Figure:
+    """A figure with a finding for a title, and `height` inches left below it."""
+    heading = textwrap.wrap(title, int(width * 8.8))
+    small = textwrap.wrap(subtitle, int(width * 13.5))
+    above = 0.12 + 0.24 * len(heading)
+    head = above + 0.17 * len(small) + 0.08
+    total = height + head
+    figure = Sheet(figsize=(width, total), facecolor="white")
+    figure.set_layout_engine("constrained", rect=(0.005, 0.005, 0.985, height / total))
+    left = 0.12 / width
+    figure.text(left, 1 - 0.12 / total, "\n".join(heading), va="top", size=12.5, weight="bold")
+    figure.text(left, 1 - (above + 0.02) / total, "\n".join(small), va="top", size=9.5, color=MUTED)
+    return figure
+
+
+def render(figure: Figure, kind: str, dpi: int = 150) -> bytes:
+    """The bytes of a PNG, SVG or PDF file; the same figure gives the same bytes."""
+    buffer = io.BytesIO()
+    with mpl.rc_context(_RC), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        figure.savefig(buffer, format=kind, dpi=dpi, metadata=_UNDATED[kind])
+    return buffer.getvalue()
+
+
+def tint(colour: str, amount: float) -> str:
+    """The colour moved towards white, or towards black if `amount` is negative."""
+    red, green, blue = (c + abs(amount) * ((amount > 0) - c) for c in to_rgb(colour))
+    return to_hex((red, green, blue))
+
+
+def number(value: float) -> str:
+    """A tick label."""
+    if value and not 1e-4 <= abs(value) < 1e12:
+        return f"{value:.3g}"
+    if abs(value) >= 1e6:
+        return f"{value / 1e6:,.6g}M"
+    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.5g}"
+
+
+def percent(value: float) -> str:
+    return f"{100 * value:.4g}%"
+
+
+def ticks(axis: Axis, label: Callable[[float], str] = number) -> None:
+    """Label an axis in plain numbers, at round values if it is logarithmic."""
+    if axis.get_scale() == "log":
+        decades = np.ptp(np.log10(axis.get_view_interval()))
+        if decades < 0.8:
+            axis.set_major_locator(MaxNLocator(6))
+        else:
+            axis.set_major_locator(LogLocator(subs=(1, 2, 5) if decades < 2.8 else (1,)))
+        axis.set_minor_formatter(NullFormatter())
+    axis.set_major_formatter(FuncFormatter(lambda value, _: label(value)))

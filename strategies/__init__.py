@@ -1,0 +1,60 @@
+"""Decide how to spare an AI training cluster.
+
+>>> import strategies
+>>> best = strategies.optimize("paper").best
+>>> best.label, best.reserved_blocks, round(best.goodput_gpus)
+('72 (8)', 4, 61136)
+
+The names here are the whole public interface. Each is imported on first use, so that a command
+loads only the libraries that it needs.
+"""
+
+from __future__ import annotations
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from strategies.version import VERSION
+
+__version__ = VERSION
+
+_EXPORTS = {
+    "errors": ("InputError",),
+    "report.present": ("plot", "to_dict", "to_text"),
+    "scenario.loading": ("init_scenario", "load_scenario", "presets"),
+    "scenario.schema": ("Scenario",),
+    "search.design": ("Design",),
+    "search.optimize": ("Evaluation", "Ranking", "evaluate", "optimize"),
+    "search.regions": ("RegionMap", "map_regions"),
+    "studies.derive": ("Derivation", "derive"),
+}
+
+if TYPE_CHECKING:
+    from strategies.errors import InputError as InputError
+    from strategies.report.present import plot as plot
+    from strategies.report.present import to_dict as to_dict
+    from strategies.report.present import to_text as to_text
+    from strategies.scenario.loading import init_scenario as init_scenario
+    from strategies.scenario.loading import load_scenario as load_scenario
+    from strategies.scenario.loading import presets as presets
+    from strategies.scenario.schema import Scenario as Scenario
+    from strategies.search.design import Design as Design
+    from strategies.search.optimize import Evaluation as Evaluation
+    from strategies.search.optimize import Ranking as Ranking
+    from strategies.search.optimize import evaluate as evaluate
+    from strategies.search.optimize import optimize as optimize
+    from strategies.search.regions import RegionMap as RegionMap
+    from strategies.search.regions import map_regions as map_regions
+    from strategies.studies.derive import Derivation as Derivation
+    from strategies.studies.derive import derive as derive
+else:
+    _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
+    __all__ = sorted(_HOMES)
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return __all__

@@ -1,0 +1,143 @@
+"""Options and output that the commands share."""
+
+from __future__ import annotations
+
+import shutil
+import sys
+import tomllib
+from collections.abc import Callable, Iterable
+from functools import wraps
+from pathlib import Path
+from typing import Any
+
+import click
+
+import strategies
+from strategies.errors import InputError
+from strategies.files import check_writable
+from strategies.report.document import clean
+from strategies.result import Result
+
+Callback = Callable[..., None]
+FORMATS = ("table", "json", "csv", "markdown")
+
+
+def options(*decorators: Callable[[Callback], Callback]) -> Callable[[Callback], Callback]:
+    def apply(callback: Callback) -> Callback:
+        for decorator in reversed(decorators):
+            callback = decorator(callback)
+        return callback
+
+    return apply
+
+
+def overrides(settings: Iterable[str]) -> dict[str, object]:
+    """`KEY=VALUE` pairs. A value is TOML if it parses, else text; an empty one removes the key."""
+    found: dict[str, object] = {}
+    for setting in settings:
+        key, equals, text = (part.strip() for part in setting.partition("="))
+        if not equals or not key:
+            raise InputError(f"--set {setting}: write it as KEY=VALUE, such as repair.mttr=8h")
+        try:
+            found[key] = tomllib.loads(f"value = {text}")["value"] if key != "name" else text
+        except (ValueError, RecursionError):
+            found[key] = text or None
+    return found
+
+
+override_options = options(
+    click.option(
+        "--set",
+        "settings",
+        multiple=True,
+        metavar="KEY=VALUE",
+        help="Override a key, as in repair.mttr=8h. An empty value removes it.",
+    ),
+    click.option("--model", type=click.Choice(["paper", "refined"]), help="Override the model."),
+)
+
+
+def takes_scenario(callback: Callback) -> Callback:
+    """Add SCENARIO, --set and --model, and pass on the loaded scenario."""
+
+    @click.argument("source", metavar="SCENARIO")
+    @override_options
+    @wraps(callback)
+    def load(source: str, settings: tuple[str, ...], model: str | None, **rest: Any) -> None:
+        protect([source], rest.get("out"), rest.get("data"))
+        scenario = strategies.load_scenario(source, overrides(settings), model=model)
+        try:
+            callback(scenario, **rest)
+        except InputError as error:
+            raise InputError(f"{source}: {error}") from None
+
+    return load
+
+
+design_options = options(
+    click.option("--block-gpus", type=int, help="GPUs in a block, spares included."),
+    click.option("--spare-gpus", type=int, help="Spare GPUs in a block."),
+    click.option("--reserved-blocks", type=int, help="Blocks of each zone that the job leaves."),
+    click.option("--group-gpus", type=int, help="One of the scenario's placement group sizes."),
+)
+solver_option = click.option(
+    "--solver",
+    type=click.Choice(["sparse", "closed-form"]),
+    default="sparse",
+    show_default=True,
+    help="How the distribution of blocks down is found.",
+)
+
+
+def _figure_path(ctx: click.Context, param: click.Parameter, path: str | None) -> str | None:
+    if path is not None:
+        from strategies.report.present import figure_format
+
+        figure_format(path)
+    return path
+
+
+def output_options(*formats: str) -> Callable[[Callback], Callback]:
+    return options(
+        click.option(
+            "--format",
+            type=click.Choice([*FORMATS, *formats]),
+            default="table",
+            help="How to print the result.  [default: table]",
+        ),
+        click.option(
+            "--out", metavar="FIGURE", callback=_figure_path, help="Draw to a PNG, SVG or PDF file."
+        ),
+    )
+
+
+def protect(inputs: Iterable[str | None], *outputs: str | None) -> None:
+    """Check destinations before any work, and never let one be an input or another output."""
+    taken = {Path(path).resolve() for path in inputs if path}
+    for path in filter(None, outputs):
+        check_writable(path)
+        if Path(path).resolve() in taken:
+            raise InputError(f"{path}: this file is already in use here; choose another name")
+        taken.add(Path(path).resolve())
+
+
+def tell(message: str) -> None:
+    """Say something that is not part of the result."""
+    click.echo(clean(message), err=True)
+
+
+def emit(result: Result, format: str, out: str | None = None) -> None:
+    """Draw the result if asked, and print it, with its warnings on standard error."""
+    from strategies.report.present import describe, formatted, plot
+
+    if out:
+        plot(result, out)
+    document = describe(result)
+    width = min(shutil.get_terminal_size().columns, 110) if sys.stdout.isatty() else None
+    click.echo(formatted(document, format, width=width, warnings=False), nl=False)
+    for note in document.notes if format in ("csv", "json") else ():
+        tell(f"Note: {note}")
+    for warning in document.warnings:
+        tell(f"Warning: {warning}")
+    if out:
+        tell(f"Wrote {out}")

@@ -1,0 +1,1 @@
+"""The analytic models: a zone of blocks, the factors of its CETT, and the recovery schemes."""

@@ -1,0 +1,47 @@
+"""The chains, each defined once. Rates may be numbers or sympy symbols."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from ctmc import Chain
+from strategies.scenario.schema import Discipline
+
+OUT = "out"
+
+
+def spare_tray_chain(
+    trays: Any, spare_trays: int, fail_rate: Any, repair_rate: Any, discipline: Discipline
+) -> Chain:
+    """Failed trays in a block, from 0 until one more than its spares takes it `OUT`."""
+    states = [*range(spare_trays + 1), OUT]
+    failures = [(n, states[n + 1], (trays - n) * fail_rate) for n in range(spare_trays + 1)]
+    repairs = [
+        (n, 0 if discipline == "batch" else n - 1, visits * repair_rate)
+        for n in range(1, spare_trays + 1)
+        for visits in [n if discipline == "independent" else 1]
+    ]
+    return Chain([*failures, *repairs], states=states)
+
+
+def step_rates(
+    down: Any, units: Any, fail_rate: Any, repair_rate: Any, crews: int | None = None
+) -> tuple[Any, Any]:
+    """The rate from `down` units down to one more, and the rate back."""
+    in_repair = down + 1 if crews is None else np.minimum(down + 1, crews)
+    return (units - down) * fail_rate, in_repair * repair_rate
+
+
+def spare_block_chain(
+    units: int,
+    fail_rate: Any,
+    repair_rate: Any,
+    crews: int | None = None,
+    span: range | None = None,
+) -> Chain:
+    """Units down among `units`, with state 0 at the start of `span` if one is given."""
+    span = span or range(units + 1)
+    down = np.arange(span.start, span.stop - 1)
+    return Chain.birth_death(*step_rates(down, units, fail_rate, repair_rate, crews))

@@ -1,0 +1,34 @@
+"""What a model must supply. Nothing above this module asks which model it has."""
+
+from __future__ import annotations
+
+from typing import Protocol
+
+from strategies.arrays import Floats
+from strategies.model import paper, refined
+from strategies.model.zone import Level, Zone
+from strategies.scenario.inputs import Checkpoints
+
+
+class Factors(Protocol):
+    def levels(self, zone: Zone) -> list[Level]:
+        """The independent chains that take blocks down, largest units first and blocks last."""
+
+    def interruption_rate(self, zone: Zone, working: Floats) -> Floats:
+        """Interruptions per hour of a job that holds `working` blocks in every zone."""
+
+    def period_h(self, costs: Checkpoints, rate: Floats) -> Floats:
+        """The checkpoint period: as given, or else the best for this interruption rate."""
+
+    def log_efficiency(self, costs: Checkpoints, rate: Floats) -> Floats:
+        """The logarithm of the share of unblocked time that ends up as kept work."""
+
+    def overheads(self, costs: Checkpoints, rate: Floats) -> dict[str, Floats]:
+        """Where the rest of the unblocked time goes."""
+
+
+_MODELS: dict[str, Factors] = {"paper": paper, "refined": refined}
+
+
+def factors(zone: Zone) -> Factors:
+    return _MODELS[zone.inputs.model]

@@ -1,0 +1,90 @@
+"""The refined model: domains fail as wholes, and a failure can strike at any moment.
+
+It is exact for synchronous recovery when a block is a whole rack, racks are the only domain smaller
+than a zone, and running blocks never wait for a crew. docs/validation.md has its error elsewhere.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from strategies.arrays import Floats
+from strategies.model.period import TINY, best_exposure, log_exprel
+from strategies.model.spare_tray import outage_rate
+from strategies.model.zone import Level, Zone
+from strategies.scenario.inputs import Checkpoints, DomainLevel
+
+_LONGEST_PRODUCT = 40
+
+
+def levels(zone: Zone) -> list[Level]:
+    inputs = zone.inputs
+    found = [
+        Level(count=inputs.cluster.racks_per_zone // d.racks, rate=d.rate, mttr_h=d.mttr_h)
+        for d in reversed(zone.inner_domains)
+    ]
+    # The network has product form: to the ticket queue, an automatic repair is more time between
+    # tickets, and the blocks that are not in the queue are independent of each other.
+    rate, share = outage_rate(zone), inputs.automatic_share
+    if share.any():
+        found.append(Level(count=zone.blocks, rate=share * rate, mttr_h=inputs.automatic_mttr_h))
+        rate = (1 - share) * rate / (1 + share * rate * inputs.automatic_mttr_h)
+    return [*found, Level(count=zone.blocks, rate=rate, mttr_h=inputs.mttr_h, crews=inputs.crews)]
+
+
+def interruption_rate(zone: Zone, working: Floats) -> Floats:
+    inputs = zone.inputs
+    rate = zone.zones * zone.working_trays * working * inputs.tray_rate + inputs.job_rate
+    for domain in zone.inner_domains:
+        rate = rate + zone.zones * domains_held(zone, domain, working) * domain.rate
+    for domain in zone.outer_domains:
+        rate = rate + inputs.cluster.racks // domain.racks * domain.rate
+    return rate
+
+
+def domains_held(zone: Zone, domain: DomainLevel, held: Floats) -> Floats:
+    """How many of a zone's domains hold any of `held` blocks that are scattered at random."""
+    size, blocks = domain.racks * zone.blocks_per_rack, zone.blocks
+    if size == 1:
+        return held
+    others = blocks - held
+    if size <= _LONGEST_PRODUCT:
+        missed = np.ones_like(others)
+        for taken in range(size):
+            missed *= np.maximum(others - taken, 0) / (blocks - taken)
+    else:
+        from scipy.special import gammaln
+
+        enough = np.maximum(others, size)
+        log_missed = gammaln(enough + 1) - gammaln(enough - size + 1)
+        log_missed -= gammaln(blocks + 1) - gammaln(blocks - size + 1)
+        missed = np.where(others >= size, np.exp(log_missed), 0.0)
+    return blocks / size * (1 - missed)
+
+
+def period_h(costs: Checkpoints, rate: Floats) -> Floats:
+    if costs.period_h is not None:
+        return costs.period_h
+    rate = np.maximum(rate, TINY)
+    return np.maximum(best_exposure(-np.expm1(-rate * costs.save_h)) / rate, costs.floor_h)
+
+
+def log_efficiency(costs: Checkpoints, rate: Floats) -> Floats:
+    """ln η, where η = λ·Tc·e^(−λ(D + lag)) / (e^(λ(Tc + Ts)) − 1), after Daly (2006)."""
+    period = period_h(costs, rate)
+    exposed = rate * (costs.recovery_h + costs.lag_h)
+    result: Floats = (
+        -np.log1p(costs.save_h / period) - exposed - log_exprel(rate * (period + costs.save_h))
+    )
+    return result
+
+
+def overheads(costs: Checkpoints, rate: Floats) -> dict[str, Floats]:
+    kept = np.exp(log_efficiency(costs, rate))
+    saves = kept * costs.save_h / period_h(costs, rate)
+    return {
+        "detect": -np.expm1(-rate * costs.detect_h),
+        "restart": -np.expm1(-rate * costs.restart_h) * np.exp(-rate * costs.detect_h),
+        "checkpoint_saves": saves,
+        "lost_work": np.maximum(np.exp(-rate * costs.recovery_h) - kept - saves, 0),
+    }

@@ -1,0 +1,80 @@
+"""What a recovery scheme must supply, and the exact search that it gets in return."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from strategies.arrays import Floats, Ints
+from strategies.model.blocks_down import blocks_down
+from strategies.model.zone import Zone
+
+CHUNK_ENTRIES = 250_000
+"""Cells are worked through in chunks whose tables fit the processor's cache."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Operation:
+    """How the time of a job's own GPUs is spent. `kept`, `blocked` and `losses` sum to 1."""
+
+    kept: Floats
+    blocked: Floats
+    losses: dict[str, Floats]
+
+
+class Scheme(ABC):
+    """A new scheme needs only `operate`. The other methods may be replaced for speed.
+
+    `down` is the distribution of blocks down along its last axis. A job's *output* is its kept work
+    as a share of the zone's blocks: CETT before spare trays are taken off.
+    """
+
+    assumption: str
+    """The scheme in a sentence, shown to the user."""
+
+    @abstractmethod
+    def operate(self, zone: Zone, down: Floats, reserved: int) -> Operation:
+        """The steady state of a job that leaves `reserved` blocks of each zone unused."""
+
+    def log_ceiling(self, zone: Zone, reserves: Ints) -> Floats:
+        """An upper bound on `log_output` that needs no distribution."""
+        return np.log1p(-reserves / zone.blocks)
+
+    def log_output(self, zone: Zone, down: Floats, reserves: Ints) -> Floats:
+        """The logarithm of the output at each reserve, along the last axis."""
+        kept = np.concatenate([self.operate(zone, down, int(r)).kept for r in reserves], axis=-1)
+        with np.errstate(divide="ignore"):
+            result: Floats = np.log(kept) + np.log1p(-reserves / zone.blocks)
+        return result
+
+    def choose(self, zone: Zone, down: Floats) -> tuple[Ints, Floats]:
+        """The best reserve in each cell, and its log output. Ties go to the smaller."""
+        reserves = zone.reserves
+        ceiling = self.log_ceiling(zone, reserves)
+        ahead = np.maximum.accumulate(ceiling[..., ::-1], axis=-1)[..., ::-1]
+        choice = np.full(down.shape[:-1], reserves[0])
+        best = np.full(down.shape[:-1], -np.inf)
+        for index, reserve in enumerate(reserves):
+            if (ahead[..., index] <= best).all():
+                break
+            value = self.log_output(zone, down, reserves[index : index + 1])[..., 0]
+            choice, best = np.where(value > best, reserve, choice), np.maximum(value, best)
+        return choice, best
+
+    def search(self, zone: Zone) -> tuple[Ints, Floats]:
+        """`choose` over all the cells of the zone's inputs, by the closed forms."""
+        choices, values = zip(*(self.choose(*chunk) for chunk in chunks(zone)), strict=True)
+        shape = zone.inputs.shape
+        return np.hstack(choices).reshape(shape), np.hstack(values).reshape(shape)
+
+
+def chunks(zone: Zone) -> Iterator[tuple[Zone, Floats]]:
+    """The cells in flat order, a few at a time, each few with its rows of blocks down."""
+    cells = np.arange(np.prod(zone.inputs.shape, dtype=np.int64))
+    rows = max(1, CHUNK_ENTRIES // zone.blocks)
+    for start in range(0, len(cells), rows):
+        part = zone.take(cells[start : start + rows])
+        yield part, np.atleast_2d(blocks_down(part, "closed-form"))

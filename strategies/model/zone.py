@@ -1,0 +1,71 @@
+"""A strategy laid onto a cluster, and the independent chains that take its blocks down."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from strategies.arrays import Floats, Ints
+from strategies.scenario.inputs import DomainLevel, Inputs
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Level:
+    """Equal units that tile a zone, each failing on its own. Without `crews` no repair waits."""
+
+    count: int
+    rate: Floats
+    mttr_h: Floats
+    crews: int | None = None
+
+    @property
+    def servers(self) -> int:
+        """The most repairs that can go on at once."""
+        return min(self.crews or self.count, self.count)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Zone:
+    """Blocks of `trays` trays, `spare_trays` of them spare, placed in groups of `group_blocks`."""
+
+    inputs: Inputs
+    trays: int
+    spare_trays: int
+    group_blocks: int = 1
+
+    @property
+    def working_trays(self) -> int:
+        return self.trays - self.spare_trays
+
+    @property
+    def blocks_per_rack(self) -> int:
+        return self.inputs.cluster.trays_per_rack // self.trays
+
+    @property
+    def blocks(self) -> int:
+        return self.inputs.cluster.racks_per_zone * self.blocks_per_rack
+
+    @property
+    def zones(self) -> int:
+        return self.inputs.cluster.zones
+
+    @property
+    def reserves(self) -> Ints:
+        """Every reserve that leaves the job at least one whole group, smallest first."""
+        return np.arange(self.blocks % self.group_blocks, self.blocks, self.group_blocks)
+
+    @property
+    def inner_domains(self) -> tuple[DomainLevel, ...]:
+        """Racks, and the domains that are smaller than a zone."""
+        racks, *larger = self.inputs.domains
+        return (racks, *(d for d in larger if d.racks < self.inputs.cluster.racks_per_zone))
+
+    @property
+    def outer_domains(self) -> tuple[DomainLevel, ...]:
+        """Domains of one or more whole zones, which no spare can cover."""
+        return self.inputs.domains[len(self.inner_domains) :]
+
+    def take(self, cells: Ints) -> Zone:
+        """The same zone in some of the cells."""
+        return replace(self, inputs=self.inputs.take(cells))

@@ -1,0 +1,1 @@
+"""Results as text, tables, JSON, figures and a page. Nothing here computes a model."""

@@ -1,0 +1,73 @@
+"""Strict JSON, and CSV that a spreadsheet reads as data."""
+
+from __future__ import annotations
+
+import csv
+import io
+import json
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import fields, is_dataclass
+from typing import Any
+
+import numpy as np
+
+from strategies.report.document import clean
+from strategies.scenario.schema import Scenario
+from strategies.version import VERSION
+
+
+def plain(value: Any) -> Any:
+    """Dictionaries, lists and numbers only. An infinite or undefined number becomes None."""
+    if isinstance(value, Scenario):
+        return value.to_dict()
+    if is_dataclass(value):
+        shown = (f.name for f in fields(value) if f.metadata.get("json", True))
+        return {name: plain(getattr(value, name)) for name in shown}
+    if isinstance(value, Mapping):
+        return {str(key): plain(item) for key, item in value.items()}
+    if isinstance(value, np.ndarray | np.generic):
+        return plain(value.tolist())
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def versioned(data: Mapping[str, Any]) -> dict[str, Any]:
+    """The JSON of a result: the version first, and the resolved scenario last."""
+    items = {key: plain(value) for key, value in data.items()}
+    scenario = {"scenario": items.pop("scenario")} if "scenario" in items else {}
+    return {"version": VERSION, **items, **scenario}
+
+
+def json_text(data: Mapping[str, Any]) -> str:
+    return json.dumps(versioned(data), indent=2, allow_nan=False) + "\n"
+
+
+def flat(value: Any, prefix: str = "") -> dict[str, Any]:
+    """A record whose nested keys are joined with dots."""
+    value = plain(value)
+    if isinstance(value, list):
+        value = dict(enumerate(value))
+    if not isinstance(value, dict):
+        return {prefix.rstrip("."): value}
+    return {k: v for key, item in value.items() for k, v in flat(item, f"{prefix}{key}.").items()}
+
+
+def records_csv(records: Sequence[Mapping[str, Any]]) -> str:
+    header = list(dict.fromkeys(key for record in records for key in record))
+    return csv_text(header, ([record.get(key) for key in header] for record in records))
+
+
+def csv_text(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
+    buffer = io.StringIO()
+    writer = csv.writer(buffer, lineterminator="\n")
+    writer.writerow(map(_cell, header))
+    writer.writerows(map(_cell, row) for row in rows)
+    return buffer.getvalue()
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, str):  # A leading apostrophe keeps a spreadsheet from running it.
+        return "'" * clean(value).lstrip().startswith(("=", "+", "-", "@")) + clean(value)
+    return None if isinstance(value, float) and not math.isfinite(value) else value

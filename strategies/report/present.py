@@ -1,0 +1,76 @@
+"""Any result as text, data or a figure.
+
+Each result names a module of `views`, with `describe(result)` and `draw(result)`. A view loads
+matplotlib only when it draws.
+"""
+
+from __future__ import annotations
+
+from importlib import import_module
+from pathlib import Path
+from types import ModuleType
+from typing import TYPE_CHECKING, Any, Literal, get_args
+
+from strategies.errors import InputError, suggestion
+from strategies.files import PathLike, check_writable, write_whole
+from strategies.report import export
+from strategies.report.document import Document
+from strategies.result import Result
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+Format = Literal["table", "json", "csv", "markdown"]
+
+
+def describe(result: Result) -> Document:
+    document: Document = _view(result).describe(result)
+    return document
+
+
+def to_dict(result: Result) -> dict[str, Any]:
+    """What `--format json` prints, as a dictionary."""
+    return export.versioned(describe(result).data)
+
+
+def to_text(result: Result, format: Format = "table") -> str:
+    """What the command prints in a format, with any warnings included."""
+    return formatted(describe(result), format)
+
+
+def plot(result: Result, out: PathLike | None = None) -> Figure:
+    """The result's figure, also saved if `out` names a PNG, SVG or PDF file."""
+    kind = None if out is None else figure_format(out)
+    figure: Figure = _view(result).draw(result)
+    if out is not None and kind:
+        from figures.style import render
+
+        write_whole(out, render(figure, kind))
+    return figure
+
+
+def formatted(
+    document: Document, format: str, *, width: int | None = 100, warnings: bool = True
+) -> str:
+    if format == "table":
+        return document.text(width, warnings=warnings)
+    if format == "markdown":
+        return document.markdown(warnings=warnings)
+    if format == "json":
+        return export.json_text(document.data)
+    if format == "csv":
+        return export.records_csv(document.records)
+    raise InputError(f"format = {format!r}: {suggestion(format, get_args(Format))}")
+
+
+def figure_format(path: PathLike) -> str:
+    """The kind of figure that a path asks for, checked before any work is done."""
+    kind = Path(path).suffix.lower().lstrip(".")
+    if kind not in ("png", "svg", "pdf"):
+        raise InputError(f"{path}: a figure's name must end in .png, .svg or .pdf")
+    check_writable(path)
+    return kind
+
+
+def _view(result: Result) -> ModuleType:
+    return import_module(f"strategies.report.views.{result._view}")

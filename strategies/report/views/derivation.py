@@ -1,0 +1,72 @@
+"""Derived formulas and the diagram of their chain."""
+
+from __future__ import annotations
+
+import html
+from typing import TYPE_CHECKING
+
+import sympy as sp
+
+from strategies.report.document import Document, Mathematics
+from strategies.studies.derive import Derivation, Formula
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_WIDEST = 100
+
+
+def _mathematics(formula: Formula) -> Mathematics:
+    equation = sp.Eq(sp.Symbol(formula.name), formula.expression, evaluate=False)
+    pretty = sp.pretty(equation, use_unicode=True, wrap_line=False)
+    if max(map(len, pretty.splitlines())) > _WIDEST:
+        pretty = f"{formula.name} = {formula.expression}"
+    return Mathematics(
+        formula.meaning,
+        "\n".join(line.rstrip() for line in pretty.splitlines()),
+        sp.latex(equation),
+        html.unescape(sp.mathml(equation, printer="presentation")),
+    )
+
+
+def latex(result: Derivation) -> str:
+    lines = [f"% {result.title}", f"% {result.symbols}"]
+    for formula in result.formulas:
+        lines += [f"% {formula.meaning}", f"\\[ {_mathematics(formula).latex} \\]"]
+    return "\n".join(lines) + "\n"
+
+
+def describe(result: Derivation) -> Document:
+    records = [
+        {
+            "name": formula.name,
+            "meaning": formula.meaning,
+            "expression": str(formula.expression),
+            "latex": sp.latex(formula.expression),
+        }
+        for formula in result.formulas
+    ]
+    return Document(
+        headline=f"{result.title}.",
+        blocks=[result.symbols, *map(_mathematics, result.formulas)],
+        data={"topic": result.topic, "symbols": result.symbols, "formulas": records},
+        records=records,
+    )
+
+
+def draw(result: Derivation) -> Figure:
+    from figures.chain_diagram import chain_figure
+
+    chain = result.chain
+    arrows = []
+    for source, target, rate in chain.transitions():
+        fixed = result.topic == "checkpoint" and sp.fraction(rate)[0] == 1
+        words = rf"\mathrm{{after}}\ {sp.latex(1 / rate)}" if fixed else sp.latex(rate)
+        arrows.append((chain.index(source), chain.index(target), words))
+    return chain_figure(
+        [str(state) for state in chain.states],
+        arrows,
+        marked=[] if result.topic == "spare-block" else [len(chain) - 1],
+        title=result.title,
+        subtitle=result.symbols,
+    )

@@ -1,0 +1,97 @@
+"""One design in detail."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from strategies.report import export, words
+from strategies.report.document import Document, Table
+from strategies.scenario.units import short_duration
+from strategies.search.design import Design, layout_of
+from strategies.search.optimize import Evaluation
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+def facts_table(design: Design, title: str) -> Table:
+    rows = [
+        ["Job size (GPUs)", f"{design.job_gpus:,}"],
+        ["Blocks per zone", f"{design.blocks_per_zone:,}"],
+        ["Reserved blocks", f"{design.reserved_blocks:,}"],
+        ["Spares needed", f"{design.spares_needed:,}"],
+        ["Stranded blocks", f"{design.stranded_blocks:,}"],
+        ["Time blocked", f"{100 * design.blocking_probability:.3g}%"],
+        ["Job MTBF", short_duration(design.job_mtbf_h)],
+        ["Chance of a day undisturbed", words.share(design.undisturbed_day_probability)],
+        ["A block runs out of trays after", short_duration(design.tray_outage_mtbf_h)],
+        ["Checkpoint period", short_duration(design.checkpoint_period_h)],
+        ["Hardware scale", f"{design.hardware_scale:.3f}"],
+        ["LLM scale", f"{design.llm_scale:.3f}"],
+    ]
+    if design.crew_utilisation is not None:
+        rows.append(["Crews busy", f"{design.crew_utilisation:.1%}"])
+    return Table(title, ["", ""], rows)
+
+
+def describe(result: Evaluation) -> Document:
+    design, gpus = result.design, result.scenario.cluster.gpus
+    shares = {"Kept work (CETT)": design.cett}
+    shares |= {words.loss_name(name): share for name, share in design.losses.items()}
+    data = export.plain(result)
+    return Document(
+        headline=f"{words.design_phrase(design, result.scenario)} give a goodput of "
+        f"{design.goodput_gpus:,.0f} GPUs at {design.cett:.1%} CETT.",
+        blocks=[
+            facts_table(design, words.context(result.scenario)),
+            Table(
+                "",
+                ["Where the GPU time goes", "Share", "GPUs"],
+                [[name, words.share(part), f"{part * gpus:,.0f}"] for name, part in shares.items()],
+            ),
+        ],
+        notes=result.notes,
+        warnings=result.warnings,
+        assumptions=result.assumptions,
+        data={**data.pop("design"), **data},
+        records=[export.flat(design)],
+    )
+
+
+def draw(result: Evaluation) -> Figure:
+    from figures.curves import Chart, Series
+    from figures.style import INK
+    from figures.waterfall import waterfall_figure
+
+    design = result.design
+    colour = words.colour(result.scenario, design.block_gpus, design.spare_gpus)
+    reserves, goodput = result.reserves, result.goodput_by_reserve
+    series = [Series(label="Goodput", x=reserves, y=goodput, colour=colour)]
+    if design.group_gpus:
+        fits = np.isin(reserves, layout_of(design).zone.reserves)
+        name = "Fits the placement rule"
+        series.append(
+            Series(label=name, x=reserves[fits], y=goodput[fits], colour=INK, look="dots")
+        )
+    x, y = design.reserved_blocks, design.goodput_gpus
+    series.append(Series(label="This design", x=x, y=y, colour=INK, look="star"))
+    largest = max(design.losses, key=design.losses.__getitem__)
+    return waterfall_figure(
+        {words.loss_name(name): share for name, share in design.losses.items()},
+        left_label="Kept work (CETT)",
+        colour=colour,
+        x_label="Share of all GPU time",
+        beside=Chart(
+            series=series,
+            x_label="Reserved blocks per zone",
+            y_label="Goodput (GPUs)",
+            x_rules=[(design.spares_needed, f"Spares needed: {design.spares_needed:,}")],
+            y_limits=(0, None),
+            whole_x=True,
+        ),
+        title=f"{design.label} with {words.count(design.reserved_blocks, 'spare block')} keeps "
+        f"{design.cett:.1%} of GPU time; its largest loss is {words.loss_name(largest).lower()}",
+        subtitle=f"{words.context(result.scenario)} {words.NOTATION}",
+    )

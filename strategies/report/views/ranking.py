@@ -1,0 +1,117 @@
+"""The ranking of strategies."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from strategies.report import export, words
+from strategies.report.document import Block, Document, Table
+from strategies.scenario.candidates import label
+from strategies.search.design import Design
+from strategies.search.optimize import Ranking
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_MOST_BARS = 12
+
+
+def recommendation(result: Ranking) -> str:
+    best = result.best
+    return (
+        f"Use {words.design_phrase(best, result.scenario)}: a goodput of "
+        f"{best.goodput_gpus:,.0f} GPUs at {best.cett:.1%} CETT."
+    )
+
+
+def lead(result: Ranking) -> str:
+    if len(result.ranking) == 1:
+        return "It is the only strategy that was ranked."
+    best, second = result.ranking[:2]
+    factors = {
+        "CETT": (best.cett, second.cett),
+        "LLM scale": (best.llm_scale, second.llm_scale),
+        "hardware scale": (best.hardware_scale, second.hardware_scale),
+    }
+    if best.goodput_gpus <= second.goodput_gpus:
+        return f"It ties with {second.label}."
+    why = max(factors, key=lambda name: factors[name][0] / max(factors[name][1], 1e-300))
+    margin = words.lead(best.goodput_gpus, second.goodput_gpus)
+    return f"It leads the next strategy, {second.label}, by {margin}, mostly through its {why}."
+
+
+def ranking_table(result: Ranking) -> Table:
+    groups = result.scenario.placement and len(result.scenario.placement.group_gpus) > 1
+    header = [
+        "Block\n(spare)",
+        *(["Group"] if groups else []),
+        "Reserved\nblocks",
+        "Spares\nneeded",
+    ]
+    header += ["Stranded\nblocks", "Inter-block\nspares", "Blocked", "CETT"]
+    header += ["Hardware\nscale", "LLM\nscale", "Goodput\n(GPUs)"]
+    rows = [
+        [
+            d.label,
+            *([f"{d.group_gpus:,}"] if groups else []),
+            *(f"{n:,}" for n in (d.reserved_blocks, d.spares_needed, d.stranded_blocks)),
+            f"{d.inter_block_spare_share:.1%}",
+            words.share(d.blocking_probability),
+            f"{d.cett:.2%}",
+            f"{d.hardware_scale:.3f}",
+            f"{d.llm_scale:.3f}",
+            f"{d.goodput_gpus:,.0f}",
+        ]
+        for d in result.ranking
+    ]
+    return Table(f"{words.context(result.scenario)} Block counts are per zone.", header, rows)
+
+
+def describe(result: Ranking) -> Document:
+    blocks: list[Block] = [ranking_table(result)]
+    if result.excluded:
+        rows = [[label(e.block_gpus, e.spare_gpus), e.reason] for e in result.excluded]
+        blocks.append(Table("Left out", ["Block (spare)", "Why"], rows))
+    lost = sorted(result.best.losses.items(), key=lambda loss: -loss[1])[:3]
+    where = ", ".join(f"{words.loss_name(name).lower()} {share:.1%}" for name, share in lost)
+    blocks.append(f"The largest losses of {result.best.label}, as shares of all GPU time: {where}.")
+    return Document(
+        headline=f"{recommendation(result)} {lead(result)}",
+        blocks=blocks,
+        notes=result.notes,
+        warnings=result.warnings,
+        assumptions=result.assumptions,
+        data=export.plain(result),
+        records=[export.flat(design) for design in result.ranking],
+    )
+
+
+def draw(result: Ranking) -> Figure:
+    shown = result.ranking[:_MOST_BARS]
+    rest = f" The best {len(shown)} are shown." if len(shown) < len(result.ranking) else ""
+    return losses_figure(
+        [design.label for design in shown],
+        shown,
+        title=f"{result.best.label} gives the most goodput, at {result.best.cett:.1%} CETT",
+        subtitle=f"{words.context(result.scenario)} {words.NOTATION} Goodput is GPUs × CETT × "
+        f"throughput scales.{rest}",
+    )
+
+
+def losses_figure(
+    names: Sequence[str], designs: Sequence[Design], *, title: str, subtitle: str
+) -> Figure:
+    from figures.bars import stacked_figure
+
+    kinds = dict.fromkeys(name for design in designs for name in design.losses)
+    parts = {words.loss_name(k): [design.losses.get(k, 0.0) for design in designs] for k in kinds}
+    return stacked_figure(
+        names,
+        {"Kept work (CETT)": [design.cett for design in designs], **parts},
+        totals=[f"{design.goodput_gpus:,.0f}" for design in designs],
+        totals_label="Goodput",
+        x_label="Share of all GPU time",
+        title=title,
+        subtitle=subtitle,
+    )

@@ -1,0 +1,98 @@
+"""Wording and colours that several views share."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING
+
+from strategies.report.document import clean
+from strategies.scenario.candidates import candidates
+from strategies.scenario.fields import Kind
+from strategies.scenario.schema import Scenario
+
+if TYPE_CHECKING:
+    from strategies.search.design import Design
+
+NOTATION = "72 (8) is a block of 72 GPUs, 8 of them spare."
+
+_KEYS = {
+    "failures.tray_mtbf": "Tray MTBF",
+    "failures.rack_mtbf": "Rack MTBF",
+    "failures.job_mtbf": "Software MTBF",
+    "repair.mttr": "MTTR",
+    "repair.rack_mttr": "Rack MTTR",
+    "repair.crews": "Crews per zone",
+    "recovery.checkpoint_period": "Checkpoint period",
+    "recovery.checkpoint_save": "Checkpoint save",
+    "recovery.detect": "Detect time",
+    "recovery.restart": "Restart time",
+    "cluster.zones": "Zones",
+    "cluster.racks_per_zone": "Racks per zone",
+}
+
+
+def key_name(key: str) -> str:
+    return _KEYS.get(key, key)
+
+
+def axis_label(key: str, kind: Kind, high: float) -> tuple[str, float]:
+    """A label with its unit, and the factor from stored values to that unit."""
+    if kind is Kind.BANDWIDTH:
+        return f"{key_name(key)} (GB/s)", 1e-9
+    if not kind.is_time:
+        return key_name(key), 1.0
+    unit, factor = ("h", 1.0) if high > 3 else ("min", 60.0) if high > 0.2 else ("s", 3600.0)
+    return f"{key_name(key)} ({unit})", factor
+
+
+def loss_name(name: str) -> str:
+    return name.replace("_", " ").capitalize()
+
+
+def share(value: float) -> str:
+    """A percentage that does not round a small share to nothing."""
+    return "<0.01%" if 0 < value < 5e-5 else f"{value:.2%}"
+
+
+def lead(best: float, other: float) -> str:
+    ratio = best / other - 1 if other else math.inf
+    return "over 1,000%" if ratio > 10 else share(ratio) if ratio < 0.001 else f"{ratio:.1%}"
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def design_phrase(design: Design, scenario: Scenario) -> str:
+    trays = design.spare_gpus // scenario.cluster.gpus_per_tray
+    spare = (
+        f"{count(trays, 'spare tray')} ({design.spare_gpus} GPUs) each"
+        if trays
+        else "no spare trays"
+    )
+    words = f"{design.block_gpus}-GPU blocks with {spare} and "
+    words += f"{count(design.reserved_blocks, 'spare block')} per zone"
+    if scenario.placement and len(scenario.placement.group_gpus) > 1 and design.group_gpus:
+        words += f", in groups of {design.group_gpus:,} GPUs"
+    return words
+
+
+def context(scenario: Scenario) -> str:
+    """The scenario in a line."""
+    cluster = scenario.cluster
+    size = f"{cluster.gpus:,} GPUs in {count(cluster.zones, 'zone')}, {scenario.model} model"
+    return f"{clean(scenario.name)[:120]}: {size}." if scenario.name else f"{size}."
+
+
+def colour(scenario: Scenario, block_gpus: int, spare_gpus: int) -> str:
+    """A strategy's colour in every figure: its own among a few, a shade of its size among many."""
+    from figures.style import PALETTE, tint
+
+    known = [(s.block_gpus, s.spare_gpus) for s in candidates(scenario)]
+    known = list(dict.fromkeys([*known, (block_gpus, spare_gpus)]))
+    if len(known) <= len(PALETTE):
+        return PALETTE[known.index((block_gpus, spare_gpus))]
+    sizes = list(dict.fromkeys(block for block, _ in known))
+    place = [spare for block, spare in known if block == block_gpus].index(spare_gpus)
+    shade = (0, 0.45, -0.4, 0.7, -0.65)[place % 5] * (1 - 0.3 * (place // 5 % 3))
+    return tint(PALETTE[sizes.index(block_gpus) % len(PALETTE)], shade)

@@ -1,0 +1,1 @@
+"""Scenarios: what the user says about a cluster, checked and turned into plain numbers."""

@@ -1,0 +1,101 @@
+"""The strategies that a scenario asks to have weighed."""
+
+from __future__ import annotations
+
+from strategies.errors import InputError
+from strategies.scenario.schema import (
+    MAX_CANDIDATES,
+    Cluster,
+    Scenario,
+    Search,
+    Span,
+    Strategy,
+)
+
+MAX_BLOCKS_PER_ZONE = 20_000_000
+
+
+def label(block_gpus: int, spare_gpus: int) -> str:
+    """A strategy's short name: block GPUs, then the spare ones among them."""
+    return f"{block_gpus} ({spare_gpus})"
+
+
+def candidates(scenario: Scenario) -> tuple[Strategy, ...]:
+    """The listed strategies, or else those that `[search]` or the default search generates."""
+    if scenario.strategy and scenario.search:
+        raise InputError("[[strategy]] and [search]: give only one")
+    if not scenario.strategy:
+        return _generate(scenario.cluster, scenario.search or Search())
+    seen = set()
+    for index, strategy in enumerate(scenario.strategy):
+        check_strategy(scenario.cluster, strategy, f"strategy[{index}].")
+        if (name := label(strategy.block_gpus, strategy.spare_gpus)) in seen:
+            raise InputError(f"strategy[{index}]: {name} is listed twice; remove one")
+        seen.add(name)
+    return scenario.strategy
+
+
+def check_strategy(cluster: Cluster, strategy: Strategy, prefix: str = "") -> None:
+    """Refuse a block that is not whole trays dividing the rack, or that has nothing working."""
+    block, spare, tray = strategy.block_gpus, strategy.spare_gpus, cluster.gpus_per_tray
+    if block not in (sizes := _block_sizes(cluster)):
+        cap = ", within cluster.scale_up_gpus" if cluster.scale_up_gpus else ""
+        raise InputError(
+            f"{prefix}block_gpus = {block}: a block is whole trays that divide the rack{cap}; "
+            f"choose from {', '.join(map(str, sizes))}"
+        )
+    if spare % tray or not 0 <= spare < block:
+        raise InputError(
+            f"{prefix}spare_gpus = {spare}: spares are whole trays inside the block; use a "
+            f"multiple of {tray} from 0 to {block - tray}"
+        )
+    if (blocks := cluster.racks_per_zone * cluster.rack_gpus // block) > MAX_BLOCKS_PER_ZONE:
+        raise InputError(
+            f"cluster.racks_per_zone = {cluster.racks_per_zone}: that makes {blocks:,} blocks of "
+            f"{block} GPUs in a zone, and the limit is {MAX_BLOCKS_PER_ZONE:,}; use more zones "
+            "or larger blocks"
+        )
+
+
+def _block_sizes(cluster: Cluster) -> list[int]:
+    cap, tray = cluster.scale_up_gpus or cluster.rack_gpus, cluster.gpus_per_tray
+    if not tray <= cap <= cluster.rack_gpus:
+        raise InputError(
+            f"cluster.scale_up_gpus = {cap}: must be from one tray ({tray}) to one rack "
+            f"({cluster.rack_gpus}); enter a scale-up domain of several racks as one rack"
+        )
+    return [k * tray for k in range(cap // tray, 0, -1) if cluster.trays_per_rack % k == 0]
+
+
+def _generate(cluster: Cluster, search: Search) -> tuple[Strategy, ...]:
+    """A range takes the values that fit; every value in a list must fit."""
+    tray = cluster.gpus_per_tray
+    found: list[Strategy] = []
+    for block in _chosen(search.block_gpus, _block_sizes(cluster), "block_gpus"):
+        if search.spare_gpus is None:  # Up to a quarter of the trays, and one wherever it fits.
+            spares = [n * tray for n in range(max(block // tray // 4, int(block > tray)) + 1)]
+        else:
+            spares = _chosen(search.spare_gpus, list(range(0, block, tray)), "spare_gpus")
+        found += [Strategy(block_gpus=block, spare_gpus=n) for n in spares if n < block]
+        if len(found) > MAX_CANDIDATES:
+            raise InputError(
+                f"search: more than {MAX_CANDIDATES:,} strategies; narrow search.spare_gpus"
+            )
+    for strategy in found:
+        check_strategy(cluster, strategy, "search.")
+    for key in ("block_gpus", "spare_gpus"):
+        listed = getattr(search, key)
+        used = {getattr(strategy, key) for strategy in found}
+        if isinstance(listed, tuple) and (unused := sorted(set(listed) - used)):
+            raise InputError(f"search.{key} = {unused[0]}: it fits no strategy; remove it")
+    if not found:
+        raise InputError("search: no strategy fits; widen search.block_gpus or search.spare_gpus")
+    return tuple(found)
+
+
+def _chosen(asked: tuple[int, ...] | Span | None, possible: list[int], key: str) -> list[int]:
+    if isinstance(asked, Span):
+        if asked.min > asked.max:
+            raise InputError(f"search.{key}: min {asked.min} exceeds max {asked.max}; swap them")
+        return [n for n in possible if n in range(asked.min, asked.max + 1, asked.step)]
+    return possible if asked is None else list(dict.fromkeys(asked))

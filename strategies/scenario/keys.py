@@ -1,0 +1,159 @@
+"""Dotted keys such as `repair.mttr` or `failures.domain[0].mtbf`: listing, setting and varying."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, get_args
+
+from strategies.arrays import Floats
+from strategies.errors import InputError, suggestion
+from strategies.scenario.fields import Kind, Table
+from strategies.scenario.schema import Scenario
+
+Path = Sequence[str | int]
+
+_INPUT_TABLES = (
+    "cluster",
+    "failures",
+    "repair",
+    "recovery",
+    "placement",
+    "performance",
+    "strategy",
+)
+_IDENTITIES = ("block_gpus", "spare_gpus")
+
+
+@dataclass(frozen=True, slots=True)
+class NumericKey:
+    """A key that takes a number; `value` is None where the scenario leaves it unset."""
+
+    name: str
+    kind: Kind
+    value: float | None
+
+
+def split(key: str) -> list[str | int]:
+    parts = re.sub(r"\[([^\]]*)\]", r".\1", key.strip()).split(".")
+    return [int(part) if re.fullmatch("[0-9]{1,9}", part) else part for part in parts]
+
+
+def join(path: Path) -> str:
+    return "".join(f"[{p}]" if isinstance(p, int) else f".{p}" for p in path).lstrip(".")
+
+
+def numeric_keys(scenario: Scenario) -> dict[str, NumericKey]:
+    """Every numeric input of the models, set or not."""
+    found = (key for name in _INPUT_TABLES for key in _walk(getattr(scenario, name), [name], None))
+    return {key.name: key for key in found}
+
+
+def numeric_key(scenario: Scenario, key: str) -> NumericKey:
+    """Look a key up; an entry of a list may go by its position or by its name."""
+    known = numeric_keys(scenario)
+    name = canonical(scenario.to_dict(), key)
+    name = name if name in known or f"{name}[1]" in known else f"{name}[0]"
+    if name not in known:
+        endings = [full for full in known if full.endswith(f".{key}")]
+        hint = f"did you mean {endings[0]}?" if endings else suggestion(key, known)
+        raise InputError(f"{key} is not a numeric key of this scenario; {hint}")
+    return known[name]
+
+
+def _walk(value: Any, path: list[str | int], kind: Kind | None) -> Iterator[NumericKey]:
+    if isinstance(value, Table):
+        for name, field in type(value).model_fields.items():
+            if name not in _IDENTITIES:
+                inner = _find(Kind, (*field.metadata, field.annotation))
+                yield from _walk(getattr(value, name), [*path, name], inner)
+    elif isinstance(value, tuple):
+        for index, item in enumerate(value):
+            yield from _walk(item, [*path, index], kind)
+    elif kind and not isinstance(value, dict) and path[-1] != "measured":
+        yield NumericKey(join(path), kind, None if isinstance(value, str) else value)
+
+
+def _find(wanted: type, annotations: Sequence[Any]) -> Any:
+    """The first instance or subclass of `wanted` anywhere inside some type annotations."""
+    for item in annotations:
+        if isinstance(item, wanted) or (isinstance(item, type) and issubclass(item, wanted)):
+            return item
+        if found := _find(wanted, get_args(item)):
+            return found
+    return None
+
+
+def table_at(path: Path) -> type[Table] | None:
+    """The table of the schema that a path leads to."""
+    table: type[Table] | None = Scenario
+    for part in path:
+        if table and isinstance(part, str) and part in table.model_fields:
+            table = _find(Table, [table.model_fields[part].annotation])
+    return table
+
+
+def kind_at(path: Path) -> Kind | None:
+    """The kind of number that a path leads to, by the schema alone."""
+    table = table_at(path[:-1])
+    field = table.model_fields.get(str(path[-1])) if table else None
+    kind: Kind | None = _find(Kind, (*field.metadata, field.annotation)) if field else None
+    return kind
+
+
+def canonical(tables: Mapping[str, Any], key: str) -> str:
+    """The key with each named entry of a list replaced by its position."""
+    path = split(key)
+    node: Any = tables
+    for depth, part in enumerate(path):
+        if isinstance(node, list | tuple):
+            names = [item.get("name") if isinstance(item, dict) else None for item in node]
+            if names.count(part) == 1:
+                path[depth] = part = names.index(part)
+            if not isinstance(part, int) or part >= len(node):
+                raise InputError(
+                    f"{key}: {join(path[:depth])} has {len(node)} entries; pick one by its name, "
+                    f"or by its position as in {join([*path[:depth], 0])}"
+                )
+            node = node[part]
+        else:
+            node = node.get(str(part)) if isinstance(node, Mapping) else None
+    return join(path)
+
+
+def assign(tables: dict[str, Any], key: str, value: object) -> None:
+    """Set a key in a scenario's raw tables, or remove it if `value` is None."""
+    *parents, last = split(canonical(tables, key))
+    node: Any = tables
+    for part in parents:
+        node = node[int(part)] if isinstance(node, list) else node.setdefault(str(part), {})
+        if not isinstance(node, dict | list):
+            raise InputError(f"{key}: {part} holds a value, not a table; set {part} itself")
+    slot: Any = last if isinstance(node, list) else str(last)
+    if value is not None:
+        node[slot] = value
+    elif isinstance(node, list) or slot in node:
+        del node[slot]
+    elif (table := table_at(parents)) and slot not in table.model_fields:
+        raise InputError(f"{key}: unknown key; {suggestion(str(slot), table.model_fields)}")
+
+
+def vary(scenario: Scenario, values: Mapping[str, Floats]) -> Scenario:
+    """Put arrays in place of numbers, unchecked, so that one evaluation covers many cells.
+
+    The result is only for `Inputs.of` and the scale formulas, whose arithmetic broadcasts.
+    """
+    for key, array in values.items():
+        scenario = _replaced(scenario, split(key), array)
+    return scenario
+
+
+def _replaced(node: Any, path: Path, value: object) -> Any:
+    if not path:
+        return value
+    head, *rest = path
+    if isinstance(head, int):
+        items = node or (None,)
+        return (*items[:head], _replaced(items[head], rest, value), *items[head + 1 :])
+    return node.model_copy(update={head: _replaced(getattr(node, head), rest, value)})

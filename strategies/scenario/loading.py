@@ -1,0 +1,160 @@
+"""From a file, a preset or a dictionary to a checked scenario."""
+
+from __future__ import annotations
+
+import copy
+import json
+import re
+import tomllib
+from collections.abc import Mapping
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from strategies.errors import InputError, suggestion
+from strategies.files import PathLike, decode, read_bytes, write_whole
+from strategies.scenario import keys, rules
+from strategies.scenario.schema import FORMAT_VERSION, Scenario
+
+MAX_FILE_BYTES = 10_000_000
+
+ScenarioSource = Scenario | PathLike | Mapping[str, Any]
+
+_PRESETS = files("strategies.scenario") / "presets"
+
+
+def load_scenario(
+    source: ScenarioSource,
+    overrides: Mapping[str, object] | None = None,
+    *,
+    model: str | None = None,
+) -> Scenario:
+    """Read and check a scenario.
+
+    `source` is a TOML file, the JSON that a command printed, a preset's name, a dictionary of
+    tables or another scenario. `overrides` maps dotted keys to values as a file would hold them,
+    such as `{"repair.mttr": "8 h"}`; None removes a key. They apply before the checks.
+    """
+    changes = {**(overrides or {}), **({"model": model} if model else {})}
+    if isinstance(source, Scenario):
+        if not changes:
+            rules.check(source)
+            return source
+        tables, where = source.to_dict(), ""
+    elif isinstance(source, Mapping):
+        tables, where = copy.deepcopy(dict(source)), ""
+    else:
+        tables, where = _read(source), f"{source}: "
+    try:
+        for key, value in changes.items():
+            keys.assign(tables, key, copy.deepcopy(value))
+        return _validate(tables)
+    except InputError as error:
+        raise InputError(f"{where}{error}") from None
+
+
+def presets() -> dict[str, str]:
+    """The name and title of each bundled scenario."""
+    return {name: tomllib.loads(_preset_text(name))["name"] for name in _preset_names()}
+
+
+def init_scenario(preset: str, path: PathLike, *, force: bool = False) -> None:
+    """Write a commented preset to start from. An existing file is kept unless `force` is set."""
+    text = _preset_text(preset)
+    if Path(path).exists() and not force:
+        raise InputError(f"{path}: it already exists; choose another name, or pass --force")
+    write_whole(path, text)
+
+
+def _preset_names() -> list[str]:
+    return sorted(entry.name[:-5] for entry in _PRESETS.iterdir() if entry.name.endswith(".toml"))
+
+
+def _preset_text(name: str) -> str:
+    if name not in _preset_names():
+        raise InputError(f"{name}: no such preset; {suggestion(name, _preset_names())}")
+    return (_PRESETS / f"{name}.toml").read_text(encoding="utf-8")
+
+
+def _read(source: PathLike) -> dict[str, Any]:
+    path = Path(source)
+    if str(source) in _preset_names() and not path.is_file():
+        return tomllib.loads(_preset_text(str(source)))
+    if not path.suffix and not path.exists():
+        hint = suggestion(str(source), _preset_names())
+        raise InputError(f"{source}: no such file or preset; {hint}")
+    text = decode(read_bytes(path, limit=MAX_FILE_BYTES), path)
+    try:
+        if text.lstrip().startswith("{"):
+            saved = json.loads(text)
+            return dict(saved.get("scenario", saved))
+        return tomllib.loads(text.replace("\xa0", " "))
+    except (ValueError, TypeError, RecursionError) as error:
+        raise InputError(f"{source}: {_syntax_message(str(error), text)}") from None
+
+
+def _syntax_message(problem: str, text: str) -> str:
+    place = re.search(r"line (\d+)", problem)
+    line = text.split("\n")[int(place[1]) - 1].strip()[:120] if place else ""
+    if re.search("[“”‘’„]", line):
+        remedy = 'replace the curly quotes with straight ones (")'
+    elif bare := re.fullmatch(r"([\w.]+)\s*=\s*([^\"'\[{#=]+?)\s*(#.*)?", line):
+        grouped = re.fullmatch(r"\d{1,3}(,\d{3})+", bare[2])
+        if re.fullmatch(r"[\d,]+", bare[2]):
+            value = bare[2].replace(",", "" if grouped else ".")
+        else:
+            value = f'"{bare[2]}"'
+        remedy = f"write {bare[1]} = {value}"
+    else:
+        remedy = "compare it with a file from `sparing init`"
+    if re.search("overwrite|twice", problem):
+        remedy = "give each key and table once"
+    return f"{problem}{f': {line}' if line else ''}; {remedy}"
+
+
+def _validate(tables: dict[str, Any]) -> Scenario:
+    version = tables.get("version", FORMAT_VERSION)
+    if isinstance(version, int) and version > FORMAT_VERSION:
+        raise InputError(
+            f"version = {version}: this release reads up to version {FORMAT_VERSION}; "
+            "upgrade ctmc-sparing"
+        )
+    try:
+        scenario = Scenario.model_validate(tables)
+    except ValidationError as error:
+        # A misspelt key also shows as a missing one, and the misspelling is the better clue.
+        problems = sorted(
+            error.errors(),
+            key=lambda e: (e["type"] != "extra_forbidden", e["type"] == "tuple_type"),
+        )
+        raise InputError(_explain(problems[0])) from None
+    rules.check(scenario)
+    return scenario
+
+
+def _explain(problem: Mapping[str, Any]) -> str:
+    # Pydantic adds the names of a union's members to the path; keys never look like those.
+    *parents, last = problem["loc"]
+    path = [part for part in parents if not re.search(r"\[|^[A-Z]", str(part))]
+    if problem["type"] == "extra_forbidden":
+        return f"{keys.join([*path, last])}: unknown key; {_where_it_belongs(str(last), path)}"
+    key = keys.join(path if re.search(r"\[|^[A-Z]", str(last)) else [*path, last])
+    if problem["type"] == "missing":
+        return f"{key} is missing; add it (`sparing init` writes an example)"
+    remedy = {
+        "model_type": f"must be a table, written [{key}]",
+        "tuple_type": f"must be a list of tables, each written [[{key}]]",
+    }.get(problem["type"], problem["msg"].removeprefix("Value error, ").replace("Input ", "", 1))
+    return f"{key} = {json.dumps(problem['input'], default=str, ensure_ascii=False)[:80]}: {remedy}"
+
+
+def _where_it_belongs(name: str, path: list[str | int]) -> str:
+    for home in Scenario.model_fields:
+        if (table := keys.table_at([home])) and name in table.model_fields:
+            return f"did you mean {home}.{name}?"
+    if name in Scenario.model_fields and path:
+        return f"{name} goes at the top of the file, before any table"
+    table = keys.table_at(path)
+    return suggestion(name, table.model_fields if table else ())

@@ -1,0 +1,159 @@
+"""Rules that span keys. A key that would have no effect is refused by name."""
+
+from __future__ import annotations
+
+from itertools import pairwise
+
+from strategies.errors import InputError, suggestion
+from strategies.scenario.candidates import candidates
+from strategies.scenario.schema import SCHEMES, Recovery, Scenario
+from strategies.scenario.units import short_duration
+
+MAX_ZONES = 100_000
+MAX_TRAYS_PER_RACK = 10_000
+MAX_REDUNDANT_PARTS = 1000
+
+
+def check(scenario: Scenario) -> None:
+    """Raise `InputError` for the first rule that the scenario breaks."""
+    for key, most in (("zones", MAX_ZONES), ("trays_per_rack", MAX_TRAYS_PER_RACK)):
+        if (count := getattr(scenario.cluster, key)) > most:
+            raise InputError(f"cluster.{key} = {count}: the limit is {most:,}")
+    _check_failures(scenario)
+    _check_domains(scenario)
+    _check_checkpoints(scenario.recovery)
+    _check_scheme(scenario)
+    _check_scales(scenario)
+    candidates(scenario)
+    if scenario.model == "paper" and (beyond := beyond_paper(scenario)):
+        raise InputError(
+            f'{", ".join(beyond)}: model = "paper" cannot honour this; remove it, or use '
+            'model = "refined"'
+        )
+
+
+def beyond_paper(scenario: Scenario) -> list[str]:
+    """The keys of this scenario that the paper's model cannot express."""
+    repair, recovery = scenario.repair, scenario.recovery
+    used = {
+        "failures.domain": bool(scenario.failures.domain),
+        "repair.rack_mttr": repair.rack_mttr not in (None, repair.mttr),
+        "repair.crews": repair.crews is not None,
+        "repair.automatic": repair.automatic is not None,
+        "recovery.scheme": recovery.scheme != "synchronous",
+        "recovery.checkpoint_mode": recovery.checkpoint_mode != "blocking",
+    }
+    return [key for key, is_used in used.items() if is_used]
+
+
+def _check_failures(scenario: Scenario) -> None:
+    for unit in ("tray", "rack"):
+        mtbf = getattr(scenario.failures, f"{unit}_mtbf")
+        parts = getattr(scenario.failures, f"{unit}_part")
+        if mtbf is None and not parts:
+            raise InputError(
+                f'failures.{unit}_mtbf is missing; add a time such as "20000 h", or "never", or '
+                f"list [[failures.{unit}_part]] tables"
+            )
+        if mtbf is not None and parts:
+            raise InputError(f"failures.{unit}_mtbf and failures.{unit}_part: give only one")
+        for index, part in enumerate(parts):
+            key = f"failures.{unit}_part[{index}]"
+            redundant = part.count - (part.needed or part.count)
+            if not 0 <= redundant <= MAX_REDUNDANT_PARTS:
+                raise InputError(
+                    f"{key}.needed = {part.needed}: must be at most its count, {part.count}, and "
+                    f"within {MAX_REDUNDANT_PARTS:,} of it"
+                )
+            if part.mttr is not None and not redundant:
+                raise InputError(
+                    f"{key}.mttr: only redundant parts are repaired on their own; set needed "
+                    "below count, or remove it"
+                )
+
+
+def _check_domains(scenario: Scenario) -> None:
+    cluster = scenario.cluster
+    sizes = [(cluster.racks_per_zone, "a zone"), (cluster.racks, "the cluster")]
+    sizes += [
+        (domain.size(cluster), f"failures.domain[{index}].racks")
+        for index, domain in enumerate(scenario.failures.domain)
+    ]
+    for (small, inner), (large, outer) in pairwise(sorted(sizes)):
+        if large > cluster.racks:
+            raise InputError(f"{outer} = {large}: the cluster has only {cluster.racks} racks")
+        if large % small:
+            raise InputError(
+                f"{inner} ({small} racks) does not divide {outer} ({large} racks); sizes must nest"
+            )
+
+
+def _check_checkpoints(recovery: Recovery) -> None:
+    mode = f'checkpoint_mode = "{recovery.checkpoint_mode}"'
+    just_in_time = recovery.checkpoint_mode == "just-in-time"
+    _wanted(recovery, "checkpoint_period", not just_in_time, mode)
+    _wanted(recovery, "step_time", just_in_time, mode)
+    _wanted(recovery, "checkpoint_staging", recovery.checkpoint_mode == "asynchronous", mode)
+    size = ("model_parameters", "bytes_per_parameter", "checkpoint_bandwidth")
+    sized = any(getattr(recovery, key) is not None for key in size)
+    cost = "a checkpoint cost given " + ("by size" if sized else "as a time")
+    _wanted(recovery, "checkpoint_save", not sized, cost)
+    for key in size:
+        _wanted(recovery, key, sized, cost)
+
+    period, staging = recovery.checkpoint_period, recovery.checkpoint_staging
+    if period != "optimal":
+        _wanted(recovery, "checkpoint_period_floor", False, 'a period that is not "optimal"')
+    elif recovery.write_h + (staging or 0) == 0 and recovery.checkpoint_period_floor is None:
+        raise InputError(
+            'recovery.checkpoint_period = "optimal": free saves would be taken without pause; '
+            "set recovery.checkpoint_period_floor"
+        )
+    if staging is not None and isinstance(period, float) and period < recovery.write_h:
+        raise InputError(
+            f"recovery.checkpoint_period = {short_duration(period)}: an asynchronous save takes "
+            f"{short_duration(recovery.write_h)} to become durable; use at least that"
+        )
+
+
+def _check_scheme(scenario: Scenario) -> None:
+    recovery = scenario.recovery
+    scheme = f'scheme = "{recovery.scheme}"'
+    if recovery.scheme not in SCHEMES:
+        raise InputError(f"recovery.{scheme}: unknown; {suggestion(recovery.scheme, SCHEMES)}")
+    for key in (key for keys in SCHEMES.values() for key in keys):
+        _wanted(recovery, key, key in SCHEMES[recovery.scheme], scheme)
+    if recovery.scheme != "synchronous" and scenario.placement is None:
+        raise InputError(f"recovery.{scheme}: works in placement groups; set placement.group_gpus")
+    if recovery.scheme == "replica" and (
+        recovery.checkpoint_period == "optimal" or recovery.checkpoint_mode == "just-in-time"
+    ):
+        raise InputError(
+            f"recovery.{scheme}: replicas lose no work, so there is no optimal period and no save "
+            "just in time; give recovery.checkpoint_period as a time"
+        )
+
+
+def _wanted(recovery: Recovery, key: str, wanted: bool, because: str) -> None:
+    given = getattr(recovery, key) is not None
+    if wanted and not given:
+        raise InputError(f"recovery.{key} is missing; add it, since {because} needs it")
+    if given and not wanted:
+        raise InputError(f"recovery.{key} has no effect with {because}; remove it")
+
+
+def _check_scales(scenario: Scenario) -> None:
+    placement, performance = scenario.placement, scenario.performance
+    if placement and placement.llm_scale is not None:
+        scales, groups = len(placement.llm_scale), len(placement.group_gpus)
+        if scales != groups:
+            raise InputError(
+                f"placement.llm_scale has {scales} values for {groups} group sizes; give one each"
+            )
+    if placement and len(set(placement.group_gpus)) < len(placement.group_gpus):
+        raise InputError(f"placement.group_gpus = {list(placement.group_gpus)}: list each once")
+    if performance and not (performance.llm or performance.hardware):
+        raise InputError("[performance] is empty; add [performance.llm] or [performance.hardware]")
+    llm = performance.llm if performance else None
+    if llm and llm.measured and (llm.alpha is not None or llm.baseline_gpus is not None):
+        raise InputError("performance.llm: give measured, or alpha and baseline_gpus, not both")

@@ -1,0 +1,213 @@
+"""The tables and keys of a scenario. Rules that span keys are in `rules`; docs/scenario.md has
+the meaning of each key."""
+
+from __future__ import annotations
+
+import math
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field
+
+from strategies.errors import InputError
+from strategies.scenario.fields import (
+    ANY_CASE,
+    Bandwidth,
+    Count,
+    CountOrZero,
+    Duration,
+    Mtbf,
+    NotNegative,
+    Period,
+    Positive,
+    PositiveDuration,
+    Share,
+    Table,
+    Threshold,
+    as_list,
+)
+
+FORMAT_VERSION = 1
+MAX_CANDIDATES = 2000
+
+SCHEMES: dict[str, tuple[str, ...]] = {
+    "synchronous": (),
+    "elastic": ("least_share",),
+    "replica": ("stall", "loss_limit"),
+}
+"""Each recovery scheme, and the keys of `[recovery]` that are its own. The name is also that of its
+module in `model.schemes` and in `simulation.schemes`."""
+
+Discipline = Literal["batch", "single", "independent"]
+ModelName = Literal["paper", "refined"]
+
+
+class Cluster(Table):
+    zones: Count
+    racks_per_zone: Count
+    trays_per_rack: Count
+    gpus_per_tray: Count
+    scale_up_gpus: Count | None = None
+
+    @property
+    def rack_gpus(self) -> int:
+        return self.trays_per_rack * self.gpus_per_tray
+
+    @property
+    def racks(self) -> int:
+        return self.zones * self.racks_per_zone
+
+    @property
+    def gpus(self) -> int:
+        return self.racks * self.rack_gpus
+
+
+def _racks(value: Any) -> Any:
+    if value in ("zone", "site") or (type(value) is int and value >= 1):
+        return value
+    raise InputError('must be a whole number of racks, "zone" or "site"')
+
+
+class Domain(Table):
+    name: str = "domain"
+    racks: Annotated[int | Literal["zone", "site"], BeforeValidator(_racks)]
+    mtbf: Mtbf
+    mttr: PositiveDuration
+
+    def size(self, cluster: Cluster) -> int:
+        """Racks under one such domain."""
+        if isinstance(self.racks, int):
+            return self.racks
+        return cluster.racks_per_zone if self.racks == "zone" else cluster.racks
+
+
+class Part(Table):
+    name: str = "part"
+    count: Count = 1
+    mtbf: Mtbf
+    needed: Count | None = None
+    mttr: PositiveDuration | None = None
+
+
+class Failures(Table):
+    tray_mtbf: Mtbf | None = None
+    rack_mtbf: Mtbf | None = None
+    job_mtbf: Mtbf = math.inf
+    domain: tuple[Domain, ...] = Field((), max_length=16)
+    tray_part: tuple[Part, ...] = ()
+    rack_part: tuple[Part, ...] = ()
+
+
+class Automatic(Table):
+    share: Share
+    mttr: PositiveDuration
+
+
+class Repair(Table):
+    mttr: PositiveDuration
+    rack_mttr: PositiveDuration | None = None
+    discipline: Annotated[Discipline, ANY_CASE] = "batch"
+    crews: Count | None = None
+    automatic: Automatic | None = None
+
+
+class Recovery(Table):
+    checkpoint_period: Period | None = None
+    checkpoint_period_floor: PositiveDuration | None = None
+    checkpoint_save: Duration | None = None
+    model_parameters: Positive | None = None
+    bytes_per_parameter: Positive | None = None
+    checkpoint_bandwidth: Bandwidth | None = None
+    checkpoint_mode: Annotated[Literal["blocking", "asynchronous", "just-in-time"], ANY_CASE] = (
+        "blocking"
+    )
+    checkpoint_staging: Duration | None = None
+    step_time: PositiveDuration | None = None
+    detect: Duration
+    restart: Duration
+    scheme: Annotated[str, ANY_CASE] = "synchronous"
+    least_share: Threshold | None = None
+    stall: Duration | None = None
+    loss_limit: CountOrZero | None = None
+
+    @property
+    def write_h(self) -> float:
+        """Hours to write one checkpoint, as given or from its size."""
+        if self.checkpoint_save is not None:
+            return self.checkpoint_save
+        assert self.model_parameters is not None
+        assert self.bytes_per_parameter is not None
+        assert self.checkpoint_bandwidth is not None
+        return self.model_parameters * self.bytes_per_parameter / self.checkpoint_bandwidth / 3600
+
+
+class Placement(Table):
+    group_gpus: Annotated[
+        tuple[Count, ...], BeforeValidator(as_list), Field(min_length=1, max_length=100)
+    ]
+    llm_scale: Annotated[tuple[Positive, ...], BeforeValidator(as_list)] | None = None
+
+
+class Strategy(Table):
+    block_gpus: Count
+    spare_gpus: CountOrZero = 0
+    hardware_scale: Positive | None = None
+    llm_scale: Positive | None = None
+
+
+def _counts(value: Any) -> Any:
+    return value if isinstance(value, dict) else as_list(value)
+
+
+class Span(Table):
+    min: CountOrZero = 0
+    max: CountOrZero
+    step: Count = 1
+
+
+class Search(Table):
+    block_gpus: Annotated[tuple[Count, ...] | Span, BeforeValidator(_counts)] | None = None
+    spare_gpus: Annotated[tuple[CountOrZero, ...] | Span, BeforeValidator(_counts)] | None = None
+
+
+class LlmScale(Table):
+    alpha: Share | None = None
+    baseline_gpus: Count | None = None
+    measured: dict[Count, Positive] | None = Field(None, min_length=1)
+
+
+class HardwareScale(Table):
+    exposed_share: Share = 0.6
+    exponent: NotNegative = Field(1.0, le=10)
+    power_cap: Positive = Field(1.09, ge=1)
+
+
+class Performance(Table):
+    llm: LlmScale | None = None
+    hardware: HardwareScale | None = None
+
+
+class Scenario(Table):
+    """A cluster, its failures and repairs, and the strategies to weigh. Times are in hours.
+
+    Make one with `load_scenario`, which also checks the rules that span keys.
+    """
+
+    version: Literal[1] = 1
+    name: str | None = None
+    model: Annotated[ModelName, ANY_CASE] = "refined"
+    cluster: Cluster
+    failures: Failures
+    repair: Repair
+    recovery: Recovery
+    placement: Placement | None = None
+    strategy: tuple[Strategy, ...] = Field((), max_length=MAX_CANDIDATES)
+    search: Search | None = None
+    performance: Performance | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        """The scenario as a file would hold it; `load_scenario` takes it back unchanged."""
+        tables = self.model_dump(mode="json", exclude_none=True)
+        for table in (tables, tables["failures"]):
+            for key in [key for key, value in table.items() if value == []]:
+                del table[key]
+        return tables

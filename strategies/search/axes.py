@@ -1,0 +1,105 @@
+"""A range of one scenario key, as maps and sweeps take it."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from strategies.arrays import Floats
+from strategies.errors import InputError
+from strategies.result import NOT_IN_JSON
+from strategies.scenario import keys
+from strategies.scenario.fields import Kind
+from strategies.scenario.inputs import Inputs
+from strategies.scenario.schema import Scenario
+
+_SPANS = {"failures.tray_mtbf": (1000.0, 50_000.0), "repair.mttr": (1.0, 40.0)}
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Axis:
+    """A key's range, in hours for a duration. `current` is the scenario's own value, if any."""
+
+    key: str
+    low: float
+    high: float
+    log: bool
+    current: float | None
+    kind: Kind = field(metadata=NOT_IN_JSON)
+    step: int = field(default=1, metadata=NOT_IN_JSON)
+
+    def values(self, points: int) -> Floats:
+        """Evenly spaced values; for a count, the distinct allowed ones among them."""
+        spaced: Floats = (np.geomspace if self.log else np.linspace)(self.low, self.high, points)
+        if self.kind is not Kind.COUNT:
+            return spaced
+        first, last = math.ceil(self.low / self.step), math.floor(self.high / self.step)
+        return np.unique(np.clip(np.round(spaced / self.step), first, last)) * self.step
+
+
+def parse_axis(scenario: Scenario, text: str, *, log: bool = True) -> Axis:
+    """Read `KEY=LO:HI`, or a bare `KEY` for a range around the scenario's own value.
+
+    A range that starts at zero is spaced evenly, since it has no logarithm.
+    """
+    name, _, span = text.partition("=")
+    key = keys.numeric_key(scenario, name.strip())
+    current = current_value(scenario, key)
+    if span:
+        ends = span.split(":")
+        if len(ends) != 2:
+            raise InputError(f"{text}: write the range as {key.name}=LOW:HIGH")
+        try:
+            low, high = (key.kind.parse(end) for end in ends)
+        except InputError as error:
+            raise InputError(f"{text}: {error}") from None
+        if key.kind is Kind.MTBF and any(word in span.lower() for word in ("fit", "/", "per")):
+            low, high = sorted((low, high))  # Rising failure rates are falling MTBFs.
+    else:
+        low, high = _around(key, current)
+    if not 0 <= low < high < math.inf:
+        raise InputError(f"{text}: the range must be finite and rise; write it as LOW:HIGH")
+    step = zone_step(scenario) if key.name == "cluster.racks_per_zone" else 1
+    if key.kind is Kind.COUNT and math.floor(high / step) <= math.ceil(low / step):
+        raise InputError(f"{text}: the range holds fewer than two multiples of {step}; widen it")
+    return Axis(
+        key=key.name,
+        low=low,
+        high=high,
+        log=log and low > 0,
+        current=current,
+        kind=key.kind,
+        step=step,
+    )
+
+
+def current_value(scenario: Scenario, key: keys.NumericKey) -> float | None:
+    """The key's value, or the one that it follows or is built up to."""
+    inputs = Inputs.of(scenario)
+    rates = {"failures.tray_mtbf": inputs.tray_rate, "failures.rack_mtbf": inputs.domains[0].rate}
+    if key.value is None and key.name in rates and rates[key.name].item():
+        return 1 / rates[key.name].item()
+    if key.value is None and key.name == "repair.rack_mttr":
+        return scenario.repair.mttr
+    return key.value if key.value != math.inf else None
+
+
+def zone_step(scenario: Scenario) -> int:
+    """Racks per zone must be a multiple of this, for the domains inside a zone to nest."""
+    sizes = [d.racks for d in scenario.failures.domain if isinstance(d.racks, int)]
+    return max((n for n in sizes if n <= scenario.cluster.racks_per_zone), default=1)
+
+
+def _around(key: keys.NumericKey, current: float | None) -> tuple[float, float]:
+    if key.name in _SPANS:  # The ranges of the published maps, widened to hold the scenario.
+        low, high = _SPANS[key.name]
+        if current is None or low * 1.25 <= current <= high / 1.25:
+            return low, high
+        return min(low, current / 3), max(high, current * 3)
+    if key.kind in (Kind.SHARE, Kind.THRESHOLD):
+        return (0.0 if key.kind is Kind.SHARE else 0.05), 1.0
+    if not current:
+        raise InputError(f"{key.name} has no value to centre on; write {key.name}=LOW:HIGH")
+    return max(current / 10, 1) if key.kind is Kind.COUNT else current / 10, current * 10

@@ -1,0 +1,117 @@
+"""One design, worked out in full."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from strategies.arrays import Floats
+from strategies.model.crews import crew_load
+from strategies.model.factors import factors
+from strategies.model.schemes import scheme_of
+from strategies.model.schemes.synchronous import SCHEME as SYNCHRONOUS
+from strategies.model.spare_tray import outage_rate
+from strategies.result import NOT_IN_JSON
+from strategies.scenario.candidates import label
+from strategies.search.layouts import Layout
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Design:
+    """A strategy with its reserve. Counts of blocks are per zone, and shares are fractions."""
+
+    block_gpus: int
+    spare_gpus: int
+    group_gpus: int | None
+    blocks_per_zone: int
+    reserved_blocks: int
+    spares_needed: int
+    """The reserve that gives a synchronous job the most CETT with no placement rule."""
+    stranded_blocks: int
+    job_gpus: int
+    blocking_probability: float
+    """The share of time for which the job waits for blocks, over all zones."""
+    interruptions_per_h: float
+    job_mtbf_h: float
+    undisturbed_day_probability: float
+    tray_outage_mtbf_h: float
+    """The mean time that a block runs until it has more failed trays than spares."""
+    checkpoint_period_h: float
+    crew_utilisation: float | None
+    cett: float
+    hardware_scale: float
+    llm_scale: float
+    goodput_gpus: float
+    losses: Mapping[str, float]
+    """Shares of all GPU time. With `cett` they sum to 1."""
+    _layout: Layout = field(repr=False, compare=False, metadata=NOT_IN_JSON)
+
+    @property
+    def label(self) -> str:
+        """The strategy's short name, such as `72 (8)`."""
+        return label(self.block_gpus, self.spare_gpus)
+
+    @property
+    def inter_block_spare_share(self) -> float:
+        """The working GPUs of the spare blocks needed, as a share of all GPUs."""
+        return self.spares_needed / self.blocks_per_zone * (1 - self.spare_gpus / self.block_gpus)
+
+
+def layout_of(design: Design) -> Layout:
+    return design._layout
+
+
+def spares_needed(layout: Layout, down: Floats) -> int:
+    return int(SYNCHRONOUS.choose(replace(layout.zone, group_blocks=1), down)[0])
+
+
+def work_out(layout: Layout, down: Floats, reserved: int, needed: int | None = None) -> Design:
+    """The design that leaves `reserved` blocks unused, for inputs of a single cell."""
+    zone, strategy = layout.zone, layout.strategy
+    needed = spares_needed(layout, down) if needed is None else needed
+    working, stranded = zone.blocks - reserved, max(0, reserved - needed)
+    operation = scheme_of(zone).operate(zone, down, reserved)
+    model, crews = factors(zone), crew_load(zone)
+    rate = model.interruption_rate(zone, np.array([working], dtype=np.float64))
+    period = model.period_h(zone.inputs.checkpoints, rate).item()
+
+    per_block = zone.working_trays / zone.trays / zone.blocks
+    held = working * per_block
+    cett = held * operation.kept.item()
+    hardware, llm = layout.hardware_scale.item(), layout.llm_scale.item()
+    return Design(
+        block_gpus=strategy.block_gpus,
+        spare_gpus=strategy.spare_gpus,
+        group_gpus=layout.group_gpus,
+        blocks_per_zone=zone.blocks,
+        reserved_blocks=reserved,
+        spares_needed=needed,
+        stranded_blocks=stranded,
+        job_gpus=zone.zones * working * (strategy.block_gpus - strategy.spare_gpus),
+        blocking_probability=operation.blocked.item(),
+        interruptions_per_h=rate.item(),
+        job_mtbf_h=_mean_time(rate),
+        undisturbed_day_probability=math.exp(-24 * rate.item()),
+        tray_outage_mtbf_h=_mean_time(outage_rate(zone)),
+        checkpoint_period_h=period if period < 1e30 else math.inf,
+        crew_utilisation=crews.utilisation if crews else None,
+        cett=cett,
+        hardware_scale=hardware,
+        llm_scale=llm,
+        goodput_gpus=zone.inputs.cluster.gpus * cett * hardware * llm,
+        losses={
+            "spare_trays": zone.spare_trays / zone.trays,
+            "spare_blocks": (reserved - stranded) * per_block,
+            "stranded_blocks": stranded * per_block,
+            "blocked": held * operation.blocked.item(),
+            **{name: held * share.item() for name, share in operation.losses.items()},
+        },
+        _layout=layout,
+    )
+
+
+def _mean_time(rate: Floats) -> float:
+    return 1 / rate.item() if rate.item() else math.inf

@@ -1,0 +1,1 @@
+"""Questions answered by running the models, the search or the simulator many times."""
