@@ -22,7 +22,7 @@ class Series:
     look: Literal["line", "dashed", "step", "dashed step", "dots", "star", "area"] = "line"
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(frozen=True, slots=True)
 class Chart:
     """Series on one pair of axes. Rules are labelled lines at a value of x or of y."""
 

@@ -27,6 +27,8 @@ _EXPORTS = {
     "search.optimize": ("Evaluation", "Ranking", "evaluate", "optimize"),
     "search.regions": ("RegionMap", "map_regions"),
     "studies.derive": ("Derivation", "derive"),
+    "studies.simulate": ("Simulation", "simulate"),
+    "studies.validation": ("Validation", "validate"),
 }
 
 if TYPE_CHECKING:
@@ -47,6 +49,10 @@ if TYPE_CHECKING:
     from strategies.search.regions import map_regions as map_regions
     from strategies.studies.derive import Derivation as Derivation
     from strategies.studies.derive import derive as derive
+    from strategies.studies.simulate import Simulation as Simulation
+    from strategies.studies.simulate import simulate as simulate
+    from strategies.studies.validation import Validation as Validation
+    from strategies.studies.validation import validate as validate
 else:
     _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
     __all__ = sorted(_HOMES)

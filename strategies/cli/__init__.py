@@ -13,7 +13,7 @@ from strategies.errors import InputError, suggestion
 from strategies.report.document import clean
 from strategies.version import VERSION
 
-COMMANDS = ("init", "optimize", "evaluate", "map", "derive")
+COMMANDS = ("init", "optimize", "evaluate", "map", "derive", "simulate", "validate")
 
 
 class _Commands(click.Group):

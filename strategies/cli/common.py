@@ -5,7 +5,8 @@ from __future__ import annotations
 import shutil
 import sys
 import tomllib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from functools import wraps
 from pathlib import Path
 from typing import Any
@@ -87,6 +88,45 @@ solver_option = click.option(
     show_default=True,
     help="How the distribution of blocks down is found.",
 )
+
+
+seed_option = click.option("--seed", default=0, show_default=True, help="The random seed.")
+workers_option = click.option(
+    "--workers", type=click.IntRange(1, 4096), help="Threads to use.  [default: one for each core]"
+)
+
+
+class _Duration(click.ParamType[float]):
+    name = "duration"
+
+    def convert(
+        self, value: Any, param: click.Parameter | None, ctx: click.Context | None
+    ) -> float:
+        from strategies.scenario.units import parse_duration
+
+        try:
+            return parse_duration(value)
+        except InputError as error:
+            self.fail(f"{value}: {error}", param, ctx)
+
+
+DURATION = _Duration()
+
+
+@contextmanager
+def progress_bar() -> Iterator[Callable[[str, int, int], None] | None]:
+    """A callback that moves a bar on standard error, if that is a terminal."""
+    if not sys.stderr.isatty():
+        yield None
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task("Starting (the first run compiles)", total=None)
+        yield lambda what, done, total: bar.update(
+            task, description=what, completed=done, total=total
+        )
 
 
 def _figure_path(ctx: click.Context, param: click.Parameter, path: str | None) -> str | None:

@@ -6,6 +6,7 @@ from itertools import pairwise
 
 from strategies.errors import InputError, suggestion
 from strategies.scenario.candidates import candidates
+from strategies.scenario.fields import Table
 from strategies.scenario.schema import SCHEMES, Recovery, Scenario
 from strategies.scenario.units import short_duration
 
@@ -24,6 +25,7 @@ def check(scenario: Scenario) -> None:
     _check_checkpoints(scenario.recovery)
     _check_scheme(scenario)
     _check_scales(scenario)
+    _check_shapes(scenario)
     candidates(scenario)
     if scenario.model == "paper" and (beyond := beyond_paper(scenario)):
         raise InputError(
@@ -134,12 +136,12 @@ def _check_scheme(scenario: Scenario) -> None:
         )
 
 
-def _wanted(recovery: Recovery, key: str, wanted: bool, because: str) -> None:
-    given = getattr(recovery, key) is not None
+def _wanted(table: Table, key: str, wanted: bool, because: str, name: str = "recovery") -> None:
+    given = getattr(table, key) is not None
     if wanted and not given:
-        raise InputError(f"recovery.{key} is missing; add it, since {because} needs it")
+        raise InputError(f"{name}.{key} is missing; add it, since {because} needs it")
     if given and not wanted:
-        raise InputError(f"recovery.{key} has no effect with {because}; remove it")
+        raise InputError(f"{name}.{key} has no effect with {because}; remove it")
 
 
 def _check_scales(scenario: Scenario) -> None:
@@ -157,3 +159,26 @@ def _check_scales(scenario: Scenario) -> None:
     llm = performance.llm if performance else None
     if llm and llm.measured and (llm.alpha is not None or llm.baseline_gpus is not None):
         raise InputError("performance.llm: give measured, or alpha and baseline_gpus, not both")
+
+
+def _check_shapes(scenario: Scenario) -> None:
+    owners = {"sigma": "lognormal", "k": "weibull"}
+    owners |= dict.fromkeys(("shares", "relative_means"), "mixed-exponential")
+    for name, shape in scenario.simulation or ():
+        if shape is None:
+            continue
+        if name == "tray_lifetime" and shape.shape != "weibull":
+            raise InputError(
+                f'simulation.{name}.shape = "{shape.shape}": use "weibull", or remove it'
+            )
+        for key, owner in owners.items():
+            _wanted(
+                shape, key, shape.shape == owner, f'shape = "{shape.shape}"', f"simulation.{name}"
+            )
+        if shape.shares and (
+            len(shape.shares) != len(shape.relative_means) or abs(sum(shape.shares) - 1) > 0.011
+        ):
+            raise InputError(
+                f"simulation.{name}.shares = {list(shape.shares)}: give one for each of "
+                "relative_means, summing to 1"
+            )

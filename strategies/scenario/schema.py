@@ -92,7 +92,7 @@ class Failures(Table):
     tray_mtbf: Mtbf | None = None
     rack_mtbf: Mtbf | None = None
     job_mtbf: Mtbf = math.inf
-    domain: tuple[Domain, ...] = Field((), max_length=16)
+    domain: tuple[Domain, ...] = Field(default=(), max_length=16)
     tray_part: tuple[Part, ...] = ()
     rack_part: tuple[Part, ...] = ()
 
@@ -172,18 +172,37 @@ class Search(Table):
 class LlmScale(Table):
     alpha: Share | None = None
     baseline_gpus: Count | None = None
-    measured: dict[Count, Positive] | None = Field(None, min_length=1)
+    measured: dict[Count, Positive] | None = Field(default=None, min_length=1)
 
 
 class HardwareScale(Table):
     exposed_share: Share = 0.6
-    exponent: NotNegative = Field(1.0, le=10)
-    power_cap: Positive = Field(1.09, ge=1)
+    exponent: NotNegative = Field(default=1.0, le=10)
+    power_cap: Positive = Field(default=1.09, ge=1)
 
 
 class Performance(Table):
     llm: LlmScale | None = None
     hardware: HardwareScale | None = None
+
+
+class Shape(Table):
+    shape: Annotated[
+        Literal["exponential", "fixed", "lognormal", "weibull", "mixed-exponential"], ANY_CASE
+    ]
+    sigma: Positive | None = Field(default=None, le=4)
+    k: Positive | None = Field(default=None, ge=0.15, le=100)
+    shares: tuple[Positive, ...] | None = Field(default=None, min_length=1, max_length=16)
+    relative_means: tuple[Positive, ...] | None = None
+
+
+def _named_shape(value: Any) -> Any:
+    return {"shape": value} if isinstance(value, str) else value
+
+
+class Shapes(Table):
+    repair_time: Annotated[Shape, BeforeValidator(_named_shape)] | None = None
+    tray_lifetime: Shape | None = None
 
 
 class Scenario(Table):
@@ -200,9 +219,10 @@ class Scenario(Table):
     repair: Repair
     recovery: Recovery
     placement: Placement | None = None
-    strategy: tuple[Strategy, ...] = Field((), max_length=MAX_CANDIDATES)
+    strategy: tuple[Strategy, ...] = Field(default=(), max_length=MAX_CANDIDATES)
     search: Search | None = None
     performance: Performance | None = None
+    simulation: Shapes | None = None
 
     def to_dict(self) -> dict[str, Any]:
         """The scenario as a file would hold it; `load_scenario` takes it back unchanged."""

@@ -48,7 +48,7 @@ def notes(scenario: Scenario, designs: Sequence[Design]) -> tuple[str, ...]:
         cause = "Placement leaves" if short[0].group_gpus else "This design has"
         counts = _some(short, lambda d: f"{d.label} has {d.reserved_blocks} of {d.spares_needed}")
         found.append(f"{cause} fewer spare blocks than needed: {counts}.")
-    found += _crew_notes(best)
+    found += crew_notes(best)
     found += scale_notes(scenario)
     return tuple(found)
 
@@ -124,6 +124,8 @@ def assumptions(scenario: Scenario, design: Design) -> tuple[str, ...]:
         f"Failures are independent and at constant rates, idle spares fail too, and {queue}.",
         scheme_of(layout_of(design).zone).assumption,
     ]
+    if scenario.simulation:
+        found.append("Times are exponential here; only `sparing simulate` uses [simulation].")
     formulas = scenario.performance
     if formulas and formulas.llm and formulas.llm.measured:
         found.append("LLM scales between measured sizes are interpolated in the log of the size.")
@@ -145,7 +147,7 @@ def _too_large(design: Design) -> bool:
     return bool(smaller > larger)
 
 
-def _crew_notes(design: Design) -> list[str]:
+def crew_notes(design: Design) -> list[str]:
     zone = layout_of(design).zone
     load, crews = crew_load(zone), zone.inputs.crews
     if load is None or crews is None or load.wanted < crews:

@@ -1,0 +1,44 @@
+"""`sparing simulate`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import click
+
+import strategies
+from strategies.cli import common
+
+
+@click.command("simulate")
+@common.takes_scenario
+@common.design_options
+@common.seed_option
+@click.option("--hours", type=float, help="Simulated hours, in total over all replications.")
+@click.option(
+    "--precision", type=float, help="Half-width of CETT's 95% interval.  [default: 0.0005]"
+)
+@click.option("--work", "work_h", type=common.DURATION, help="Also time jobs of this much work.")
+@click.option("--runs", type=int, help="Jobs to time, with --work.  [default: 1000]")
+@common.workers_option
+@common.output_options()
+def command(
+    scenario: strategies.Scenario, workers: int | None, format: str, out: str | None, **options: Any
+) -> None:
+    """Simulate a design failure by failure, beside the analytic model.
+
+    Whatever you leave out of the design is chosen for the most goodput. Ctrl-C reports what there
+    is so far. --out draws a timeline of blocks down against spares.
+
+    \b
+    Examples:
+      sparing simulate paper --model refined --out timeline.png
+      sparing simulate paper --block-gpus 72 --spare-gpus 0 --hours 100000 --work 30d --runs 200
+    """
+    from strategies.simulation import campaign
+
+    with campaign.workers(None, workers) as executor, common.progress_bar() as progress:
+        result = strategies.simulate(scenario, executor=executor, progress=progress, **options)
+    common.emit(result, format, out)
+    if result.interrupted:
+        raise SystemExit(130)

@@ -1,0 +1,110 @@
+"""A simulation beside the analytic model."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from strategies.report import export, words
+from strategies.report.document import Block, Document, Table
+from strategies.search.design import Design
+from strategies.studies.simulate import Quantile, RunLength, Simulation, blocks_down_over_time
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+def beside_model(design: Design, cett: float, losses: Mapping[str, float]) -> list[list[str]]:
+    """Rows of a name, a simulated share and the model's."""
+    rows = [("Kept work (CETT)", cett, design.cett)]
+    rows += [(words.loss_name(name), share, design.losses[name]) for name, share in losses.items()]
+    return [[name, words.share(found), words.share(expected)] for name, found, expected in rows]
+
+
+def _quantile(quantile: Quantile) -> str:
+    low, high = quantile.interval_h
+    digits = 0 if quantile.hours > 300 else 1 if quantile.hours > 3 else 2
+    upper = "more" if high == math.inf else f"{high:,.{digits}f}"
+    return f"{quantile.hours:,.{digits}f} ({low:,.{digits}f} to {upper})"
+
+
+def _run_length(length: RunLength) -> Table:
+    return Table(
+        f"{length.runs:,} jobs of {length.work_h:,.6g} h of work, with 95% intervals",
+        ["", "Hours to finish", "Longest stall (h)"],
+        [
+            [name.upper(), _quantile(finish), _quantile(length.longest_stall[name])]
+            for name, finish in length.finish.items()
+        ],
+    )
+
+
+def describe(result: Simulation) -> Document:
+    design, spread = result.design, result.cett_interval[1] - result.cett
+    rows = beside_model(design, result.cett, result.losses)
+    for name, form, *values in (
+        (
+            "Time the job is blocked",
+            ".2%",
+            result.blocking_probability,
+            design.blocking_probability,
+        ),
+        ("Interruptions per hour", ".4g", result.interruptions_per_h, design.interruptions_per_h),
+        ("Crews busy", ".1%", result.crew_utilisation, design.crew_utilisation),
+        ("Goodput (GPUs)", ",.0f", result.goodput_gpus, design.goodput_gpus),
+    ):
+        if None not in values:
+            rows.append([name, *(format(value, form) for value in values)])
+    header = ["", "Simulated", f"{result.model.capitalize()} model"]
+    blocks: list[Block] = [Table(words.context(result.scenario), header, rows)]
+    if result.run_length:
+        blocks.append(_run_length(result.run_length))
+    blocks.append(
+        f"{result.failures:,} failures in {result.hours:,.0f} h: {result.replications:,} "
+        f"replications, each after a warm-up of {result.warm_up_h:,.0f} h; seed {result.seed}."
+    )
+    data = export.plain(result)
+    summary = {k: v for k, v in data.items() if k not in ("scenario", "notes", "warnings")}
+    return Document(
+        headline=f"{design.label} with {words.count(design.reserved_blocks, 'spare block')} has a "
+        f"simulated CETT of {result.cett:.2%} ± {spread:.2%} (95% interval). The {result.model} "
+        f"model gives {design.cett:.2%}, which is off by {design.cett / result.cett - 1:+.2%}.",
+        blocks=blocks,
+        notes=result.notes,
+        warnings=result.warnings,
+        data=data,
+        records=[export.flat(summary)],
+    )
+
+
+def draw(result: Simulation) -> Figure:
+    from figures import style
+    from figures.curves import Chart, Series, curve_figure
+
+    design, reserved = result.design, result.design.reserved_blocks
+    hours, down = blocks_down_over_time(result)
+    colour = words.colour(result.scenario, design.block_gpus, design.spare_gpus)
+    top = 1.15 * max(down.max(), reserved, 1)
+    series = [Series(label="Blocks down", x=hours, y=down, colour=colour, look="step")]
+    if (short := down > reserved).any():
+        shade = np.where(short, top, 0)
+        series.insert(
+            0, Series(label="Short of blocks", x=hours, y=shade, colour=style.FAINT, look="area")
+        )
+    chart = Chart(
+        series,
+        "Time (h)",
+        "Blocks down in the worst zone",
+        y_limits=(0, top),
+        y_rules=[(reserved, f"Spare blocks: {reserved:,}")],
+    )
+    return curve_figure(
+        [chart],
+        title=f"With {words.count(reserved, 'spare block')} per zone, {design.label} is blocked "
+        f"{words.share(result.blocking_probability)} of the time",
+        subtitle=f"{words.context(result.scenario)} One simulated stretch, sampled at "
+        f"{len(hours):,} moments; the title is over all {result.hours:,.0f} h.",
+    )

@@ -1,0 +1,229 @@
+"""Trays, racks and larger domains failing and being repaired.
+
+Constant-rate failures share one Poisson clock: each tick picks a unit at random, and passes if that
+unit is already down. Only repairs, and trays that wear, need timers, so a failure costs about the
+same in a cluster of any size. A block keeps its working trays first, then spares, then failed ones.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+
+from strategies.simulation import containers, placement, shapes, visits
+from strategies.simulation.containers import Timers
+from strategies.simulation.jit import Records, entry_point, inner, records
+from strategies.simulation.placement import BATCH, Placement
+from strategies.simulation.process import Process
+from strategies.simulation.visits import Visits
+
+
+class Hardware(NamedTuple):
+    """Timers are numbered: visits, then domains, then each block's next tray to wear out."""
+
+    state: Records
+    blocks: Records
+    levels: Records
+    level_of: Records
+    wears_at: Records
+    lifetime: Records
+    log: Records
+    timers: Timers
+    visits: Visits
+    placement: Placement
+
+
+def new_hardware(process: Process, rng: Generator, *, log: bool = False) -> Hardware:
+    """Everything up at time 0. With `log`, each change of a block or a domain is kept."""
+    inputs = process.inputs
+    tray_rate, trays = inputs.tray_rate.item(), process.blocks * process.trays
+    wears = process.shapes.tray_lifetime is not None and tray_rate > 0
+    per_block = max(process.spare_trays, 1) if inputs.discipline == "independent" else 1
+
+    levels = records(len(inputs.domains), floats="rate below mttr", ints="blocks first")
+    counts = np.array([inputs.cluster.racks // d.racks for d in inputs.domains])
+    levels["blocks"], levels["first"] = process.blocks // counts, np.cumsum(counts) - counts
+    levels["rate"] = [d.rate.item() for d in inputs.domains]
+    levels["mttr"] = [d.mttr_h.item() for d in inputs.domains]
+    tray_ticks = 0.0 if wears else trays * tray_rate
+    levels["below"] = tray_ticks + np.cumsum(counts * levels["rate"])
+
+    state = records(
+        1,
+        floats="now next_tick tick_rate tray_ticks tray_mtbf failures",
+        ints="trays spares per_block batch first_domain first_wear logged",
+    )
+    state["tick_rate"], state["tray_ticks"] = levels["below"][-1] + inputs.job_rate, tray_ticks
+    state["tray_mtbf"] = 1 / tray_rate if tray_rate else math.inf
+    rate = float(state["tick_rate"][0])
+    state["next_tick"] = rng.standard_exponential() / rate if rate else math.inf
+    state["trays"], state["spares"] = process.trays, process.spare_trays
+    state["per_block"], state["batch"] = per_block, inputs.discipline == "batch"
+    state["first_domain"] = process.blocks * per_block
+    state["first_wear"] = state["first_domain"] + counts.sum()
+
+    lifetime = shapes.pack(process.shapes.tray_lifetime)
+    hardware = Hardware(
+        state,
+        records(process.blocks, floats="out_since", ints="failed"),
+        levels,
+        np.repeat(np.arange(len(counts), dtype=np.int32), counts),
+        shapes.residual_lives(lifetime, trays, rng) / tray_rate if wears else np.empty(0),
+        lifetime,
+        records(BATCH * log, floats="time", ints="level unit down"),
+        containers.new_timers(int(state["first_wear"][0]) + process.blocks * wears),
+        visits.new_visits(process, process.blocks * per_block),
+        placement.new_placement(process, rng),
+    )
+    if wears:
+        _start_wearing(hardware)
+    return hardware
+
+
+@entry_point
+def advance(h: Hardware, until: float, rng: Generator) -> float:
+    """Run to `until`, or for one batch of events; return the time reached."""
+    state, heap = h.state[0], h.timers.heap
+    state.logged = 0
+    for _ in range(BATCH):
+        now = min(state.next_tick, heap[1].when)
+        if now >= until:
+            state.now = until
+            break
+        state.now, timer, tray = now, heap[1].timer, -1
+        if now == state.next_tick:
+            state.next_tick = now + rng.standard_exponential() / state.tick_rate
+            pick = rng.random() * state.tick_rate
+            if pick < state.tray_ticks:
+                tray = min(int(pick * state.tray_mtbf), len(h.blocks) * state.trays - 1)
+            else:
+                _other_failure(h, pick, rng)
+        elif timer < state.first_domain:
+            _finish_visit(h, timer, rng)
+        elif timer < state.first_wear:
+            _restore_domain(h, timer, rng)
+        else:
+            tray = _next_to_wear(h, timer - state.first_wear)
+        if tray >= 0:
+            _fail_tray(h, tray, rng)
+        if h.placement.state[0].reports >= BATCH:
+            break
+    return float(state.now)
+
+
+@inner
+def _fail_tray(h: Hardware, tray: int, rng: Generator) -> None:
+    state, now = h.state[0], h.state[0].now
+    index = tray // state.trays
+    block, place, zone = h.blocks[index], tray - index * state.trays, h.placement.blocks[index].zone
+    if block.failed > state.spares or place >= state.trays - block.failed:
+        return
+    state.failures += 1
+    block.failed += 1
+    out, visit = block.failed > state.spares, index * state.per_block
+    if len(h.wears_at):  # The last spare takes the failed tray's place.
+        h.wears_at[tray] = h.wears_at[(index + 1) * state.trays - block.failed]
+        _time_wear(h, index)
+    if out:
+        block.out_since = now
+        for abandoned in range(visit, visit + min(state.per_block, state.spares)):
+            visits.close_visit(h.visits, h.timers, now, abandoned, zone)
+        placement.take_down(h.placement, now, index, 1, rng)
+        _log(h, -1, index, 1)
+    elif place < state.trays - state.spares:
+        placement.strike(h.placement, now, index)
+    if out or block.failed <= state.per_block:
+        while h.visits.visits[visit].stage != visits.CLOSED:
+            visit += 1
+        visits.open_visit(h.visits, h.timers, now, visit, zone, out, rng)
+        visits.dispatch(h.visits, h.timers, now, zone)
+
+
+@inner
+def _finish_visit(h: Hardware, visit: int, rng: Generator) -> None:
+    state, now = h.state[0], h.state[0].now
+    index = visit if state.per_block == 1 else visit // state.per_block
+    block, zone = h.blocks[index], h.placement.blocks[index].zone
+    visits.close_visit(h.visits, h.timers, now, visit, zone)
+    out, failed = block.failed > state.spares, block.failed
+    block.failed = 0 if out or state.batch else failed - 1
+    if len(h.wears_at):
+        first, end = index * state.trays, (index + 1) * state.trays
+        for tray in range(first, end - failed if out else first):  # No wear while it was out.
+            h.wears_at[tray] += now - block.out_since
+        for tray in range(end - failed, end - block.failed):
+            h.wears_at[tray] = now + state.tray_mtbf * shapes.draw(h.lifetime, rng)
+        _time_wear(h, index)
+    if out:
+        placement.bring_up(h.placement, now, index, 1, rng)
+        _log(h, -1, index, 0)
+    elif block.failed >= state.per_block:  # One tray at a time: the next needs its own visit.
+        visits.open_visit(h.visits, h.timers, now, visit, zone, False, rng)
+    visits.dispatch(h.visits, h.timers, now, zone)
+
+
+@inner
+def _other_failure(h: Hardware, pick: float, rng: Generator) -> None:
+    state, now = h.state[0], h.state[0].now
+    for number in range(len(h.levels)):
+        level = h.levels[number]
+        if pick < level.below:
+            unit = min(int((level.below - pick) / level.rate), len(h.blocks) // level.blocks - 1)
+            timer = state.first_domain + level.first + unit
+            if not h.timers.slot[timer]:
+                state.failures += 1
+                containers.start(
+                    h.timers, timer, now + level.mttr * shapes.draw(h.visits.shape, rng)
+                )
+                placement.take_down(h.placement, now, unit * level.blocks, level.blocks, rng)
+                _log(h, number, unit, 1)
+            return
+    state.failures += 1
+    placement.strike_any(h.placement, now, rng)
+
+
+@inner
+def _restore_domain(h: Hardware, timer: int, rng: Generator) -> None:
+    containers.stop(h.timers, timer)
+    number = h.level_of[timer - h.state[0].first_domain]
+    level = h.levels[number]
+    unit = timer - h.state[0].first_domain - level.first
+    placement.bring_up(h.placement, h.state[0].now, unit * level.blocks, level.blocks, rng)
+    _log(h, number, unit, 0)
+
+
+@inner
+def _next_to_wear(h: Hardware, index: int) -> int:
+    first: int = index * h.state[0].trays
+    soonest = first
+    for tray in range(first + 1, first + h.state[0].trays - h.blocks[index].failed):
+        if h.wears_at[tray] < h.wears_at[soonest]:
+            soonest = tray
+    return soonest
+
+
+@inner
+def _time_wear(h: Hardware, index: int) -> None:
+    timer = h.state[0].first_wear + index
+    if h.timers.slot[timer]:
+        containers.stop(h.timers, timer)
+    if h.blocks[index].failed <= h.state[0].spares:
+        containers.start(h.timers, timer, h.wears_at[_next_to_wear(h, index)])
+
+
+@entry_point
+def _start_wearing(h: Hardware) -> None:
+    for index in range(len(h.blocks)):
+        _time_wear(h, index)
+
+
+@inner
+def _log(h: Hardware, level: int, unit: int, down: int) -> None:
+    """`level` is −1 for a block that is out for trays, and 0 for a rack."""
+    if len(h.log):
+        entry = h.log[h.state[0].logged]
+        entry.time, entry.level, entry.unit, entry.down = h.state[0].now, level, unit, down
+        h.state[0].logged += 1

@@ -1,0 +1,169 @@
+"""Which blocks the job holds, and the reports of what happens to each of its groups.
+
+A zone seats as many whole groups as its up blocks allow. A lost block is replaced by an idle one
+chosen at random; with none to be had, its group gives up the rest of its blocks.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+
+from strategies.arrays import Floats
+from strategies.simulation.jit import Records, inner, records
+from strategies.simulation.process import Process
+
+STRUCK, LOST, JOINED = range(3)
+"""A group suffered a fault but has its blocks; lost its blocks; got blocks again."""
+BATCH = 4096
+
+
+class Placement(NamedTuple):
+    state: Records
+    blocks: Records
+    """`causes` keep a block down. An up block has a `seat`, or else is `idle_at` in the pool."""
+    zones: Records
+    idle: Records
+    seats: Records
+    groups: Records
+    """Whether each is present; and, by zone, a stack of those that are missing."""
+    vacated: Records
+    reports: Records
+
+
+def new_placement(process: Process, rng: Generator) -> Placement:
+    zones, size = process.inputs.cluster.zones, process.zone_blocks
+    spare, held = process.reserved_blocks, size - process.reserved_blocks
+    state = records(1, ints="zone_blocks zone_groups group_blocks present reports")
+    state[0] = (size, process.zone_groups, process.group_blocks, process.groups, 0)
+    order = rng.permuted(np.arange(zones * size, dtype=np.int32).reshape(zones, size), axis=1)
+    seats = order[:, spare:].ravel().copy()
+    blocks = records(process.blocks, ints="zone causes seat idle_at")
+    blocks["zone"], blocks["seat"] = np.arange(process.blocks) // size, -1
+    blocks["seat"][seats] = np.arange(zones * held)
+    blocks["idle_at"][order.ravel()] = np.arange(process.blocks)
+    pools = records(zones, ints="idle missing")
+    pools["idle"] = spare
+    groups = records(process.groups, ints="present missing")
+    groups["present"] = 1
+    reports = records(BATCH + len(seats), floats="time", ints="kind group")
+    return Placement(state, blocks, pools, order.ravel(), seats, groups, seats.copy(), reports)
+
+
+def take_reports(placement: Placement) -> Records:
+    """The reports since last time; they stay valid until the hardware runs again."""
+    count = placement.state["reports"][0]
+    placement.state["reports"] = 0
+    return placement.reports[:count]
+
+
+def blocks_down(placement: Placement) -> Floats:
+    """Blocks down in each zone."""
+    state, zones = placement.state[0], placement.zones
+    seated = (state["zone_groups"] - zones["missing"]) * state["group_blocks"]
+    return np.asarray(state["zone_blocks"] - zones["idle"] - seated, dtype=np.float64)
+
+
+@inner
+def report(p: Placement, now: float, kind: int, group: int) -> None:
+    entry = p.reports[p.state[0].reports]
+    entry.time, entry.kind, entry.group = now, kind, group
+    p.state[0].reports += 1
+
+
+@inner
+def strike(p: Placement, now: float, block: int) -> None:
+    """A fault that takes no block down, but interrupts the job if it holds this one."""
+    if p.blocks[block].seat >= 0:
+        report(p, now, STRUCK, p.blocks[block].seat // p.state[0].group_blocks)
+
+
+@inner
+def strike_any(p: Placement, now: float, rng: Generator) -> None:
+    """A software fault in one of the groups that are present."""
+    while p.state[0].present:
+        group = int(rng.random() * len(p.groups))
+        if p.groups[group].present:
+            report(p, now, STRUCK, group)
+            break
+
+
+@inner
+def take_down(p: Placement, now: float, first: int, count: int, rng: Generator) -> None:
+    """Give a run of blocks one more cause to be down, and then replace those that were seated."""
+    state, vacated = p.state[0], 0
+    for index in range(first, first + count):
+        block = p.blocks[index]
+        block.causes += 1
+        if block.seat >= 0:
+            p.vacated[vacated], p.seats[block.seat] = block.seat, -1
+            block.seat, vacated = -1, vacated + 1
+        elif block.causes == 1:
+            _leave_pool(p, block.zone, block.idle_at)
+    for index in range(vacated):
+        seat = p.vacated[index]
+        group = seat // state.group_blocks
+        zone = group // state.zone_groups
+        if p.groups[group].present and p.zones[zone].idle:
+            _fill(p, zone, seat, rng)
+            report(p, now, STRUCK, group)
+        elif p.groups[group].present:
+            _dissolve(p, zone, group)
+            report(p, now, LOST, group)
+
+
+@inner
+def bring_up(p: Placement, now: float, first: int, count: int, rng: Generator) -> None:
+    """Take one cause from a run of blocks, and then seat any group that fits again."""
+    state = p.state[0]
+    for index in range(first, first + count):
+        p.blocks[index].causes -= 1
+        if not p.blocks[index].causes:
+            _join_pool(p, index)
+    for zone in range(p.blocks[first].zone, p.blocks[first + count - 1].zone + 1):
+        pool = p.zones[zone]
+        while pool.missing and pool.idle >= state.group_blocks:
+            pool.missing -= 1
+            group = p.groups[zone * state.zone_groups + pool.missing].missing
+            for seat in range(group * state.group_blocks, (group + 1) * state.group_blocks):
+                _fill(p, zone, seat, rng)
+            p.groups[group].present = 1
+            state.present += 1
+            report(p, now, JOINED, group)
+
+
+@inner
+def _dissolve(p: Placement, zone: int, group: int) -> None:
+    state = p.state[0]
+    for seat in range(group * state.group_blocks, (group + 1) * state.group_blocks):
+        if p.seats[seat] >= 0:
+            _join_pool(p, p.seats[seat])
+    p.groups[group].present = 0
+    p.groups[zone * state.zone_groups + p.zones[zone].missing].missing = group
+    p.zones[zone].missing += 1
+    state.present -= 1
+
+
+@inner
+def _fill(p: Placement, zone: int, seat: int, rng: Generator) -> None:
+    place = zone * p.state[0].zone_blocks + int(rng.random() * p.zones[zone].idle)
+    block = p.idle[place]
+    _leave_pool(p, zone, place)
+    p.blocks[block].seat, p.seats[seat] = seat, block
+
+
+@inner
+def _join_pool(p: Placement, index: int) -> None:
+    block = p.blocks[index]
+    block.seat, block.idle_at = -1, block.zone * p.state[0].zone_blocks + p.zones[block.zone].idle
+    p.idle[block.idle_at] = index
+    p.zones[block.zone].idle += 1
+
+
+@inner
+def _leave_pool(p: Placement, zone: int, place: int) -> None:
+    p.zones[zone].idle -= 1
+    last = p.idle[zone * p.state[0].zone_blocks + p.zones[zone].idle]
+    p.idle[place], p.blocks[last].idle_at = last, place

@@ -1,0 +1,96 @@
+"""Single runs. Each depends only on its arguments, so it can be done anywhere, in any order."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from strategies.arrays import Floats
+from strategies.simulation import hardware, placement, visits
+from strategies.simulation.jit import Records
+from strategies.simulation.process import Process
+from strategies.simulation.schemes import job_type
+from strategies.simulation.schemes.base import Job
+
+_STEADY, _FINISH, _TRACE = range(3)
+
+
+class _Cluster:
+    """Hardware with a random stream of its own."""
+
+    def __init__(self, process: Process, seed: int, stream: tuple[int, int], log: bool = False):
+        self.process = process
+        self.rng = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=stream))
+        self.hardware = hardware.new_hardware(process, self.rng, log=log)
+        self.now = 0.0
+        self.log: list[Records] = []
+
+    def new_job(self) -> Job:
+        present = self.hardware.placement.groups["present"]
+        return job_type(self.process)(self.process, present, self.now)
+
+    def run(self, until: float, job: Job | None = None) -> None:
+        while self.now < until:
+            self.now = hardware.advance(self.hardware, until, self.rng)
+            reports = placement.take_reports(self.hardware.placement)
+            if job:
+                job.play(reports, self.now)
+            if len(self.hardware.log):
+                self.log.append(self.hardware.log[: self.hardware.state["logged"][0]].copy())
+
+    def totals(self) -> dict[str, float]:
+        return {
+            "failures": float(self.hardware.state["failures"][0]),
+            "crew_hours": visits.crew_hours(self.hardware.visits, self.now),
+        }
+
+
+def steady_run(process: Process, hours: float, seed: int, index: int) -> dict[str, float]:
+    """Totals per hour over `hours` that follow a warm-up."""
+    cluster = _Cluster(process, seed, (_STEADY, index))
+    job = cluster.new_job()
+    cluster.run(process.warm_up_h, job)
+    before = job.totals() | cluster.totals()
+    cluster.run(cluster.now + hours, job)
+    after = job.totals() | cluster.totals()
+    return {name: (after[name] - before[name]) / hours for name in after}
+
+
+def finishing_run(
+    process: Process, work_h: float, most_h: float, seed: int, index: int
+) -> tuple[float, float]:
+    """Hours to finish some work on warm hardware, and the longest stall; infinite past `most_h`."""
+    cluster = _Cluster(process, seed, (_FINISH, index))
+    cluster.run(process.warm_up_h)
+    job, start = cluster.new_job(), cluster.now
+    job.tally["goal"] = work_h
+    while job.tally["finished_at"][0] == math.inf and cluster.now < start + most_h:
+        cluster.run(cluster.now + max((cluster.now - start) / 8, work_h / 2), job)
+    return float(job.tally["finished_at"][0]) - start, float(job.tally["longest_stall"][0])
+
+
+def timeline(process: Process, times_h: Floats, seed: int) -> Floats:
+    """Blocks down in the worst zone at some times after a warm-up."""
+    cluster, worst = _Cluster(process, seed, (_TRACE, 0)), []
+    for time in process.warm_up_h + times_h:
+        cluster.run(time)
+        worst.append(placement.blocks_down(cluster.hardware.placement).max())
+    return np.array(worst)
+
+
+def outages(process: Process, hours: float, seed: int) -> list[tuple[int, int, float, float]]:
+    """Each outage that touches `hours` after a warm-up: level, unit, start and end.
+
+    The level is −1 for a block that is out for trays and 0 for a rack. An open end is infinite.
+    """
+    cluster, warm = _Cluster(process, seed, (_TRACE, 0), log=True), process.warm_up_h
+    cluster.run(warm + hours)
+    began, found = {}, []
+    for time, level, unit, down in np.concatenate(cluster.log).tolist():
+        if down:
+            began[level, unit] = time - warm
+        else:
+            found.append((level, unit, began.pop((level, unit)), time - warm))
+    found += [(*key, start, math.inf) for key, start in began.items()]
+    return sorted((outage for outage in found if outage[3] > 0), key=lambda outage: outage[2])

@@ -1,0 +1,65 @@
+"""What a simulated recovery scheme must do: turn reports about groups into work and lost time."""
+
+from __future__ import annotations
+
+import math
+from abc import ABC, abstractmethod
+from typing import ClassVar
+
+from strategies.simulation.jit import Records, inner, records
+from strategies.simulation.process import Process
+
+_PROGRESS = "clock kept blocked interruptions struck_at worked_at longest_stall goal finished_at"
+
+
+class Job(ABC):
+    """A job that starts at `start`, at work, with the groups marked `present`.
+
+    Its tally holds hours of the whole job's GPUs: `kept`, `blocked` and each of `losses`. Whatever
+    is in none of them is lost work. Once `kept` reaches `goal`, it sets `finished_at` and stops.
+    """
+
+    losses: ClassVar[str] = "detect restart checkpoint_saves"
+    """The names of the scheme's losses, which must be those of its analytic model."""
+
+    def __init__(self, process: Process, present: Records, start: float) -> None:
+        costs = process.inputs.checkpoints
+        self.costs = records(1, floats="period save lag detect restart")
+        times = (costs.save_h, costs.lag_h, costs.detect_h, costs.restart_h)
+        self.costs[0] = (min(process.period_h, 1e30), *(time.item() for time in times))
+        self.tally = records(1, floats=f"{_PROGRESS} {self.losses}", ints="groups present")
+        self.tally["clock"] = self.tally["worked_at"] = start
+        self.tally["goal"] = self.tally["finished_at"] = math.inf
+        self.tally["groups"], self.tally["present"] = len(present), present.sum()
+
+    @abstractmethod
+    def play(self, reports: Records, until: float) -> None:
+        """Live through the reports, in order, and on to `until`."""
+
+    def totals(self) -> dict[str, float]:
+        names = ("kept", "blocked", "interruptions", *self.losses.split())
+        return {name: float(self.tally[name][0]) for name in names}
+
+
+@inner
+def count_interruption(tally: Records, now: float) -> None:
+    """One failure may be reported for several groups; it counts once."""
+    if now != tally.struck_at:
+        tally.interruptions += 1
+        tally.struck_at = now
+
+
+@inner
+def note_work(tally: Records, start: float, end: float) -> None:
+    """The job computed from `start` to `end`; any gap before that was a stall."""
+    tally.longest_stall = max(tally.longest_stall, start - tally.worked_at)
+    tally.worked_at = end
+
+
+@inner
+def work_within(costs: Records, hours: float) -> float:
+    """The work done in undisturbed hours of work and saves by turns."""
+    cycles = math.floor(hours / (costs.period + costs.save))
+    return float(
+        cycles * costs.period + min(hours - cycles * (costs.period + costs.save), costs.period)
+    )

@@ -1,0 +1,96 @@
+"""Elastic recovery, with real checkpoints: only work that a durable save covers is kept."""
+
+from __future__ import annotations
+
+import math
+
+from strategies.simulation.jit import Records, entry_point, inner, records
+from strategies.simulation.placement import JOINED, LOST
+from strategies.simulation.process import Process
+from strategies.simulation.schemes.base import Job, count_interruption, note_work, work_within
+
+
+class ElasticJob(Job):
+    losses = "shrunk detect restart checkpoint_saves"
+
+    def __init__(self, process: Process, present: Records, start: float) -> None:
+        super().__init__(process, present, start)
+        self.state = records(
+            1,
+            floats="detected_at restart_at ready_at banked pending pending_save due",
+            ints="least",
+        )
+        self.state["ready_at"] = self.state["restart_at"] = start
+        self.state["least"] = max(1, math.ceil(self.least_share(process) * len(present) - 1e-9))
+
+    def least_share(self, process: Process) -> float:
+        return process.inputs.scheme_settings["least_share"].item()
+
+    def play(self, reports: Records, until: float) -> None:
+        _play(self.tally, self.costs, self.state, reports, until)
+
+
+@entry_point
+def _play(
+    tallies: Records, settings: Records, states: Records, reports: Records, until: float
+) -> None:
+    tally, costs, job = tallies[0], settings[0], states[0]
+    for report in reports:
+        now = report.time
+        _run_until(tally, costs, job, now)
+        running = tally.present >= job.least
+        if report.kind == JOINED and running:
+            if now >= job.ready_at:  # A group that comes during a recovery simply joins it.
+                _save_and_regrow(tally, costs, job, now)
+        else:
+            if running:
+                count_interruption(tally, now)
+            job.detected_at = job.restart_at = now + costs.detect
+            job.ready_at = job.restart_at + costs.restart
+            job.banked = job.pending = job.pending_save = 0.0
+        tally.present += (report.kind == JOINED) - (report.kind == LOST)
+    _run_until(tally, costs, job, until)
+
+
+@inner
+def _run_until(tally: Records, costs: Records, job: Records, now: float) -> None:
+    since, tally.clock = tally.clock, now
+    if tally.finished_at < math.inf:
+        return
+    if tally.present < job.least:
+        tally.blocked += now - since
+        return
+    speed = tally.present / tally.groups
+    tally.shrunk += (1 - speed) * (now - since)
+    tally.detect += speed * max(0.0, min(now, job.detected_at) - since)
+    tally.restart += speed * max(0.0, min(now, job.ready_at) - max(since, job.restart_at))
+    if now >= job.due:
+        tally.kept += job.pending
+        tally.checkpoint_saves += job.pending_save
+        job.pending = job.pending_save = 0.0
+    if now <= job.ready_at:
+        return
+    note_work(tally, max(since, job.ready_at), now)
+    if tally.goal < math.inf:
+        left = max((tally.goal - tally.kept - job.pending) / speed + job.banked * costs.period, 0.0)
+        saves_h = math.ceil(left / costs.period - 1e-9) * costs.save + costs.lag
+        if job.ready_at + left + saves_h <= now:
+            tally.finished_at = job.ready_at + left + saves_h
+    durable = max((now - job.ready_at - costs.lag) // (costs.period + costs.save), 0.0)
+    tally.kept += speed * (durable - job.banked) * costs.period
+    tally.checkpoint_saves += speed * (durable - job.banked) * costs.save
+    job.banked = durable
+
+
+@inner
+def _save_and_regrow(tally: Records, costs: Records, job: Records, now: float) -> None:
+    """Save what is in hand, or finish the save under way, and restart at the larger size."""
+    speed, cycle = tally.present / tally.groups, costs.period + costs.save
+    job.pending += speed * (work_within(costs, now - job.ready_at) - job.banked * costs.period)
+    job.pending_save += speed * costs.save
+    job.restart_at = now + min(costs.save, cycle - (now - job.ready_at) % cycle)
+    job.due, job.ready_at = job.restart_at + costs.lag, job.restart_at + costs.restart
+    job.banked = 0.0
+
+
+JOB = ElasticJob

@@ -1,0 +1,99 @@
+"""Replica recovery: each group recovers on its own while the others pause briefly and go on."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from strategies.simulation import containers
+from strategies.simulation.jit import Records, entry_point, inner, records
+from strategies.simulation.placement import JOINED, LOST
+from strategies.simulation.process import Process
+from strategies.simulation.schemes.base import Job, count_interruption, note_work, work_within
+
+
+class ReplicaJob(Job):
+    losses = "shrunk detect restart stall checkpoint_saves"
+
+    def __init__(self, process: Process, present: Records, start: float) -> None:
+        super().__init__(process, present, start)
+        settings, groups = process.inputs.scheme_settings, len(present)
+        self.state = records(1, floats="stall stalled_until run_h", ints="least recovering")
+        self.state["stall"] = settings["stall"]
+        self.state["least"] = max(1, groups - int(settings["loss_limit"].item()))
+        # Every recovery takes as long, so the queue of recovering groups is in order of readiness.
+        self.queue = containers.new_queues(groups, 1)
+        self.ready_at = np.full(groups + 1, math.inf)
+
+    def play(self, reports: Records, until: float) -> None:
+        _play(self.tally, self.costs, self.state, self.queue, self.ready_at, reports, until)
+
+
+@entry_point
+def _play(
+    tallies: Records,
+    settings: Records,
+    states: Records,
+    queue: Records,
+    ready_at: Records,
+    reports: Records,
+    until: float,
+) -> None:
+    tally, costs, job = tallies[0], settings[0], states[0]
+    for report in reports:
+        now, group = report.time, report.group
+        _run_until(tally, costs, job, queue, ready_at, now)
+        if report.kind != JOINED:
+            count_interruption(tally, now)
+            job.stalled_until = now + job.stall
+        if queue[group].next != group:
+            containers.unlink(queue, group)
+            job.recovering -= 1
+        if report.kind != LOST:
+            ready_at[group] = now + costs.detect + costs.restart
+            containers.insert_before(queue, tally.groups, group)
+            job.recovering += 1
+        tally.present += (report.kind == JOINED) - (report.kind == LOST)
+    _run_until(tally, costs, job, queue, ready_at, until)
+
+
+@inner
+def _run_until(
+    tally: Records, costs: Records, job: Records, queue: Records, ready_at: Records, now: float
+) -> None:
+    while tally.clock < now and tally.finished_at == math.inf:
+        first = queue[tally.groups].next
+        stalled = tally.clock < job.stalled_until
+        end = min(now, ready_at[first], job.stalled_until if stalled else math.inf)
+        _spend(tally, costs, job, end, stalled)
+        if ready_at[first] <= end:
+            containers.unlink(queue, first)
+            job.recovering -= 1
+
+
+@inner
+def _spend(tally: Records, costs: Records, job: Records, end: float, stalled: bool) -> None:
+    start, hours, tally.clock = tally.clock, end - tally.clock, end
+    if tally.present - job.recovering < job.least:
+        tally.blocked += hours
+        return
+    speed = (tally.present - job.recovering) / tally.groups
+    tally.shrunk += hours * (1 - tally.present / tally.groups)
+    if job.recovering and hours > 0:
+        each = hours * job.recovering / tally.groups / (costs.detect + costs.restart)
+        tally.detect += each * costs.detect
+        tally.restart += each * costs.restart
+    if stalled:
+        tally.stall += speed * hours
+    elif hours > 0:
+        work = speed * (work_within(costs, job.run_h + hours) - work_within(costs, job.run_h))
+        if tally.kept + work >= tally.goal:
+            tally.finished_at = start + hours * (tally.goal - tally.kept) / work
+        note_work(tally, start, end)
+        job.run_h += hours
+        tally.kept += work
+        tally.checkpoint_saves += speed * hours - work
+
+
+JOB = ReplicaJob

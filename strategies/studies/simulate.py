@@ -1,0 +1,268 @@
+"""A design put through the simulator, beside what the analytic model says of it."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from concurrent.futures import Executor
+from dataclasses import dataclass, field
+from functools import partial
+
+import numpy as np
+
+from strategies.arrays import Floats
+from strategies.errors import InputError
+from strategies.result import NOT_IN_JSON, Result
+from strategies.scenario.loading import ScenarioSource, load_scenario
+from strategies.scenario.schema import Scenario, Shapes
+from strategies.search import remarks
+from strategies.search.design import Design, layout_of
+from strategies.search.optimize import pick
+from strategies.simulation import campaign, runs
+from strategies.simulation.campaign import Estimate, Progress
+from strategies.simulation.process import Process
+
+DEFAULT_PRECISION = 0.0005
+DEFAULT_RUNS = 1000
+MAX_RUNS = 1_000_000
+
+_NEVER_RUNS = 1e-9
+_SPARES = ("spare_trays", "spare_blocks", "stranded_blocks")
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Quantile:
+    """A quantile in hours, with its 95% interval; an end is infinite if there were too few runs."""
+
+    hours: float
+    interval_h: tuple[float, float]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class RunLength:
+    """`p50`, `p90` and `p99` over jobs that each need `work_h` hours of undisturbed computing."""
+
+    work_h: float
+    runs: int
+    finish: Mapping[str, Quantile]
+    longest_stall: Mapping[str, Quantile]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Simulation(Result):
+    """Simulated figures; `design` holds the analytic ones, from the model named."""
+
+    _view = "simulation"
+    scenario: Scenario
+    model: str
+    design: Design
+    seed: int
+    hours: float
+    replications: int
+    warm_up_h: float
+    interrupted: bool
+    failures: int
+    cett: float
+    cett_interval: tuple[float, float]
+    analytic_cett: float
+    goodput_gpus: float
+    blocking_probability: float
+    interruptions_per_h: float
+    crew_utilisation: float | None
+    losses: Mapping[str, float]
+    run_length: RunLength | None
+    notes: tuple[str, ...]
+    warnings: tuple[str, ...]
+    _process: Process = field(repr=False, compare=False, metadata=NOT_IN_JSON)
+
+
+def simulate(
+    scenario: ScenarioSource,
+    *,
+    block_gpus: int | None = None,
+    spare_gpus: int | None = None,
+    reserved_blocks: int | None = None,
+    group_gpus: int | None = None,
+    seed: int = 0,
+    hours: float | None = None,
+    precision: float | None = None,
+    work_h: float | None = None,
+    runs: int | None = None,
+    executor: Executor | None = None,
+    progress: Progress | None = None,
+) -> Simulation:
+    """Simulate a design, by default the best one.
+
+    It runs for `hours` over all replications, or until the 95% interval of CETT is within
+    ±`precision`. With `work_h` it also times `runs` jobs of that much work. The result depends on
+    `seed`, never on `executor`. After Ctrl-C it returns what it has, marked `interrupted`.
+    """
+    scenario = load_scenario(scenario)
+    _check_request(seed, hours, precision, work_h, runs)
+    design, cautions = pick(scenario, block_gpus, spare_gpus, reserved_blocks, group_gpus)
+    if design.cett < _NEVER_RUNS:
+        raise _never_runs(design)
+    process, held = process_of(scenario, design), held_share(design)
+    with campaign.workers(executor) as pool:
+        found = campaign.estimate(
+            process,
+            seed=seed,
+            hours=hours,
+            half_width=(precision or DEFAULT_PRECISION) / held,
+            executor=pool,
+            progress=progress,
+        )
+        kept, length = found.means["kept"], None
+        if kept <= 0:
+            raise _never_runs(design)
+        if work_h is not None and not found.interrupted:
+            length = _run_length(process, found, work_h, runs or DEFAULT_RUNS, seed, pool, progress)
+
+    means, crews = dict(found.means), scenario.repair.crews
+    failures, crew_hours, rate = (means.pop(k) for k in ("failures", "crew_hours", "interruptions"))
+    cett, spread, total_h = held * kept, held * found.half_width, found.count * found.run_h
+    open_share = 1 if scenario.recovery.scheme == "replica" else 1 - means["blocked"]
+    return Simulation(
+        scenario=scenario,
+        model=scenario.model,
+        design=design,
+        seed=seed,
+        hours=total_h,
+        replications=found.count,
+        warm_up_h=process.warm_up_h,
+        interrupted=found.interrupted,
+        failures=round(failures * total_h),
+        cett=cett,
+        cett_interval=(max(cett - spread, 0.0), cett + spread),
+        analytic_cett=design.cett,
+        goodput_gpus=scenario.cluster.gpus * cett * design.hardware_scale * design.llm_scale,
+        blocking_probability=means["blocked"],
+        interruptions_per_h=rate / open_share if open_share > 0 else math.nan,
+        crew_utilisation=crew_hours / (crews * scenario.cluster.zones) if crews else None,
+        losses=loss_shares(design, means),
+        run_length=length,
+        notes=tuple(remarks.crew_notes(design) + _shape_notes(scenario)),
+        warnings=(*cautions, *_thin_evidence(process, found)),
+        _process=process,
+    )
+
+
+def process_of(scenario: Scenario, design: Design) -> Process:
+    """The design as plain numbers. A synchronous job has no use for groups."""
+    zone = layout_of(design).zone
+    return Process(
+        inputs=zone.inputs,
+        shapes=scenario.simulation or Shapes(),
+        trays=zone.trays,
+        spare_trays=zone.spare_trays,
+        reserved_blocks=design.reserved_blocks,
+        group_blocks=1 if zone.inputs.scheme == "synchronous" else zone.group_blocks,
+        period_h=design.checkpoint_period_h,
+    )
+
+
+def held_share(design: Design) -> float:
+    """The job's GPUs as a share of the cluster's."""
+    return 1 - sum(design.losses[name] for name in _SPARES)
+
+
+def loss_shares(design: Design, per_hour: Mapping[str, float]) -> dict[str, float]:
+    """A job's tally as shares of all GPU time. What it does not account for is lost work."""
+    timed = {name: share for name, share in per_hour.items() if name in design.losses}
+    timed["lost_work"] = max(0.0, 1 - per_hour["kept"] - sum(timed.values()))
+    held = held_share(design)
+    return {**design.losses, **{name: held * share for name, share in timed.items()}}
+
+
+def blocks_down_over_time(result: Simulation, points: int = 3000) -> tuple[Floats, Floats]:
+    """Hours, and the blocks down in the worst zone, over a stretch of a further replication."""
+    times = np.linspace(0, 60 * result.scenario.repair.mttr, points)
+    return times, runs.timeline(result._process, times, result.seed)
+
+
+def _check_request(
+    seed: int, hours: float | None, precision: float | None, work_h: float | None, count: int | None
+) -> None:
+    if hours is not None and precision is not None:
+        raise InputError("hours and precision: give only one")
+    if seed < 0:
+        raise InputError(f"seed = {seed}: use 0 or more")
+    for name, value in (("hours", hours), ("precision", precision), ("work", work_h)):
+        if value is not None and not 0 < value < math.inf:
+            raise InputError(f"{name} = {value}: must be a finite number above zero")
+    if count is not None and (work_h is None or not 1 <= count <= MAX_RUNS):
+        raise InputError(f"runs = {count}: use 1 to {MAX_RUNS:,}, together with an amount of work")
+
+
+def _never_runs(design: Design) -> InputError:
+    return InputError(
+        f"the job never gets to save any work: by the model, {design.label} with "
+        f"{design.reserved_blocks} reserved blocks is blocked {design.blocking_probability:.1%} of "
+        f"the time and interrupted {design.interruptions_per_h:.3g} times an hour. Reserve more "
+        "blocks, shorten the checkpoint period, or simulate for longer"
+    )
+
+
+def _run_length(
+    process: Process,
+    steady: Estimate,
+    work_h: float,
+    count: int,
+    seed: int,
+    executor: Executor,
+    progress: Progress | None,
+) -> RunLength | None:
+    typical_h = work_h / steady.means["kept"] + process.warm_up_h
+    campaign.check_size(process, count * typical_h, f"work: {count:,} runs of it")
+    run = partial(runs.finishing_run, process, work_h, 100 * typical_h, seed)
+    done: list[tuple[float, float]] = []
+    try:
+        for outcome in campaign.in_order(executor, run, range(count)):
+            done.append(outcome)
+            if progress:
+                progress("Timing jobs", len(done), count)
+    except KeyboardInterrupt:
+        steady.interrupted = True
+    if not done:
+        return None
+    finish, stall = (_quantiles(np.sort(column)) for column in np.array(done).T)
+    return RunLength(work_h=work_h, runs=len(done), finish=finish, longest_stall=stall)
+
+
+def _quantiles(ordered: Floats) -> dict[str, Quantile]:
+    """Order statistics, with intervals that assume no shape."""
+    from scipy.stats import binom
+
+    padded, found = np.r_[0.0, ordered, math.inf], {}
+    for percent in (50, 90, 99):
+        low, high = (int(binom.ppf(q, len(ordered), percent / 100)) for q in (0.025, 0.975))
+        found[f"p{percent}"] = Quantile(
+            hours=float(padded[math.ceil(len(ordered) * percent / 100)]),
+            interval_h=(float(padded[low]), float(padded[high + 1])),
+        )
+    return found
+
+
+def _shape_notes(scenario: Scenario) -> list[str]:
+    if scenario.simulation is None:
+        return []
+    return ["The analytic figures take exponential times in place of the [simulation] shapes."]
+
+
+def _thin_evidence(process: Process, found: Estimate) -> list[str]:
+    hours, cluster, said = found.count * found.run_h, process.inputs.cluster, []
+    if found.interrupted:
+        said.append(f"Stopped early; this is what {found.count:,} replications show.")
+    rare = [
+        count
+        for domain in process.inputs.domains[1:]
+        if 0 < (count := cluster.racks // domain.racks * domain.rate.item() * hours) < 30
+    ]
+    if rare:
+        said.append(
+            f"A failure domain fails only about {min(rare):.1f} times in this run, so the interval "
+            "may be too narrow; simulate more hours."
+        )
+    if process.failures_per_h and found.means["failures"] * hours < 1000:
+        said.append("Fewer than 1,000 failures were simulated, so the interval may be too narrow.")
+    return said

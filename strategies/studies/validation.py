@@ -1,0 +1,212 @@
+"""The analytic models against the simulator, over designs inside and outside their range."""
+
+from __future__ import annotations
+
+from concurrent.futures import Executor
+from dataclasses import dataclass
+from typing import Any
+
+from strategies.errors import InputError
+from strategies.result import Result
+from strategies.scenario.loading import load_scenario
+from strategies.scenario.rules import beyond_paper
+from strategies.search import remarks
+from strategies.search.optimize import pick
+from strategies.simulation.campaign import Progress
+from strategies.studies.simulate import simulate
+
+
+@dataclass(frozen=True, slots=True)
+class Case:
+    """A design of the published example, with some keys changed. No reserve means the best."""
+
+    change: str
+    block_gpus: int
+    spare_gpus: int
+    reserved_blocks: int | None
+    keys: dict[str, Any]
+
+
+def _size(zones: int, racks: int) -> dict[str, Any]:
+    return {"cluster.zones": zones, "cluster.racks_per_zone": racks, "placement": None}
+
+
+def _elastic(share: float, group: int = 2304) -> dict[str, Any]:
+    return {
+        "recovery.scheme": "elastic",
+        "recovery.least_share": share,
+        "placement.group_gpus": group,
+    }
+
+
+def _replica(limit: int, group: int = 2304) -> dict[str, Any]:
+    keys = {"recovery.scheme": "replica", "recovery.loss_limit": limit, "recovery.stall": "20 s"}
+    return {**keys, "placement.group_gpus": group}
+
+
+_FAST = {
+    "recovery.restart": "30 s",
+    "recovery.detect": "10 s",
+    "recovery.checkpoint_period": "optimal",
+}
+_DOMAINS = {
+    "failures.domain": [
+        {"racks": 8, "mtbf": "50000 h", "mttr": "12 h"},
+        {"racks": "zone", "mtbf": "20000 h", "mttr": "4 h"},
+    ]
+}
+_AUTOMATIC = {"repair.automatic": {"share": 0.7, "mttr": "30 min"}, "repair.mttr": "78.8 h"}
+_SLOW_SAVE = {"recovery.checkpoint_save": "2 min", "recovery.checkpoint_period": "10 min"}
+_ASYNC = {
+    **_SLOW_SAVE,
+    "recovery.checkpoint_mode": "asynchronous",
+    "recovery.checkpoint_staging": "5 s",
+}
+_IN_TIME = {
+    "recovery.checkpoint_mode": "just-in-time",
+    "recovery.checkpoint_period": None,
+    "recovery.step_time": "15 s",
+    "recovery.checkpoint_save": "30 s",
+}
+_WEAK_RACKS = {"failures.rack_mtbf": "1000 h"}
+
+CASES = (
+    Case("none", 72, 8, 4, {}),
+    Case("none", 72, 0, 32, {}),
+    Case("none", 36, 4, 8, {}),
+    Case("none", 36, 0, 64, {}),
+    Case("none", 18, 2, 16, {}),
+    Case("none", 18, 0, 128, {}),
+    Case("1 zone of 14 racks", 72, 0, 2, _size(1, 14)),
+    Case("1 zone of 14 racks", 18, 2, 1, _size(1, 14)),
+    Case("2 zones of 70 racks", 36, 0, 8, _size(2, 70)),
+    Case("16 zones", 72, 8, 4, {"cluster.zones": 16}),
+    Case("14 zones of 1,000 racks, fast recovery", 72, 8, 10, _size(14, 1000) | _FAST),
+    Case("14 zones of 1,000 racks, fast recovery", 18, 0, 75, _size(14, 1000) | _FAST),
+    Case("few spares", 72, 0, 15, {}),
+    Case("few spares", 18, 2, 10, {}),
+    Case("few spares", 18, 0, 18, {}),
+    Case("too few spares", 18, 0, 12, {}),
+    Case("cooling rows and zone power", 72, 8, 4, _DOMAINS),
+    Case("cooling rows and zone power", 36, 0, 32, _DOMAINS),
+    Case("software MTBF 2 h", 72, 8, 4, {"failures.job_mtbf": "2 h"}),
+    Case("one tray a visit, MTTR 150 h", 36, 4, None, {"repair.discipline": "single", "repair.mttr": "150 h", "placement": None}),
+    Case("a visit a tray, MTTR 150 h", 36, 4, None, {"repair.discipline": "independent", "repair.mttr": "150 h", "placement": None}),
+    Case("2 min saves", 72, 8, 4, _SLOW_SAVE),
+    Case("asynchronous saves", 72, 8, 4, _ASYNC),
+    Case("just-in-time saves", 72, 8, 4, _IN_TIME),
+    Case("rack MTBF 1,000 h", 18, 0, 128, _WEAK_RACKS),
+    Case("rack MTBF 300 h", 18, 0, 128, {"failures.rack_mtbf": "300 h"}),
+    Case("14 crews", 72, 0, 22, {"repair.crews": 14}),
+    Case("15 crews", 18, 0, 30, {"repair.crews": 15}),
+    Case("14 crews", 72, 8, 4, {"repair.crews": 14}),
+    Case("14 crews", 18, 2, 12, {"repair.crews": 14}),
+    Case("14 crews", 72, 2, 4, {"repair.crews": 14}),
+    Case("14 crews, a visit a tray", 36, 4, 6, {"repair.crews": 14, "repair.discipline": "independent"}),
+    Case("1 zone of 18 racks, 1 crew", 72, 4, 1, _size(1, 18) | {"repair.crews": 1}),
+    Case("10 crews", 72, 0, 64, {"repair.crews": 10}),
+    Case("10 crews", 36, 4, 8, {"repair.crews": 10}),
+    Case("6 crews", 72, 8, 4, {"repair.crews": 6}),
+    Case("70% automatic repairs", 36, 4, 8, _AUTOMATIC),
+    Case("70% automatic repairs, 14 crews", 72, 0, 22, _AUTOMATIC | {"repair.crews": 14}),
+    Case("70% automatic repairs, 14 crews", 72, 4, 6, _AUTOMATIC | {"repair.crews": 14}),
+    Case("elastic to 50%", 72, 0, 0, _elastic(0.5)),
+    Case("elastic to 90%, groups of 576", 72, 0, 8, _elastic(0.9, 576)),
+    Case("elastic to 97%, groups of 576", 72, 0, 8, _elastic(0.97, 576)),
+    Case("elastic to 80%, groups of 288", 18, 0, 0, _elastic(0.8, 288)),
+    Case("elastic to 80%, groups of 288, 2 min saves", 36, 0, 8, _elastic(0.8, 288) | _SLOW_SAVE),
+    Case("elastic to 50%, rows and zone power", 72, 8, 4, _elastic(0.5) | _DOMAINS),
+    Case("elastic to 80%, groups of 288, rack MTBF 1,000 h", 18, 0, 32, _elastic(0.8, 288) | _WEAK_RACKS),
+    Case("replicas, 0 lost at most", 72, 8, 4, _replica(0)),
+    Case("replicas, 2 lost at most", 18, 2, 16, _replica(2)),
+    Case("replicas, 4 lost at most", 72, 0, 0, _replica(4)),
+    Case("replicas of 576, 4 lost at most", 36, 0, 16, _replica(4, 576)),
+    Case("replicas, 8 lost at most, rows and zone power", 72, 8, 4, _replica(8) | _DOMAINS),
+    Case("replicas, 3 lost at most, rack MTBF 1,000 h", 18, 0, 128, _replica(3) | _WEAK_RACKS),
+)  # fmt: skip
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Check:
+    """One design. Errors and `half_width` are relative to the simulated CETT."""
+
+    change: str
+    cluster_gpus: int
+    block_gpus: int
+    spare_gpus: int
+    reserved_blocks: int
+    blocking_probability: float
+    domain_share: float
+    crew_utilisation: float | None
+    simulated_cett: float
+    half_width: float
+    refined_error: float
+    paper_error: float | None
+    allowed_error: float | None
+    """The error that the refined model is held to, or None outside its range."""
+
+    @property
+    def passed(self) -> bool:
+        return self.allowed_error is None or abs(self.refined_error) <= self.allowed_error
+
+
+@dataclass(frozen=True, kw_only=True)
+class Validation(Result):
+    """Both models' CETT against simulation."""
+
+    _view = "validation"
+    seed: int
+    checks: tuple[Check, ...]
+
+
+def validate(
+    *,
+    seed: int = 0,
+    precision: float = 0.0005,
+    executor: Executor | None = None,
+    progress: Progress | None = None,
+) -> Validation:
+    """Simulate each design until its 95% interval is within ±`precision` of its CETT, relatively."""
+    if not 0 < precision < 1:
+        raise InputError(f"precision = {precision}: use a share between 0 and 1, such as 0.001")
+    checks = []
+    for case in CASES:
+        checks.append(check(case, seed, precision, executor))
+        if progress:
+            progress("Validating", len(checks), len(CASES))
+    return Validation(seed=seed, checks=tuple(checks))
+
+
+def check(case: Case, seed: int, precision: float, executor: Executor | None = None) -> Check:
+    scenario = load_scenario("paper", case.keys, model="refined")
+    design, _ = pick(scenario, case.block_gpus, case.spare_gpus, case.reserved_blocks)
+    named: dict[str, Any] = {"block_gpus": case.block_gpus, "spare_gpus": case.spare_gpus}
+    named["reserved_blocks"] = design.reserved_blocks
+    run = simulate(
+        scenario, **named, seed=seed, precision=precision * design.cett, executor=executor
+    )
+    if run.interrupted:
+        raise KeyboardInterrupt
+    paper = (
+        None if beyond_paper(scenario) else pick(load_scenario(scenario, model="paper"), **named)
+    )
+    share = remarks.domain_share(design)
+    inside = (
+        design.blocking_probability <= remarks.MOST_BLOCKED
+        and share <= remarks.MOST_DOMAIN_SHARE
+        and (design.crew_utilisation or 0) <= remarks.MOST_CREW_UTILISATION
+    )
+    plain = scenario.recovery.scheme == "synchronous" and scenario.repair.crews is None
+    return Check(
+        change=case.change,
+        cluster_gpus=scenario.cluster.gpus,
+        **named,
+        blocking_probability=design.blocking_probability,
+        domain_share=share,
+        crew_utilisation=design.crew_utilisation,
+        simulated_cett=run.cett,
+        half_width=run.cett_interval[1] / run.cett - 1,
+        refined_error=design.cett / run.cett - 1,
+        paper_error=paper[0].cett / run.cett - 1 if paper else None,
+        allowed_error=(0.005 if plain else 0.01) if inside else None,
+    )
