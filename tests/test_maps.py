@@ -1,25 +1,9 @@
-import numpy as np
 import pytest
+from checks import assert_cells_equal_optimize
 from generators import scenarios
 from hypothesis import given
 
-from strategies import InputError, load_scenario, map_regions, optimize
-from strategies.search.grid import with_values
-
-
-def assert_cells_equal_optimize(result):
-    cells = result.stages[-1].cells
-    for row, column in np.ndindex(cells.winner.shape):
-        point = {result.x.key: result.x_values[column], result.y.key: result.y_values[row]}
-        best, second, *_ = optimize(with_values(result.scenario, point)).ranking
-        assert cells.goodput_gpus[row, column] == pytest.approx(
-            best.goodput_gpus, rel=1e-9, abs=1e-250
-        )
-        if second.goodput_gpus > 1e-250:
-            margin = best.goodput_gpus / second.goodput_gpus - 1
-            assert cells.margin[row, column] == pytest.approx(margin, rel=1e-8, abs=1e-9)
-            assert cells.strategies[cells.winner[row, column]] == (best.block_gpus, best.spare_gpus)
-            assert cells.reserved_blocks[row, column] == best.reserved_blocks
+from strategies import InputError, load_scenario, map_regions
 
 
 @given(scenarios(extras=True))

@@ -16,7 +16,7 @@ from strategies.cli import common
 @common.seed_option
 @click.option("--hours", type=float, help="Simulated hours, in total over all replications.")
 @click.option(
-    "--precision", type=float, help="Half-width of CETT's 95% interval.  [default: 0.0005]"
+    "--precision", type=float, help="Half-width of CETT's 95% interval.  [default: 0.001]"
 )
 @click.option("--work", "work_h", type=common.DURATION, help="Also time jobs of this much work.")
 @click.option("--runs", type=int, help="Jobs to time, with --work.  [default: 1000]")

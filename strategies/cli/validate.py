@@ -11,24 +11,21 @@ from strategies.cli import common
 @click.command("validate")
 @common.seed_option
 @click.option(
-    "--precision",
-    default=0.0005,
-    show_default=True,
-    help="Half-width of each 95% interval, relative to its CETT.",
+    "--failures", default=4e7, help="Failures to simulate for each design.  [default: 4e7]"
 )
 @common.workers_option
 @common.output_options()
-def command(seed: int, precision: float, workers: int | None, format: str, out: str | None) -> None:
+def command(seed: int, failures: float, workers: int | None, format: str, out: str | None) -> None:
     """Check both analytic models against the simulator, over some fifty designs.
 
     \b
     Example:
-      sparing validate --precision 0.02
+      sparing validate --failures 1e5
     """
     from strategies.simulation import campaign
 
     with campaign.workers(None, workers) as executor, common.progress_bar() as progress:
         result = strategies.validate(
-            seed=seed, precision=precision, executor=executor, progress=progress
+            seed=seed, failures=failures, executor=executor, progress=progress
         )
     common.emit(result, format, out)

@@ -15,7 +15,7 @@ from strategies.scenario.schema import Scenario
 from strategies.search import grid, remarks
 from strategies.search.axes import Axis, parse_axis
 from strategies.search.layouts import STAGES, Stage
-from strategies.search.optimize import rank
+from strategies.search.optimize import pick, rank
 
 MAX_POINTS = 2048
 NARROW_MARGIN = 0.005
@@ -98,7 +98,7 @@ def map_regions(
         regions=stages[-1].regions,
         stages=stages,
         notes=tuple(notes),
-        warnings=(),
+        warnings=_corner_warnings(base, values, stages[-1].cells),
         x_values=xs,
         y_values=ys,
     )
@@ -129,3 +129,19 @@ def _stage_map(scenario: Scenario, values: grid.Values, stage: Stage) -> StageMa
         narrow_share=float((cells.margin < NARROW_MARGIN).mean()),
         cells=cells,
     )
+
+
+def _corner_warnings(
+    scenario: Scenario, values: grid.Values, cells: grid.Podium
+) -> tuple[str, ...]:
+    """The model's range is left at the extremes of a map first, so those are checked."""
+    reasons: dict[str, None] = {}
+    for corner in ((0, 0), (0, -1), (-1, 0), (-1, -1)):
+        if cells.winner[corner] >= 0:
+            there = grid.with_values(scenario, {k: v[corner] for k, v in values.items()})
+            block_gpus, spare_gpus = cells.strategies[cells.winner[corner]]
+            design, _ = pick(there, block_gpus, spare_gpus, int(cells.reserved_blocks[corner]))
+            reasons |= dict.fromkeys(remarks.outside_validated_range(design))
+    if not reasons:
+        return ()
+    return (f"In a corner of this map {' or '.join(reasons)}. {remarks.UNVALIDATED}",)

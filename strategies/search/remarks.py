@@ -22,6 +22,7 @@ from strategies.search.design import Design, layout_of
 MOST_BLOCKED = 0.5
 MOST_DOMAIN_SHARE = 0.2
 MOST_CREW_UTILISATION = 0.8
+UNVALIDATED = "The model is not validated there; check with `sparing simulate`."
 
 _MODELS = {
     "paper": (
@@ -75,8 +76,7 @@ def warnings(scenario: Scenario, designs: Sequence[Design]) -> tuple[str, ...]:
         for reason in outside_validated_range(design):
             affected.setdefault(reason, []).append(design)
     return tuple(
-        f"For {_some(listed, lambda d: d.label)}, {reason}. The model is not validated there; "
-        "check with `sparing simulate`."
+        f"For {_some(listed, lambda d: d.label)}, {reason}. {UNVALIDATED}"
         for reason, listed in affected.items()
     )
 
@@ -96,7 +96,7 @@ def outside_validated_range(design: Design) -> list[str]:
             approximate and domain_share(design) > MOST_DOMAIN_SHARE
         ),
         "the crews are more than 80% busy": (
-            queued and (design.crew_utilisation or 0) > MOST_CREW_UTILISATION
+            (design.crew_utilisation or 0) > MOST_CREW_UTILISATION
         ),
         "repairs of two kinds are taken as one of the same mean, though spare trays feel the mix": (
             zone.spare_trays > 1 and inputs.discipline == "single" and inputs.automatic_share.any()

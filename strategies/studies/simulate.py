@@ -22,7 +22,7 @@ from strategies.simulation import campaign, runs
 from strategies.simulation.campaign import Estimate, Progress
 from strategies.simulation.process import Process
 
-DEFAULT_PRECISION = 0.0005
+DEFAULT_PRECISION = 0.001
 DEFAULT_RUNS = 1000
 MAX_RUNS = 1_000_000
 

@@ -13,7 +13,9 @@ from strategies.scenario.rules import beyond_paper
 from strategies.search import remarks
 from strategies.search.optimize import pick
 from strategies.simulation.campaign import Progress
-from strategies.studies.simulate import simulate
+from strategies.studies.simulate import process_of, simulate
+
+DEFAULT_FAILURES = 4e7
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,7 +84,7 @@ CASES = (
     Case("2 zones of 70 racks", 36, 0, 8, _size(2, 70)),
     Case("16 zones", 72, 8, 4, {"cluster.zones": 16}),
     Case("14 zones of 1,000 racks, fast recovery", 72, 8, 10, _size(14, 1000) | _FAST),
-    Case("14 zones of 1,000 racks, fast recovery", 18, 0, 75, _size(14, 1000) | _FAST),
+    Case("14 zones of 1,000 racks, fast recovery", 18, 0, 86, _size(14, 1000) | _FAST),
     Case("few spares", 72, 0, 15, {}),
     Case("few spares", 18, 2, 10, {}),
     Case("few spares", 18, 0, 18, {}),
@@ -162,29 +164,28 @@ class Validation(Result):
 def validate(
     *,
     seed: int = 0,
-    precision: float = 0.0005,
+    failures: float = DEFAULT_FAILURES,
     executor: Executor | None = None,
     progress: Progress | None = None,
 ) -> Validation:
-    """Simulate each design until its 95% interval is within ±`precision` of its CETT, relatively."""
-    if not 0 < precision < 1:
-        raise InputError(f"precision = {precision}: use a share between 0 and 1, such as 0.001")
+    """Simulate about `failures` failures of each design."""
+    if not 1e4 <= failures <= 1e10:
+        raise InputError(f"failures = {failures:g}: use 1e4 to 1e10")
     checks = []
     for case in CASES:
-        checks.append(check(case, seed, precision, executor))
+        checks.append(check(case, seed, failures, executor))
         if progress:
             progress("Validating", len(checks), len(CASES))
     return Validation(seed=seed, checks=tuple(checks))
 
 
-def check(case: Case, seed: int, precision: float, executor: Executor | None = None) -> Check:
+def check(case: Case, seed: int, failures: float, executor: Executor | None = None) -> Check:
     scenario = load_scenario("paper", case.keys, model="refined")
     design, _ = pick(scenario, case.block_gpus, case.spare_gpus, case.reserved_blocks)
     named: dict[str, Any] = {"block_gpus": case.block_gpus, "spare_gpus": case.spare_gpus}
     named["reserved_blocks"] = design.reserved_blocks
-    run = simulate(
-        scenario, **named, seed=seed, precision=precision * design.cett, executor=executor
-    )
+    hours = failures / process_of(scenario, design).failures_per_h
+    run = simulate(scenario, **named, seed=seed, hours=hours, executor=executor)
     if run.interrupted:
         raise KeyboardInterrupt
     paper = (
