@@ -27,7 +27,7 @@ def stacked_figure(
     subtitle: str,
 ) -> Figure:
     """For each row, shares that sum to 1, with a text at its end."""
-    figure = style.sheet(title, subtitle, 10, 1.5 + 0.42 * len(rows))
+    figure = style.sheet(title, subtitle, 10, 1.5 + 0.5 * len(rows))
     axes = figure.subplots()
     places, left = np.arange(len(rows)), np.zeros(len(rows))
     for n, (name, shares) in enumerate(parts.items()):

@@ -12,6 +12,8 @@ from numpy.typing import ArrayLike
 
 from figures import style
 
+Look = Literal["line", "dashed", "segment", "step", "dashed step", "dots", "star", "area"]
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Series:
@@ -19,7 +21,7 @@ class Series:
     x: ArrayLike
     y: ArrayLike
     colour: str
-    look: Literal["line", "dashed", "step", "dashed step", "dots", "star", "area"] = "line"
+    look: Look = "line"
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,6 +44,7 @@ class Chart:
 _LOOKS: dict[str, dict[str, Any]] = {
     "line": {"lw": 1.9},
     "dashed": {"lw": 1.6, "ls": "--"},
+    "segment": {"lw": 2.6, "marker": "o", "markevery": [1], "ms": 7},
     "step": {"lw": 1.6, "drawstyle": "steps-post"},
     "dashed step": {"lw": 1.6, "ls": "--", "drawstyle": "steps-post"},
     "dots": {"ls": "", "marker": "o", "ms": 5.5, "mec": "white", "mew": 0.6},

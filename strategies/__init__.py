@@ -26,8 +26,15 @@ _EXPORTS = {
     "search.design": ("Design",),
     "search.optimize": ("Evaluation", "Ranking", "evaluate", "optimize"),
     "search.regions": ("RegionMap", "map_regions"),
+    "studies.compare": ("Comparison", "compare"),
+    "studies.cost": ("Costs", "cost"),
     "studies.derive": ("Derivation", "derive"),
+    "studies.fewest_spares": ("SpareCount", "fewest_spares"),
+    "studies.sensitivity": ("Sensitivity", "sensitivity"),
     "studies.simulate": ("Simulation", "simulate"),
+    "studies.sizing": ("Sizing", "size"),
+    "studies.sweep": ("Sweep", "sweep"),
+    "studies.uncertainty": ("Uncertainty", "uncertainty"),
     "studies.validation": ("Validation", "validate"),
 }
 
@@ -47,10 +54,24 @@ if TYPE_CHECKING:
     from strategies.search.optimize import optimize as optimize
     from strategies.search.regions import RegionMap as RegionMap
     from strategies.search.regions import map_regions as map_regions
+    from strategies.studies.compare import Comparison as Comparison
+    from strategies.studies.compare import compare as compare
+    from strategies.studies.cost import Costs as Costs
+    from strategies.studies.cost import cost as cost
     from strategies.studies.derive import Derivation as Derivation
     from strategies.studies.derive import derive as derive
+    from strategies.studies.fewest_spares import SpareCount as SpareCount
+    from strategies.studies.fewest_spares import fewest_spares as fewest_spares
+    from strategies.studies.sensitivity import Sensitivity as Sensitivity
+    from strategies.studies.sensitivity import sensitivity as sensitivity
     from strategies.studies.simulate import Simulation as Simulation
     from strategies.studies.simulate import simulate as simulate
+    from strategies.studies.sizing import Sizing as Sizing
+    from strategies.studies.sizing import size as size
+    from strategies.studies.sweep import Sweep as Sweep
+    from strategies.studies.sweep import sweep as sweep
+    from strategies.studies.uncertainty import Uncertainty as Uncertainty
+    from strategies.studies.uncertainty import uncertainty as uncertainty
     from strategies.studies.validation import Validation as Validation
     from strategies.studies.validation import validate as validate
 else:

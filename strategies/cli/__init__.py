@@ -13,7 +13,20 @@ from strategies.errors import InputError, suggestion
 from strategies.report.document import clean
 from strategies.version import VERSION
 
-COMMANDS = ("init", "optimize", "evaluate", "map", "derive", "simulate", "validate")
+COMMANDS = (
+    "init",
+    "optimize",
+    "evaluate",
+    "map",
+    "derive",
+    "simulate",
+    "validate",
+    "sensitivity",
+    "uncertainty",
+    "size",
+    "cost",
+    "compare",
+)
 
 
 class _Commands(click.Group):

@@ -18,6 +18,7 @@ from strategies.errors import InputError
 from strategies.files import check_writable
 from strategies.report.document import clean
 from strategies.result import Result
+from strategies.scenario import units
 
 Callback = Callable[..., None]
 FORMATS = ("table", "json", "csv", "markdown")
@@ -84,9 +85,7 @@ design_options = options(
 solver_option = click.option(
     "--solver",
     type=click.Choice(["sparse", "closed-form"]),
-    default="sparse",
-    show_default=True,
-    help="How the distribution of blocks down is found.",
+    help="How the distribution of blocks down is found.  [default: sparse]",
 )
 
 
@@ -96,21 +95,42 @@ workers_option = click.option(
 )
 
 
-class _Duration(click.ParamType[float]):
-    name = "duration"
+class _Quantity(click.ParamType[float]):
+    """A number read by one of the parsers in `units`."""
+
+    def __init__(self, name: str, parse: Callable[[object], float]) -> None:
+        self.name, self.parse = name, parse
 
     def convert(
         self, value: Any, param: click.Parameter | None, ctx: click.Context | None
     ) -> float:
-        from strategies.scenario.units import parse_duration
-
         try:
-            return parse_duration(value)
+            return self.parse(value)
         except InputError as error:
             self.fail(f"{value}: {error}", param, ctx)
 
 
-DURATION = _Duration()
+DURATION = _Quantity("duration", units.parse_duration)
+AMOUNT = _Quantity("number", units.parse_amount)
+POWER = _Quantity("power", units.parse_power)
+
+robust_options = options(
+    click.option(
+        "--choose",
+        type=click.Choice(["expected", "p5", "regret"]),
+        help="Choose by expected goodput, its 5th percentile, or the least worst-case regret.",
+    ),
+    click.option(
+        "--resize", is_flag=True, default=None, help="Size the job after the rates are known."
+    ),
+    click.option("--samples", type=int, help="Samples of the uncertain inputs.  [default: 8192]"),
+    click.option("--seed", type=int, help="The seed of those samples.  [default: 0]"),
+)
+
+
+def given(**values: Any) -> dict[str, Any]:
+    """The options that were set, so that the function's own defaults serve for the rest."""
+    return {name: value for name, value in values.items() if value is not None}
 
 
 @contextmanager

@@ -24,4 +24,4 @@ def command(scenario: strategies.Scenario, format: str, out: str | None, **optio
     Example:
       sparing evaluate paper --block-gpus 72 --spare-gpus 0 --reserved-blocks 32 --out losses.png
     """
-    common.emit(strategies.evaluate(scenario, **options), format, out)
+    common.emit(strategies.evaluate(scenario, **common.given(**options)), format, out)

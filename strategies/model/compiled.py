@@ -20,11 +20,13 @@ _RESCAN_BELOW = 1e-4
 """A scan whose best reserve covers less than this is redone with full tails."""
 
 
-def distributions(levels: list[Level], shape: tuple[int, ...]) -> Floats:
+def distributions(
+    levels: list[Level], shape: tuple[int, ...], cutoff: float = _FULL_TAILS
+) -> Floats:
     """P(n blocks down) in each cell, along a last axis."""
     counts, servers, odds = pack(levels, shape)
     down = np.zeros((len(odds), counts[-1] + 1))
-    _fill(counts, servers, odds, down)
+    _fill(counts, servers, odds, cutoff, down)
     return down.reshape(*shape, -1)
 
 
@@ -118,10 +120,10 @@ def _distribution(
 
 
 @njit(cache=True, error_model="numpy", nogil=True)
-def _fill(counts: Ints, servers: Ints, odds: Floats, down: Floats) -> None:
+def _fill(counts: Ints, servers: Ints, odds: Floats, cutoff: float, down: Floats) -> None:
     work, ramp = np.empty((4, counts[-1] + 2)), np.arange(counts[-1] + 2.0)
     for cell in range(len(odds)):
-        row, low, high, total = _distribution(counts, servers, odds[cell], _FULL_TAILS, work, ramp)
+        row, low, high, total = _distribution(counts, servers, odds[cell], cutoff, work, ramp)
         for n in range(low, high + 1):
             down[cell, n] = work[row, n] / total
 

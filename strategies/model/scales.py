@@ -33,6 +33,12 @@ def llm_scale(scenario: Scenario, strategy: Strategy) -> Floats:
 
 
 def hardware_scale(scenario: Scenario, strategy: Strategy) -> Floats:
+    """The GPU's relative speed, times what the strategy gains from its power budget."""
+    speed = scenario.cluster.gpu_speed
+    return _power_gain(scenario, strategy) * (1.0 if speed is None else speed)
+
+
+def _power_gain(scenario: Scenario, strategy: Strategy) -> Floats:
     """The strategy's own number, else the gain from the power that spare trays leave, else 1."""
     formula = scenario.performance.hardware if scenario.performance else None
     if strategy.hardware_scale is not None or formula is None:

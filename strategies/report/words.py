@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from strategies.report.document import clean
-from strategies.scenario.candidates import candidates
+from strategies.report.document import Table, clean
+from strategies.scenario import keys
+from strategies.scenario.candidates import candidates, label
 from strategies.scenario.fields import Kind
 from strategies.scenario.schema import Scenario
 
 if TYPE_CHECKING:
     from strategies.search.design import Design
+    from strategies.search.optimize import Excluded
 
 NOTATION = "72 (8) is a block of 72 GPUs, 8 of them spare."
 
@@ -26,13 +29,50 @@ _KEYS = {
     "recovery.checkpoint_save": "Checkpoint save",
     "recovery.detect": "Detect time",
     "recovery.restart": "Restart time",
+    "recovery.stall": "Stall",
+    "performance.llm.alpha": "LLM serial share (alpha)",
+    "performance.hardware.exposed_share": "Exposed communication",
+    "performance.hardware.exponent": "Power exponent",
+    "performance.hardware.power_cap": "Power cap",
     "cluster.zones": "Zones",
     "cluster.racks_per_zone": "Racks per zone",
 }
 
 
-def key_name(key: str) -> str:
+def key_name(key: str, scenario: Scenario | None = None) -> str:
+    """A key in words where it has some; entries of lists go by their names in the scenario."""
+    path = keys.split(key)
+    if scenario and path[0] == "strategy":
+        strategy = scenario.strategy[int(path[1])]
+        scale = "LLM scale" if path[2] == "llm_scale" else "Hardware scale"
+        return f"{scale} of {label(strategy.block_gpus, strategy.spare_gpus)}"
+    if scenario and path[0] == "failures" and len(path) == 4:
+        entry = getattr(scenario.failures, str(path[1]))[path[2]]
+        what = str(path[3]).upper() if path[3] in ("mtbf", "mttr") else str(path[3]).capitalize()
+        return f"{what} of {clean(entry.name)[:40]}"
     return _KEYS.get(key, key)
+
+
+def mid_sentence(name: str) -> str:
+    return name if name[:2].isupper() else name[:1].lower() + name[1:]
+
+
+def money(amount: float, scenario: Scenario) -> str:
+    sign, unit = "-" * (amount < 0), clean(scenario.cost.currency) if scenario.cost else "$"
+    size, suffix = next(((n, s) for n, s in ((1e9, "B"), (1e6, "M")) if abs(amount) >= n), (1, ""))
+    shown = abs(amount) / size
+    digits = f"{shown:,.0f}" if shown >= 100 else f"{shown:.2f}" if shown >= 0.1 else f"{shown:.2g}"
+    return f"{sign}${digits}{suffix}" if unit == "$" else f"{sign}{digits}{suffix} {unit}"
+
+
+def power(kilowatts: float) -> str:
+    return f"{kilowatts / 1000:,.1f} MW" if kilowatts >= 1000 else f"{kilowatts:,.0f} kW"
+
+
+def left_out(excluded: Sequence[Excluded]) -> list[Table]:
+    """A table of the strategies that were left out, if any were."""
+    rows = [[label(e.block_gpus, e.spare_gpus), e.reason] for e in excluded]
+    return [Table("Left out", ["Block (spare)", "Why"], rows)] if rows else []
 
 
 def axis_label(key: str, kind: Kind, high: float) -> tuple[str, float]:

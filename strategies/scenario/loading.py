@@ -16,6 +16,7 @@ from pydantic import ValidationError
 from strategies.errors import InputError, suggestion
 from strategies.files import PathLike, decode, read_bytes, write_whole
 from strategies.scenario import keys, rules
+from strategies.scenario.ranges import lift_ranges
 from strategies.scenario.schema import FORMAT_VERSION, Scenario
 
 MAX_FILE_BYTES = 10_000_000
@@ -50,6 +51,8 @@ def load_scenario(
     try:
         for key, value in changes.items():
             keys.assign(tables, key, copy.deepcopy(value))
+            if isinstance(marked := tables.get("placeholders"), list) and key in marked:
+                marked.remove(key)
         return _validate(tables)
     except InputError as error:
         raise InputError(f"{where}{error}") from None
@@ -121,8 +124,11 @@ def _validate(tables: dict[str, Any]) -> Scenario:
             f"version = {version}: this release reads up to version {FORMAT_VERSION}; "
             "upgrade ctmc-sparing"
         )
+    if "ranges" in tables:
+        raise InputError('ranges: unknown key; write a range at its own key, as "1 h .. 9 h"')
     try:
-        scenario = Scenario.model_validate(tables)
+        ranges = lift_ranges(tables)
+        scenario = Scenario.model_validate({**tables, "ranges": ranges})
     except ValidationError as error:
         # A misspelt key also shows as a missing one, and the misspelling is the better clue.
         problems = sorted(

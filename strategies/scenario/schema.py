@@ -25,6 +25,7 @@ from strategies.scenario.fields import (
     Threshold,
     as_list,
 )
+from strategies.scenario.units import HOURS_PER_YEAR
 
 FORMAT_VERSION = 1
 MAX_CANDIDATES = 2000
@@ -38,6 +39,7 @@ SCHEMES: dict[str, tuple[str, ...]] = {
 module in `model.schemes` and in `simulation.schemes`."""
 
 Discipline = Literal["batch", "single", "independent"]
+Distribution = Literal["log-uniform", "uniform", "triangular", "lognormal"]
 ModelName = Literal["paper", "refined"]
 
 
@@ -47,6 +49,7 @@ class Cluster(Table):
     trays_per_rack: Count
     gpus_per_tray: Count
     scale_up_gpus: Count | None = None
+    gpu_speed: Positive | None = None
 
     @property
     def rack_gpus(self) -> int:
@@ -205,6 +208,43 @@ class Shapes(Table):
     tray_lifetime: Shape | None = None
 
 
+class Cost(Table):
+    currency: str = Field(default="$", max_length=8)
+    gpu_price: NotNegative = 0
+    rack_price: NotNegative = 0
+    lifetime: PositiveDuration = 5 * HOURS_PER_YEAR
+    gpu_kw: NotNegative = 0
+    rack_kw: NotNegative = 0
+    energy_price: NotNegative = 0
+    crew_price: NotNegative = 0
+
+
+def _dotted(changes: Any) -> Any:
+    """TOML reads an unquoted `a.b = 1` as nested tables; make it one key again."""
+    if not isinstance(changes, dict):
+        return changes
+    flat = {}
+    for key, value in changes.items():
+        inner = _dotted(value) if isinstance(value, dict) else None
+        flat.update({f"{key}.{k}": v for k, v in inner.items()} if inner else {key: value})
+    return flat
+
+
+class Upgrade(Table):
+    name: str
+    price: NotNegative = 0
+    yearly_price: NotNegative = 0
+    set: Annotated[dict[str, Any], BeforeValidator(_dotted), Field(min_length=1)]
+
+
+class Range(Table):
+    """The ends of an uncertain input, in hours for a time. Its central value stands at its key."""
+
+    low: float
+    high: float
+    distribution: Distribution
+
+
 class Scenario(Table):
     """A cluster, its failures and repairs, and the strategies to weigh. Times are in hours.
 
@@ -223,6 +263,11 @@ class Scenario(Table):
     search: Search | None = None
     performance: Performance | None = None
     simulation: Shapes | None = None
+    cost: Cost | None = None
+    upgrade: tuple[Upgrade, ...] = Field(default=(), max_length=40)
+    placeholders: tuple[str, ...] = ()
+    ranges: dict[str, Range] = Field(default_factory=dict, exclude=True)
+    """Filled by `load_scenario` from the keys that were written as ranges."""
 
     def to_dict(self) -> dict[str, Any]:
         """The scenario as a file would hold it; `load_scenario` takes it back unchanged."""
@@ -230,4 +275,11 @@ class Scenario(Table):
         for table in (tables, tables["failures"]):
             for key in [key for key, value in table.items() if value == []]:
                 del table[key]
+        from strategies.scenario import keys
+
+        for name, span in self.ranges.items():
+            key = keys.numeric_keys(self)[name]
+            ends = {"value": key.value or 0.0, "low": span.low, "high": span.high}
+            written = {end: key.kind.write(number) for end, number in ends.items()}
+            keys.assign(tables, name, {**written, "distribution": span.distribution})
         return tables

@@ -83,6 +83,22 @@ def parse_bandwidth(value: object) -> float:
     return amount * scale / (1 if match[6] == "B" else 8)
 
 
+def parse_amount(value: object) -> float:
+    """A count or a sum of money, such as `50,000`, `50k` or `$2.5B`."""
+    match = re.fullmatch(rf"\$? ?{_NUMBER}(m|b|bn)?", _plain(value).lower())
+    if not match:
+        raise InputError("write a positive number, such as 50000, 50k or 2.5B")
+    return _number(*match.group(1, 2, 3)) * {None: 1, "m": 1e6, "b": 1e9, "bn": 1e9}[match[4]]
+
+
+def parse_power(value: object) -> float:
+    """Kilowatts in a text such as `50 MW`."""
+    match = re.fullmatch(rf"{_NUMBER} ?([mg]?)w", _plain(value).lower())
+    if not match:
+        raise InputError('write a power with its unit, such as "50 MW" or "800 kW"')
+    return _number(*match.group(1, 2, 3)) * {"": 1e-3, "m": 1e3, "g": 1e6}[match[4]]
+
+
 def unit_hours(unit: str, amount: str = "") -> float:
     """Hours in one of a unit of time. `amount` only improves the message."""
     if unit == "m":
@@ -110,7 +126,7 @@ def short_duration(hours: float) -> str:
     if hours == math.inf:
         return "never"
     unit = next((unit for unit in ("h", "min", "s") if hours >= _HOURS[unit] * 0.9995), "ms")
-    if unit == "min" and hours < 5 / 60:
+    if unit == "min" and hours < 5 / 60 and abs(hours * 60 - round(hours * 60)) > 1e-6:
         unit = "s"
     amount = hours / _HOURS[unit]
     if hours == 0:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -13,6 +14,8 @@ from strategies.result import NOT_IN_JSON
 from strategies.scenario import keys
 from strategies.scenario.fields import Kind
 from strategies.scenario.inputs import Inputs
+from strategies.scenario.loading import load_scenario
+from strategies.scenario.ranges import ordered_ends
 from strategies.scenario.schema import Scenario
 
 _SPANS = {"failures.tray_mtbf": (1000.0, 50_000.0), "repair.mttr": (1.0, 40.0)}
@@ -48,19 +51,15 @@ def parse_axis(scenario: Scenario, text: str, *, log: bool = True) -> Axis:
     key = keys.numeric_key(scenario, name.strip())
     current = current_value(scenario, key)
     if span:
-        ends = span.split(":")
+        ends = span.replace("..", ":").split(":")
         if len(ends) != 2:
             raise InputError(f"{text}: write the range as {key.name}=LOW:HIGH")
         try:
-            low, high = (key.kind.parse(end) for end in ends)
+            low, high = ordered_ends(key.kind, *ends)
         except InputError as error:
             raise InputError(f"{text}: {error}") from None
-        if key.kind is Kind.MTBF and any(word in span.lower() for word in ("fit", "/", "per")):
-            low, high = sorted((low, high))  # Rising failure rates are falling MTBFs.
     else:
         low, high = _around(key, current)
-    if not 0 <= low < high < math.inf:
-        raise InputError(f"{text}: the range must be finite and rise; write it as LOW:HIGH")
     step = zone_step(scenario) if key.name == "cluster.racks_per_zone" else 1
     if key.kind is Kind.COUNT and math.floor(high / step) <= math.ceil(low / step):
         raise InputError(f"{text}: the range holds fewer than two multiples of {step}; widen it")
@@ -84,6 +83,17 @@ def current_value(scenario: Scenario, key: keys.NumericKey) -> float | None:
     if key.value is None and key.name == "repair.rack_mttr":
         return scenario.repair.mttr
     return key.value if key.value != math.inf else None
+
+
+def without_parts(scenario: Scenario, varied: Sequence[str]) -> tuple[Scenario, list[str]]:
+    """An axis over a tray's or a rack's MTBF takes the place of its parts list."""
+    notes = []
+    for unit in ("tray", "rack"):
+        key, parts = f"failures.{unit}_mtbf", f"failures.{unit}_part"
+        if key in varied and getattr(scenario.failures, f"{unit}_part"):
+            scenario = load_scenario(scenario, {parts: None, key: "never"})
+            notes.append(f"The {key} axis takes the place of {parts}.")
+    return scenario, notes
 
 
 def zone_step(scenario: Scenario) -> int:

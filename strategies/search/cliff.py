@@ -11,7 +11,7 @@ from strategies.model.blocks_down import Solver, blocks_down
 from strategies.model.schemes import scheme_of
 from strategies.search.design import Design, layout_of
 
-_HOLDS_UP = 0.8
+HOLDS_UP = 0.8
 """A design is on a cliff if it keeps less than this share of what a resized job would give."""
 _RIVALS = 5
 
@@ -31,7 +31,7 @@ def find_cliff(designs: Sequence[Design], solver: Solver) -> Cliff | None:
     """The fall of the first design, if it is steep, and which of the next few holds up best."""
     first = designs[0]
     fallen, resized = _with_half_the_mtbf(first, solver)
-    if not fallen < _HOLDS_UP * resized:
+    if not fallen < HOLDS_UP * resized:
         return None
     sentence = (
         f"Cliff: if tray and rack MTBF are half as long and the job keeps its size, {first.label} "
@@ -40,7 +40,7 @@ def find_cliff(designs: Sequence[Design], solver: Solver) -> Cliff | None:
     )
     rivals = [(_with_half_the_mtbf(d, solver)[0], d) for d in designs[1 : 1 + _RIVALS]]
     held, safer = max(rivals, key=lambda rival: rival[0], default=(0.0, first))
-    better = _HOLDS_UP * held > fallen
+    better = HOLDS_UP * held > fallen
     if better:
         sentence += f" {safer.label} falls only to {held:,.0f}."
     else:

@@ -150,11 +150,14 @@ def log_goodputs(layout: Layout, reserves: Ints) -> Floats:
     """ln goodput at each reserve (first axis) in each cell."""
     zone, scheme = layout.zone, scheme_of(layout.zone)
     output = np.concatenate([scheme.log_output(*part, reserves).T for part in chunks(zone)], axis=1)
-    shape = np.broadcast_shapes(
-        zone.inputs.shape, layout.llm_scale.shape, layout.hardware_scale.shape
-    )
-    padding = (1,) * (len(shape) - len(zone.inputs.shape))
-    return layout.log_goodput(output.reshape(len(reserves), *padding, *zone.inputs.shape))
+    return as_goodput(layout, output.reshape(len(reserves), *zone.inputs.shape))
+
+
+def as_goodput(layout: Layout, log_output: Floats) -> Floats:
+    """ln goodput from rows of ln output, whose cells may vary over fewer axes than the scales."""
+    axes = max(layout.llm_scale.ndim, layout.hardware_scale.ndim, log_output.ndim - 1)
+    padding = (1,) * (axes + 1 - log_output.ndim)
+    return layout.log_goodput(log_output.reshape(len(log_output), *padding, *log_output.shape[1:]))
 
 
 def shape_of(values: Values) -> tuple[int, ...]:

@@ -78,6 +78,7 @@ def optimize(scenario: ScenarioSource, *, solver: Solver = "sparse") -> Ranking:
     scenario = load_scenario(scenario)
     designs, excluded = rank(scenario, solver=solver)
     cliff = find_cliff(designs, solver)
+    central = [remarks.CENTRAL_VALUES] if scenario.ranges else []
     return Ranking(
         scenario=scenario,
         model=scenario.model,
@@ -86,7 +87,7 @@ def optimize(scenario: ScenarioSource, *, solver: Solver = "sparse") -> Ranking:
         ranking=designs,
         excluded=excluded,
         cliff=cliff,
-        notes=(*([cliff.sentence] if cliff else []), *remarks.notes(scenario, designs)),
+        notes=(*([cliff.sentence] if cliff else []), *remarks.notes(scenario, designs), *central),
         warnings=remarks.warnings(scenario, designs),
         assumptions=remarks.assumptions(scenario, designs[0]),
     )

@@ -13,7 +13,7 @@ from strategies.result import NOT_IN_JSON, Result
 from strategies.scenario.loading import ScenarioSource, load_scenario
 from strategies.scenario.schema import Scenario
 from strategies.search import grid, remarks
-from strategies.search.axes import Axis, parse_axis
+from strategies.search.axes import Axis, parse_axis, without_parts
 from strategies.search.layouts import STAGES, Stage
 from strategies.search.optimize import pick, rank
 
@@ -81,7 +81,7 @@ def map_regions(
     if across.key == up.key:
         raise InputError(f"both axes are {up.key}; choose two different keys")
     xs, ys = across.values(points), up.values(points)
-    base, notes = _without_parts(scenario, (across.key, up.key))
+    base, notes = without_parts(scenario, (across.key, up.key))
     grid.check_ranges(base, {across.key: (xs[0], xs[-1]), up.key: (ys[0], ys[-1])})
 
     values = {across.key: xs[None, :], up.key: ys[:, None]}
@@ -89,7 +89,7 @@ def map_regions(
     if not stages[-1].regions:
         rank(scenario)  # Raises with the reason, if it is that no strategy fits.
     if stage != "cett":
-        notes += remarks.scale_notes(scenario)
+        notes += remarks.input_notes(scenario)
     return RegionMap(
         scenario=scenario,
         model=scenario.model,
@@ -102,17 +102,6 @@ def map_regions(
         x_values=xs,
         y_values=ys,
     )
-
-
-def _without_parts(scenario: Scenario, varied: tuple[str, str]) -> tuple[Scenario, list[str]]:
-    """An axis over a tray's or a rack's MTBF takes the place of its parts list."""
-    notes = []
-    for unit in ("tray", "rack"):
-        key, parts = f"failures.{unit}_mtbf", f"failures.{unit}_part"
-        if key in varied and getattr(scenario.failures, f"{unit}_part"):
-            scenario = load_scenario(scenario, {parts: None, key: "never"})
-            notes.append(f"The {key} axis takes the place of {parts}.")
-    return scenario, notes
 
 
 def _stage_map(scenario: Scenario, values: grid.Values, stage: Stage) -> StageMap:

@@ -22,6 +22,7 @@ from strategies.search.design import Design, layout_of
 MOST_BLOCKED = 0.5
 MOST_DOMAIN_SHARE = 0.2
 MOST_CREW_UTILISATION = 0.8
+CENTRAL_VALUES = "Ranges are taken at their central values; `--choose` weighs all of each range."
 UNVALIDATED = "The model is not validated there; check with `sparing simulate`."
 
 _MODELS = {
@@ -50,11 +51,19 @@ def notes(scenario: Scenario, designs: Sequence[Design]) -> tuple[str, ...]:
         counts = _some(short, lambda d: f"{d.label} has {d.reserved_blocks} of {d.spares_needed}")
         found.append(f"{cause} fewer spare blocks than needed: {counts}.")
     found += crew_notes(best)
-    found += scale_notes(scenario)
+    found += input_notes(scenario)
     return tuple(found)
 
 
-def scale_notes(scenario: Scenario) -> list[str]:
+def input_notes(scenario: Scenario) -> list[str]:
+    """What the scenario leaves out or only guesses."""
+    guessed = ", ".join(scenario.placeholders)
+    return _scale_notes(scenario) + (
+        [f"These hold placeholders, not data: {guessed}."] if guessed else []
+    )
+
+
+def _scale_notes(scenario: Scenario) -> list[str]:
     """Say so if throughput scales are missing, for all strategies or for some."""
     strategies, formulas = candidates(scenario), scenario.performance
     if formulas is None and not any(s.llm_scale or s.hardware_scale for s in strategies):

@@ -9,9 +9,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from strategies.arrays import Floats, Ints
-from strategies.model.blocks_down import blocks_down
+from strategies.model.factors import factors
 from strategies.model.zone import Zone
 
+_STRETCHES = 32
+_CUTOFF = 1e-32
 CHUNK_ENTRIES = 250_000
 """Cells are worked through in chunks whose tables fit the processor's cache."""
 
@@ -40,8 +42,20 @@ class Scheme(ABC):
         """The steady state of a job that leaves `reserved` blocks of each zone unused."""
 
     def log_ceiling(self, zone: Zone, reserves: Ints) -> Floats:
-        """An upper bound on `log_output` that needs no distribution."""
+        """An upper bound on `log_output` that needs no distribution.
+
+        Per working block it must not fall as the reserve grows: smaller jobs are no less efficient.
+        """
         return np.log1p(-reserves / zone.blocks)
+
+    def stretch_ceilings(self, zone: Zone) -> tuple[Ints, Floats]:
+        """A few evenly spaced reserves, each with a bound on all since the one before."""
+        reserves = zone.reserves
+        stride = 1 + len(reserves) // _STRETCHES
+        ends = np.arange((len(reserves) - 1) % stride, len(reserves), stride)
+        knots, firsts = reserves[ends], reserves[np.r_[0, ends[:-1] + 1]]
+        widening = np.log((zone.blocks - firsts) / (zone.blocks - knots))
+        return knots, self.log_ceiling(zone, knots) + widening
 
     def log_output(self, zone: Zone, down: Floats, reserves: Ints) -> Floats:
         """The logarithm of the output at each reserve, along the last axis."""
@@ -72,9 +86,17 @@ class Scheme(ABC):
 
 
 def chunks(zone: Zone) -> Iterator[tuple[Zone, Floats]]:
-    """The cells in flat order, a few at a time, each few with its rows of blocks down."""
+    """The cells in flat order, a few at a time, each few with its rows of blocks down.
+
+    Chances under 1e-32 of the likeliest are left out.
+    """
+    from strategies.model import compiled
+
     cells = np.arange(np.prod(zone.inputs.shape, dtype=np.int64))
     rows = max(1, CHUNK_ENTRIES // zone.blocks)
     for start in range(0, len(cells), rows):
         part = zone.take(cells[start : start + rows])
-        yield part, np.atleast_2d(blocks_down(part, "closed-form"))
+        yield (
+            part,
+            compiled.distributions(factors(part).levels(part), part.inputs.shape or (1,), _CUTOFF),
+        )

@@ -10,6 +10,8 @@ from strategies.model.factors import factors
 from strategies.model.schemes.base import CHUNK_ENTRIES, Operation, Scheme
 from strategies.model.zone import Zone
 
+_LONG_ROW = 128
+
 
 class Synchronous(Scheme):
     assumption = "Any interruption stops the whole job, which waits while any zone is short."
@@ -47,11 +49,21 @@ class Synchronous(Scheme):
         counts, servers, odds = compiled.pack(factors(zone).levels(zone), shape)
         cells = _rows_alike(shape, self.log_ceiling(zone, reserves[:1]).shape[:-1])
         choice, best = np.empty(cells.size, dtype=np.int64), np.empty(cells.size)
+
+        def scan(part: Ints, among: Ints) -> None:
+            ceiling = np.atleast_2d(self.log_ceiling(zone.take(part[:, 0]), among))
+            compiled.scan(counts, servers, odds, zone.zones, among, ceiling, part, choice, best)
+
         rows = max(1, CHUNK_ENTRIES // len(reserves))
         for start in range(0, len(cells), rows):
-            part = cells[start : start + rows]
-            ceiling = np.atleast_2d(self.log_ceiling(zone.take(part[:, 0]), reserves))
-            compiled.scan(counts, servers, odds, zone.zones, reserves, ceiling, part, choice, best)
+            part, among = cells[start : start + rows], reserves
+            if len(reserves) > _LONG_ROW * part.shape[1] and part.size * len(reserves) > 20_000:
+                # Ceilings are the main cost here, so first rule out most reserves from a few.
+                knots, bounds = self.stretch_ceilings(zone.take(part[:, 0]))
+                scan(part, knots)
+                hopeful = (bounds >= best[part].min(axis=1, keepdims=True) - 1e-12).any(axis=0)
+                among = reserves[reserves <= knots[hopeful][-1]]
+            scan(part, among)
         return choice.reshape(shape), best.reshape(shape)
 
 

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING
 
 from strategies.report import export, words
 from strategies.report.document import Block, Document, Table
-from strategies.scenario.candidates import label
+from strategies.scenario.units import short_duration
 from strategies.search.design import Design
 from strategies.search.optimize import Ranking
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_MOST_BARS = 12
+MOST_BARS = 12
 
 
 def recommendation(result: Ranking) -> str:
@@ -69,13 +69,14 @@ def ranking_table(result: Ranking) -> Table:
 
 
 def describe(result: Ranking) -> Document:
-    blocks: list[Block] = [ranking_table(result)]
-    if result.excluded:
-        rows = [[label(e.block_gpus, e.spare_gpus), e.reason] for e in result.excluded]
-        blocks.append(Table("Left out", ["Block (spare)", "Why"], rows))
+    blocks: list[Block] = [ranking_table(result), *words.left_out(result.excluded)]
     lost = sorted(result.best.losses.items(), key=lambda loss: -loss[1])[:3]
     where = ", ".join(f"{words.loss_name(name).lower()} {share:.1%}" for name, share in lost)
-    blocks.append(f"The largest losses of {result.best.label}, as shares of all GPU time: {where}.")
+    blocks.append(
+        f"The largest losses of {result.best.label}, as shares of all GPU time: {where}. The job's "
+        f"MTBF is {short_duration(result.best.job_mtbf_h)}, and its chance of running a day "
+        f"undisturbed is {words.share(result.best.undisturbed_day_probability)}."
+    )
     return Document(
         headline=f"{recommendation(result)} {lead(result)}",
         blocks=blocks,
@@ -88,7 +89,7 @@ def describe(result: Ranking) -> Document:
 
 
 def draw(result: Ranking) -> Figure:
-    shown = result.ranking[:_MOST_BARS]
+    shown = result.ranking[:MOST_BARS]
     rest = f" The best {len(shown)} are shown." if len(shown) < len(result.ranking) else ""
     return losses_figure(
         [design.label for design in shown],

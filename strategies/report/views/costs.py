@@ -1,0 +1,126 @@
+"""The price of losses, and upgrades."""
+
+from __future__ import annotations
+
+from functools import partial
+from itertools import accumulate
+from typing import TYPE_CHECKING
+
+from strategies.report import export, words
+from strategies.report.document import Block, Document, Table, clean
+from strategies.report.views.ranking import losses_figure
+from strategies.studies.cost import Costs
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+def _finding(result: Costs) -> str:
+    money = partial(words.money, scenario=result.scenario)
+    return (
+        f"A goodput GPU-hour costs {money(result.cost_per_goodput_gpu_hour)}, and losses take "
+        f"{money(sum(result.yearly_losses.values()))} of the "
+        f"{money(result.yearly_cost)} spent each year"
+    )
+
+
+def _upgrade_finding(result: Costs) -> str:
+    paying = [step for step in result.upgrades if step.pays]
+    if not paying:
+        return "No upgrade buys goodput more cheaply than the cluster itself"
+    gain = sum(step.added_goodput_gpus for step in paying) / result.design.goodput_gpus
+    return (
+        f"{len(paying)} of {words.count(len(result.upgrades), 'upgrade')} pay, adding {gain:.1%} "
+        f"goodput; the best buy is {clean(result.upgrades[0].name)[:60]}"
+    )
+
+
+def describe(result: Costs) -> Document:
+    money, design = partial(words.money, scenario=result.scenario), result.design
+    losses = [
+        [words.loss_name(name), words.share(design.losses[name]), money(price)]
+        for name, price in sorted(result.yearly_losses.items(), key=lambda loss: -loss[1])
+    ]
+    parts = ", ".join(f"{name} {money(p)}" for name, p in result.yearly_cost_parts.items() if p)
+    title = f"{words.context(result.scenario)} Design {design.label}. Each year: {parts}."
+    blocks: list[Block] = [Table(title, ["Loss", "Share", "Per year"], losses)]
+    if result.upgrades:
+        rows = [
+            [
+                step.name,
+                money(step.yearly_cost),
+                f"{step.added_goodput_gpus:+,.0f}",
+                "–"
+                if step.cost_per_added_gpu_hour is None
+                else money(step.cost_per_added_gpu_hour),
+                "yes" if step.pays else "no",
+                step.design.label,
+            ]
+            for step in result.upgrades
+        ]
+        header = ["Upgrade", "Per year", "Added\ngoodput", "Per added\nGPU-hour", "Pays", "Design"]
+        blocks.append(Table("Upgrades, each on top of those above it", header, rows))
+    return Document(
+        headline=f"{_finding(result)}."
+        + (f" {_upgrade_finding(result)}." if result.upgrades else ""),
+        blocks=blocks,
+        notes=result.notes,
+        warnings=result.warnings,
+        assumptions=result.assumptions,
+        data=export.plain(result),
+        records=[
+            {"loss": name, "share": design.losses[name], "yearly_price": price}
+            for name, price in result.yearly_losses.items()
+        ]
+        + [
+            {
+                "upgrade": s.name,
+                "yearly_price": s.yearly_cost,
+                "added_goodput_gpus": s.added_goodput_gpus,
+            }
+            for s in result.upgrades
+        ],
+    )
+
+
+def draw(result: Costs) -> Figure:
+    from figures import style
+    from figures.curves import Chart, Series, curve_figure
+
+    context, base = words.context(result.scenario), result.design.goodput_gpus
+    steps = [step for step in result.upgrades if step.cost_per_added_gpu_hour is not None]
+    if not steps:
+        return losses_figure(
+            [result.design.label], [result.design], title=_finding(result), subtitle=context
+        )
+    spent = list(accumulate((step.yearly_cost for step in steps), initial=0.0))
+    gained = list(accumulate((step.added_goodput_gpus for step in steps), initial=base))
+    series = [
+        Series(
+            label=f"{n}. {clean(step.name)[:40]}",
+            x=spent[n - 1 : n + 1],
+            y=gained[n - 1 : n + 1],
+            colour=style.PALETTE[(n - 1) % len(style.PALETTE)],
+            look="segment",
+        )
+        for n, step in enumerate(steps, 1)
+    ]
+    slope = base / result.yearly_cost
+    end = min(max(spent), (gained[-1] - base) / slope)
+    series.append(
+        Series(
+            label="At the cluster's own price",
+            x=[0, end],
+            y=[base, base + end * slope],
+            colour=style.MUTED,
+            look="dashed",
+        )
+    )
+    return curve_figure(
+        [Chart(series, f"Spent on upgrades ({clean(result.currency)} a year)", "Goodput (GPUs)")],
+        title=_upgrade_finding(result),
+        subtitle=(
+            f"{context} Each is priced on top of those before it, and pays if it is "
+            "steeper than the dashed line."
+        ),
+    )

@@ -1,0 +1,154 @@
+"""What matters, and where the winner changes."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING
+
+from strategies.report import export, words
+from strategies.report.document import Block, Document, Table
+from strategies.scenario import keys
+from strategies.scenario.candidates import label
+from strategies.search.cliff import HOLDS_UP
+from strategies.studies.directions import REACH
+from strategies.studies.sensitivity import BreakEven, Edge, Sensitivity, Swing
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_MOST_BARS = 14
+
+
+def _show(result: Sensitivity, key: str, value: float) -> str:
+    return keys.numeric_key(result.scenario, key).kind.show(value)
+
+
+def _move(result: Sensitivity, point: BreakEven | Edge) -> str:
+    name, verb = (
+        words.key_name(point.key, result.scenario),
+        "rises" if point.factor > 1 else "falls",
+    )
+    if point.value is None:
+        return f"{words.mid_sentence(name)} both fall by {1 - point.factor:.0%}"
+    return f"{words.mid_sentence(name)} {verb} to {_show(result, point.key, point.value)}"
+
+
+def _span(result: Sensitivity, swing: Swing) -> str:
+    return f"{_show(result, swing.key, swing.low)} to {_show(result, swing.key, swing.high)}"
+
+
+def _is_scale(key: str) -> bool:
+    return key.startswith(("strategy", "placement", "cluster"))
+
+
+def what_matters(result: Sensitivity) -> str:
+    key, slope = next(((k, v) for k, v in result.elasticities.items() if not _is_scale(k)), ("", 0))
+    if abs(slope) < 1e-9:
+        return f"No rate or time matters to {result.design.label}"
+    return (
+        "Of the rates and times, "
+        f"{words.mid_sentence(words.key_name(key, result.scenario))} matters "
+        f"most: 1% more of it {'adds' if slope > 0 else 'takes'} {abs(slope):.2g}% "
+        f"{'to' if slope > 0 else 'from'} the goodput of {result.design.label}"
+    )
+
+
+def main_risk(result: Sensitivity) -> str:
+    """The cliff if it is near, else whichever of its edge and a change of winner comes first."""
+    if result.cliff:
+        return result.cliff.sentence
+    points: list[BreakEven | Edge] = [
+        *result.cliff_edges[:1],
+        *[p for p in result.break_even if not _is_scale(p.key)][:1],
+    ]
+    if not points:
+        return f"No rate or time changes the answer, even if it is off by {REACH:.0f} times."
+    point = min(points, key=lambda p: abs(math.log(p.factor)))
+    if isinstance(point, BreakEven):
+        return f"{label(point.block_gpus, point.spare_gpus)} wins if {_move(result, point)}."
+    return (
+        f"Its spare blocks run out if {_move(result, point)}, which costs a fifth of its goodput."
+    )
+
+
+def describe(result: Sensitivity) -> Document:
+    def name(key: str) -> str:
+        return words.key_name(key, result.scenario)
+
+    swings = [
+        [
+            name(swing.key),
+            f"{result.elasticities[swing.key]:+z.3f}" if swing.key in result.elasticities else "–",
+            _span(result, swing) + ("" if swing.stated else " *"),
+            *(f"{g:,.0f}" for g in (*swing.held_goodput_gpus, *swing.reoptimized_goodput_gpus)),
+        ]
+        for swing in result.tornado
+    ]
+    header = ["Input", "Elasticity", "Range", "Held,\nlow", "Held,\nhigh"]
+    header += ["Re-optimised,\nlow", "Re-optimised,\nhigh"]
+    design = result.design
+    title = (
+        f"{words.context(result.scenario)} Goodput is "
+        f"{design.goodput_gpus:,.0f} with {design.label} "
+        f"and {words.count(design.reserved_blocks, 'spare block')}. * marks a default range."
+    )
+    blocks: list[Block] = [Table(title, header, swings)]
+    changes = [
+        [
+            name(p.key),
+            _show(result, p.key, p.value),
+            f"{p.factor:.3g}×",
+            label(p.block_gpus, p.spare_gpus),
+        ]
+        for p in result.break_even
+    ]
+    title = (
+        f"Where the winner changes; no other input changes it within {REACH:.0f} times either way"
+    )
+    blocks.append(
+        Table(title, ["Input", "Breaks even at", "Factor", "Then"], changes)
+        if changes
+        else f"No input changes the winner within {REACH:.0f} times either way."
+    )
+    edges = [
+        [name(e.key), "–" if e.value is None else _show(result, e.key, e.value), f"{e.factor:.3g}×"]
+        for e in result.cliff_edges
+    ]
+    if edges:
+        title = (
+            f"Distance to the cliff, where the design keeps under {HOLDS_UP:.0%} of what resizing "
+            "the job would give"
+        )
+        blocks.append(Table(title, ["Input", "Edge at", "Factor"], edges))
+    risk = main_risk(result)
+    return Document(
+        headline=f"{what_matters(result)}. {risk}",
+        blocks=blocks,
+        notes=[note for note in result.notes if note != risk],
+        warnings=result.warnings,
+        data=export.plain(result),
+        records=[
+            {**export.flat(swing), "elasticity": result.elasticities.get(swing.key)}
+            for swing in result.tornado
+        ],
+    )
+
+
+def draw(result: Sensitivity) -> Figure:
+    from figures.tornado import tornado_figure
+
+    shown, design = result.tornado[:_MOST_BARS], result.design
+    widest = words.mid_sentence(words.key_name(shown[0].key, result.scenario))
+    worst = min(shown[0].held_goodput_gpus) / design.goodput_gpus
+    return tornado_figure(
+        [f"{words.key_name(s.key, result.scenario)}\n{_span(result, s)}" for s in shown],
+        {
+            "Design held fixed": [s.held_goodput_gpus for s in shown],
+            "Design re-optimised": [s.reoptimized_goodput_gpus for s in shown],
+        },
+        base=design.goodput_gpus,
+        x_label="Goodput (GPUs)",
+        title=f"Over these ranges {widest} moves goodput most, and can cost {design.label} "
+        f"{max(0, 1 - worst):.0%} of it",
+        subtitle=f"{words.context(result.scenario)} {words.NOTATION} One input moves at a time.",
+    )

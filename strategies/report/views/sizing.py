@@ -1,0 +1,108 @@
+"""The size of a cluster."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from strategies.report import export, words
+from strategies.report.document import Block, Document, Table
+from strategies.scenario.units import short_duration
+from strategies.studies.sizing import Point, Sizing
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+def _finding(result: Sizing) -> str:
+    racks = f"{words.count(result.racks_per_zone, 'rack')} per zone ({result.cluster_gpus:,} GPUs)"
+    if "goodput" in result.goal:
+        return f"A goodput of {result.goal['goodput']:,.0f} takes {racks}"
+    return f"The most goodput within the limit comes from {racks}"
+
+
+def describe(result: Sizing) -> Document:
+    design, scenario = result.design, result.scenario
+    rows = [
+        ["Racks in all", f"{scenario.cluster.racks:,}"],
+        ["Job size (GPUs)", f"{design.job_gpus:,}"],
+        ["Stranded blocks per zone", f"{design.stranded_blocks:,}"],
+        ["Job MTBF", short_duration(design.job_mtbf_h)],
+        ["Chance of a day undisturbed", words.share(design.undisturbed_day_probability)],
+    ]
+    if result.power_kw:
+        rows.append(["Power", words.power(result.power_kw)])
+    if result.purchase_price:
+        rows.append(["Purchase price", words.money(result.purchase_price, scenario)])
+    blocks: list[Block] = [Table(words.context(scenario), ["", ""], rows)]
+    if result.unstranded:
+        rows = [[f"{p.racks_per_zone:,}", f"{p.goodput_gpus:,.0f}"] for p in result.unstranded]
+        blocks.append(
+            Table("Nearby sizes that strand nothing", ["Racks per zone", "Goodput"], rows)
+        )
+    elif design.stranded_blocks:
+        blocks.append("Every nearby size strands some blocks too.")
+    data = export.plain(result)
+    return Document(
+        headline=f"{_finding(result)}. Use {words.design_phrase(design, scenario)}, for "
+        f"{design.goodput_gpus:,.0f} at {design.cett:.1%} CETT.",
+        blocks=blocks,
+        notes=result.notes,
+        warnings=result.warnings,
+        assumptions=result.assumptions,
+        data=data,
+        records=[
+            export.flat(
+                {
+                    k: data[k]
+                    for k in (
+                        "racks_per_zone",
+                        "cluster_gpus",
+                        "power_kw",
+                        "purchase_price",
+                        "design",
+                    )
+                }
+            )
+        ],
+    )
+
+
+def draw(result: Sizing) -> Figure:
+    from figures import style
+    from figures.curves import Chart, Look, Series, curve_figure
+
+    def series(label: str, points: Sequence[Point], colour: str, look: Look = "line") -> Series:
+        x, y = [p.racks_per_zone for p in points], [p.goodput_gpus for p in points]
+        return Series(label=label, x=x, y=y, colour=colour, look=look)
+
+    here = Point(racks_per_zone=result.racks_per_zone, goodput_gpus=result.design.goodput_gpus)
+    star = series("Chosen", [here], style.INK, "star")
+    clean = (
+        [series("Strands nothing", result.unstranded, style.PALETTE[2], "dots")]
+        if result.unstranded
+        else []
+    )
+    goal = [(result.goal["goodput"], "Goal")] if "goodput" in result.goal else []
+    overview = sorted({*result.curve, here}, key=lambda point: point.racks_per_zone)
+    return curve_figure(
+        [
+            Chart(
+                [series("Best design", points, style.MUTED), *marks, star],
+                "Racks per zone",
+                "Goodput (GPUs)",
+                title,
+                y_rules=goal,
+                whole_x=True,
+            )
+            for title, points, marks in (
+                ("A sample of sizes", overview, []),
+                ("Every size nearby", result.nearby, clean),
+            )
+        ],
+        title=_finding(result),
+        subtitle=(
+            f"{words.context(result.scenario)} The strategy and its spares are "
+            "optimised at each size."
+        ),
+    )

@@ -1,0 +1,113 @@
+"""Goodput along one input."""
+
+from __future__ import annotations
+
+from itertools import groupby
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from strategies.report import export, words
+from strategies.report.document import Document, Table
+from strategies.scenario.candidates import label
+from strategies.studies.sweep import Curve, Sweep
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_MOST_CURVES = 8
+
+
+def _name(curve: Curve) -> str:
+    return label(curve.block_gpus, curve.spare_gpus)
+
+
+def _leading(result: Sweep) -> list[Curve]:
+    """The curves that come closest to winning somewhere, in their own order."""
+    table = np.array([curve.goodput_gpus for curve in result.curves])
+    closeness = (table / np.maximum(table.max(axis=0), 1e-300)).max(axis=1)
+    return [result.curves[n] for n in sorted(np.argsort(-closeness, kind="stable")[:_MOST_CURVES])]
+
+
+def _headline(result: Sweep) -> str:
+    axis, winners = result.axis, np.argmax([c.goodput_gpus for c in result.curves], axis=0)
+    runs = [
+        (_name(result.curves[w]), next(at))
+        for w, at in groupby(range(len(winners)), lambda n: winners[n])
+    ]
+    over = (
+        f"{words.key_name(axis.key, result.scenario)} {axis.kind.show(axis.low)} to "
+        f"{axis.kind.show(axis.high)}"
+    )
+    if len(runs) == 1:
+        return f"{runs[0][0]} wins throughout, over {words.mid_sentence(over)}"
+    later = ", then ".join(
+        f"{name} from about {axis.kind.show(float(f'{result.values[at]:.2g}'))}"
+        for name, at in runs[1:4]
+    )
+    more = ", and the winner changes again after that" if len(runs) > 4 else ""
+    return f"Over {words.mid_sentence(over)}, {runs[0][0]} wins first, then {later}{more}"
+
+
+def describe(result: Sweep) -> Document:
+    curves, held = _leading(result), result.held_goodput_gpus
+    rows = [
+        [result.axis.kind.show(result.values[n])]
+        + [f"{goodput[n]:,.0f}" for goodput in (*(c.goodput_gpus for c in curves), held)]
+        for n in np.unique(np.linspace(0, len(held) - 1, 11).round().astype(int))
+    ]
+    header = [words.key_name(result.axis.key, result.scenario), *map(_name, curves)]
+    return Document(
+        headline=f"{_headline(result)}.",
+        blocks=[
+            Table(
+                f"{words.context(result.scenario)} Goodput, with spares optimised at each point.",
+                [*header, f"{result.design.label}\nheld fixed"],
+                rows,
+            )
+        ],
+        notes=result.notes,
+        warnings=result.warnings,
+        data=export.plain(result),
+        records=[
+            {"value": v, "block_gpus": c.block_gpus, "spare_gpus": c.spare_gpus, "goodput_gpus": g}
+            for c in result.curves
+            for v, g in zip(result.values, c.goodput_gpus, strict=True)
+        ],
+    )
+
+
+def draw(result: Sweep) -> Figure:
+    from figures.curves import Chart, Series, curve_figure
+
+    axis, design, scenario = result.axis, result.design, result.scenario
+    x_label, factor = words.axis_label(axis.key, axis.kind, axis.high)
+    x = np.array(result.values) * factor
+    series = [
+        Series(
+            label=_name(c),
+            x=x,
+            y=c.goodput_gpus,
+            colour=words.colour(scenario, c.block_gpus, c.spare_gpus),
+        )
+        for c in _leading(result)
+    ]
+    series.append(
+        Series(
+            label=f"{design.label} held fixed",
+            x=x,
+            y=result.held_goodput_gpus,
+            colour=words.colour(scenario, design.block_gpus, design.spare_gpus),
+            look="dashed",
+        )
+    )
+    inside = axis.current is not None and axis.low <= axis.current <= axis.high
+    rules = [(axis.current * factor, "This scenario")] if axis.current and inside else []
+    return curve_figure(
+        [Chart(series, x_label, "Goodput (GPUs)", x_log=axis.log, x_rules=rules)],
+        title=_headline(result),
+        subtitle=(
+            f"{words.context(scenario)} {words.NOTATION} Solid curves "
+            "optimise spares at each point."
+        ),
+    )

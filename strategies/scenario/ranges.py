@@ -1,0 +1,75 @@
+"""Uncertain inputs: a range or a distribution written where a number would stand."""
+
+from __future__ import annotations
+
+import math
+import re
+from typing import Any, get_args
+
+from strategies.errors import InputError, suggestion
+from strategies.scenario import keys
+from strategies.scenario.fields import Kind
+from strategies.scenario.schema import Distribution, Range
+
+_BETWEEN = re.compile(r"\.\.|\sto\s")
+_FIELDS = ("low", "high", "value", "distribution")
+
+
+def lift_ranges(tables: dict[str, Any]) -> dict[str, Range]:
+    """Replace each range in a scenario's raw tables with its central value, and return them."""
+    found: dict[str, Range] = {}
+
+    def visit(node: Any, path: list[str | int]) -> None:
+        items = node.items() if isinstance(node, dict) else enumerate(node)
+        for name, value in list(items):
+            kind = keys.kind_at([*path, name])
+            if kind and kind.smooth and name != "measured" and (spec := _spec(value)):
+                key = keys.join([*path, name])
+                try:
+                    node[name], found[key] = _read(spec, kind)
+                except InputError as error:
+                    raise InputError(f"{key} = {value!r}: {error}") from None
+            elif isinstance(value, dict | list) and len(path) < 3:
+                visit(value, [*path, name])
+
+    for name in ("failures", "repair", "recovery", "performance", "strategy"):
+        if isinstance(tables.get(name), dict | list):
+            visit(tables[name], [name])
+    return found
+
+
+def ordered_ends(kind: Kind, low: object, high: object) -> tuple[float, float]:
+    """The two ends of a range. Rising failure rates are falling MTBFs, and are turned round."""
+    first, last = kind.parse(low), kind.parse(high)
+    if kind is Kind.MTBF and all(re.search("fit|/|per", str(end).lower()) for end in (low, high)):
+        first, last = last, first
+    if not 0 <= first < last < math.inf:
+        raise InputError("the range must be finite and rise; put the lower end first")
+    return first, last
+
+
+def _spec(value: Any) -> dict[str, Any] | None:
+    if isinstance(value, str) and _BETWEEN.search(value):
+        value = _BETWEEN.split(value)
+    if isinstance(value, list):
+        return dict(zip(("low", "high"), value, strict=True)) if len(value) == 2 else None
+    return value if isinstance(value, dict) else None
+
+
+def _read(spec: dict[str, Any], kind: Kind) -> tuple[object, Range]:
+    for name in spec:
+        if name not in _FIELDS:
+            raise InputError(f"{name} is not part of a range; {suggestion(str(name), _FIELDS)}")
+    if "low" not in spec or "high" not in spec:
+        raise InputError("a range needs low and high")
+    low, high = ordered_ends(kind, spec["low"], spec["high"])
+    shape = spec.get("distribution", "log-uniform" if low and kind is not Kind.SHARE else "uniform")
+    if shape not in get_args(Distribution):
+        raise InputError(f"unknown distribution; {suggestion(str(shape), get_args(Distribution))}")
+    if shape.startswith("log") and low == 0:
+        raise InputError(f'a {shape} range cannot start at zero; use "uniform"')
+    middle = math.sqrt(low * high) if shape.startswith("log") else (low + high) / 2
+    value = spec.get("value", kind.write(middle))
+    if not low <= kind.parse(value) <= high:
+        raise InputError("value lies outside low and high; move it, or widen the range")
+    return value, Range(low=low, high=high, distribution=shape)

@@ -1,0 +1,221 @@
+"""Scenarios side by side, each with its own best design."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+from strategies.errors import InputError, suggestion
+from strategies.result import Result
+from strategies.scenario import keys
+from strategies.scenario.loading import ScenarioSource, load_scenario
+from strategies.scenario.schema import Scenario
+from strategies.scenario.units import HOURS_PER_YEAR
+from strategies.search import remarks
+from strategies.search.axes import current_value, zone_step
+from strategies.search.design import Design
+from strategies.search.optimize import rank
+from strategies.studies import bills
+from strategies.studies.sizes import Sizes
+from strategies.studies.sizing import fewest_racks
+
+Equal = Literal["gpus", "power", "cost", "goodput"]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Productivity:
+    """Shares whose product is the useful FLOPs over the cluster's peak FLOPs."""
+
+    scheduling_goodput: float
+    """GPU time in which the job has its blocks, over all GPU time."""
+    runtime_goodput: float
+    """Kept work, over the GPU time in which the job has its blocks."""
+    program_goodput: float
+    """Model FLOPs over peak FLOPs, during kept work: MFU × throughput scales."""
+    overall: float
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class WhatIf:
+    """The same racks with some keys changed, and the design re-optimised."""
+
+    design: Design
+    added_goodput_gpus: float
+    yearly_worth: float | None
+    """The added goodput at this cluster's own cost per goodput GPU-hour."""
+    racks_per_zone: int | None
+    """At equal goodput, the racks that would then be enough."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Contender:
+    name: str
+    racks_per_zone: int
+    cluster_gpus: int
+    power_kw: float | None
+    purchase_price: float | None
+    cost_per_goodput_gpu_hour: float | None
+    design: Design
+    effective_training_time_ratio: float
+    """Kept work over the job's wall-clock time."""
+    productivity: Productivity | None
+    what_if: WhatIf | None
+    scenario: Scenario
+
+
+@dataclass(frozen=True, kw_only=True)
+class Comparison(Result):
+    """`target` is the amount that all were sized to: GPUs, kW, purchase price or goodput."""
+
+    _view = "comparison"
+    equal: Equal | None
+    target: float | None
+    mfu: float | None
+    what_if: Mapping[str, object]
+    scenarios: tuple[Contender, ...]
+    notes: tuple[str, ...]
+    warnings: tuple[str, ...]
+
+
+def compare(
+    scenarios: Sequence[ScenarioSource] | Mapping[str, ScenarioSource],
+    *,
+    equal: Equal | None = None,
+    target: float | None = None,
+    mfu: float | None = None,
+    what_if: Mapping[str, object] | None = None,
+) -> Comparison:
+    """Compare scenarios as they are, or with racks per zone changed to make them `equal`.
+
+    `target` defaults to the first scenario's own amount. `mfu` is the model FLOPs utilisation at a
+    throughput scale of 1. `what_if` changes keys in all of them; `"x0.5"` halves each one's value.
+    """
+    named = _named(scenarios)
+    _check_request(named, equal, target, mfu)
+    contenders, notes, warnings = [], [], []
+    for name, scenario in named.items():
+        try:
+            if equal and target is None:
+                target = _amount(scenario, equal)
+            sized = _sized(scenario, equal, target) if equal and target else scenario
+            goal = target if equal == "goodput" else None
+            contenders.append(_contender(name, sized, mfu, what_if or {}, goal))
+        except InputError as error:
+            raise InputError(f"{name}: {error}") from None
+        notes += [f"{name}: {note}" for note in remarks.notes(sized, [contenders[-1].design])]
+        warnings += [f"{name}: {w}" for w in remarks.warnings(sized, [contenders[-1].design])]
+    if not all(s.cluster.gpu_speed for s in named.values()):
+        notes.append("Every kind of GPU counts as 1 unless cluster.gpu_speed says otherwise.")
+    if len({s.model for s in named.values()}) > 1:
+        warnings.append("The scenarios use different models; `--model refined` makes them alike.")
+    return Comparison(
+        equal=equal,
+        target=target,
+        mfu=mfu,
+        what_if=dict(what_if or {}),
+        scenarios=tuple(contenders),
+        notes=tuple(notes),
+        warnings=tuple(warnings),
+    )
+
+
+def _named(sources: Sequence[ScenarioSource] | Mapping[str, ScenarioSource]) -> dict[str, Scenario]:
+    if isinstance(sources, Mapping):
+        return {name: load_scenario(source) for name, source in sources.items()}
+    named: dict[str, Scenario] = {}
+    for number, source in enumerate([sources] if isinstance(sources, str) else sources, 1):
+        scenario = load_scenario(source)
+        name = source if isinstance(source, str) else scenario.name or f"scenario {number}"
+        named[f"{name} ({number})" if name in named else name] = scenario
+    return named
+
+
+def _check_request(
+    named: Mapping[str, Scenario], equal: str | None, target: float | None, mfu: float | None
+) -> None:
+    if not named:
+        raise InputError("give at least one scenario to compare")
+    if equal is not None and equal not in get_args(Equal):
+        raise InputError(f"equal = {equal!r}: {suggestion(equal, get_args(Equal))}")
+    if target is not None and (equal is None or not 0 < target < math.inf):
+        raise InputError(f"target = {target:g}: give an amount above zero, and say what is equal")
+    if mfu is not None and not 0 < mfu <= 1:
+        raise InputError(f"mfu = {mfu}: use a share between 0 and 1, such as 0.4")
+    if len(currencies := {s.cost.currency for s in named.values() if s.cost}) > 1:
+        raise InputError(f"cost.currency: {' and '.join(sorted(currencies))} differ; use one")
+
+
+def _amount(scenario: Scenario, equal: Equal) -> float:
+    if equal == "goodput":
+        return rank(scenario)[0][0].goodput_gpus
+    return bills.amount(scenario, equal)
+
+
+def _sized(scenario: Scenario, equal: Equal, target: float) -> Scenario:
+    if equal == "goodput":
+        racks = fewest_racks(Sizes(scenario), target)
+    else:
+        step = zone_step(scenario)
+        racks = bills.racks_within(scenario, equal, target) // step * step
+    return load_scenario(scenario, {"cluster.racks_per_zone": racks})
+
+
+def _contender(
+    name: str,
+    scenario: Scenario,
+    mfu: float | None,
+    changes: Mapping[str, object],
+    goal: float | None,
+) -> Contender:
+    design, yearly = rank(scenario)[0][0], sum(bills.yearly_costs(scenario).values())
+    per_gpu_year = yearly / design.goodput_gpus if yearly and design.goodput_gpus else None
+    what_if = None
+    if changes:
+        changed = load_scenario(scenario, {k: _scaled(scenario, k, v) for k, v in changes.items()})
+        better = rank(changed)[0][0]
+        added = better.goodput_gpus - design.goodput_gpus
+        what_if = WhatIf(
+            design=better,
+            added_goodput_gpus=added,
+            yearly_worth=added * per_gpu_year if per_gpu_year else None,
+            racks_per_zone=fewest_racks(Sizes(changed), goal) if goal else None,
+        )
+    return Contender(
+        name=name,
+        racks_per_zone=scenario.cluster.racks_per_zone,
+        cluster_gpus=scenario.cluster.gpus,
+        power_kw=bills.power_kw(scenario),
+        purchase_price=bills.purchase_price(scenario),
+        cost_per_goodput_gpu_hour=per_gpu_year / HOURS_PER_YEAR if per_gpu_year else None,
+        design=design,
+        effective_training_time_ratio=design.cett * scenario.cluster.gpus / design.job_gpus,
+        productivity=_productivity(scenario, design, mfu) if mfu else None,
+        what_if=what_if,
+        scenario=scenario,
+    )
+
+
+def _scaled(scenario: Scenario, name: str, value: object) -> object:
+    """Resolve `x0.5` against the scenario's own value."""
+    factor = re.fullmatch(r"[x×*] ?(\d*\.?\d+)|(\d*\.?\d+) ?[x×]", str(value))
+    if factor is None:
+        return value
+    key = keys.numeric_key(scenario, name)
+    if (current := current_value(scenario, key)) is None:
+        raise InputError(f"{name} has no value to multiply; give the new value itself")
+    return key.kind.write(current * float(factor[1] or factor[2]))
+
+
+def _productivity(scenario: Scenario, design: Design, mfu: float) -> Productivity:
+    held = design.job_gpus / scenario.cluster.gpus
+    scheduled = held - design.losses["blocked"] - design.losses.get("shrunk", 0.0)
+    program = mfu * design.hardware_scale * design.llm_scale / (scenario.cluster.gpu_speed or 1)
+    return Productivity(
+        scheduling_goodput=scheduled,
+        runtime_goodput=design.cett / scheduled if scheduled > 0 else 0.0,
+        program_goodput=program,
+        overall=design.cett * program,
+    )

@@ -1,0 +1,81 @@
+"""Moving one input at a time, for many inputs in a single evaluation."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from strategies.arrays import Floats
+from strategies.errors import InputError
+from strategies.scenario.schema import Scenario
+from strategies.search import grid
+
+REACH = 100.0
+"""How many times larger and smaller an input is tried."""
+_SCAN_POINTS = 96
+_ZOOM_POINTS, _ZOOMS = 4, 10
+
+Verdict = Callable[[grid.Values], NDArray[np.bool_]]
+
+
+@dataclass(frozen=True, slots=True)
+class Direction:
+    """Keys, with their present values, that are all multiplied by one factor."""
+
+    name: str
+    values: dict[str, float]
+
+
+def cells(directions: Sequence[Direction], factors: Floats) -> dict[str, Floats]:
+    """Cells in which row i moves direction i by each of its factors, and nothing else."""
+    values: dict[str, Floats] = {}
+    for row, direction in enumerate(directions):
+        for key, value in direction.values.items():
+            values.setdefault(key, np.full(factors.shape, value))[row] = value * factors[row]
+    return values
+
+
+def allowed(scenario: Scenario, direction: Direction, factor: float) -> float:
+    """The factor, or as far towards it as the scenario's rules allow."""
+
+    def fits(trial: float) -> bool:
+        try:
+            grid.with_values(scenario, {k: v * trial for k, v in direction.values.items()})
+        except InputError:
+            return False
+        return True
+
+    if fits(factor):
+        return factor
+    near, far = 1.0, factor
+    for _ in range(20):
+        middle = math.sqrt(near * far)
+        near, far = (middle, far) if fits(middle) else (near, middle)
+    return near
+
+
+def first_change(
+    scenario: Scenario, directions: Sequence[Direction], changed: Verdict
+) -> list[tuple[Direction, float]]:
+    """For each direction, down and up, the nearest factor at which `changed` has become true.
+
+    A scan in steps of 5% brackets it, and zooming pins it to about one part in ten million.
+    """
+    rays = [(d, allowed(scenario, d, end)) for d in directions for end in (1 / REACH, REACH)]
+    if not rays:
+        return []
+    moving = [direction for direction, _ in rays]
+    near, far = np.zeros(len(rays)), np.log([end for _, end in rays])
+    for points in (_SCAN_POINTS, *[_ZOOM_POINTS] * _ZOOMS):
+        steps = np.linspace(near, far, points + 1, axis=1)
+        hit = changed(cells(moving, np.exp(steps[:, 1:])))
+        rows = np.flatnonzero(hit.any(axis=1))
+        if not len(rows):
+            return []
+        first = hit[rows].argmax(axis=1)
+        moving, near, far = [moving[r] for r in rows], steps[rows, first], steps[rows, first + 1]
+    return list(zip(moving, np.exp(far).tolist(), strict=True))

@@ -1,0 +1,213 @@
+"""What matters to the best design, and how far each input can move before it stops being best."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from strategies.errors import InputError
+from strategies.result import Result
+from strategies.scenario import keys
+from strategies.scenario.fields import Kind
+from strategies.scenario.loading import ScenarioSource, load_scenario
+from strategies.scenario.schema import Scenario
+from strategies.search import grid
+from strategies.search.axes import parse_axis
+from strategies.search.cliff import HOLDS_UP, Cliff
+from strategies.search.design import Design
+from strategies.search.optimize import optimize
+from strategies.studies.directions import Direction, allowed, cells, first_change
+
+BOTH_MTBFS = "Tray and rack MTBF"
+_STEP = 1e-5
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Swing:
+    """Goodput at the low and the high end of a key's range."""
+
+    key: str
+    low: float
+    high: float
+    stated: bool
+    """False for a default range: half to double for times and crews, else ±10%."""
+    held_goodput_gpus: tuple[float, float]
+    reoptimized_goodput_gpus: tuple[float, float]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class BreakEven:
+    """Where another strategy starts to win. `value` is in hours for a time."""
+
+    key: str
+    value: float
+    factor: float
+    block_gpus: int
+    spare_gpus: int
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Edge:
+    """Where the design, held fixed, keeps under 80% of what re-choosing its reserve would give."""
+
+    key: str
+    value: float | None
+    factor: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sensitivity(Result):
+    """`elasticities` are d ln goodput / d ln value, for the best design held fixed."""
+
+    _view = "sensitivity"
+    scenario: Scenario
+    model: str
+    design: Design
+    elasticities: Mapping[str, float]
+    tornado: tuple[Swing, ...]
+    break_even: tuple[BreakEven, ...]
+    cliff_edges: tuple[Edge, ...]
+    cliff: Cliff | None
+    notes: tuple[str, ...]
+    warnings: tuple[str, ...]
+
+
+def sensitivity(scenario: ScenarioSource, *, ranges: Sequence[str] = ()) -> Sensitivity:
+    """Elasticities, a tornado, break-even points and the distance to the cliff.
+
+    The tornado takes each key's range from `ranges` (`KEY=LO:HI`), else from the scenario, else a
+    default. Break-even points and cliff edges are sought within 100 times either way.
+    """
+    scenario = load_scenario(scenario)
+    stated = {key: (span.low, span.high) for key, span in scenario.ranges.items()}
+    for text in ranges:
+        axis = parse_axis(scenario, text)
+        stated[axis.key] = (axis.low, axis.high)
+    for key, span in stated.items():
+        grid.check_ranges(scenario, {key: span})
+    ranking = optimize(scenario, solver="closed-form")
+    design = ranking.best
+    if design.goodput_gpus == 0:
+        raise InputError("the job can never run, so nothing matters yet; see `sparing optimize`")
+    inputs = _inputs(scenario, design)
+    return Sensitivity(
+        scenario=scenario,
+        model=scenario.model,
+        design=design,
+        elasticities=_elasticities(scenario, design, inputs),
+        tornado=_tornado(scenario, design, inputs, stated),
+        break_even=_break_even(scenario, design, inputs),
+        cliff_edges=_edges(scenario, design, inputs),
+        cliff=ranking.cliff,
+        notes=ranking.notes,
+        warnings=ranking.warnings,
+    )
+
+
+def _inputs(scenario: Scenario, design: Design) -> list[Direction]:
+    """Every smooth key that has a value. Of the strategies' own scales, only the winner's."""
+    own = [
+        f"strategy[{n}]."
+        for n, s in enumerate(scenario.strategy)
+        if (s.block_gpus, s.spare_gpus) == (design.block_gpus, design.spare_gpus)
+    ]
+    return [
+        Direction(name, {name: key.value})
+        for name, key in keys.numeric_keys(scenario).items()
+        if key.kind.smooth and key.value is not None and 0 < key.value < math.inf
+        if not name.startswith("strategy") or name.startswith(tuple(own))
+    ]
+
+
+def _elasticities(scenario: Scenario, design: Design, inputs: list[Direction]) -> dict[str, float]:
+    """Central differences; one-sided for a key that sits at the end of what is allowed."""
+    factors = np.array([[allowed(scenario, d, 1 + s * _STEP) for s in (-1, 1)] for d in inputs])
+    logs = grid.held_log_goodput(scenario, cells(inputs, factors), design)
+    slopes = np.diff(logs)[:, 0] / np.diff(np.log(factors))[:, 0]
+    found = zip((d.name for d in inputs), slopes.tolist(), strict=True)
+    return dict(sorted(found, key=lambda item: -abs(item[1])))
+
+
+def _tornado(
+    scenario: Scenario,
+    design: Design,
+    inputs: list[Direction],
+    stated: Mapping[str, tuple[float, float]],
+) -> tuple[Swing, ...]:
+    known, spans = keys.numeric_keys(scenario), {}
+    for direction in inputs:
+        wide = known[direction.name].kind not in (Kind.NUMBER, Kind.SHARE)
+        low, high = (allowed(scenario, direction, f) for f in ((0.5, 2) if wide else (0.9, 1.1)))
+        value = direction.values[direction.name]
+        spans[direction.name] = (value * low, value * high)
+    if crews := scenario.repair.crews:
+        spans["repair.crews"] = (math.ceil(crews / 2), 2 * crews)
+    swings = []
+    for key, span in {**spans, **stated}.items():
+        ends = {key: np.array(span, dtype=np.float64)}
+        held = np.exp(grid.held_log_goodput(scenario, ends, design)).tolist()
+        best = grid.podium(scenario, ends).goodput_gpus.tolist()
+        swings.append(
+            Swing(
+                key=key,
+                low=span[0],
+                high=span[1],
+                stated=key in stated,
+                held_goodput_gpus=(held[0], held[1]),
+                reoptimized_goodput_gpus=(best[0], best[1]),
+            )
+        )
+    return tuple(sorted(swings, key=lambda s: -np.ptp([*s.held_goodput_gpus, design.goodput_gpus])))
+
+
+def _break_even(
+    scenario: Scenario, design: Design, inputs: list[Direction]
+) -> tuple[BreakEven, ...]:
+    def dethroned(values: grid.Values) -> np.ndarray:
+        result = grid.podium(scenario, values)
+        own = result.strategies.index((design.block_gpus, design.spare_gpus))
+        return np.asarray((result.winner != own) & (result.goodput_gpus > 0))
+
+    found = []
+    for direction, factor in first_change(scenario, inputs, dethroned):
+        value = direction.values[direction.name] * factor
+        beyond = grid.podium(scenario, {direction.name: np.array([value])})
+        block, spare = beyond.strategies[beyond.winner[0]]
+        found.append(
+            BreakEven(
+                key=direction.name, value=value, factor=factor, block_gpus=block, spare_gpus=spare
+            )
+        )
+    return tuple(sorted(found, key=lambda point: abs(math.log(point.factor))))
+
+
+def _edges(scenario: Scenario, design: Design, inputs: list[Direction]) -> tuple[Edge, ...]:
+    hardware = [
+        d for d in inputs if d.name.startswith(("failures", "repair")) and "job" not in d.name
+    ]
+    both = {
+        key: value
+        for direction in hardware
+        for key, value in direction.values.items()
+        if key.startswith(("failures.tray", "failures.rack")) and key.endswith("mtbf")
+    }
+
+    def fallen(values: grid.Values) -> np.ndarray:
+        resized = grid.goodput_by_strategy(scenario, values)[design.block_gpus, design.spare_gpus]
+        return np.asarray(
+            np.exp(grid.held_log_goodput(scenario, values, design)) < HOLDS_UP * resized
+        )
+
+    together = [Direction(BOTH_MTBFS, both)] if len(both) > 1 else []
+    edges = [
+        Edge(
+            key=d.name,
+            value=d.values[d.name] * factor if d.name in d.values else None,
+            factor=factor,
+        )
+        for d, factor in first_change(scenario, together + hardware, fallen)
+    ]
+    return tuple(sorted(edges, key=lambda edge: abs(math.log(edge.factor))))

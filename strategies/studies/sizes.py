@@ -1,0 +1,90 @@
+"""The best goodput at each zone size, found on demand, and a bound that rules sizes out."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from strategies.arrays import Floats, Ints
+from strategies.errors import InputError
+from strategies.model.schemes import scheme_of
+from strategies.scenario.candidates import MAX_BLOCKS_PER_ZONE
+from strategies.scenario.loading import load_scenario
+from strategies.scenario.schema import Scenario
+from strategies.search import grid
+from strategies.search.axes import zone_step
+from strategies.search.design import Design
+from strategies.search.optimize import rank
+
+DEFAULT_MOST_GPUS = 20_000_000
+
+
+class Sizes:
+    """Zone sizes from the smallest that the domains allow up to `most` racks."""
+
+    def __init__(self, scenario: Scenario, most: int | None = None) -> None:
+        cluster = scenario.cluster
+        self.scenario, self.step = scenario, zone_step(scenario)
+        limit = MAX_BLOCKS_PER_ZONE // cluster.trays_per_rack
+        if most is None:
+            most = min(limit, math.ceil(DEFAULT_MOST_GPUS / (cluster.zones * cluster.rack_gpus)))
+        if not self.step <= most <= limit:
+            raise InputError(f"{most:,} racks per zone: sizes run from {self.step} to {limit:,}")
+        self.racks: Ints = np.arange(self.step, most + 1, self.step)
+        self.goodputs: dict[int, float] = {}
+
+    def at(self, racks: int) -> Scenario:
+        return load_scenario(self.scenario, {"cluster.racks_per_zone": int(racks)})
+
+    def design(self, racks: int) -> Design | None:
+        """The best design, or None if the domains do not nest or no strategy fits."""
+        try:
+            return rank(self.at(racks), solver="closed-form")[0][0]
+        except InputError:
+            return None
+
+    def goodput(self, racks: int) -> float:
+        if racks not in self.goodputs:
+            try:
+                sized = self.at(racks)
+            except InputError:  # A domain of several zones does not nest at this size.
+                return 0.0
+            self.goodputs[int(racks)] = float(grid.podium(sized, {}).goodput_gpus)
+        return self.goodputs[racks]
+
+    @cached_property
+    def bound(self) -> Floats:
+        """For each of `racks`, a goodput that no design of that size or less exceeds.
+
+        It is that of a job which never lacks blocks, and which is packed into the fewest domains.
+        """
+        cluster = self.scenario.cluster.model_copy(update={"racks_per_zone": int(self.racks[-1])})
+        kept = [d for d in self.scenario.failures.domain if isinstance(d.racks, str)]
+        failures = self.scenario.failures.model_copy(update={"domain": tuple(kept)})
+        largest = self.scenario.model_copy(update={"cluster": cluster, "failures": failures})
+        bound = np.zeros(len(self.racks))
+        for layout in grid.all_layouts(largest):
+            zone = layout.zone
+            racks, *outer = zone.inputs.domains
+            shared = racks.rate / (zone.blocks_per_rack * zone.working_trays)
+            packed = replace(
+                zone.inputs,
+                tray_rate=zone.inputs.tray_rate + shared,
+                domains=(replace(racks, rate=0 * racks.rate), *outer),
+            )
+            reserves = zone.reserves[::-1]
+            ceiling = scheme_of(zone).log_ceiling(replace(zone, inputs=packed), reserves)
+            by_groups = np.r_[0, np.maximum.accumulate(np.exp(layout.log_goodput(ceiling)))]
+            bound = np.maximum(
+                bound, by_groups[self.racks * zone.blocks_per_rack // zone.group_blocks]
+            )
+        return bound * (1 + 1e-9)
+
+    def spread(self, most: int, points: int) -> list[int]:
+        """About `points` sizes up to `most`, evenly spaced."""
+        within = self.racks[self.racks <= most]
+        places = np.linspace(0, len(within) - 1, points).round().astype(int)
+        return [int(racks) for racks in np.unique(within[places])]

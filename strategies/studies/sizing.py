@@ -1,0 +1,178 @@
+"""How many racks: the fewest for a goodput, or the best within a budget.
+
+Goodput is not monotonic in racks, so every size is evaluated unless a bound rules it out.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from strategies.errors import InputError
+from strategies.result import Result
+from strategies.scenario.loading import ScenarioSource, load_scenario
+from strategies.scenario.schema import Scenario
+from strategies.search import remarks
+from strategies.search.design import Design, layout_of
+from strategies.studies import bills
+from strategies.studies.sizes import Sizes
+
+_OVERSIZE = 4
+"""Unless told otherwise, sizes are tried up to this many times the one where the bound peaks."""
+_MOST_RACKS_PAST_PEAK = 20_000
+_NEARBY = 3
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Point:
+    """The best goodput at a zone size."""
+
+    racks_per_zone: int
+    goodput_gpus: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sizing(Result):
+    """The size chosen and its best design. `scenario` has that size."""
+
+    _view = "sizing"
+    scenario: Scenario
+    model: str
+    goal: dict[str, float]
+    racks_per_zone: int
+    cluster_gpus: int
+    power_kw: float | None
+    purchase_price: float | None
+    design: Design
+    unstranded: tuple[Point, ...]
+    """Nearby sizes whose best design strands no block."""
+    nearby: tuple[Point, ...]
+    curve: tuple[Point, ...]
+    notes: tuple[str, ...]
+    warnings: tuple[str, ...]
+    assumptions: tuple[str, ...]
+
+
+def size(
+    scenario: ScenarioSource,
+    *,
+    goodput: float | None = None,
+    power_kw: float | None = None,
+    budget: float | None = None,
+    max_racks: int | None = None,
+) -> Sizing:
+    """The fewest racks per zone that reach `goodput`, or else the most goodput within the limits.
+
+    `budget` limits the purchase price. The number of zones stays as it is. A goal that is out of
+    reach raises `InputError`, with the ceiling and its cause.
+    """
+    scenario = load_scenario(scenario)
+    asked = {"goodput": goodput, "power_kw": power_kw, "budget": budget, "max_racks": max_racks}
+    goal = {name: value for name, value in asked.items() if value is not None}
+    if not goal:
+        raise InputError("give a goal: a goodput, a power or money budget, or a job size")
+    for name, value in goal.items():
+        if not 0 < value < math.inf:
+            raise InputError(f"{name} = {value}: must be a finite number above zero")
+    limits = [
+        bills.racks_within(scenario, measure, amount)
+        for measure, amount in (("power", power_kw), ("cost", budget))
+        if amount is not None
+    ]
+    most = min([*limits, *([max_racks] if max_racks else [])], default=None)
+    sizes = Sizes(scenario, most)
+    racks = (
+        _most_goodput(sizes) if goodput is None else fewest_racks(sizes, goodput, most is not None)
+    )
+    sized, design = sizes.at(racks), sizes.design(racks)
+    if design is None:
+        raise InputError(
+            f"no strategy fits the placement rule within {sizes.racks[-1]:,} racks a zone"
+        )
+
+    zone = layout_of(design).zone
+    reach = max(8 * sizes.step, min(3 * zone.group_blocks // (2 * zone.blocks_per_rack), 150))
+    around = Sizes(scenario, racks + reach).racks
+    nearby = {int(n): d for n in around[around >= racks - reach] if (d := sizes.design(n))}
+    clean = sorted(
+        (n for n, d in nearby.items() if not d.stranded_blocks), key=lambda n: abs(n - racks)
+    )
+    chosen = [n for n in clean if n < racks][:_NEARBY] + [n for n in clean if n > racks][:_NEARBY]
+    notes = list(remarks.notes(sized, [design]))
+    if sizes.step > 1:
+        notes.append(
+            f"Sizes are multiples of {sizes.step} racks, so that the failure domains nest."
+        )
+    return Sizing(
+        scenario=sized,
+        model=scenario.model,
+        goal=goal,
+        racks_per_zone=racks,
+        cluster_gpus=sized.cluster.gpus,
+        power_kw=bills.power_kw(sized),
+        purchase_price=bills.purchase_price(sized),
+        design=design,
+        unstranded=_points({n: nearby[n].goodput_gpus for n in chosen if scenario.placement}),
+        nearby=_points({n: d.goodput_gpus for n, d in nearby.items()}),
+        curve=_points(
+            {n: sizes.goodput(n) for n in Sizes(scenario, 2 * racks).spread(2 * racks, 90)}
+        ),
+        notes=tuple(notes),
+        warnings=remarks.warnings(sized, [design]),
+        assumptions=remarks.assumptions(sized, design),
+    )
+
+
+def fewest_racks(sizes: Sizes, goal: float, limited: bool = False) -> int:
+    """The smallest size that reaches the goal. `limited` says that the user set the largest."""
+    possible = sizes.racks[sizes.bound >= goal]
+    peak = int(sizes.racks[np.argmax(sizes.bound >= sizes.bound[-1] * (1 - 1e-9))])
+    last = int(sizes.racks[-1])
+    if not limited:
+        last = min(last, max(_OVERSIZE * peak, 256), peak + _MOST_RACKS_PAST_PEAK)
+    for racks in possible[possible <= last]:
+        if sizes.goodput(racks) >= goal * (1 - 1e-11):  # Solvers differ in the last digits.
+            return int(racks)
+    raise InputError(_out_of_reach(sizes, goal, peak, last))
+
+
+def _most_goodput(sizes: Sizes) -> int:
+    """Work down from the largest size. Of sizes that do equally well, the smallest is taken."""
+    best, most = int(sizes.racks[-1]), 0.0
+    for racks, bound in zip(sizes.racks[::-1], sizes.bound[::-1], strict=True):
+        if bound <= most * (1 - 1e-9):
+            break
+        if (goodput := sizes.goodput(racks)) >= most * (1 - 1e-9):
+            best, most = int(racks), max(goodput, most)
+    return best
+
+
+def _out_of_reach(sizes: Sizes, goal: float, peak: int, last: int) -> str:
+    for racks in {*sizes.spread(last, 30), *sizes.spread(min(last, 3 * peak // 2), 60)}:
+        sizes.goodput(racks)
+    ceiling = max(sizes.goodputs.values(), default=0.0)
+    racks = min((n for n, g in sizes.goodputs.items() if g >= 0.999 * ceiling), default=last)
+    design = sizes.design(racks)
+    words = f"a goodput of {goal:,.0f} is out of reach with up to {last:,} racks a zone"
+    if design is None:
+        return f"{words}: no strategy fits the placement rule"
+    if remarks.crew_notes(design):
+        cause = "The crews cannot keep up with more racks; raise repair.crews"
+    elif racks > 0.9 * last:
+        cause = "It is still rising there; raise the limit on racks, power or money, or add zones"
+    else:
+        cause = (
+            f"Larger jobs are interrupted too often: this one already is every "
+            f"{60 * design.job_mtbf_h:.3g} min. Shorten recovery.restart, recovery.detect or the "
+            "checkpoint period, or raise the MTBFs"
+        )
+    return (
+        f"{words}: the ceiling is about {ceiling:,.0f}, at {racks:,} racks "
+        f"with {design.label}. {cause}"
+    )
+
+
+def _points(goodputs: dict[int, float]) -> tuple[Point, ...]:
+    return tuple(Point(racks_per_zone=n, goodput_gpus=g) for n, g in sorted(goodputs.items()))

@@ -1,0 +1,69 @@
+"""Each strategy's goodput along one input."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from strategies.errors import InputError
+from strategies.result import Result
+from strategies.scenario.loading import ScenarioSource, load_scenario
+from strategies.scenario.schema import Scenario
+from strategies.search import grid
+from strategies.search.axes import Axis, parse_axis, without_parts
+from strategies.search.design import Design
+from strategies.search.optimize import optimize
+
+MAX_POINTS = 10_000
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Curve:
+    """A strategy's goodput at each value, with its best reserve there; 0 if it does not fit."""
+
+    block_gpus: int
+    spare_gpus: int
+    goodput_gpus: tuple[float, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sweep(Result):
+    """Curves over one key. `held_goodput_gpus` is that of today's best design, held fixed."""
+
+    _view = "sweep"
+    scenario: Scenario
+    model: str
+    axis: Axis
+    values: tuple[float, ...]
+    curves: tuple[Curve, ...]
+    design: Design
+    held_goodput_gpus: tuple[float, ...]
+    notes: tuple[str, ...]
+    warnings: tuple[str, ...]
+
+
+def sweep(scenario: ScenarioSource, key: str, *, points: int = 101) -> Sweep:
+    """Sweep `KEY=LO:HI`, or a bare key around its own value."""
+    scenario = load_scenario(scenario)
+    if not 2 <= points <= MAX_POINTS:
+        raise InputError(f"points = {points}: use 2 to {MAX_POINTS:,}")
+    axis = parse_axis(scenario, key)
+    base, notes = without_parts(scenario, [axis.key])
+    values = {axis.key: (along := axis.values(points))}
+    grid.check_ranges(base, {axis.key: (along[0], along[-1])})
+    ranking = optimize(scenario, solver="closed-form")
+    return Sweep(
+        scenario=scenario,
+        model=scenario.model,
+        axis=axis,
+        values=tuple(along.tolist()),
+        curves=tuple(
+            Curve(block_gpus=block, spare_gpus=spare, goodput_gpus=tuple(goodput.tolist()))
+            for (block, spare), goodput in grid.goodput_by_strategy(base, values).items()
+        ),
+        design=ranking.best,
+        held_goodput_gpus=tuple(np.exp(grid.held_log_goodput(base, values, ranking.best)).tolist()),
+        notes=tuple(notes),
+        warnings=ranking.warnings,
+    )
