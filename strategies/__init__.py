@@ -20,6 +20,8 @@ __version__ = VERSION
 
 _EXPORTS = {
     "errors": ("InputError",),
+    "ledger.reading": ("read_ledger",),
+    "ledger.records": ("Ledger",),
     "report.present": ("plot", "to_dict", "to_text"),
     "scenario.loading": ("init_scenario", "load_scenario", "presets"),
     "scenario.schema": ("Scenario",),
@@ -30,8 +32,11 @@ _EXPORTS = {
     "studies.cost": ("Costs", "cost"),
     "studies.derive": ("Derivation", "derive"),
     "studies.fewest_spares": ("SpareCount", "fewest_spares"),
+    "studies.fit": ("Fit", "fit"),
+    "studies.fitted_scenario": ("write_fitted_scenario",),
+    "studies.replay": ("Replay", "replay"),
     "studies.sensitivity": ("Sensitivity", "sensitivity"),
-    "studies.simulate": ("Simulation", "simulate"),
+    "studies.simulate": ("Simulation", "simulate", "write_simulated_ledger"),
     "studies.sizing": ("Sizing", "size"),
     "studies.sweep": ("Sweep", "sweep"),
     "studies.uncertainty": ("Uncertainty", "uncertainty"),
@@ -40,6 +45,8 @@ _EXPORTS = {
 
 if TYPE_CHECKING:
     from strategies.errors import InputError as InputError
+    from strategies.ledger.reading import read_ledger as read_ledger
+    from strategies.ledger.records import Ledger as Ledger
     from strategies.report.present import plot as plot
     from strategies.report.present import to_dict as to_dict
     from strategies.report.present import to_text as to_text
@@ -62,10 +69,16 @@ if TYPE_CHECKING:
     from strategies.studies.derive import derive as derive
     from strategies.studies.fewest_spares import SpareCount as SpareCount
     from strategies.studies.fewest_spares import fewest_spares as fewest_spares
+    from strategies.studies.fit import Fit as Fit
+    from strategies.studies.fit import fit as fit
+    from strategies.studies.fitted_scenario import write_fitted_scenario as write_fitted_scenario
+    from strategies.studies.replay import Replay as Replay
+    from strategies.studies.replay import replay as replay
     from strategies.studies.sensitivity import Sensitivity as Sensitivity
     from strategies.studies.sensitivity import sensitivity as sensitivity
     from strategies.studies.simulate import Simulation as Simulation
     from strategies.studies.simulate import simulate as simulate
+    from strategies.studies.simulate import write_simulated_ledger as write_simulated_ledger
     from strategies.studies.sizing import Sizing as Sizing
     from strategies.studies.sizing import size as size
     from strategies.studies.sweep import Sweep as Sweep

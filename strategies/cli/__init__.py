@@ -26,6 +26,8 @@ COMMANDS = (
     "size",
     "cost",
     "compare",
+    "fit",
+    "replay",
 )
 
 

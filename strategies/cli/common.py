@@ -66,7 +66,7 @@ def takes_scenario(callback: Callback) -> Callback:
     @override_options
     @wraps(callback)
     def load(source: str, settings: tuple[str, ...], model: str | None, **rest: Any) -> None:
-        protect([source], rest.get("out"), rest.get("data"))
+        protect([source], *(rest.get(name) for name in ("out", "data", "ledger")))
         scenario = strategies.load_scenario(source, overrides(settings), model=model)
         try:
             callback(scenario, **rest)

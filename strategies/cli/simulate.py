@@ -20,10 +20,16 @@ from strategies.cli import common
 )
 @click.option("--work", "work_h", type=common.DURATION, help="Also time jobs of this much work.")
 @click.option("--runs", type=int, help="Jobs to time, with --work.  [default: 1000]")
+@click.option("--ledger", metavar="CSV", help="Also write a simulated year of outages.")
 @common.workers_option
 @common.output_options()
 def command(
-    scenario: strategies.Scenario, workers: int | None, format: str, out: str | None, **options: Any
+    scenario: strategies.Scenario,
+    workers: int | None,
+    ledger: str | None,
+    format: str,
+    out: str | None,
+    **options: Any,
 ) -> None:
     """Simulate a design failure by failure, beside the analytic model.
 
@@ -39,6 +45,9 @@ def command(
 
     with campaign.workers(None, workers) as executor, common.progress_bar() as progress:
         result = strategies.simulate(scenario, executor=executor, progress=progress, **options)
+    if ledger:
+        strategies.write_simulated_ledger(result, ledger)
+        common.tell(f"Wrote {ledger}")
     common.emit(result, format, out)
     if result.interrupted:
         raise SystemExit(130)

@@ -86,6 +86,11 @@ def new_hardware(process: Process, rng: Generator, *, log: bool = False) -> Hard
 @entry_point
 def advance(h: Hardware, until: float, rng: Generator) -> float:
     """Run to `until`, or for one batch of events; return the time reached."""
+    return _advance(h, until, rng)
+
+
+@inner
+def _advance(h: Hardware, until: float, rng: Generator) -> float:
     state, heap = h.state[0], h.timers.heap
     state.logged = 0
     for _ in range(BATCH):

@@ -28,14 +28,16 @@ def entry_point(function: F) -> F:
 
 
 def inner(function: F) -> F:
-    """Compile a function that only compiled code calls."""
-    return _compile(function, no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True)
+    """Compile a function that only compiled code calls, and that allocates nothing.
+
+    It counts no references to its arrays. An entry point must, or it would leak its arguments.
+    """
+    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": True}
+    return _compile(function, _nrt=False, **options)
 
 
 def _compile(function: F, **options: Any) -> F:
-    # Nothing here allocates, and counting references to every array would triple the run time.
-    options |= {"_nrt": False, "error_model": "numpy"}
-    return cast(F, njit(**options)(function))
+    return cast(F, njit(error_model="numpy", **options)(function))
 
 
 def records(count: int, *, floats: str = "", ints: str = "") -> Records:

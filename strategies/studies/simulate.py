@@ -12,6 +12,7 @@ import numpy as np
 
 from strategies.arrays import Floats
 from strategies.errors import InputError
+from strategies.files import PathLike, write_whole
 from strategies.result import NOT_IN_JSON, Result
 from strategies.scenario.loading import ScenarioSource, load_scenario
 from strategies.scenario.schema import Scenario, Shapes
@@ -25,6 +26,7 @@ from strategies.simulation.process import Process
 DEFAULT_PRECISION = 0.001
 DEFAULT_RUNS = 1000
 MAX_RUNS = 1_000_000
+MAX_LEDGER_ROWS = 2_000_000
 
 _NEVER_RUNS = 1e-9
 _SPARES = ("spare_trays", "spare_blocks", "stranded_blocks")
@@ -178,6 +180,36 @@ def blocks_down_over_time(result: Simulation, points: int = 3000) -> tuple[Float
     """Hours, and the blocks down in the worst zone, over a stretch of a further replication."""
     times = np.linspace(0, 60 * result.scenario.repair.mttr, points)
     return times, runs.timeline(result._process, times, result.seed)
+
+
+def write_simulated_ledger(result: Simulation, path: PathLike, *, hours: float = 8760) -> None:
+    """Write a further replication's outages as a ledger, with times in hours from 0.
+
+    A unit is a block that is out for its trays, so it is a tray where a block has only one. Rows
+    with no unit are racks. Larger domains are left out.
+    """
+    process = result._process
+    if not 0 < hours * max(process.failures_per_h, 1e-9) <= MAX_LEDGER_ROWS:
+        raise InputError(
+            f"a ledger of {hours:g} h: use a time that holds up to {MAX_LEDGER_ROWS:,} failures"
+        )
+    racks = process.inputs.cluster.racks
+    lines = [
+        (
+            f"# SYNTHETIC: read with --units {process.blocks} --racks {racks} "
+            f"--start 0 --end {hours:.10g}"
+        ),
+        "unit,rack,start_h,end_h",
+    ]
+    for level, unit, start, end in runs.outages(process, hours, result.seed):
+        names = (
+            f",rack-{unit}"
+            if level == 0
+            else f"block-{unit},rack-{unit // process.blocks_per_rack}"
+        )
+        if level <= 0:
+            lines.append(f"{names},{start!r},{'' if end == math.inf else repr(end)}")
+    write_whole(path, "\n".join(lines) + "\n")
 
 
 def _check_request(

@@ -1,0 +1,50 @@
+"""`sparing fit`."""
+
+from __future__ import annotations
+
+import click
+
+import strategies
+from strategies.cli import common, ledgers
+from strategies.errors import InputError
+
+
+@click.command("fit")
+@ledgers.takes_ledger
+@click.option(
+    "--write", metavar="FILE", help="Write a scenario with the estimates and their ranges."
+)
+@click.option("--scenario", help="The scenario to put them in.  [default: starter]")
+@common.override_options
+@click.option("--force", is_flag=True, help="Let --write replace a file.")
+@common.output_options()
+def command(
+    ledger: strategies.Ledger,
+    period_h: float | None,
+    write: str | None,
+    scenario: str | None,
+    settings: tuple[str, ...],
+    model: str | None,
+    force: bool,
+    format: str,
+    out: str | None,
+) -> None:
+    """Estimate MTBF and MTTR from failure records, and test the models' assumptions.
+
+    LEDGER is a CSV, TSV, xlsx or JSON file, the output of `sacctmgr show event`, or `example` for
+    a synthetic one. Usual column names are recognised; the --…-column flags name others.
+
+    \b
+    Examples:
+      sparing fit example --out fit.png
+      sparing fit example --where cause=GPU --scenario gb200-nvl72 --write fitted.toml
+    """
+    if write is None and (scenario or force):
+        raise InputError("--scenario and --force go with --write")
+    base = ledgers.base_scenario(scenario, settings, model)
+    result = strategies.fit(ledger, period_h=period_h)
+    if write:
+        strategies.write_fitted_scenario(result, write, base=base or "starter", force=force)
+    common.emit(result, format, out)
+    if write:
+        common.tell(f"Wrote {write}. Check its [cluster], then run: sparing optimize {write}")

@@ -1,0 +1,1 @@
+"""Failure records: reading them as people keep them, and the statistics of what they hold."""

@@ -1,0 +1,81 @@
+"""The columns of a table that are wanted, with an account of every row that is left out."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from itertools import compress, islice
+from operator import itemgetter
+
+from strategies.errors import InputError
+from strategies.ledger.tables import RawTable
+
+_BATCH = 256
+"""Rows are taken a few at a time, and looked at one by one only if some need it."""
+
+
+class Cells:
+    """Text by column. Only wanted columns are kept, so a million rows fit and no user name does.
+
+    Cells beyond the header's width are folded into column `overflow`, if there is one.
+    """
+
+    def __init__(self, table: RawTable, wanted: Iterable[int], overflow: int | None = None) -> None:
+        self.noun, self.numbers = table.noun, list[int]()
+        self.columns: dict[int, list[str]] = {position: [] for position in wanted}
+        self.skipped: Counter[str] = Counter()
+        self.total = 0
+        header, width = list(table.header), len(table.header)
+        while batch := list(islice(table.rows, _BATCH)):
+            self.total += len(batch)
+            numbers, rows = zip(*batch, strict=True)
+            if (
+                set(map(len, rows)) != {width}
+                or header in rows
+                or not all(row[0].strip() for row in rows)
+            ):
+                batch = [(n, self._fitted(n, row, width, overflow)) for n, row in batch]
+                batch = [(n, row) for n, row in batch if self._is_data(row, header)]
+                numbers, rows = tuple(n for n, _ in batch), tuple(row for _, row in batch)
+            self.numbers += numbers
+            for position, column in self.columns.items():
+                column += map(str.strip, map(itemgetter(position), rows))
+
+    def _is_data(self, row: Sequence[str], header: Sequence[str]) -> bool:
+        blank = not "".join(row).strip()
+        if blank or row == header:
+            self.skipped["blank" if blank else "a repeat of the header"] += 1
+        return not blank and row != header
+
+    def _fitted(
+        self, number: int, cells: Sequence[str], width: int, overflow: int | None
+    ) -> list[str]:
+        extra = len(cells) - width
+        if extra > 0 and overflow is not None:
+            joined = "|".join(cells[overflow : overflow + extra + 1])
+            return [*cells[:overflow], joined, *cells[overflow + extra + 1 :]]
+        if "".join(cells[width:]).strip():
+            raise InputError(
+                f"{self.noun} {number} has {len(cells)} cells and the header {width}; put quotes "
+                "round any value that holds the separator"
+            )
+        return [*cells[:width], *[""] * -extra]
+
+    def place(self, index: int) -> str:
+        return f"{self.noun} {self.numbers[index]}"
+
+    def joined(self, positions: Sequence[int], separator: str = " ") -> list[str]:
+        """One column, or several as one; blank if none is given."""
+        if len(positions) == 1:
+            return self.columns[positions[0]]
+        if not positions:
+            return [""] * len(self.numbers)
+        rows = zip(*(self.columns[position] for position in positions), strict=True)
+        return [separator.join(filter(None, parts)) for parts in rows]
+
+    def keep(self, wanted: Sequence[bool], why_not: str) -> None:
+        """Drop the other rows, and count them under a reason."""
+        if dropped := len(wanted) - sum(wanted):
+            self.skipped[why_not] += dropped
+            self.numbers = list(compress(self.numbers, wanted))
+            self.columns = {n: list(compress(cells, wanted)) for n, cells in self.columns.items()}

@@ -1,0 +1,189 @@
+"""Spares against recorded history."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from strategies.report import export, words
+from strategies.report.document import Block, Document, Table
+from strategies.report.views.fit import account
+from strategies.studies.replay import Need, Replay
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_MOST_STEPS = 3000
+
+
+def _percent(share: float) -> str:
+    return (
+        f"{share:.2%}"
+        if share >= 0.01 or not share
+        else "<0.001%"
+        if share < 1e-5
+        else f"{share:.3%}"
+    )
+
+
+def _finding(result: Replay) -> str:
+    return (
+        f"Covering {100 * result.target:g}% of the time took "
+        f"{words.count(result.recorded.spares_for_target, 'spare')}; "
+        f"independent failures would need {result.independent.spares_for_target:,}"
+    )
+
+
+def describe(result: Replay) -> Document:
+    spares = result.independent.spares_for_target if result.spares is None else result.spares
+    recorded, independent, test = result.recorded, result.independent, result.back_test
+
+    def row(name: str, found: Need, expected: Need) -> list[str]:
+        counts = [f"{need.spares_for_target:,}" for need in (found, expected)]
+        return [
+            name,
+            f"{found.mean_down:,.2f}",
+            *counts,
+            *(_percent(n.blocked_with(spares)) for n in (found, expected)),
+        ]
+
+    periods = {"Whole record": (recorded, independent)}
+    periods |= {f"{p.start} to {p.end}": (p.recorded, p.independent) for p in result.by_period}
+    most = max(result.most_down, independent.spares_for_target)
+    counts = np.unique(np.linspace(round(recorded.mean_down), most, 9).round().astype(int)).tolist()
+    blocks: list[Block] = [
+        f"{account(result.ledger)} Units down at once: mean {recorded.mean_down:,.2f}, variance "
+        f"{recorded.variance_down:,.1f} ({independent.variance_down:,.1f} if "
+        f"independent), most {result.most_down:,}.",
+        Table(
+            "",
+            ["Spares", "Blocked,\nrecorded", "Blocked,\nindependent"],
+            [
+                [
+                    f"{n:,}",
+                    _percent(recorded.blocked_with(n)),
+                    _percent(independent.blocked_with(n)),
+                ]
+                for n in counts
+            ],
+        ),
+        Table(
+            "By period. A gap in one period is no general factor to apply elsewhere.",
+            [
+                "Period",
+                "Mean\ndown",
+                "Spares,\nrecorded",
+                "Spares,\nindependent",
+                f"Blocked with {spares:,},\nrecorded",
+                f"Blocked with {spares:,},\nindependent",
+            ],
+            [row(name, *needs) for name, needs in periods.items()],
+        ),
+        Table(
+            (
+                f"Back-test: spares chosen before {test.split} and scored after it, when "
+                f"{test.hindsight_spares:,} would have met the target"
+            ),
+            ["Chosen", "Spares", "Blocked later"],
+            [
+                [how, f"{trial.spares:,}", _percent(trial.blocked_share)]
+                for how, trial in (
+                    ("From the record", test.recorded),
+                    ("As if independent", test.independent),
+                )
+            ],
+        ),
+    ]
+    headline = (
+        f"{_finding(result)}. With {spares:,}, a job was blocked "
+        f"{_percent(recorded.blocked_with(spares))} "
+        f"of the time, against a predicted {_percent(independent.blocked_with(spares))}."
+    )
+    if history := result.history:
+        from strategies.report.views.simulation import beside_model
+
+        design = history.design
+        headline += (
+            f" Over this history, {design.label} with "
+            f"{words.count(design.reserved_blocks, 'spare block')} "
+            f"has a CETT of {history.cett:.1%}; the model gives {design.cett:.1%} "
+            "at the same mean rates."
+        )
+        rows = beside_model(design, history.cett, history.losses)
+        blocks.append(Table(words.context(history.scenario), ["", "Replayed", "Model"], rows))
+    return Document(
+        headline=headline,
+        blocks=blocks,
+        notes=result.notes,
+        data=export.plain(result),
+        records=[
+            {
+                "spares": n,
+                "recorded": recorded.blocked_with(n),
+                "independent": independent.blocked_with(n),
+            }
+            for n in range(most + 1)
+        ],
+    )
+
+
+def draw(result: Replay) -> Figure:
+    from figures import style
+    from figures.curves import Chart, Series, curve_figure
+
+    times, counts = result._down.times, result._down.counts
+    starts = np.arange(
+        0, len(counts), 1 + len(counts) // _MOST_STEPS
+    )  # Thinned, but keeping peaks.
+    peaks = np.maximum.reduceat(counts, starts)
+    down = Series(
+        label="Units down",
+        x=np.r_[times[starts], times[-1]] / 24,
+        y=np.r_[peaks, peaks[-1]],
+        colour=style.PALETTE[0],
+        look="step",
+    )
+    needs = {"Recorded": result.recorded, "Independent": result.independent}
+    floor = (1 - result.target) / 100
+    curves = []
+    for n, (name, need) in enumerate(needs.items()):
+        blocked = np.maximum(need.blocked_by_spares, floor / 10)
+        blocked = blocked[: np.argmax(blocked < floor) + 1]
+        curves.append(
+            Series(
+                label=name,
+                x=np.arange(len(blocked)),
+                y=blocked,
+                colour=style.PALETTE[n],
+                look="dashed step" if n else "step",
+            )
+        )
+    return curve_figure(
+        [
+            Chart(
+                [down],
+                f"Days from {result.ledger.start}",
+                "Units down",
+                "As recorded",
+                y_limits=(0, None),
+                y_rules=[
+                    (n.spares_for_target, f"{name}: {n.spares_for_target:,} spares")
+                    for name, n in needs.items()
+                ],
+            ),
+            Chart(
+                curves,
+                "Spare units",
+                "Share of time blocked",
+                "Time blocked",
+                y_log=True,
+                y_ticks=style.percent,
+                y_limits=(floor, 1.2),
+                y_rules=[(1 - result.target, "Target")],
+                whole_x=True,
+            ),
+        ],
+        title=_finding(result),
+        subtitle=account(result.ledger),
+    )

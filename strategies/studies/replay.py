@@ -1,0 +1,200 @@
+"""Spares against recorded history, beside what independent failures would need."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
+from typing import TYPE_CHECKING
+
+import numpy as np
+from scipy import stats
+
+from strategies.arrays import Floats
+from strategies.errors import InputError
+from strategies.ledger.intervals import Spans, Steps
+from strategies.ledger.records import Fleet, Ledger, Reading
+from strategies.result import NOT_IN_JSON, Result
+from strategies.scenario.loading import ScenarioSource, load_scenario
+
+if TYPE_CHECKING:
+    from strategies.studies.history import History
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Need:
+    """Units down at once over a stretch of time. `blocked_share` is with the spares asked about."""
+
+    spares_for_target: int
+    blocked_share: float | None
+    mean_down: float
+    variance_down: float
+    blocked_by_spares: tuple[float, ...]
+    """The share of time with more units down than 0, 1, 2 … spares."""
+
+    def blocked_with(self, spares: int) -> float:
+        return self.blocked_by_spares[spares] if spares < len(self.blocked_by_spares) else 0.0
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Stretch:
+    """A period. `independent` is the binomial with that period's own mean."""
+
+    start: str
+    end: str
+    recorded: Need
+    independent: Need
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Trial:
+    spares: int
+    blocked_share: float
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class BackTest:
+    """Spares chosen each way on the record before `split`, and scored on what came after."""
+
+    split: str
+    recorded: Trial
+    independent: Trial
+    hindsight_spares: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Replay(Result):
+    """`independent` is the binomial with the record's mean number of units down."""
+
+    _view = "replay"
+    ledger: Reading
+    target: float
+    spares: int | None
+    stretch: float
+    most_down: int
+    recorded: Need
+    independent: Need
+    by_period: tuple[Stretch, ...]
+    back_test: BackTest
+    history: History | None
+    notes: tuple[str, ...]
+    _down: Steps = field(repr=False, compare=False, metadata=NOT_IN_JSON)
+
+
+def replay(
+    ledger: Ledger,
+    *,
+    spares: int | None = None,
+    target: float = 0.99,
+    period_h: float | None = None,
+    split: float = 0.5,
+    stretch: float = 1.0,
+    scenario: ScenarioSource | None = None,
+    block_gpus: int | None = None,
+    spare_gpus: int | None = None,
+    reserved_blocks: int | None = None,
+    group_gpus: int | None = None,
+    seed: int = 0,
+) -> Replay:
+    """The spare units that cover the outages for a `target` share of the time.
+
+    `split` is the share of the record on which the back-test chooses, and `stretch` multiplies
+    every repair time. With a `scenario`, a design's job is also run over the recorded outages.
+    """
+    named = (block_gpus, spare_gpus, reserved_blocks, group_gpus)
+    for name, value in (("target", target), ("split", split)):
+        if not 0 < value < 1:
+            raise InputError(f"{name} = {value}: use a share between 0 and 1, such as 0.99")
+    if not 0 < stretch <= 1000 or (spares or 0) < 0 or seed < 0:
+        raise InputError(
+            "use a stretch above 0 and up to 1,000, and spares and a seed of 0 or more"
+        )
+    if scenario is None and (seed or any(value is not None for value in named)):
+        raise InputError("a design or a seed needs a scenario; pass --scenario")
+    notes = list(ledger.notes)
+    if stretch != 1:
+        racks = ledger.racks and _stretched(ledger.racks, stretch)
+        ledger = replace(ledger, trays=_stretched(ledger.trays, stretch), racks=racks)
+        notes.append(f"Every repair is taken to last {stretch:g} times as long as recorded.")
+    if ledger.racks and len(ledger.racks.outages):
+        notes.append(
+            "Outages of whole racks are not among the units down; --scenario replays them."
+        )
+    fleet, history = ledger.trays, None
+    if scenario is not None:
+        from strategies.studies.history import drive
+
+        history, assumed = drive(ledger, load_scenario(scenario), named, seed)
+        notes += assumed
+
+    def needs(first: float, last: float) -> tuple[Need, Need]:
+        shares = fleet.down.shares(first, last)
+        mean = float(shares @ np.arange(len(shares)))
+        units = max(
+            round(fleet.size.integral(np.array([first, last])).item() / (last - first)),
+            math.ceil(mean),
+            1,
+        )
+        most = min(
+            units, max(len(shares), spares or 0, math.ceil(mean + 12 * math.sqrt(mean) + 30))
+        )
+        binomial = stats.binom.pmf(np.arange(most + 1), units, min(mean / units, 1))
+        return _need(shares, target, spares), _need(np.asarray(binomial), target, spares)
+
+    recorded, independent = needs(0, fleet.hours)
+    periods = [
+        Stretch(
+            start=ledger.when(first), end=ledger.when(last), recorded=found, independent=expected
+        )
+        for first, last in pairwise(ledger.period_edges(period_h).tolist())
+        for found, expected in [needs(first, last)]
+    ]
+    later = needs(split * fleet.hours, fleet.hours)[0]
+    trials = [
+        Trial(
+            spares=need.spares_for_target, blocked_share=later.blocked_with(need.spares_for_target)
+        )
+        for need in needs(0, split * fleet.hours)
+    ]
+    return Replay(
+        ledger=ledger.reading,
+        target=target,
+        spares=spares,
+        stretch=stretch,
+        most_down=len(recorded.blocked_by_spares) - 1,
+        recorded=recorded,
+        independent=independent,
+        by_period=tuple(periods),
+        back_test=BackTest(
+            split=ledger.when(split * fleet.hours),
+            recorded=trials[0],
+            independent=trials[1],
+            hindsight_spares=later.spares_for_target,
+        ),
+        history=history,
+        notes=tuple(notes),
+        _down=fleet.down,
+    )
+
+
+def _need(shares: Floats, target: float, spares: int | None) -> Need:
+    counts, blocked = np.arange(len(shares)), np.r_[np.cumsum(shares[:0:-1])[::-1], 0]
+    mean = float(shares @ counts)
+    need = Need(
+        spares_for_target=int(np.argmax(blocked <= (1 - target) * (1 + 1e-9))),
+        blocked_share=None,
+        mean_down=mean,
+        variance_down=float(shares @ (counts - mean) ** 2),
+        blocked_by_spares=tuple(blocked.tolist()),
+    )
+    return need if spares is None else replace(need, blocked_share=need.blocked_with(spares))
+
+
+def _stretched(fleet: Fleet, factor: float) -> Fleet:
+    """Outages that now run into each other become one. Planned time is dropped."""
+    spans = fleet.outages
+    start = np.where(np.isfinite(spans.start), spans.start, 0)
+    outages = Spans(
+        spans.unit, spans.start, start + (spans.end - start) * factor, spans.cause
+    ).merged()
+    return replace(fleet, outages=outages, stopped=outages)
