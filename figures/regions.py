@@ -63,9 +63,13 @@ def region_figure(
     subtitle: str,
     keys: tuple[str, str, str],
 ) -> Figure:
-    """One panel, or four. `keys` explain the hatching, the contours and the marked point."""
+    """One panel, or four. `keys` explain the hatching, the contours and the marked point.
+
+    With no title the figure is small and has no heading.
+    """
     side = 2 if len(panels) > 1 else 1
-    figure = style.sheet(title, subtitle, *((11.5, 9.0) if side == 2 else (8.5, 6.0)))
+    size = (11.5, 9.0) if side == 2 else (8.5, 6.0) if title else (6.4, 5.0)
+    figure = style.sheet(title, subtitle if title else "", *size)
     marked = False
     for axes, panel in zip(figure.subplots(side, side, squeeze=False).flat, panels, strict=True):
         marked = _draw(axes, panel, x, y, names, colours)
@@ -80,7 +84,7 @@ def region_figure(
     handles.append(Line2D([], [], color=style.INK, linewidth=0.6, alpha=0.6, label=keys[1]))
     if marked:
         handles.append(Line2D([], [], color=style.INK, marker="*", ms=11, ls="", label=keys[2]))
-    columns = min(len(handles), 7 if side == 2 else 5)
+    columns = min(len(handles), 7 if side == 2 else 5 if title else 3)
     figure.legend(handles=handles, loc="outside lower center", ncols=columns)
     return figure
 

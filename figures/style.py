@@ -70,10 +70,10 @@ def styled(draw: Callable[P, Figure]) -> Callable[P, Figure]:
 
 def sheet(title: str, subtitle: str, width: float, height: float) -> Figure:
     """A figure with a finding for a title, and `height` inches left below it."""
-    heading = textwrap.wrap(title, int(width * 8.8))
+    heading = _balanced(title, int(width * 8.8))
     small = textwrap.wrap(subtitle, int(width * 13.5))
     above = 0.12 + 0.24 * len(heading)
-    head = above + 0.17 * len(small) + 0.08
+    head = above + 0.17 * len(small) + 0.08 if title else 0
     total = height + head
     figure = Sheet(figsize=(width, total), facecolor="white")
     figure.set_layout_engine("constrained", rect=(0.005, 0.005, 0.985, height / total))
@@ -81,6 +81,12 @@ def sheet(title: str, subtitle: str, width: float, height: float) -> Figure:
     figure.text(left, 1 - 0.12 / total, "\n".join(heading), va="top", size=12.5, weight="bold")
     figure.text(left, 1 - (above + 0.02) / total, "\n".join(small), va="top", size=9.5, color=MUTED)
     return figure
+
+
+def _balanced(text: str, most: int) -> list[str]:
+    """Lines of about equal length, so that no word is left alone on the last."""
+    lines = max(len(textwrap.wrap(text, most)), 1)
+    return textwrap.wrap(text, min(most, len(text) // lines + 12))
 
 
 def render(figure: Figure, kind: str, dpi: int = 150) -> bytes:

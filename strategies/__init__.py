@@ -22,6 +22,7 @@ _EXPORTS = {
     "errors": ("InputError",),
     "ledger.reading": ("read_ledger",),
     "ledger.records": ("Ledger",),
+    "report.page": ("write_report",),
     "report.present": ("plot", "to_dict", "to_text"),
     "scenario.loading": ("init_scenario", "load_scenario", "presets"),
     "scenario.schema": ("Scenario",),
@@ -47,6 +48,7 @@ if TYPE_CHECKING:
     from strategies.errors import InputError as InputError
     from strategies.ledger.reading import read_ledger as read_ledger
     from strategies.ledger.records import Ledger as Ledger
+    from strategies.report.page import write_report as write_report
     from strategies.report.present import plot as plot
     from strategies.report.present import to_dict as to_dict
     from strategies.report.present import to_text as to_text

@@ -28,6 +28,7 @@ COMMANDS = (
     "compare",
     "fit",
     "replay",
+    "report",
 )
 
 

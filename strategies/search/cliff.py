@@ -36,15 +36,15 @@ def find_cliff(designs: Sequence[Design], solver: Solver) -> Cliff | None:
     sentence = (
         f"Cliff: if tray and rack MTBF are half as long and the job keeps its size, {first.label} "
         f"falls from {first.goodput_gpus:,.0f} to {fallen:,.0f} goodput, because its "
-        f"{first.reserved_blocks:,} spare blocks run out."
+        f"{first.reserved_blocks:,} spare blocks run out"
     )
     rivals = [(_with_half_the_mtbf(d, solver)[0], d) for d in designs[1 : 1 + _RIVALS]]
     held, safer = max(rivals, key=lambda rival: rival[0], default=(0.0, first))
     better = HOLDS_UP * held > fallen
     if better:
-        sentence += f" {safer.label} falls only to {held:,.0f}."
+        sentence += f"; {safer.label} falls only to {held:,.0f}."
     else:
-        sentence += f" More spares would keep at least {resized:,.0f}."
+        sentence += f"; more spares would keep at least {resized:,.0f}."
     return Cliff(
         goodput_gpus=fallen,
         resized_goodput_gpus=resized,

@@ -90,7 +90,8 @@ def cells_csv(result: RegionMap) -> str:
     return export.csv_text([*header, "margin", *["stage"] * several], rows())
 
 
-def draw(result: RegionMap) -> Figure:
+def draw(result: RegionMap, *, bare: bool = False) -> Figure:
+    """A bare figure is smaller and has no heading, for a page that gives its own."""
     from figures import style
     from figures.regions import Panel, Scale, region_figure
 
@@ -119,7 +120,7 @@ def draw(result: RegionMap) -> Figure:
         *scales,
         names=[label(*strategy) for strategy in strategies],
         colours=[words.colour(result.scenario, *strategy) for strategy in strategies],
-        title=_headline(result),
+        title="" if bare else _headline(result),
         subtitle=f"{words.context(result.scenario)} {words.NOTATION} Spares are "
         "optimised per cell.",
         keys=(

@@ -163,7 +163,7 @@ def draw(result: Replay) -> Figure:
         [
             Chart(
                 [down],
-                f"Days from {result.ledger.start}",
+                "Days into the window",
                 "Units down",
                 "As recorded",
                 y_limits=(0, None),

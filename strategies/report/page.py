@@ -1,0 +1,197 @@
+"""The report: one HTML file that needs nothing else."""
+
+from __future__ import annotations
+
+import base64
+from collections.abc import Callable
+from dataclasses import replace
+from itertools import count
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import tomli_w
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from figures.style import render
+from strategies.errors import InputError
+from strategies.files import PathLike, check_writable, write_whole
+from strategies.report import export, words
+from strategies.report.document import Document, Table, clean
+from strategies.report.present import describe, plot
+from strategies.report.views import ranking, regions, sensitivity
+from strategies.result import Result
+from strategies.scenario.candidates import label
+from strategies.scenario.loading import ScenarioSource, load_scenario
+from strategies.search.optimize import Ranking
+from strategies.search.regions import RegionMap
+from strategies.studies.review import Review, review
+from strategies.version import VERSION
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_STEPS = 7
+_MOST_COMPARED = 10
+_LARGEST_SVG = 250_000
+
+
+def write_report(
+    scenario: ScenarioSource,
+    path: PathLike,
+    *,
+    seed: int = 0,
+    progress: Callable[[str, int, int], None] | None = None,
+) -> Ranking:
+    """Write a page for a design review, and return the ranking that it rests on."""
+    scenario, done = load_scenario(scenario), count()
+    if not str(path).lower().endswith((".html", ".htm")):
+        raise InputError(f"{path}: a report's name must end in .html")
+    if seed < 0:
+        raise InputError(f"seed = {seed}: use 0 or more")
+    check_writable(path)
+
+    def begin(what: str) -> None:
+        if progress:
+            progress(what, next(done), _STEPS)
+
+    found = review(scenario, seed, begin)
+    begin("Drawing")
+    write_whole(path, _page(found, seed))
+    return found.ranking
+
+
+def _page(found: Review, seed: int) -> str:
+    result, scenario = found.ranking, found.ranking.scenario
+    moved = found.sensitivity
+    risk = moved if isinstance(moved, str) else sensitivity.main_risk(moved)
+    formulas = [
+        replace(d, formulas=d.formulas[-2:]) if d.topic == "spare-block" else d
+        for d in found.derivations
+    ]
+    environment = Environment(
+        loader=PackageLoader("strategies.report", "assets"),
+        autoescape=True,
+        undefined=StrictUndefined,
+    )
+    return environment.get_template("page.html").render(
+        name=clean(scenario.name or "Sparing design"),
+        context=words.context(scenario.model_copy(update={"name": None})),
+        summary=[ranking.recommendation(result), ranking.lead(result), risk],
+        notation=words.NOTATION,
+        ranking=_html(replace(describe(result), headline="", assumptions=())),
+        losses=_section(found.evaluation),
+        maps=found.maps if isinstance(found.maps, str) else _maps(found.maps),
+        sensitivity=_section(moved),
+        uncertainty=found.uncertainty and _section(found.uncertainty),
+        costs=found.costs and _section(found.costs, own_assumptions=True),
+        models=_html(_models(result, found.other_model)),
+        simulation=_section(found.simulation),
+        formulas=[
+            _html(replace(describe(d), headline=d.topic.replace("-", " ").capitalize()))
+            for d in formulas
+        ],
+        assumptions=result.assumptions,
+        inputs=tomli_w.dumps(scenario.to_dict()),
+        version=VERSION,
+        seed=seed,
+    )
+
+
+def _html(document: Document) -> Markup:
+    return Markup(document.html())
+
+
+def _section(result: Result | str, own_assumptions: bool = False) -> dict[str, Any]:
+    """A finding, its figure and its tables, less the notes that the ranking has already given."""
+    if isinstance(result, str):
+        return {"finding": result, "image": None, "tables": ""}
+    document = describe(result)
+    assumptions = document.assumptions if own_assumptions else ()
+    return {
+        "finding": clean(document.headline),
+        "image": _image(plot(result)),
+        "tables": _html(replace(document, headline="", notes=(), assumptions=assumptions)),
+    }
+
+
+def _image(figure: Figure) -> str:
+    """An address that holds the picture. As an image, an SVG can run nothing and fetch nothing."""
+    data, kind = render(figure, "svg"), "svg+xml"
+    if len(data) > _LARGEST_SVG:
+        data, kind = render(figure, "png", dpi=110), "png"
+    return f"data:image/{kind};base64,{base64.b64encode(data).decode()}"
+
+
+def _maps(result: RegionMap) -> dict[str, Any]:
+    stages, cells = [], []
+    for stage in result.stages:
+        figure = regions.draw(replace(result, stages=(stage,)), bare=True)
+        image, box = _image(figure), figure.axes[0].get_position()
+        stages.append(
+            {
+                "name": stage.stage,
+                "objective": regions.OBJECTIVES[stage.stage],
+                "finding": regions.finding(stage),
+                "image": image,
+                "box": [f"{share:.3%}" for share in (box.x0, 1 - box.y1, box.width, box.height)],
+            }
+        )
+        c = stage.cells
+        cells.append(
+            {
+                "names": [label(*strategy) for strategy in c.strategies],
+                "winner": c.winner.ravel(),
+                "reserved": c.reserved_blocks.ravel(),
+                "goodput": c.goodput_gpus.ravel().round().astype(np.int64),
+                "lead": np.round(np.minimum(c.margin.ravel(), 1e6) * 1e4).astype(np.int64),
+            }
+        )
+    axes = [
+        {
+            "name": words.key_name(axis.key),
+            "values": values,
+            "texts": [axis.kind.show(value) for value in values],
+            "own": np.abs(np.log(values / (axis.current or values[0]))).argmin(),
+        }
+        for axis, values in ((result.x, result.x_values), (result.y, result.y_values))
+    ]
+    data = export.plain({"x": axes[0], "y": axes[1], "stages": cells})
+    return {"stages": stages, "data": data, "warnings": result.warnings}
+
+
+def _models(own: Ranking, other: Ranking | str) -> Document:
+    if isinstance(other, str):
+        return Document(headline=other)
+    paper, refined = (own, other) if own.model == "paper" else (other, own)
+    designs = [{design.label: design for design in r.ranking} for r in (paper, refined)]
+    rows = [
+        [name]
+        + [
+            cell
+            for d in (by[name] for by in designs)
+            for cell in (f"{d.reserved_blocks:,}", f"{d.cett:.2%}", f"{d.goodput_gpus:,.0f}")
+        ]
+        for name in dict.fromkeys(
+            [d.label for d in own.ranking[:_MOST_COMPARED]] + [other.best.label]
+        )
+    ]
+    if paper.best.label == refined.best.label:
+        verdict = f"Both models choose {paper.best.label}."
+    else:
+        verdict = (
+            f"The paper's model chooses {paper.best.label}, and the refined "
+            f"one {refined.best.label}."
+        )
+    header = [
+        f"{model}:\n{what}"
+        for model in ("Paper", "Refined")
+        for what in ("spare blocks", "CETT", "goodput")
+    ]
+    return Document(
+        headline=(
+            f"{verdict} The best goodput is {paper.best.goodput_gpus:,.0f} by the paper's and "
+            f"{refined.best.goodput_gpus:,.0f} by the refined, which is the closer to simulation."
+        ),
+        blocks=[Table("", ["Block (spare)", *header], rows)],
+    )
