@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
@@ -20,6 +21,7 @@ from figures import style
 Floats = NDArray[np.float64]
 
 _FILL = 0.42
+_COARSE = 64
 _LABEL_ROOM = np.array([0.085, 0.04])
 """Half the width and height kept free around a label, as shares of a panel."""
 
@@ -98,6 +100,10 @@ def _draw(
     style.ticks(axes.xaxis)
     style.ticks(axes.yaxis)
     winners = [int(n) for n in np.unique(panel.winner) if n >= 0]
+    if min(panel.winner.shape) < _COARSE:  # Outlines alone leave gaps where three regions meet.
+        fills = ListedColormap(["white", *(style.tint(colour, _FILL) for colour in colours)])
+        edges = (np.r_[v[0], (v[1:] + v[:-1]) / 2, v[-1]] for v in (x.values, y.values))
+        axes.pcolormesh(*edges, panel.winner, cmap=fills, vmin=-1.5, vmax=len(colours) - 0.5)
     for index in winners:
         won = (panel.winner == index).astype(float)
         axes.contourf(x.values, y.values, won, [0.5, 2], colors=[style.tint(colours[index], _FILL)])

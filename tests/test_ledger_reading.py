@@ -77,7 +77,7 @@ SAME = {
     },
     "other names": table(("Asset ID", "TimeStart", "returned_at", "Root cause")),
     "letter case": table().replace("n1", "N1", 1).replace("node", "NODE"),
-    "title, blanks and a total": f"Node outages, start of March\n\n{table()}\n,,,\nTotal,,,4\n",
+    "title, blanks and a total": f"Node outages, start of March\n\n{table()}\n,,,\nTotal,4,3,4\n",
     "duplicates": table(rows=ROWS * 2),
     "two files joined": table(rows=ROWS[:2]) + table(rows=ROWS[2:]),
     "date and time apart": "node,start date,start time,end date,end time\n"

@@ -168,3 +168,21 @@ def test_a_checkpoint_given_by_its_size_matches_the_textbook():
     assert save_s == pytest.approx(24.5)
     assert (2 * save_s * design.job_mtbf_h * 3600) ** 0.5 == pytest.approx(813.3, abs=0.05)
     assert design.checkpoint_period_h * 3600 == pytest.approx(797.08, abs=0.005)
+
+
+@pytest.mark.parametrize(("crews", "mttr"), [(1, 30), (2, 60), (4, 120)])
+def test_one_spare_tray_and_few_crews_are_close_to_the_exact_joint_chain(crews, mttr):
+    moves = []
+    for n in range(17):
+        for out in range(n + 1):
+            moves += [((n, out), (n + 1, out), (16 - n) * 36 / 20_000)]
+            moves += [((n, out), (n, out + 1), (n - out) * 35 / 20_000)]
+            moves += [((n, out), (n - 1, out - 1), min(out, crews) / mttr)]
+            moves += [((n, out), (n - 1, out), (min(n, crews) - min(out, crews)) / mttr)]
+    chain = ctmc.Chain(move for move in moves if move[2])
+    shares = zip(chain.states, ctmc.steady_state(chain), strict=True)
+    keys = {"cluster.racks_per_zone": 16, "failures.rack_mtbf": "never", "repair.mttr": f"{mttr} h"}
+    scenario = refined(SMALL | keys | {"repair.crews": crews})
+    design = evaluate(scenario, block_gpus=72, spare_gpus=2, reserved_blocks=2).design
+    exact = sum(share for (_, out), share in shares if out > 2)
+    assert design.blocking_probability == pytest.approx(exact, rel=0.005)

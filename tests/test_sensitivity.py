@@ -95,3 +95,11 @@ def test_a_sweep_equals_optimize_for_every_strategy():
 def test_a_reversed_range_or_an_unknown_key_is_refused(text, words):
     with pytest.raises(InputError, match=words):
         sensitivity("paper", ranges=[text])
+
+
+def test_a_held_design_keeps_its_job_size_and_a_sweep_warns_at_its_ends():
+    held = sweep("paper", "cluster.racks_per_zone=251:257", points=7).held_goodput_gpus
+    larger = load_scenario("paper", {"cluster.racks_per_zone": 257})
+    assert (held[0], held[-1]) == (0, pytest.approx(oracle.goodput(larger, 72, 8, 5)))
+    crews = sweep(load_scenario("paper", model="refined"), "repair.crews=1:30", points=3)
+    assert "80% busy" in crews.warnings[0]

@@ -69,6 +69,12 @@ def test_crews_are_as_busy_as_the_exact_queue_says():
     assert result.crew_utilisation == pytest.approx(result.design.crew_utilisation, rel=0.005)
 
 
+def test_crews_that_are_overwhelmed_starve_the_running_blocks_in_the_model_too():
+    scenario = refined({"repair.crews": 2, "cluster.racks_per_zone": 283})
+    result = simulate(scenario, block_gpus=72, spare_gpus=8, reserved_blocks=31, hours=3e5)
+    assert min(result.blocking_probability, result.design.blocking_probability) > 0.97
+
+
 def test_intervals_cover_the_exact_value_95_times_in_100():
     scenario = refined(SMALL)
     with ThreadPoolExecutor(1) as pool:

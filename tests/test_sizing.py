@@ -144,3 +144,24 @@ def test_three_generations_at_one_goodput_and_the_worth_of_a_faster_restart():
         )
         assert c.what_if.racks_per_zone < c.racks_per_zone
     assert evaluate(c.scenario).design == c.design
+
+
+def test_a_change_to_the_bills_counts_for_upgrades_and_what_ifs():
+    cheaper = {"name": "power", "price": 1e6, "set": {"cost.energy_price": 0.04}}
+    (step,) = cost(load_scenario("gb200-nvl72", {"upgrade": [cheaper]})).upgrades
+    saving = 73_728 * 1.7 * 8760 * 0.04
+    assert (step.pays, step.yearly_cost) == (True, pytest.approx(2e5 - saving))
+    (only,) = compare(["gb200-nvl72"], what_if=cheaper["set"]).scenarios
+    assert only.what_if.yearly_worth == pytest.approx(saving)
+    slower = {"recovery.restart": "x10"}
+    (only,) = compare(["gb200-nvl72"], equal="goodput", target=5e4, what_if=slower).scenarios
+    assert only.what_if.racks_per_zone is None
+
+
+def test_sizing_refuses_a_domain_that_cannot_follow_and_ends_for_replicas():
+    halls = {"failures.domain": [{"racks": 512, "mtbf": "9 y", "mttr": "1 h"}]}
+    with pytest.raises(InputError, match="spans zones"):
+        size(load_scenario("paper", halls, model="refined"), goodput=3e4)
+    keys = {"recovery.scheme": "replica", "recovery.stall": "10 s", "recovery.loss_limit": 4}
+    with pytest.raises(InputError, match="out of reach"):
+        size(load_scenario("paper", keys, model="refined"), goodput=1e6)

@@ -87,9 +87,13 @@ def read_faults(
     def column(role: str) -> list[str]:
         return cells.joined(roles.get(role, []))
 
-    if not all(column(timed[0])):
+    totals = {name for name in set(column("unit")) if name.casefold().rstrip(":") in _TOTALS}
+    if totals or not all(column(timed[0])):
         rows = enumerate(zip(column("unit"), column(timed[0]), strict=True))
-        data = [bool(time) or not _is_remark(cells, n, name) for n, (name, time) in rows]
+        data = [
+            name not in totals and (bool(time) or not _is_remark(cells, n, name))
+            for n, (name, time) in rows
+        ]
         cells.keep(data, "a note or a total")
     clock.survey(
         [column(r) for r in timed if r != "duration"] + [cells.columns[n] for n in columns.stages],

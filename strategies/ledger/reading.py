@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+from unicodedata import normalize
 
 import numpy as np
 
@@ -134,8 +135,10 @@ def _window(
 
 
 def _numbered(texts: Sequence[str]) -> tuple[Ints, tuple[str, ...]]:
-    """A number for each text, in alphabetical order and whatever its case; −1 if it is blank."""
-    spellings = {text: text.casefold() for text in set(texts)}
+    """A number for each text, alphabetically and whatever its case or form; −1 if it is blank."""
+    spellings = {
+        text: normalize("NFKC", text).casefold().rstrip(".") or text for text in set(texts)
+    }
     shown = {spellings[text]: text for text in sorted(spellings, reverse=True) if text}
     numbers = {key: n for n, key in enumerate(sorted(shown))} | {"": -1}
     coded = {text: numbers[key] for text, key in spellings.items()}

@@ -37,6 +37,8 @@ def blocks_down(zone: Zone, solver: Solver) -> Floats:
 
 def _solve(level: Level) -> Floats:
     """The steady state of one chain, less only the states that a float cannot tell from 0."""
+    if level.shares is not None:
+        return level.shares.ravel()
     shares = np.zeros(level.count + 1)
     fail, repair = level.rate.item(), 1 / level.mttr_h.item()
     if fail < _NEGLIGIBLE * repair:

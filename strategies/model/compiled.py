@@ -26,7 +26,9 @@ def distributions(
     """P(n blocks down) in each cell, along a last axis."""
     counts, servers, odds = pack(levels, shape)
     down = np.zeros((len(odds), counts[-1] + 1))
-    _fill(counts, servers, odds, cutoff, down)
+    if (given := levels[-1].shares) is not None:
+        down[:] = np.broadcast_to(given, (*shape, counts[-1] + 1)).reshape(down.shape)
+    _fill(counts, servers, odds, cutoff, given is not None, down)
     return down.reshape(*shape, -1)
 
 
@@ -38,7 +40,8 @@ def pack(levels: list[Level], shape: tuple[int, ...]) -> tuple[Ints, Ints, Float
     merged: list[tuple[int, int, Floats]] = []
     for level in levels:
         odds = level.rate * level.mttr_h
-        if merged and merged[-1][:2] == (level.count, level.count) == (level.count, level.servers):
+        free = level.servers == level.count and level.shares is None
+        if merged and free and merged[-1][:2] == (level.count, level.count):
             other = merged.pop()[2]
             odds = odds + other + odds * other
         merged.append((level.count, level.servers, odds))
@@ -73,15 +76,30 @@ def _birth_death(
 
 @njit(cache=True, error_model="numpy", fastmath={"contract", "reassoc"}, inline="always")
 def _distribution(
-    counts: Ints, servers: Ints, odds: Floats, cutoff: float, work: Floats, ramp: Floats
+    counts: Ints,
+    servers: Ints,
+    odds: Floats,
+    cutoff: float,
+    work: Floats,
+    ramp: Floats,
+    given: Floats,
 ) -> tuple[int, int, int, float]:
-    """Weights of blocks down: the row of `work` that holds them, their window, and their sum."""
+    """Weights of blocks down: the row of `work` that holds them, their window, and their sum.
+
+    `given`, unless empty, is the last level's own distribution.
+    """
     row, own, heaviest = 0, work[2], work[3]
     low, high, total = _birth_death(counts[0], servers[0], odds[0], cutoff, work[0])
     for level in range(1, len(counts)):
         parents, out, visible = work[row], work[1 - row], counts[level]
         children = visible // counts[level - 1]
-        first, last, mass = _birth_death(visible, servers[level], odds[level], cutoff, own)
+        if len(given) and level == len(counts) - 1:
+            held = np.flatnonzero(given)
+            first, last, mass = held[0], held[-1], 1.0
+            for n in range(first, last + 1):
+                own[n] = given[n]
+        else:
+            first, last, mass = _birth_death(visible, servers[level], odds[level], cutoff, own)
         new_low, new_high = visible, -1
         heaviest[high + 1] = 0.0
         for hidden in range(high, low - 1, -1):
@@ -120,10 +138,15 @@ def _distribution(
 
 
 @njit(cache=True, error_model="numpy", nogil=True)
-def _fill(counts: Ints, servers: Ints, odds: Floats, cutoff: float, down: Floats) -> None:
+def _fill(
+    counts: Ints, servers: Ints, odds: Floats, cutoff: float, given: bool, down: Floats
+) -> None:
+    """With `given`, `down` starts as the last level's own distribution."""
     work, ramp = np.empty((4, counts[-1] + 2)), np.arange(counts[-1] + 2.0)
     for cell in range(len(odds)):
-        row, low, high, total = _distribution(counts, servers, odds[cell], cutoff, work, ramp)
+        own = down[cell, : down.shape[1] * given]
+        row, low, high, total = _distribution(counts, servers, odds[cell], cutoff, work, ramp, own)
+        own[:] = 0.0
         for n in range(low, high + 1):
             down[cell, n] = work[row, n] / total
 
@@ -146,7 +169,7 @@ def scan(
     reserve has a ceiling above the best so far, so it finds the highest of several peaks.
     """
     work, ramp = np.empty((4, counts[-1] + 2)), np.arange(counts[-1] + 2.0)
-    size = len(reserves)
+    size, nothing = len(reserves), np.empty(0)
     step = reserves[1] - reserves[0] if size > 1 else 1
     peak = np.empty(size, dtype=np.int64)  # Where the ceiling is highest from here on.
     for line in range(len(cells)):
@@ -159,7 +182,7 @@ def scan(
         for cell in cells[line]:
             for cutoff in (_SCAN_CUTOFF, _FULL_TAILS):
                 row, low, high, total = _distribution(
-                    counts, servers, odds[cell], cutoff, work, ramp
+                    counts, servers, odds[cell], cutoff, work, ramp, nothing
                 )
                 choice, value = _best_reserve(
                     work[row], low, high, total, zones, reserves[0], step, ceiling, peak

@@ -1,4 +1,4 @@
-"""The queue of tray-repair tickets for a zone's crews, as a finite-source queue."""
+"""The queue of tray-repair tickets for a zone's crews."""
 
 from __future__ import annotations
 
@@ -8,18 +8,8 @@ import numpy as np
 
 from strategies.arrays import Floats
 from strategies.model.chains import step_rates
+from strategies.model.spare_tray import first_passage_h, outage_rate, visit
 from strategies.model.zone import Zone
-
-_CHUNK_ENTRIES = 500_000
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Wait:
-    """The chance that a ticket waits, and the mean and gamma shape of the wait if it does."""
-
-    chance: Floats
-    mean_h: Floats
-    shape: Floats
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -30,58 +20,95 @@ class CrewLoad:
     wanted: float
 
 
-def ticket_wait(zone: Zone) -> Wait | None:
-    """What a new ticket faces, or None if there are crews for all."""
-    crews = zone.inputs.crews
-    sources, load = _demand(zone)
-    if crews is None or crews >= sources:
-        return None
-    # A new ticket sees the queue as it would be without its own source.
-    ahead = np.maximum(np.arange(sources) - crews + 1.0, 0)
-    chance, first, second = _expected(sources - 1, load, crews, [ahead > 0, ahead, ahead**2])
-    waits = chance > 1e-200
-    turns, squared = (np.where(waits, m / np.maximum(chance, 1e-200), 1) for m in (first, second))
-    return Wait(
-        chance=chance,
-        mean_h=turns * zone.inputs.mttr_h / crews,
-        shape=turns**2 / (turns + squared - turns**2),
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Queue:
+    """A zone whose running blocks wait for crews, in each cell."""
+
+    out: Floats
+    """P(n blocks are out and need a crew), along the last axis."""
+    outage_rate: Floats
+    """Outages for trays per hour that a block runs."""
+    busy: Floats
+
+
+def running_blocks_wait(zone: Zone) -> bool:
+    """Whether spare trays can be used up while their block waits for a crew."""
+    inputs = zone.inputs
+    most_visits = zone.blocks * (zone.spare_trays if inputs.discipline == "independent" else 1)
+    return bool(zone.spare_trays and inputs.crews and inputs.crews < most_visits)
+
+
+def queue(zone: Zone) -> Queue:
+    """Solve the queue of a zone with spare trays; `congestion` has the method."""
+    from strategies.model import congestion
+
+    inputs, shape = zone.inputs, zone.inputs.shape
+    automatic, first_failure = inputs.automatic_share, zone.trays * inputs.tray_rate
+    quick_out, quick_h = visit(zone, inputs.automatic_mttr_h)
+    slow_out = visit(zone, inputs.mttr_h)[0]
+    away_h = automatic * (quick_h + quick_out * automatic * inputs.automatic_mttr_h)
+    tickets = (
+        first_failure * (1 - automatic) * (1 + automatic * quick_out) / (1 + first_failure * away_h)
     )
+    # Blocks also go out during automatic visits. Those are counted in proportion.
+    boost = 1 + automatic * quick_out / np.maximum((1 - automatic) * slow_out, 1e-200)
+    if inputs.discipline != "batch" and zone.spare_trays > 1:
+        # Taken as batch repair, with this discipline's extra visits and risk of running out.
+        visits = _visits_per_episode(zone)
+        rate = np.maximum(inputs.tray_rate, 1e-15)
+        batch, own = (
+            np.minimum(first_passage_h(zone.trays, zone.spare_trays, rate, inputs.mttr_h, d), 1e300)
+            for d in ("batch", inputs.discipline)
+        )
+        tickets, boost = tickets * visits, boost * batch / own / visits
+    columns = (inputs.tray_rate, inputs.mttr_h, automatic, tickets, boost)
+    cells = np.stack([np.broadcast_to(column, (*shape, 1)).ravel() for column in columns], axis=1)
+    out, means = np.zeros((len(cells), zone.blocks + 1)), np.zeros((len(cells), 2))
+    congestion.solve(
+        zone.blocks, inputs.crews or 1, zone.trays, zone.spare_trays, cells, out, means
+    )
+    flow, busy = (column.reshape(*shape, 1) for column in means.T)
+    out = out.reshape(*shape, -1)
+    running = np.maximum(out @ np.arange(zone.blocks, -1.0, -1), 1e-100)[..., None]
+
+    return Queue(
+        out=out, outage_rate=np.where(automatic < 1, flow / running, outage_rate(zone)), busy=busy
+    )
+
+
+def tray_outage_rate(zone: Zone) -> Floats:
+    """Outages for trays per hour that a block runs, with any wait for crews."""
+    return queue(zone).outage_rate if running_blocks_wait(zone) else outage_rate(zone)
 
 
 def crew_load(zone: Zone) -> CrewLoad | None:
     """How hard the crews of a single cell work, or None if they are unlimited."""
-    if (crews := zone.inputs.crews) is None:
-        return None
-    sources, load = _demand(zone)
-    (busy,) = _expected(sources, load, crews, [np.minimum(np.arange(sources + 1.0), crews)])
-    return CrewLoad(utilisation=busy.item() / crews, wanted=(sources * load / (1 + load)).item())
-
-
-def _demand(zone: Zone) -> tuple[int, Floats]:
-    """How many tickets can be open at once, and the ratio of repair time to time between them.
-
-    A block has one visit that repairs all. Where each tray needs its own, it has one per spare.
-    """
     inputs = zone.inputs
-    per_block = 1 if inputs.discipline == "batch" else max(zone.spare_trays, 1)
-    rate = zone.trays * inputs.tray_rate / per_block
-    tickets = (1 - inputs.automatic_share) * rate
-    load = tickets / (1 + rate * inputs.automatic_share * inputs.automatic_mttr_h) * inputs.mttr_h
-    return zone.blocks * per_block, load
+    if (crews := inputs.crews) is None:
+        return None
+    automatic, rate = inputs.automatic_share, zone.trays * inputs.tray_rate
+    visits = (
+        _visits_per_episode(zone) if inputs.discipline != "batch" and zone.spare_trays > 1 else 1
+    )
+    load = (
+        visits
+        * (1 - automatic)
+        * rate
+        * inputs.mttr_h
+        / (1 + rate * automatic * inputs.automatic_mttr_h)
+    ).item()
+    busy = wanted = zone.blocks * load / (1 + load)
+    if running_blocks_wait(zone):
+        busy = queue(zone).busy.item()
+    elif load:
+        up, back = step_rates(np.arange(zone.blocks), zone.blocks, load, 1.0, crews)
+        height = np.r_[0.0, np.cumsum(np.log(up / back))]
+        weights = np.exp(height - height.max())
+        busy = float(weights @ np.minimum(np.arange(zone.blocks + 1), crews) / weights.sum())
+    return CrewLoad(utilisation=busy / crews, wanted=wanted)
 
 
-def _expected(
-    sources: int, load: Floats, crews: int, functions: list[np.ndarray]
-) -> tuple[Floats, ...]:
-    """Means of functions of the number of open tickets, in each cell."""
-    up, back = step_rates(np.arange(sources), sources, 1.0, 1.0, crews)
-    base = np.r_[0.0, np.cumsum(np.log(up / back))]
-    log_load = np.log(np.maximum(load, 1e-300)).reshape(-1, 1)
-    table = np.stack(functions, axis=1, dtype=np.float64)
-    means = np.empty((len(log_load), len(functions)))
-    rows = max(1, _CHUNK_ENTRIES // (sources + 1))
-    for start in range(0, len(log_load), rows):
-        logs = base + log_load[start : start + rows] * np.arange(sources + 1)
-        weights = np.exp(np.maximum(logs - logs.max(axis=1, keepdims=True), -600))
-        means[start : start + rows] = weights @ table / weights.sum(axis=1, keepdims=True)
-    return tuple(column.reshape(load.shape) for column in means.T)
+def _visits_per_episode(zone: Zone) -> Floats:
+    """Where each tray needs its own visit, those that fail during one add more."""
+    extra = (zone.trays - 1) * zone.inputs.tray_rate * zone.inputs.mttr_h
+    return 1 + np.minimum(extra, zone.spare_trays)

@@ -5,11 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from strategies.arrays import Floats
-from strategies.model.crews import Wait, ticket_wait
 from strategies.model.zone import Zone
 from strategies.scenario.schema import Discipline
-
-_MOST_STAGES = 32
 
 
 def first_passage_h(
@@ -29,59 +26,30 @@ def first_passage_h(
 
 
 def outage_rate(zone: Zone) -> Floats:
-    """Outages for trays per hour that a block runs: one over its first-passage time."""
-    inputs = zone.inputs
+    """Outages for trays per hour that a block runs, if it never waits for a crew."""
+    inputs, first_failure = zone.inputs, zone.trays * zone.inputs.tray_rate
     automatic = inputs.automatic_share
+    kinds = ((automatic, inputs.automatic_mttr_h), (1 - automatic, inputs.mttr_h))
     if not zone.spare_trays:
-        return zone.trays * inputs.tray_rate
-    wait = ticket_wait(zone)
-    if inputs.discipline == "batch" and (wait is not None or automatic.any()):
-        return _rate_by_visits(zone, wait)
-    # Exact for one kind of repair and no queue. Else a visit is exponential with its true mean.
-    ticket_h = inputs.mttr_h + (0 if wait is None else wait.chance * wait.mean_h)
-    visit_h = automatic * inputs.automatic_mttr_h + (1 - automatic) * ticket_h
+        return first_failure
+    if automatic.any() and (inputs.discipline == "batch" or zone.spare_trays == 1):
+        # Running out depends on the whole shape of a visit, so each kind is followed on its own.
+        out = length_h = np.zeros(1)
+        for share, mttr_h in kinds:
+            chance, hours = visit(zone, mttr_h)
+            out, length_h = out + share * chance, length_h + share * hours
+        return first_failure * out / (1 + first_failure * length_h)
+    mean_h = kinds[0][0] * kinds[0][1] + kinds[1][0] * kinds[1][1]
     return 1 / first_passage_h(
-        zone.trays, zone.spare_trays, inputs.tray_rate, visit_h, inputs.discipline
+        zone.trays, zone.spare_trays, inputs.tray_rate, mean_h, inputs.discipline
     )
 
 
-def _rate_by_visits(zone: Zone, wait: Wait | None) -> Floats:
-    """Renewal at each return to no failed trays: the chance of going out, over the cycle's length.
-
-    The chance of running out of spares depends on the whole shape of a visit, not only its mean, so
-    each kind of visit is followed through its exponential stages.
-    """
-    inputs = zone.inputs
-    ticket, mttr_h = 1 - inputs.automatic_share, inputs.mttr_h
-    kinds = [(inputs.automatic_share, [inputs.automatic_mttr_h])]
-    if wait is None:
-        kinds.append((ticket, [mttr_h]))
-    else:
-        kinds.append((ticket * (1 - wait.chance), [mttr_h]))
-        # The wait is a gamma distribution, taken as a blend of the Erlangs on either side of it.
-        shape = np.clip(wait.shape, 1, _MOST_STAGES)
-        fewer = np.floor(shape)
-        for stages, weight in ((fewer, 1 + fewer - shape), (fewer + 1, shape - fewer)):
-            waits = [(i < stages) * wait.mean_h / stages for i in range(int(stages.max()))]
-            kinds.append((ticket * wait.chance * weight, [*waits, mttr_h]))
-    out = length_h = np.zeros(1)
-    for weight, stages_h in kinds:
-        chance, hours = _visit(zone, stages_h)
-        out, length_h = out + weight * chance, length_h + weight * hours
-    first_failure = zone.trays * inputs.tray_rate
-    return first_failure * out / (1 + first_failure * length_h)
-
-
-def _visit(zone: Zone, stages_h: list[Floats]) -> tuple[Floats, Floats]:
-    """The chance that the block goes out before a visit ends, and the mean time until either."""
-    failed = [np.ones(1)] + [np.zeros(1)] * (zone.spare_trays - 1)
-    out = hours = np.zeros(1)
-    for stage_h in stages_h:
-        passed_on = np.zeros(1)
-        for extra, arrived in enumerate(failed):
-            race = (zone.trays - 1 - extra) * zone.inputs.tray_rate * stage_h
-            failed[extra] = (arrived + passed_on) / (1 + race)
-            passed_on = failed[extra] * race
-            hours = hours + failed[extra] * stage_h
-        out = out + passed_on
-    return out, hours
+def visit(zone: Zone, mttr_h: Floats) -> tuple[Floats, Floats]:
+    """The chance that a block goes out before a batch visit ends, and the hours until either."""
+    reached, hours = np.ones(1), np.zeros(1)
+    for failed in range(1, zone.spare_trays + 1):
+        race = (zone.trays - failed) * zone.inputs.tray_rate * mttr_h
+        repaired = reached / (1 + race)
+        reached, hours = repaired * race, hours + repaired * mttr_h
+    return reached, hours

@@ -18,6 +18,8 @@ class Level:
     rate: Floats
     mttr_h: Floats
     crews: int | None = None
+    shares: Floats | None = None
+    """P(n units down), for a level that is no single chain and so is solved beforehand."""
 
     @property
     def servers(self) -> int:

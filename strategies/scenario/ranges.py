@@ -23,7 +23,19 @@ def lift_ranges(tables: dict[str, Any]) -> dict[str, Range]:
         items = node.items() if isinstance(node, dict) else enumerate(node)
         for name, value in list(items):
             kind = keys.kind_at([*path, name])
-            if kind and kind.smooth and name != "measured" and (spec := _spec(value)):
+            ranged = isinstance(value, str) and _BETWEEN.search(value)
+            if kind and ranged and (not kind.smooth or path[0] in ("cluster", "cost")):
+                raise InputError(
+                    f"{keys.join([*path, name])} = {value!r}: counts and prices take no "
+                    "range; give one value, or sweep a count with `sparing sensitivity --sweep`"
+                )
+            if (
+                kind
+                and kind.smooth
+                and path[0] not in ("cluster", "cost")
+                and name != "measured"
+                and (spec := _spec(value))
+            ):
                 key = keys.join([*path, name])
                 try:
                     node[name], found[key] = _read(spec, kind)
@@ -32,7 +44,7 @@ def lift_ranges(tables: dict[str, Any]) -> dict[str, Range]:
             elif isinstance(value, dict | list) and len(path) < 3:
                 visit(value, [*path, name])
 
-    for name in ("failures", "repair", "recovery", "performance", "strategy"):
+    for name in ("failures", "repair", "recovery", "performance", "strategy", "cluster", "cost"):
         if isinstance(tables.get(name), dict | list):
             visit(tables[name], [name])
     return found

@@ -99,7 +99,12 @@ def without_parts(scenario: Scenario, varied: Sequence[str]) -> tuple[Scenario, 
 def zone_step(scenario: Scenario) -> int:
     """Racks per zone must be a multiple of this, for the domains inside a zone to nest."""
     sizes = [d.racks for d in scenario.failures.domain if isinstance(d.racks, int)]
-    return max((n for n in sizes if n <= scenario.cluster.racks_per_zone), default=1)
+    if (step := max(sizes, default=1)) > scenario.cluster.racks_per_zone:
+        raise InputError(
+            f"failures.domain: one of {step} racks spans zones, so it cannot follow a change in "
+            'their size; write its racks as "zone" or "site"'
+        )
+    return step
 
 
 def _around(key: keys.NumericKey, current: float | None) -> tuple[float, float]:

@@ -9,11 +9,10 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from strategies.arrays import Floats
-from strategies.model.crews import crew_load
+from strategies.model.crews import crew_load, tray_outage_rate
 from strategies.model.factors import factors
 from strategies.model.schemes import scheme_of
 from strategies.model.schemes.synchronous import SCHEME as SYNCHRONOUS
-from strategies.model.spare_tray import outage_rate
 from strategies.result import NOT_IN_JSON
 from strategies.scenario.candidates import label
 from strategies.search.layouts import Layout
@@ -95,7 +94,7 @@ def work_out(layout: Layout, down: Floats, reserved: int, needed: int | None = N
         interruptions_per_h=rate.item(),
         job_mtbf_h=_mean_time(rate),
         undisturbed_day_probability=math.exp(-24 * rate.item()),
-        tray_outage_mtbf_h=_mean_time(outage_rate(zone)),
+        tray_outage_mtbf_h=_mean_time(tray_outage_rate(zone)),
         checkpoint_period_h=period if period < 1e30 else math.inf,
         crew_utilisation=crews.utilisation if crews else None,
         cett=cett,

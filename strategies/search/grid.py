@@ -126,17 +126,20 @@ def goodput_by_strategy(scenario: Scenario, values: Values) -> dict[StrategyId, 
 
 
 def held_log_goodput(scenario: Scenario, values: Values, design: Design) -> Floats:
-    """ln goodput in each cell of a design whose hardware and reserve are held fixed."""
+    """ln goodput in each cell of a design whose strategy and working blocks are held fixed."""
     result = np.full(shape_of(values), -np.inf)
+    working = design.blocks_per_zone - design.reserved_blocks
     for where, varied in _parts(scenario, values):
-        for layout in all_layouts(varied):
-            strategy = layout.strategy
-            if (strategy.block_gpus, strategy.spare_gpus, layout.group_gpus) == (
-                design.block_gpus,
-                design.spare_gpus,
-                design.group_gpus,
-            ) and design.reserved_blocks in layout.zone.reserves:
-                result[where] = log_goodputs(layout, np.array([design.reserved_blocks]))[0]
+        fitting = [
+            layout
+            for layout in all_layouts(varied)
+            if (layout.strategy.block_gpus, layout.strategy.spare_gpus)
+            == (design.block_gpus, design.spare_gpus)
+            and layout.zone.blocks - working in layout.zone.reserves
+        ]
+        if fitting:
+            layout = max(fitting, key=lambda layout: layout.group_gpus == design.group_gpus)
+            result[where] = log_goodputs(layout, np.array([layout.zone.blocks - working]))[0]
     return result
 
 

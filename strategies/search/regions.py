@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from itertools import product
 from typing import Literal
 
 import numpy as np
@@ -98,7 +99,7 @@ def map_regions(
         regions=stages[-1].regions,
         stages=stages,
         notes=tuple(notes),
-        warnings=_corner_warnings(base, values, stages[-1].cells),
+        warnings=corner_warnings(base, values, stages[-1].cells),
         x_values=xs,
         y_values=ys,
     )
@@ -120,17 +121,14 @@ def _stage_map(scenario: Scenario, values: grid.Values, stage: Stage) -> StageMa
     )
 
 
-def _corner_warnings(
-    scenario: Scenario, values: grid.Values, cells: grid.Podium
-) -> tuple[str, ...]:
-    """The model's range is left at the extremes of a map first, so those are checked."""
+def corner_warnings(scenario: Scenario, values: grid.Values, cells: grid.Podium) -> tuple[str, ...]:
+    """The model's range is left first at the extremes of a map or a sweep, so those are checked."""
     reasons: dict[str, None] = {}
-    for corner in ((0, 0), (0, -1), (-1, 0), (-1, -1)):
+    for corner in product((0, -1), repeat=cells.winner.ndim):
         if cells.winner[corner] >= 0:
             there = grid.with_values(scenario, {k: v[corner] for k, v in values.items()})
             block_gpus, spare_gpus = cells.strategies[cells.winner[corner]]
             design, _ = pick(there, block_gpus, spare_gpus, int(cells.reserved_blocks[corner]))
             reasons |= dict.fromkeys(remarks.outside_validated_range(design))
-    if not reasons:
-        return ()
-    return (f"In a corner of this map {' or '.join(reasons)}. {remarks.UNVALIDATED}",)
+    where = "In a corner of this map" if cells.winner.ndim == 2 else "At an end of this range"
+    return (f"{where} {' or '.join(reasons)}. {remarks.UNVALIDATED}",) if reasons else ()

@@ -10,7 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from strategies.model.crews import crew_load
+from strategies.model.crews import crew_load, running_blocks_wait
 from strategies.model.factors import factors
 from strategies.model.schemes import scheme_of
 from strategies.model.schemes.synchronous import SCHEME as SYNCHRONOUS
@@ -96,7 +96,7 @@ def outside_validated_range(design: Design) -> list[str]:
     inputs = zone.inputs
     scattered = zone.blocks_per_rack > 1 or len(zone.inner_domains) > 1
     approximate = scattered or inputs.scheme != "synchronous" or inputs.model == "paper"
-    queued = zone.spare_trays > 0 and inputs.crews is not None
+    queued = running_blocks_wait(zone)
     checks = {
         "the job is blocked more than half the time": (
             (approximate or queued) and design.blocking_probability > MOST_BLOCKED
@@ -107,8 +107,10 @@ def outside_validated_range(design: Design) -> list[str]:
         "the crews are more than 80% busy": (
             (design.crew_utilisation or 0) > MOST_CREW_UTILISATION
         ),
-        "repairs of two kinds are taken as one of the same mean, though spare trays feel the mix": (
-            zone.spare_trays > 1 and inputs.discipline == "single" and inputs.automatic_share.any()
+        "a visit for each tray is only roughly modelled with crews or automatic repairs": (
+            zone.spare_trays > 1
+            and inputs.discipline != "batch"
+            and (queued or inputs.automatic_share.any())
         ),
     }
     return [reason for reason, applies in checks.items() if applies]
@@ -133,6 +135,8 @@ def assumptions(scenario: Scenario, design: Design) -> tuple[str, ...]:
         f"Failures are independent and at constant rates, idle spares fail too, and {queue}.",
         scheme_of(layout_of(design).zone).assumption,
     ]
+    if scenario.repair.automatic and scenario.repair.rack_mttr is None:
+        found.append("Racks are never repaired automatically: they take repair.mttr, a ticket's.")
     if scenario.simulation:
         found.append("Times are exponential here; only `sparing simulate` uses [simulation].")
     formulas = scenario.performance

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal, get_args
 
@@ -45,9 +46,9 @@ class WhatIf:
     design: Design
     added_goodput_gpus: float
     yearly_worth: float | None
-    """The added goodput at this cluster's own cost per goodput GPU-hour."""
+    """The added goodput at this cluster's own price, less any rise in its bills."""
     racks_per_zone: int | None
-    """At equal goodput, the racks that would then be enough."""
+    """At equal goodput, the racks that would then be enough, if any number is."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -106,7 +107,7 @@ def compare(
         except InputError as error:
             raise InputError(f"{name}: {error}") from None
         notes += [f"{name}: {note}" for note in remarks.notes(sized, [contenders[-1].design])]
-        warnings += [f"{name}: {w}" for w in remarks.warnings(sized, [contenders[-1].design])]
+        warnings += _warnings(contenders[-1])
     if not all(s.cluster.gpu_speed for s in named.values()):
         notes.append("Every kind of GPU counts as 1 unless cluster.gpu_speed says otherwise.")
     if len({s.model for s in named.values()}) > 1:
@@ -120,6 +121,17 @@ def compare(
         notes=tuple(notes),
         warnings=tuple(warnings),
     )
+
+
+def _warnings(c: Contender) -> list[str]:
+    found = [f"{c.name}: {warning}" for warning in remarks.warnings(c.scenario, [c.design])]
+    if c.what_if:
+        found += [
+            f"{c.name}, what if: {w}" for w in remarks.warnings(c.scenario, [c.what_if.design])
+        ]
+    if c.productivity and c.productivity.program_goodput > 1:
+        found.append(f"{c.name}: the MFU times its throughput scales exceeds 100%; lower the MFU.")
+    return found
 
 
 def _named(sources: Sequence[ScenarioSource] | Mapping[str, ScenarioSource]) -> dict[str, Scenario]:
@@ -177,11 +189,14 @@ def _contender(
         changed = load_scenario(scenario, {k: _scaled(scenario, k, v) for k, v in changes.items()})
         better = rank(changed)[0][0]
         added = better.goodput_gpus - design.goodput_gpus
+        dearer, racks = sum(bills.yearly_costs(changed).values()) - yearly, None
+        with suppress(InputError):
+            racks = fewest_racks(Sizes(changed), goal) if goal else None
         what_if = WhatIf(
             design=better,
             added_goodput_gpus=added,
-            yearly_worth=added * per_gpu_year if per_gpu_year else None,
-            racks_per_zone=fewest_racks(Sizes(changed), goal) if goal else None,
+            yearly_worth=added * per_gpu_year - dearer if per_gpu_year else None,
+            racks_per_zone=racks,
         )
     return Contender(
         name=name,

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import combinations
 
 from strategies.errors import InputError
 from strategies.result import Result
@@ -26,9 +27,9 @@ class Step:
     """Its own price per year, plus any change that it makes to the cluster's bills."""
     added_goodput_gpus: float
     cost_per_added_gpu_hour: float | None
-    """None if it adds nothing; it is then not applied."""
+    """None if it adds nothing. Unless it then saves money, it is not applied."""
     pays: bool
-    """Whether its goodput is cheaper than the cluster's own."""
+    """Whether its goodput, at the cluster's own price, is worth more than it costs."""
     design: Design
 
 
@@ -65,6 +66,11 @@ def cost(scenario: ScenarioSource) -> Costs:
     hourly = yearly / (design.goodput_gpus * HOURS_PER_YEAR)
     steps = _rank_upgrades(scenario, design, scenario.cost.lifetime, hourly)
     notes = remarks.input_notes(scenario)
+    notes += [
+        f'"{one.name}" and "{other.name}" both set {min(shared)}; only one of them need be bought.'
+        for one, other in combinations(scenario.upgrade, 2)
+        if (shared := one.set.keys() & other.set.keys())
+    ]
     if scenario.cost.crew_price and scenario.repair.crews is None:
         notes.append("cost.crew_price is not charged while repair.crews is unlimited.")
     return Costs(
@@ -102,17 +108,21 @@ def _rank_upgrades(
     left, steps = list(scenario.upgrade), []
     while left:
         trials = [_try(scenario, design, upgrade, lifetime_h, hourly) for upgrade in left]
-        prices = [
-            math.inf if s.cost_per_added_gpu_hour is None else s.cost_per_added_gpu_hour
-            for s, _ in trials
-        ]
-        index = min(range(len(left)), key=lambda n: (prices[n], -trials[n][0].added_goodput_gpus))
+        index = min(range(len(left)), key=lambda n: _precedence(trials[n][0]))
         step, upgraded = trials[index]
         steps.append(step)
         del left[index]
-        if step.cost_per_added_gpu_hour is not None:
+        if step.cost_per_added_gpu_hour is not None or step.pays:
             scenario, design = upgraded, step.design
     return tuple(steps)
+
+
+def _precedence(step: Step) -> tuple[float, float]:
+    """Savings come first, then the cheapest goodput, and last what does neither."""
+    price = step.cost_per_added_gpu_hour
+    return (
+        -math.inf if step.pays else math.inf
+    ) if price is None else price, -step.added_goodput_gpus
 
 
 def _try(
@@ -132,7 +142,8 @@ def _try(
         yearly_cost=yearly,
         added_goodput_gpus=added,
         cost_per_added_gpu_hour=price,
-        pays=price is not None and price < hourly,
+        pays=added * HOURS_PER_YEAR * hourly - yearly
+        > 1e-9 * hourly * HOURS_PER_YEAR * design.goodput_gpus,
         design=better,
     )
     return step, upgraded

@@ -86,7 +86,7 @@ def fewest_spares(scenario: ScenarioSource, *, job_gpus: int, blocking: float = 
         floor = min(floor for floor in found.values() if isinstance(floor, float))
         raise InputError(f"blocking = {blocking:g} is out of reach: {_stuck(floor)}")
     best = ranking[0]
-    notes = remarks.input_notes(scenario)
+    notes = remarks.crew_notes(best.design) + remarks.input_notes(scenario)
     richest = max(ranking, key=lambda p: p.design.goodput_gpus / p.cluster_gpus)
     if richest is not best:
         notes.append(

@@ -40,7 +40,7 @@ class Sizes:
         return load_scenario(self.scenario, {"cluster.racks_per_zone": int(racks)})
 
     def design(self, racks: int) -> Design | None:
-        """The best design, or None if the domains do not nest or no strategy fits."""
+        """The best design, or None if no strategy fits."""
         try:
             return rank(self.at(racks), solver="closed-form")[0][0]
         except InputError:
@@ -48,11 +48,7 @@ class Sizes:
 
     def goodput(self, racks: int) -> float:
         if racks not in self.goodputs:
-            try:
-                sized = self.at(racks)
-            except InputError:  # A domain of several zones does not nest at this size.
-                return 0.0
-            self.goodputs[int(racks)] = float(grid.podium(sized, {}).goodput_gpus)
+            self.goodputs[int(racks)] = float(grid.podium(self.at(racks), {}).goodput_gpus)
         return self.goodputs[racks]
 
     @cached_property

@@ -23,6 +23,7 @@ _OVERSIZE = 4
 """Unless told otherwise, sizes are tried up to this many times the one where the bound peaks."""
 _MOST_RACKS_PAST_PEAK = 20_000
 _NEARBY = 3
+_LONG_SCAN = 100
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -103,7 +104,8 @@ def size(
     notes = list(remarks.notes(sized, [design]))
     if sizes.step > 1:
         notes.append(
-            f"Sizes are multiples of {sizes.step} racks, so that the failure domains nest."
+            f"Sizes are multiples of {sizes.step} racks, so that the failure domains nest. A "
+            'domain whose racks are "zone" would grow with it.'
         )
     return Sizing(
         scenario=sized,
@@ -132,7 +134,10 @@ def fewest_racks(sizes: Sizes, goal: float, limited: bool = False) -> int:
     last = int(sizes.racks[-1])
     if not limited:
         last = min(last, max(_OVERSIZE * peak, 256), peak + _MOST_RACKS_PAST_PEAK)
-    for racks in possible[possible <= last]:
+    for tried, racks in enumerate(possible[possible <= last]):
+        # Extra racks can stand idle, so between sampled sizes goodput has no peak to speak of.
+        if tried == _LONG_SCAN and _sampled_ceiling(sizes, peak, last) < 0.95 * goal:
+            break
         if sizes.goodput(racks) >= goal * (1 - 1e-11):  # Solvers differ in the last digits.
             return int(racks)
     raise InputError(_out_of_reach(sizes, goal, peak, last))
@@ -149,10 +154,13 @@ def _most_goodput(sizes: Sizes) -> int:
     return best
 
 
+def _sampled_ceiling(sizes: Sizes, peak: int, last: int) -> float:
+    sampled = {*sizes.spread(last, 30), *sizes.spread(min(last, 3 * peak // 2), 60)}
+    return max([*map(sizes.goodput, sampled), *sizes.goodputs.values()])
+
+
 def _out_of_reach(sizes: Sizes, goal: float, peak: int, last: int) -> str:
-    for racks in {*sizes.spread(last, 30), *sizes.spread(min(last, 3 * peak // 2), 60)}:
-        sizes.goodput(racks)
-    ceiling = max(sizes.goodputs.values(), default=0.0)
+    ceiling = _sampled_ceiling(sizes, peak, last)
     racks = min((n for n, g in sizes.goodputs.items() if g >= 0.999 * ceiling), default=last)
     design = sizes.design(racks)
     words = f"a goodput of {goal:,.0f} is out of reach with up to {last:,} racks a zone"

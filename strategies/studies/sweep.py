@@ -14,6 +14,7 @@ from strategies.search import grid
 from strategies.search.axes import Axis, parse_axis, without_parts
 from strategies.search.design import Design
 from strategies.search.optimize import optimize
+from strategies.search.regions import corner_warnings
 
 MAX_POINTS = 10_000
 
@@ -52,6 +53,7 @@ def sweep(scenario: ScenarioSource, key: str, *, points: int = 101) -> Sweep:
     base, notes = without_parts(scenario, [axis.key])
     values = {axis.key: (along := axis.values(points))}
     grid.check_ranges(base, {axis.key: (along[0], along[-1])})
+    ends = {axis.key: along[[0, -1]]}
     ranking = optimize(scenario, solver="closed-form")
     return Sweep(
         scenario=scenario,
@@ -65,5 +67,5 @@ def sweep(scenario: ScenarioSource, key: str, *, points: int = 101) -> Sweep:
         design=ranking.best,
         held_goodput_gpus=tuple(np.exp(grid.held_log_goodput(base, values, ranking.best)).tolist()),
         notes=tuple(notes),
-        warnings=ranking.warnings,
+        warnings=corner_warnings(base, ends, grid.podium(base, ends)),
     )

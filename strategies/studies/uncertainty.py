@@ -14,6 +14,7 @@ from strategies.errors import InputError, suggestion
 from strategies.model.schemes import scheme_of
 from strategies.result import NOT_IN_JSON, Result
 from strategies.scenario import keys
+from strategies.scenario.candidates import candidates
 from strategies.scenario.loading import ScenarioSource, load_scenario
 from strategies.scenario.schema import Scenario
 from strategies.search import grid, remarks
@@ -25,6 +26,7 @@ from strategies.studies import sampling
 Criterion = Literal["expected", "p5", "regret"]
 
 MAX_SAMPLES = 200_000
+MAX_SAMPLED_BLOCKS = 2_000_000_000
 _TABLE_ENTRIES = 5_000_000
 
 
@@ -158,6 +160,15 @@ def _check_request(scenario: Scenario, choose: str, samples: int, seed: int) -> 
         )
     if not 64 <= samples <= MAX_SAMPLES:
         raise InputError(f"samples = {samples}: use 64 to {MAX_SAMPLES:,}")
+    cluster = scenario.cluster
+    blocks = sum(
+        cluster.racks_per_zone * cluster.rack_gpus // s.block_gpus for s in candidates(scenario)
+    )
+    if samples * blocks > MAX_SAMPLED_BLOCKS:
+        raise InputError(
+            f"samples = {samples}: with {blocks:,} blocks a zone over all strategies, use at "
+            f"most {MAX_SAMPLED_BLOCKS // blocks:,}, or fewer strategies"
+        )
     if seed < 0:
         raise InputError(f"seed = {seed}: use 0 or more")
 

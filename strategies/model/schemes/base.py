@@ -68,14 +68,17 @@ class Scheme(ABC):
         """The best reserve in each cell, and its log output. Ties go to the smaller."""
         reserves = zone.reserves
         ceiling = self.log_ceiling(zone, reserves)
-        ahead = np.maximum.accumulate(ceiling[..., ::-1], axis=-1)[..., ::-1]
+        ceiling = np.broadcast_to(ceiling, (*down.shape[:-1], len(reserves)))
         choice = np.full(down.shape[:-1], reserves[0])
         best = np.full(down.shape[:-1], -np.inf)
-        for index, reserve in enumerate(reserves):
-            if (ahead[..., index] <= best).all():
+        promise = ceiling.reshape(-1, len(reserves)).max(axis=0)
+        for index in np.argsort(-promise, kind="stable"):
+            if promise[index] < best.min():
                 break
-            value = self.log_output(zone, down, reserves[index : index + 1])[..., 0]
-            choice, best = np.where(value > best, reserve, choice), np.maximum(value, best)
+            if (ceiling[..., index] >= best).any():
+                value = self.log_output(zone, down, reserves[index : index + 1])[..., 0]
+                wins = (value > best) | ((value == best) & (reserves[index] < choice))
+                choice, best = np.where(wins, reserves[index], choice), np.maximum(value, best)
         return choice, best
 
     def search(self, zone: Zone) -> tuple[Ints, Floats]:

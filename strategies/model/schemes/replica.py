@@ -10,7 +10,7 @@ from __future__ import annotations
 import numpy as np
 from scipy.special import betainc
 
-from strategies.arrays import Floats
+from strategies.arrays import Floats, Ints
 from strategies.model.factors import factors
 from strategies.model.period import TINY
 from strategies.model.refined import domains_held
@@ -59,6 +59,18 @@ class Replica(Scheme):
                 "lost_work": np.zeros_like(working),
             },
         )
+
+    def log_ceiling(self, zone: Zone, reserves: Ints) -> Floats:
+        """Counting only tray faults, and only those of the fewest groups that may run."""
+        inputs, working = zone.inputs, zone.blocks - reserves
+        stall_h, limit = inputs.scheme_settings["stall"], inputs.scheme_settings["loss_limit"]
+        fewest = np.maximum(zone.zones * working // zone.group_blocks - limit, 1)
+        rate = zone.group_blocks * zone.working_trays * inputs.tray_rate
+        earlier_h = np.maximum(inputs.checkpoints.recovery_h - stall_h, 0)
+        enough = _binomial_cdf(limit, fewest - 1, np.exp(-rate * earlier_h))
+        log_kept = np.log(np.maximum(enough, 1e-300)) - rate * (earlier_h + fewest * stall_h)
+        result: Floats = np.log(working / zone.blocks) + log_kept + 1e-12
+        return result
 
 
 class _Faults:

@@ -6,6 +6,7 @@ import numpy as np
 
 from strategies.arrays import Floats, Ints
 from strategies.model.blocks_down import log_covered
+from strategies.model.crews import running_blocks_wait
 from strategies.model.factors import factors
 from strategies.model.schemes.base import CHUNK_ENTRIES, Operation, Scheme
 from strategies.model.zone import Zone
@@ -45,6 +46,8 @@ class Synchronous(Scheme):
         """Cells that differ only in repair share a ceiling, which is then computed once."""
         from strategies.model import compiled
 
+        if running_blocks_wait(zone):
+            return super().search(zone)
         shape, reserves = zone.inputs.shape, zone.reserves
         counts, servers, odds = compiled.pack(factors(zone).levels(zone), shape)
         cells = _rows_alike(shape, self.log_ceiling(zone, reserves[:1]).shape[:-1])
@@ -62,7 +65,9 @@ class Synchronous(Scheme):
                 knots, bounds = self.stretch_ceilings(zone.take(part[:, 0]))
                 scan(part, knots)
                 hopeful = (bounds >= best[part].min(axis=1, keepdims=True) - 1e-12).any(axis=0)
-                among = reserves[reserves <= knots[hopeful][-1]]
+                first, last = np.flatnonzero(hopeful)[[0, -1]]
+                stretch = np.searchsorted(knots, reserves)
+                among = reserves[(first <= stretch) & (stretch <= last)]
             scan(part, among)
         return choice.reshape(shape), best.reshape(shape)
 

@@ -85,7 +85,7 @@ def _what_if(c: Contender) -> dict[str, str | None]:
     return {
         "Added goodput (GPUs)": f"{w.added_goodput_gpus:+,.0f}",
         "As a share": None if gain is None else f"{gain:+.1%}",
-        "Worth per year": None
+        "Worth per year, net of bills": None
         if w.yearly_worth is None
         else words.money(w.yearly_worth, c.scenario),
         "Or racks saved at the same goodput": None if saved is None else f"{saved:,}",

@@ -103,12 +103,13 @@ def describe(result: Sensitivity) -> Document:
         for p in result.break_even
     ]
     title = (
-        f"Where the winner changes; no other input changes it within {REACH:.0f} times either way"
+        "Where the winner changes; no other rate or time changes it within "
+        f"{REACH:.0f} times either way"
     )
     blocks.append(
         Table(title, ["Input", "Breaks even at", "Factor", "Then"], changes)
         if changes
-        else f"No input changes the winner within {REACH:.0f} times either way."
+        else f"No rate or time changes the winner within {REACH:.0f} times either way."
     )
     edges = [
         [name(e.key), "–" if e.value is None else _show(result, e.key, e.value), f"{e.factor:.3g}×"]

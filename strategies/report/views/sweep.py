@@ -25,16 +25,20 @@ def _name(curve: Curve) -> str:
 def _leading(result: Sweep) -> list[Curve]:
     """The curves that come closest to winning somewhere, in their own order."""
     table = np.array([curve.goodput_gpus for curve in result.curves])
+    if not table.size:
+        return []
     closeness = (table / np.maximum(table.max(axis=0), 1e-300)).max(axis=1)
     return [result.curves[n] for n in sorted(np.argsort(-closeness, kind="stable")[:_MOST_CURVES])]
 
 
 def _headline(result: Sweep) -> str:
-    axis, winners = result.axis, np.argmax([c.goodput_gpus for c in result.curves], axis=0)
-    runs = [
-        (_name(result.curves[w]), next(at))
-        for w, at in groupby(range(len(winners)), lambda n: winners[n])
-    ]
+    axis, table = result.axis, np.array([curve.goodput_gpus for curve in result.curves])
+    winners = (
+        [_name(result.curves[at.argmax()]) if at.any() else "nothing" for at in table.T]
+        if table.size
+        else ["nothing"]
+    )
+    runs = [(name, next(at)) for name, at in groupby(range(len(winners)), winners.__getitem__)]
     over = (
         f"{words.key_name(axis.key, result.scenario)} {axis.kind.show(axis.low)} to "
         f"{axis.kind.show(axis.high)}"

@@ -70,7 +70,10 @@ def describe(result: Uncertainty) -> Document:
     )
     if all(p.design != result.nominal.design for p in result.ranking):
         rows.append(row(result.nominal, " *"))
-        title += " * is the best design at the central values."
+        title += (
+            " * is the best design at the central values; it is not ranked, nor "
+            "counted in the chances."
+        )
     header = ["Block\n(spare)", "Reserved\nblocks", "Central\ngoodput", "Expected\ngoodput", "P5"]
     blocks: list[Block] = [
         Table(title, [*header, "Mean\nregret", "Worst\nregret", "Chance\nbest"], rows)
