@@ -2,15 +2,15 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint bench gallery
 
-demo: $(VENV)/.installed  ## rank the published example and draw its maps
+demo: $(VENV)/.installed  ## the published example: maps, then the report and its ranking
 	@mkdir -p out
 	$(BIN)/sparing map paper --stage all --out out/maps.png
-	$(BIN)/sparing optimize paper
+	$(BIN)/sparing report paper --out out/report.html
 
 test: $(VENV)/.installed-test
-	$(BIN)/pytest -q -n auto
+	$(BIN)/pytest -q -rs -n auto --maxprocesses 8
 
 lint: $(VENV)/.installed-lint
 	$(BIN)/ruff check .
@@ -20,6 +20,24 @@ lint: $(VENV)/.installed-lint
 
 bench: $(VENV)/.installed-test
 	for script in benchmarks/bench_*.py; do $(BIN)/python $$script || exit 1; done
+
+draw = $(BIN)/sparing $(2) --out figures/gallery/$(1).png > /dev/null
+FREE := paper --set placement=
+
+gallery: $(VENV)/.installed
+	$(call draw,maps,map paper --stage all --points 400)
+	$(call draw,ranking,optimize paper)
+	$(call draw,losses,evaluate paper --block-gpus 72 --spare-gpus 0)
+	$(call draw,tornado,sensitivity $(FREE))
+	$(call draw,sweep,sensitivity $(FREE) --sweep failures.tray_mtbf=5000h:50000h)
+	$(call draw,uncertainty,uncertainty $(FREE) --set failures.tray_mtbf=10000h..40000h)
+	$(call draw,size,size paper --goodput 50000)
+	$(call draw,upgrades,cost gb200-nvl72)
+	$(call draw,comparison,compare hgx-h100 gb200-nvl72 nvl576 --equal goodput --target 50k)
+	$(call draw,timeline,simulate $(FREE) --model refined --block-gpus 72 --spare-gpus 0 --reserved-blocks 18)
+	$(call draw,fit,fit example)
+	$(call draw,replay,replay example)
+	$(call draw,chain,derive spare-tray --spare-trays 3)
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

@@ -171,7 +171,8 @@ def held_share(design: Design) -> float:
 def loss_shares(design: Design, per_hour: Mapping[str, float]) -> dict[str, float]:
     """A job's tally as shares of all GPU time. What it does not account for is lost work."""
     timed = {name: share for name, share in per_hour.items() if name in design.losses}
-    timed["lost_work"] = max(0.0, 1 - per_hour["kept"] - sum(timed.values()))
+    if "lost_work" in design.losses:
+        timed["lost_work"] = max(0.0, 1 - per_hour["kept"] - sum(timed.values()))
     held = held_share(design)
     return {**design.losses, **{name: held * share for name, share in timed.items()}}
 

@@ -67,7 +67,8 @@ def main_risk(result: Sensitivity) -> str:
     if isinstance(point, BreakEven):
         return f"{label(point.block_gpus, point.spare_gpus)} wins if {_move(result, point)}."
     return (
-        f"Its spare blocks run out if {_move(result, point)}, which costs a fifth of its goodput."
+        f"If {_move(result, point)}, its spare blocks run out, and it gives a fifth "
+        "less than a resized job would."
     )
 
 

@@ -1,0 +1,59 @@
+"""A recovery scheme takes one file for the model, one for the simulator and a line of schema."""
+
+import pytest
+
+from strategies import load_scenario, map_regions, optimize, sensitivity, simulate, to_text
+from strategies.model import schemes as model_schemes
+from strategies.scenario.schema import SCHEMES
+from strategies.simulation import schemes as simulated_schemes
+
+MODEL = """
+from strategies.model.schemes.base import Operation, Scheme
+from strategies.model.schemes.groups import missing_groups, total
+
+class Instant(Scheme):
+    assumption = "Every group that has its blocks works, and faults cost nothing."
+
+    def operate(self, zone, down, reserved):
+        missing = missing_groups(zone, down, reserved)
+        chance, present, none = missing.within(missing.groups)
+        kept = total(chance * present / missing.groups)
+        return Operation(kept=kept, blocked=none, losses={"shrunk": total(chance) - kept})
+
+SCHEME = Instant()
+"""
+SIMULATOR = """
+from strategies.simulation.placement import JOINED, LOST
+from strategies.simulation.schemes.base import Job
+
+class InstantJob(Job):
+    losses = "shrunk"
+
+    def play(self, reports, until):
+        tally = self.tally[0]
+        for time, kind, _ in [*reports.tolist(), (until, None, None)]:
+            speed, hours = tally["present"] / tally["groups"], time - tally["clock"]
+            tally["kept"] += speed * hours
+            tally["shrunk"] += (1 - speed) * hours
+            tally["present"] += (kind == JOINED) - (kind == LOST)
+            tally["clock"] = time
+
+JOB = InstantJob
+"""
+
+
+def test_a_new_scheme_reaches_the_search_the_studies_and_the_simulator(tmp_path, monkeypatch):
+    for package, source in ((model_schemes, MODEL), (simulated_schemes, SIMULATOR)):
+        (folder := tmp_path / package.__name__).mkdir()
+        (folder / "instant.py").write_text(source)
+        monkeypatch.setattr(package, "__path__", [*package.__path__, str(folder)])
+    monkeypatch.setitem(SCHEMES, "instant", ())
+
+    scenario = load_scenario("paper", {"recovery.scheme": "instant"}, model="refined")
+    ranking = optimize(scenario)
+    assert "faults cost nothing" in to_text(ranking)
+    assert map_regions(scenario, points=3).regions
+    assert sensitivity(scenario).elasticities["recovery.restart"] == 0
+    result = simulate(scenario, hours=20_000)
+    assert result.cett == pytest.approx(ranking.best.cett, abs=0.002)
+    assert result.losses.keys() == ranking.best.losses.keys()
