@@ -112,7 +112,7 @@ class Document:
             else:
                 parts.append(f"<p>{_html(block)}</p>")
         for title, items in self._lists(True):
-            entries = "".join(f"<li>{_html(item)}</li>" for item in items)
+            entries = "".join(f"<li>{_with_code(item)}</li>" for item in items)
             parts.append(f'<div class="{title.lower()}"><p>{title}</p><ul>{entries}</ul></div>')
         return "\n".join(parts)
 
@@ -128,6 +128,10 @@ def _markdown(text: str) -> str:
 
 def _html(text: str) -> str:
     return html.escape(clean(text))
+
+
+def _with_code(text: str) -> str:
+    return re.sub("`([^`]+)`", r"<code>\1</code>", _html(text))
 
 
 def _html_table(table: Table) -> str:

@@ -20,7 +20,6 @@ from strategies.report import export, words
 from strategies.report.document import Document, Table, clean
 from strategies.report.present import describe, plot
 from strategies.report.views import ranking, regions, sensitivity
-from strategies.result import Result
 from strategies.scenario.candidates import label
 from strategies.scenario.loading import ScenarioSource, load_scenario
 from strategies.search.optimize import Ranking
@@ -79,7 +78,9 @@ def _page(found: Review, seed: int) -> str:
         context=words.context(scenario.model_copy(update={"name": None})),
         summary=[ranking.recommendation(result), ranking.lead(result), risk],
         notation=words.NOTATION,
-        ranking=_html(replace(describe(result), headline="", assumptions=())),
+        ranking=_html(
+            replace(describe(result), headline="", assumptions=()), words.context(scenario)
+        ),
         losses=_section(found.evaluation),
         maps=found.maps if isinstance(found.maps, str) else _maps(found.maps),
         sensitivity=_section(moved),
@@ -91,18 +92,25 @@ def _page(found: Review, seed: int) -> str:
             _html(replace(describe(d), headline=d.topic.replace("-", " ").capitalize()))
             for d in formulas
         ],
-        assumptions=result.assumptions,
+        assumptions=_html(Document(headline="", assumptions=result.assumptions)),
         inputs=tomli_w.dumps(scenario.to_dict()),
         version=VERSION,
         seed=seed,
     )
 
 
-def _html(document: Document) -> Markup:
-    return Markup(document.html())
+def _html(document: Document, context: str = "") -> Markup:
+    """The page names the scenario once, so `context` is taken off the tables' titles."""
+    blocks = [
+        replace(block, title=block.title.removeprefix(context).strip())
+        if isinstance(block, Table)
+        else block
+        for block in document.blocks
+    ]
+    return Markup(replace(document, blocks=blocks).html())
 
 
-def _section(result: Result | str, own_assumptions: bool = False) -> dict[str, Any]:
+def _section(result: Any, own_assumptions: bool = False) -> dict[str, Any]:
     """A finding, its figure and its tables, less the notes that the ranking has already given."""
     if isinstance(result, str):
         return {"finding": result, "image": None, "tables": ""}
@@ -111,7 +119,10 @@ def _section(result: Result | str, own_assumptions: bool = False) -> dict[str, A
     return {
         "finding": clean(document.headline),
         "image": _image(plot(result)),
-        "tables": _html(replace(document, headline="", notes=(), assumptions=assumptions)),
+        "tables": _html(
+            replace(document, headline="", notes=(), assumptions=assumptions),
+            words.context(result.scenario),
+        ),
     }
 
 
