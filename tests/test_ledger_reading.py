@@ -314,3 +314,80 @@ def test_no_damage_ends_in_a_traceback(content, seed):
     except InputError as error:
         text = str(error)
     assert "ledger" in text
+
+
+A, B, C, D = "2025-03-02 08:00", "2025-03-02 12:00", "2025-03-05 08:00", "2025-03-05 10:00"
+TIMES = "n1,2025-03-02,23:00,2025-03-03,03:00"
+
+
+@pytest.mark.parametrize(
+    ("lines", "options", "failures", "down"),
+    [
+        (f"host,failed,detected,downtime (h)/n1,{A},2025-03-02 08:05,4", {}, 1, 4),
+        (f"id,host,created,acknowledged,completed/1,n1,{A},2025-03-02 08:05,{B}", {}, 1, 4),
+        (f"host,start,detected,repaired/n1,{A},2025-03-02 08:05,{B}", {}, 1, 4),
+        (f"host,start,end,Replaced/n1,{A},{B},GPU", {}, 1, 4),
+        (f"Node,Down Date,Down Time,Up Date,Up Time/{TIMES}", {}, 1, 4),
+        (f"Node,Start Date,Time,End Date,Time/{TIMES}", {}, 1, 4),
+        (
+            f"Node,Start Date,Start Time,End Date,End Time/{TIMES}",
+            {"columns": {"start": "Start Date"}},
+            1,
+            4,
+        ),
+        (f"node,type,start,end/n1,Planned,{A},{B}/n2,Unplanned,{C},{D}", {}, 1, 2),
+        (f"Node Name,Start,End,State,Planned/n1,{A},{B},Closed,yes/n2,{C},{D},Closed,no", {}, 1, 2),
+        (f"node,status,opened,closed/n1,Cancelled,{A},/n2,Closed,{C},{D}", {}, 1, 2),
+        (f"rack,tray,start,end/R1,1,{A},{B}/R2,1,{A},{B}", {}, 2, 8),
+        (f"node,rack,start,end/-,R1,{A},{B}", {"racks": 2}, 0, 0),
+        ("node;start;end/n1;14.03.2025 10.05;14.03.2025 10.35", {}, 1, 0.5),
+        ("node,start,end/n1,2025-03-02 20:00,2025-03-02 24:00", {}, 1, 4),
+        (f"node;start;duration (h)/n1;{A};1,250", {"decimal": "comma"}, 1, 1.25),
+        (f"node,start,duration/n1,{A},26:30:00", {}, 1, 26.5),
+        (
+            f"time,node,event,cause/{A},n1,down,GPU/{B},n1,up,/{C},n1,down,fan/{D},n1,up,",
+            {"where": {"cause": "GPU"}},
+            1,
+            4,
+        ),
+        (
+            (
+                f"time,node,event,reason/{A},n1,down,GPU/{B},n1,up,GPU/{C},n2,down,PSU/{D},n2,up,new "
+                "PSU"
+            ),
+            {},
+            2,
+            6,
+        ),
+        (f"time,node,event/{A},n1,maintenance_start/{B},n1,maintenance_end", {}, 0, 0),
+        (
+            f"NodeName|Start|End|State|Reason/n1|{A}|{B}|MAINT|x/n2|{C}|{D}|DOWN|y",
+            {"columns": {"cause": "Reason"}},
+            1,
+            2,
+        ),
+    ],
+)
+def test_ledgers_as_operators_keep_them(lines, options, failures, down):
+    result = fit(load(lines.replace("/", "\n"), **WINDOW, **options))
+    assert (result.failures, result.down_hours) == (failures, pytest.approx(down))
+
+
+def test_a_slurm_cluster_that_is_filtered_out_leaves_the_fleet():
+    content = SLURM_FORMS["-P"] + "other||2025-02-01T00:00:00|Unknown||x[01-90]|Registered|\n"
+    ledger = load(content, start="2025-03-01", end="2025-03-05", where={"Cluster": "c"})
+    assert ledger.reading.units == 4
+
+
+@pytest.mark.parametrize(
+    ("merge", "words"), [("C2:C3", "C2:C3 are merged"), (None, "never calculated")]
+)
+def test_workbook_cells_that_would_read_as_blank_are_refused(merge, words):
+    book, buffer = openpyxl.Workbook(), io.BytesIO()
+    for row in [("node", "start", "end"), ("n1", A, B if merge else "=B2+1"), ("n2", A, B)]:
+        book.active.append(row)
+    if merge:
+        book.active.merge_cells(merge)
+    book.save(buffer)
+    with pytest.raises(InputError, match=words):
+        load(buffer.getvalue(), **WINDOW)

@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from itertools import compress, islice
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import chain, compress, islice
 from operator import itemgetter
+from typing import TypeVar
 
 from strategies.errors import InputError
 from strategies.ledger.tables import RawTable
+from strategies.ledger.times import BLANK
+
+T = TypeVar("T")
 
 _BATCH = 256
 """Rows are taken a few at a time, and looked at one by one only if some need it."""
@@ -20,7 +24,14 @@ class Cells:
     Cells beyond the header's width are folded into column `overflow`, if there is one.
     """
 
-    def __init__(self, table: RawTable, wanted: Iterable[int], overflow: int | None = None) -> None:
+    def __init__(
+        self,
+        table: RawTable,
+        roles: Mapping[str, Sequence[int]],
+        others: Iterable[int] = (),
+        overflow: int | None = None,
+    ) -> None:
+        self.roles, wanted = roles, [*chain.from_iterable(roles.values()), *others]
         self.noun, self.numbers = table.noun, list[int]()
         self.columns: dict[int, list[str]] = {position: [] for position in wanted}
         self.skipped: Counter[str] = Counter()
@@ -64,18 +75,34 @@ class Cells:
     def place(self, index: int) -> str:
         return f"{self.noun} {self.numbers[index]}"
 
-    def joined(self, positions: Sequence[int], separator: str = " ") -> list[str]:
+    def of(self, role: str) -> list[str]:
+        return self.joined(self.roles.get(role, []))
+
+    def joined(self, positions: Sequence[int]) -> list[str]:
         """One column, or several as one; blank if none is given."""
         if len(positions) == 1:
             return self.columns[positions[0]]
         if not positions:
             return [""] * len(self.numbers)
         rows = zip(*(self.columns[position] for position in positions), strict=True)
-        return [separator.join(filter(None, parts)) for parts in rows]
+        return [" ".join(p for p in parts if p.casefold() not in BLANK) for parts in rows]
+
+    def each(self, texts: Sequence[str], read: Callable[[str], T]) -> list[T]:
+        """Read each distinct value of a column once, naming the row of any that cannot be read."""
+        known: dict[str, T] = {}
+        for text in dict.fromkeys(texts):
+            try:
+                known[text] = read(text)
+            except InputError as error:
+                raise InputError(f"{self.place(texts.index(text))}: {error}") from None
+        return list(map(known.__getitem__, texts))
 
     def keep(self, wanted: Sequence[bool], why_not: str) -> None:
         """Drop the other rows, and count them under a reason."""
         if dropped := len(wanted) - sum(wanted):
             self.skipped[why_not] += dropped
-            self.numbers = list(compress(self.numbers, wanted))
-            self.columns = {n: list(compress(cells, wanted)) for n, cells in self.columns.items()}
+            self.reorder(list(compress(range(len(wanted)), wanted)))
+
+    def reorder(self, rows: Sequence[int]) -> None:
+        self.numbers = [self.numbers[row] for row in rows]
+        self.columns = {n: [cells[row] for row in rows] for n, cells in self.columns.items()}

@@ -10,27 +10,38 @@ from strategies.errors import InputError, suggestion
 
 _ROLES = {
     "unit": "node host hostname nodename asset unit server tray machine device serial",
-    "start": "start started begin began from down failed fail opened open offline commissioned",
+    "start": "start started begin began from down failed fail opened open offline",
     "end": "end ended stop finish finished to until up returned return restored recovered resolved "
-    "closed close back online retired",
+    "closed close back online",
     "duration": "duration downtime",
     "time": "when",
     "event": "event action status state transition",
     "rack": "rack domain cabinet",
     "cause": "cause reason rootcause category class faulttypeclass",
-    "planned": "planned scheduled maintenance",
+    "planned": "planned scheduled maintenance plannedunplanned planneddowntime plannedoutage",
+    "type": "type kind outagetype",
 }
 _STAGES = (
     "detected acknowledged diagnosed dispatched arrived repaired replaced fixed validated tested"
 )
 _ROLE_OF = {word: role for role, words in _ROLES.items() for word in words.split()}
 _ROLE_OF |= dict.fromkeys(_STAGES.split(), "stage")
+_LAST_RESORTS = {"start": {"created"}, "end": {"completed", "repaired", "fixed"}}
 _TIME_WORDS = {"time", "date", "timestamp", "datetime", "ts"}
 _UNIT_WORDS = {
     word: unit
     for unit, words in (("h", "h hr hrs hour hours"), ("d", "d day days"))
     for word in words.split()
-} | {"min": "min", "minutes": "min", "s": "s", "sec": "s", "seconds": "s", "ms": "ms"}
+} | {
+    "min": "min",
+    "mins": "min",
+    "secs": "s",
+    "minutes": "min",
+    "s": "s",
+    "sec": "s",
+    "seconds": "s",
+    "ms": "ms",
+}
 _FILLER = {
     "at",
     "on",
@@ -70,12 +81,14 @@ class Columns:
 
     def time_unit(self, role: str) -> str | None:
         """The unit that a header such as `start (h)` names."""
-        words = _words(self.header[self.roles[role][0]])
+        words = words_of(self.header[self.roles[role][0]])
         return next((_UNIT_WORDS[w] for w in words[1:] if w in _UNIT_WORDS), None)
 
 
 def role_of(title: str) -> str | None:
-    words = _words(title)
+    words = words_of(title)
+    if words[:2] == ["down", "time"]:  # A moment, unless it has a unit.
+        return "duration" if _UNIT_WORDS.keys() & set(words) else "start"
     if "".join(words) in _ROLE_OF:
         return _ROLE_OF["".join(words)]
     kept = [w for w in words if w not in _FILLER and w not in _UNIT_WORDS]
@@ -115,14 +128,43 @@ def recognise(
             columns.stages.append(position)
         elif role and role != "stage" and role not in named:
             columns.roles.setdefault(role, []).append(position)
-    if (
-        "end" not in columns.roles
-        and "event" not in columns.roles
-        and len(columns.stages) == 1
-        and not stages
-    ):
-        columns.roles["end"] = [columns.stages.pop()]  # A lone "repaired" is the end.
+    for role, words in _LAST_RESORTS.items():
+        lacking = not columns.roles.keys() & ({role, "duration"} if role == "end" else {role})
+        found = [n for n, title in enumerate(columns.header) if words & set(words_of(title))]
+        if lacking and not {"time", "event"} <= columns.roles.keys() and set(found) - taken:
+            columns.roles[role] = found
+            columns.stages = [n for n in columns.stages if n not in found]
+    for role in ("start", "end"):  # A date may be followed by its time of day.
+        after = columns.roles.get(role, [len(header)])[-1] + 1
+        if len(columns.roles.get(role, [])) == 1 and after < len(header):
+            dated, timed = "date" in words_of(header[after - 1]), "time" in words_of(header[after])
+            if dated and timed and role_of(header[after]) in ("time", role_of(header[after - 1])):
+                columns.roles[role].append(after)
     return columns
+
+
+def settle(columns: Columns, named: Mapping[str, str]) -> tuple[str, ...]:
+    """Keep the roles of one layout, and return those that hold times.
+
+    A ledger is a log of events, or has a start and an end, or a start and a duration.
+    """
+    roles = columns.roles
+    timed: tuple[str, ...] = (
+        "start",
+        "duration" if "duration" in roles and "end" not in roles else "end",
+    )
+    if "start" not in roles and {"time", "event"} <= roles.keys():
+        timed = ("time",)
+    elif "event" in roles and "event" not in named:
+        roles["status"] = roles.pop("event")[:1]
+    used = {*timed, "event"} if timed == ("time",) else set(timed)
+    for role in sorted(roles.keys() & {"start", "end", "duration", "time", "event"} - used):
+        if role in named:
+            raise InputError(f"--{role}-column has no use beside the other columns; leave it out")
+        del roles[role]
+    for role in dict.fromkeys(("unit", *timed, *sorted(roles.keys() - {"type"}))):
+        require_one(columns, role)
+    return timed
 
 
 def require_one(columns: Columns, role: str) -> None:
@@ -130,9 +172,9 @@ def require_one(columns: Columns, role: str) -> None:
     found = columns.roles.get(role, [])
     titles = [columns.header[n] for n in found]
     if role in ("start", "end", "time") and len(found) == 2:
-        kinds = [{"date", "time"}.intersection(_words(title)) for title in titles]
+        kinds = [{"date", "time"}.intersection(words_of(title)) for title in titles]
         if kinds in ([{"date"}, {"time"}], [{"time"}, {"date"}]):
-            found.sort(key=lambda n: "time" in _words(columns.header[n]))
+            found.sort(key=lambda n: "time" in words_of(columns.header[n]))
             return
     if not found:
         known = ", ".join(map(repr, columns.header[:20]))
@@ -145,5 +187,5 @@ def require_one(columns: Columns, role: str) -> None:
         )
 
 
-def _words(title: str) -> list[str]:
+def words_of(title: str) -> list[str]:
     return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", title).casefold())

@@ -28,8 +28,9 @@ def starts_fault(word: str) -> bool:
 
 def pair(
     keys: Sequence[Hashable], times: Sequence[float], starts: Sequence[bool]
-) -> tuple[list[int], list[float], list[float], Counter[str]]:
-    """For each fault, the event that describes it, its start and its end; and the events skipped.
+) -> tuple[list[int], list[float], list[float], Counter[str], int]:
+    """For each fault, the event that describes it, its start and its end; the events skipped; and
+    how often a second start had to wait for a second end.
 
     A run of starts is closed by the ends that follow it, one for each. A key whose first event is
     an end was down from before the record began.
@@ -39,6 +40,7 @@ def pair(
         logs[keys[index]].append(index)
     faults: list[tuple[int, float, float]] = []
     skipped: Counter[str] = Counter()
+    nested = 0
     for log in logs.values():
         moments = []
         for time, same in groupby(log, times.__getitem__):
@@ -56,6 +58,7 @@ def pair(
             closes_later = following is not None and not following[1]
             if closes_later and (opening or distinct > 1):  # The next end is for the latest start.
                 closing = [n for n in down if times[n] == times[down[0]]] if distinct > 1 else []
+                nested += not opening
             else:
                 closing = down
             if not down and position == 0:
@@ -65,4 +68,4 @@ def pair(
             faults += [(n, times[n], time) for n in closing]
             down = down[len(closing) :]
         faults += [(n, times[n], math.inf) for n in down]
-    return [f[0] for f in faults], [f[1] for f in faults], [f[2] for f in faults], +skipped
+    return [f[0] for f in faults], [f[1] for f in faults], [f[2] for f in faults], +skipped, nested

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -11,13 +12,20 @@ import numpy as np
 from strategies.arrays import Floats
 from strategies.errors import InputError
 from strategies.ledger.cells import Cells
-from strategies.ledger.columns import Columns, header_score, recognise, require_one
+from strategies.ledger.columns import (
+    Columns,
+    header_score,
+    recognise,
+    require_one,
+    role_of,
+    words_of,
+)
 from strategies.ledger.tables import open_table
 from strategies.ledger.times import Clock
 
 _ALSO = {
-    "start": ("in service", "in_service", "installed", "added", "deployed"),
-    "end": ("out of service", "out_of_service", "removed", "decommissioned"),
+    "start": re.compile(r"\b(in service|install|added|deploy|commission)"),
+    "end": re.compile(r"\b(out of service|remov|retire|decommission)"),
 }
 
 
@@ -39,19 +47,20 @@ def read_inventory(path: Path, ledger_clock: Clock, unit_column: str | None) -> 
     columns: Columns = recognise(
         table.header, {"unit": unit_column} if known and unit_column else {}
     )
-    for role, titles in _ALSO.items():
-        for position, title in enumerate(columns.header):
-            if title.casefold().startswith(titles) and position not in columns.roles.get(role, []):
-                columns.roles.setdefault(role, []).append(position)
-    roles = {
-        r: found for r, found in columns.roles.items() if r in ("unit", "rack", "start", "end")
-    }
+    for position, title in enumerate(columns.header):
+        words = " ".join(words_of(title))
+        role = next((role for role, pattern in _ALSO.items() if pattern.search(words)), None)
+        if role and not role_of(title):
+            columns.roles.setdefault(role, []).append(position)
+        elif "date" in words.split() and not {"start", "end"} & {role_of(title)}:
+            raise InputError(
+                f"what the column {title!r} dates is unclear; call it start or end, or remove it"
+            )
+    roles = {r: at for r, at in columns.roles.items() if r in ("unit", "rack", "start", "end")}
     for role in dict.fromkeys(("unit", *roles)):
         require_one(columns, role)
-    cells = Cells(table, [n for found in roles.values() for n in found])
-    units, racks, *texts = (
-        cells.joined(roles.get(r, [])) for r in ("unit", "rack", "start", "end")
-    )
+    cells = Cells(table, roles)
+    units, racks, *texts = map(cells.of, ("unit", "rack", "start", "end"))
     if "" in units:
         raise InputError(f"{cells.place(units.index(''))} names no unit; add one")
     clock = replace(ledger_clock, forms={})

@@ -66,6 +66,7 @@ def read_ledger(
         filters = list(where.items() if isinstance(where, Mapping) else where)
         faults = read_faults(table, clock, named, stage_columns, filters, meanings)
         first, last = _window(faults, clock, start, end, notes)
+    notes += faults.notes + ["--where leaves out rows, but no units of the fleet."] * bool(filters)
     stock = None
     if inventory is not None:
         with _blaming(inventory, Path(inventory)):
@@ -147,6 +148,29 @@ def _numbered(texts: Sequence[str]) -> tuple[Ints, tuple[str, ...]]:
     )
 
 
+def _units(
+    texts: list[str], rack: Ints, rack_names: Sequence[str], notes: list[str]
+) -> tuple[Ints, tuple[str, ...]]:
+    """A bare number that recurs in several racks is a slot in each; any other name has moved."""
+    unit, names = _numbered(texts)
+    placed, home = (unit >= 0) & (rack >= 0), np.full(len(names), -1)
+    home[unit[placed]] = rack[placed]
+    if not (
+        shared := {names[n] for n in np.unique(unit[placed][home[unit[placed]] != rack[placed]])}
+    ):
+        return unit, names
+    if not all(name.isdigit() for name in shared):
+        notes.append(
+            f"{min(shared)!r} appears in more than one rack, and is taken to "
+            "be one unit that moved."
+        )
+        return unit, names
+    notes.append("Unit numbers recur in several racks, so each rack's are taken to be its own.")
+    return _numbered(
+        [f"{rack_names[r]}/{t}" if t and r >= 0 else t for t, r in zip(texts, rack, strict=True)]
+    )
+
+
 def _assemble(
     source: str,
     faults: Faults,
@@ -162,8 +186,8 @@ def _assemble(
         return (seconds - first) / 3600
 
     window, count = (last - first) / 3600, len(faults.units)
-    unit, names = _numbered(faults.units + (stock.units if stock else []))
     rack, rack_names = _numbered(faults.racks + (stock.racks if stock else []))
+    unit, names = _units(faults.units + (stock.units if stock else []), rack, rack_names, notes)
     cause, causes = _numbered(faults.causes)
     spans = Spans(unit[:count], hours(faults.start), hours(faults.end), cause)
     planned, skipped = np.array(faults.planned, dtype=bool), faults.skipped.copy()
@@ -215,6 +239,7 @@ def _assemble(
             end=clock.show(last),
             window_hours=window,
             units=trays.units,
+            columns=faults.columns,
             rows=faults.rows,
             faults=unplanned,
             merged=unplanned - len(trays.outages) - (len(rack_fleet.outages) if rack_fleet else 0),

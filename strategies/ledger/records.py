@@ -73,6 +73,8 @@ class Reading:
     end: str
     window_hours: float
     units: int
+    columns: Mapping[str, str]
+    """Which column was taken for what."""
     rows: int
     faults: int
     merged: int

@@ -8,9 +8,10 @@ import json
 import re
 import warnings
 import zipfile
+import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from datetime import date, time
+from datetime import date, time, timedelta
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -114,7 +115,7 @@ def _json(text: str) -> RawTable:
             lines = (line for line in text.split("\n") if line.strip())
             content = [json.loads(line, parse_float=str, parse_int=str) for line in lines]
         if isinstance(content, dict):
-            lists = [value for value in content.values() if isinstance(value, list)]
+            lists = [value for value in content.values() if isinstance(value, list) and value]
             content = lists[0] if len(lists) == 1 else [content]
         if len(content) > MAX_ROWS:
             raise _too_many_rows()
@@ -175,18 +176,38 @@ def _workbook(data: bytes, named: Sequence[str], sheet: str | None) -> RawTable:
             if head := list(islice(stream, _HEADER_WITHIN)):
                 at = max(range(len(head)), key=lambda n: _rank(head[n][1], named))
                 table = RawTable(head[at][1], chain(head[at + 1 :], stream))
-                found[source.title] = (header_score(table.header, named), table)
-    best = max((score for score, _ in found.values()), default=0)
-    likely = [title for title, (score, _) in found.items() if score >= min(best, 3)]
+                found[source.title] = (header_score(table.header, named), table, head[at][0])
+    best = max((score for score, *_ in found.values()), default=0)
+    likely = [title for title, (score, *_) in found.items() if score >= min(best, 3)]
     if len(likely) != 1:
         titles = ", ".join(map(repr, likely or book.sheetnames))
         raise InputError(f"the records could be on any of the sheets {titles}; choose with --sheet")
-    return found[likely[0]][1]
+    _, table, header_row = found[likely[0]]
+    _refuse_hidden_values(book[likely[0]], header_row)
+    return table
+
+
+def _refuse_hidden_values(source: Any, header_row: int) -> None:
+    """Cells merged over rows, and formulas never calculated, would both read as blank."""
+    try:
+        with source._get_source() as file:
+            xml = file.read()
+    except (zipfile.BadZipFile, zlib.error) as error:
+        raise InputError(f"the workbook is damaged ({error}); save it again") from None
+    for merged in re.finditer(rb'mergeCell ref="([A-Z]+(\d+):[A-Z]+(\d+))"', xml):
+        if header_row < int(merged[2]) < int(merged[3]):
+            raise InputError(
+                f"the cells {merged[1].decode()} are merged; give each row its own value"
+            )
+    if re.search(rb"</f>(<v ?/>|<v></v>)</c>", xml) and not re.search(rb"</f><v>[^<]", xml):
+        raise InputError("its formulas were never calculated; open it in a spreadsheet and save it")
 
 
 def _text(value: object) -> str:
     if isinstance(value, date | time):
         return value.isoformat()
+    if isinstance(value, timedelta):
+        return f"{value.total_seconds()} s"
     return "" if value is None else str(value)
 
 

@@ -29,6 +29,7 @@ _SHORT_DATE = re.compile(
     r"(?:[a-z]{3,9},? )?(\d{1,2})([-/.]) ?(\d{1,2})\2 ?(\d{4}|\d{2})(?!\d)[,T ]*(.*)", re.I
 )
 _YEAR_FIRST = re.compile(r"(\d{4})([-/.])(\d{1,2})\2(\d{1,2})(?!\d)[,T ]*(.*)")
+_DOTTED_TIME = re.compile(r"(?<=\d[ T])\d{1,2}\.\d\d(\.\d\d)?$")
 _ORDERS = {"day-first": "day", "month-first": "month"}
 
 
@@ -74,7 +75,7 @@ class Clock:
                 "with --time-unit s, min, h or d"
             )
         if self.numeric:
-            self.decimal = self.decimal or _decimal_mark(numbers, place)
+            self.decimal = self.decimal or decimal_mark(numbers, place)
             self.epoch = 1e9 < abs(self.seconds(numbers[0][1], place(numbers[0][0]))[0]) < 5e9
         elif self.date_order is None:
             self.date_order = _date_order(others, place)
@@ -185,6 +186,10 @@ def _plain_iso(cells: Sequence[str]) -> Floats | None:
 
 
 def _moment(text: str, date_order: str | None) -> datetime:
+    if "." in text:  # 10.05 after a date is five past ten.
+        text = _DOTTED_TIME.sub(lambda time: time[0].replace(".", ":"), text)
+    if midnight := "24:00" in text and re.fullmatch(r"(.*[ T])24(:00(?::00)?)", text):
+        return _moment(f"{midnight[1]}00{midnight[2]}", date_order) + timedelta(days=1)
     if text[4:5] == "-":
         with suppress(ValueError):
             return datetime.fromisoformat(text)
@@ -222,6 +227,11 @@ def _offset(name: str | None, seconds: int | None) -> tzinfo | None:
 def _date_order(cells: Sequence[tuple[int, str]], place: Callable[[int], str]) -> str | None:
     proof: dict[str | None, tuple[int, str]] = {}
     for index, cell in cells:
+        if re.match(r"\d\d-\d\d-\d\d(?!\d)", cell):
+            raise InputError(
+                f"{place(index)}: {cell!r} could start with its year; write four digits "
+                "for it, or pass --date-order"
+            )
         if (short := _SHORT_DATE.fullmatch(cell)) and int(short[1]) != int(short[3]):
             first, second = int(short[1]), int(short[3])
             order = "day-first" if first > 12 else "month-first" if second > 12 else None
@@ -237,7 +247,7 @@ def _date_order(cells: Sequence[tuple[int, str]], place: Callable[[int], str]) -
     return next((order for order in _ORDERS if order in said), None)
 
 
-def _decimal_mark(numbers: Sequence[tuple[int, str]], place: Callable[[int], str]) -> str:
+def decimal_mark(numbers: Sequence[tuple[int, str]], place: Callable[[int], str]) -> str:
     """The mark that some number proves; a point, unless a comma leaves it in doubt."""
     unsure = None
     for index, cell in numbers:

@@ -31,6 +31,12 @@ def account(reading: Reading) -> str:
     )
 
 
+def columns_used(reading: Reading) -> str:
+    return (
+        "Columns: " + ", ".join(f"{role} = {name}" for role, name in reading.columns.items()) + "."
+    )
+
+
 def _hours(hours: float | None) -> str:
     return "–" if hours is None else short_duration(hours)
 
@@ -157,6 +163,7 @@ def describe(result: Fit) -> Document:
             f"{account(result.ledger)} Unit-hours: {result.up_hours:,.0f} up, "
             f"{result.down_hours:,.0f} down, {result.planned_hours:,.0f} planned."
         ),
+        columns_used(result.ledger),
         *(_rates_table(name, group) for name, group in groups.items() if group),
     ]
     if result.failures:

@@ -8,7 +8,7 @@ import numpy as np
 
 from strategies.report import export, words
 from strategies.report.document import Block, Document, Table
-from strategies.report.views.fit import account
+from strategies.report.views.fit import account, columns_used
 from strategies.studies.replay import Need, Replay
 
 if TYPE_CHECKING:
@@ -56,6 +56,7 @@ def describe(result: Replay) -> Document:
         f"{account(result.ledger)} Units down at once: mean {recorded.mean_down:,.2f}, variance "
         f"{recorded.variance_down:,.1f} ({independent.variance_down:,.1f} if "
         f"independent), most {result.most_down:,}.",
+        columns_used(result.ledger),
         Table(
             "",
             ["Spares", "Blocked,\nrecorded", "Blocked,\nindependent"],
