@@ -22,6 +22,8 @@ Floats = NDArray[np.float64]
 
 _FILL = 0.42
 _COARSE = 64
+_SLIVER = 0.003
+"""A region with a smaller share of the map is named only in the legend."""
 _LABEL_ROOM = np.array([0.085, 0.04])
 """Half the width and height kept free around a label, as shares of a panel."""
 
@@ -87,6 +89,7 @@ def region_figure(
     if marked:
         handles.append(Line2D([], [], color=style.INK, marker="*", ms=11, ls="", label=keys[2]))
     columns = min(len(handles), 7 if side == 2 else 5 if title else 3)
+    columns = -(-len(handles) // -(-len(handles) // columns))  # Rows of even length.
     figure.legend(handles=handles, loc="outside lower center", ncols=columns)
     return figure
 
@@ -108,7 +111,14 @@ def _draw(
         won = (panel.winner == index).astype(float)
         axes.contourf(x.values, y.values, won, [0.5, 2], colors=[style.tint(colours[index], _FILL)])
         if not won.all():
-            axes.contour(x.values, y.values, won, [0.5], colors="white", linewidths=1.6)
+            axes.contour(
+                x.values,
+                y.values,
+                won,
+                [0.5],
+                colors="white",
+                linewidths=1.4 if len(winners) < 7 else 0.5,
+            )
     if panel.narrow.any():
         hatch = axes.contourf(
             x.values,
@@ -128,7 +138,8 @@ def _draw(
             taken.append(spot)
     marked = bool(taken)
     for index in sorted(winners, key=lambda n: int((panel.winner == n).sum())):
-        _label_region(axes, panel.winner == index, x, y, names[index], taken)
+        if (won := panel.winner == index).mean() >= _SLIVER * max(1, len(winners) - 5):
+            _label_region(axes, won, x, y, names[index], taken)
     _contours(axes, panel, x, y, taken)
     return marked
 

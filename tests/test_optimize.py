@@ -212,3 +212,9 @@ def test_ten_million_gpus_get_an_answer():
     rival = evaluate(scenario, block_gpus=best.block_gpus, solver="closed-form").design
     assert scenario.cluster.gpus > 10_000_000
     assert best.goodput_gpus == pytest.approx(rival.goodput_gpus, rel=1e-9)
+
+
+def test_a_winner_at_the_edge_of_the_search_is_named():
+    poor = load_scenario("nvl576", {"failures.tray_mtbf": "2000 h"})
+    assert "288 (24) has the most spare trays" in " ".join(optimize(poor).notes)
+    assert "most spare trays" not in " ".join(optimize("nvl576").notes)

@@ -2,12 +2,30 @@
 
 from __future__ import annotations
 
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import click
 
 import strategies
 from strategies.cli import common
+
+
+@contextmanager
+def _one_interrupt() -> Iterator[None]:
+    """A second Ctrl-C, or one that a wrapper passes on, must not lose the partial result."""
+
+    def interrupt(*_: object) -> None:
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+        raise KeyboardInterrupt
+
+    before = signal.signal(signal.SIGINT, interrupt)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, before)
 
 
 @click.command("simulate")
@@ -43,7 +61,11 @@ def command(
     """
     from strategies.simulation import campaign
 
-    with campaign.workers(None, workers) as executor, common.progress_bar() as progress:
+    with (
+        _one_interrupt(),
+        campaign.workers(None, workers) as executor,
+        common.progress_bar() as progress,
+    ):
         result = strategies.simulate(scenario, executor=executor, progress=progress, **options)
     if ledger:
         strategies.write_simulated_ledger(result, ledger)

@@ -75,7 +75,7 @@ class Document:
         parts = [wrap(self.headline)]
         for block in self.blocks:
             if isinstance(block, Table):
-                parts.append((wrap(block.title) + "\n" + _text_table(block)).lstrip("\n"))
+                parts.append((wrap(block.title) + "\n" + _text_table(block, width)).lstrip("\n"))
             elif isinstance(block, Mathematics):
                 parts.append(f"{wrap(block.caption)}:\n{textwrap.indent(block.pretty, '    ')}")
             else:
@@ -149,14 +149,14 @@ def _html_table(table: Table) -> str:
     return f'{caption}<div class="wide"><table>{head}<tbody>{body}</tbody></table></div>'
 
 
-def _text_table(table: Table) -> str:
+def _text_table(table: Table, width: int | None, gap: int = 1) -> str:
     from rich import box
     from rich.console import Console
     from rich.table import Table as Grid
     from rich.text import Text
 
     grid = Grid(
-        box=box.SIMPLE_HEAD, show_edge=False, padding=(0, 1, 0, 0), show_header=any(table.header)
+        box=box.SIMPLE_HEAD, show_edge=False, padding=(0, gap, 0, 0), show_header=any(table.header)
     )
     for n, title in enumerate(table.header):
         heading = Text("\n".join(map(clean, title.split("\n"))))
@@ -167,4 +167,7 @@ def _text_table(table: Table) -> str:
         grid.add_row(*(Text(clean(cell)) for cell in row))
     buffer = io.StringIO()
     Console(file=buffer, width=1000, color_system=None, force_jupyter=False).print(grid)
-    return "\n".join(line.rstrip() for line in buffer.getvalue().splitlines())
+    lines = [line.rstrip() for line in buffer.getvalue().splitlines()]
+    if gap and width and max(map(len, lines), default=0) > width:
+        return _text_table(table, width, gap=0)
+    return "\n".join(lines)

@@ -142,7 +142,7 @@ def _maps(result: RegionMap) -> dict[str, Any]:
         stages.append(
             {
                 "name": stage.stage,
-                "objective": regions.OBJECTIVES[stage.stage],
+                "objective": regions.objective(result, stage),
                 "finding": regions.finding(stage),
                 "image": image,
                 "box": [f"{share:.3%}" for share in (box.x0, 1 - box.y1, box.width, box.height)],

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from strategies.search.design import Design
     from strategies.search.optimize import Excluded
 
-NOTATION = "72 (8) is a block of 72 GPUs, 8 of them spare."
+NOTATION = "N (S) is a block of N GPUs, S of them spare."
 
 _KEYS = {
     "failures.tray_mtbf": "Tray MTBF",
@@ -121,11 +121,17 @@ def context(scenario: Scenario) -> str:
     """The scenario in a line."""
     cluster = scenario.cluster
     size = f"{cluster.gpus:,} GPUs in {count(cluster.zones, 'zone')}, {scenario.model} model"
+    size += (
+        ""
+        if scenario.recovery.scheme == "synchronous"
+        else f", {scenario.recovery.scheme} recovery"
+    )
+    size += ", with placeholder inputs" if scenario.placeholders else ""
     return f"{clean(scenario.name)[:120]}: {size}." if scenario.name else f"{size}."
 
 
 def colour(scenario: Scenario, block_gpus: int, spare_gpus: int) -> str:
-    """A strategy's colour in every figure: its own among a few, a shade of its size among many."""
+    """A strategy's colour everywhere: its own among a few, and among many its size's, darker with spares."""
     from figures.style import PALETTE, tint
 
     known = [(s.block_gpus, s.spare_gpus) for s in candidates(scenario)]
@@ -133,6 +139,6 @@ def colour(scenario: Scenario, block_gpus: int, spare_gpus: int) -> str:
     if len(known) <= len(PALETTE):
         return PALETTE[known.index((block_gpus, spare_gpus))]
     sizes = list(dict.fromkeys(block for block, _ in known))
-    place = [spare for block, spare in known if block == block_gpus].index(spare_gpus)
-    shade = (0, 0.45, -0.4, 0.7, -0.65)[place % 5] * (1 - 0.3 * (place // 5 % 3))
+    spares = sorted(spare for block, spare in known if block == block_gpus)
+    shade = 0.6 - 1.25 * spares.index(spare_gpus) / (len(spares) - 1) if len(spares) > 1 else 0
     return tint(PALETTE[sizes.index(block_gpus) % len(PALETTE)], shade)

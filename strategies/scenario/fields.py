@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from enum import Enum
 from typing import Annotated, Any
 
@@ -45,7 +46,7 @@ class Kind(Enum):
         if self is Kind.BANDWIDTH:
             return units.parse_bandwidth(value)
         try:
-            return float(str(value))
+            return float(str(_numeric(value)))
         except ValueError:
             raise InputError("is not a number; write one such as 4 or 0.5") from None
 
@@ -75,6 +76,8 @@ def _positive_duration(value: object) -> float:
 def _numeric(value: Any) -> Any:
     if isinstance(value, bool):
         raise InputError("must be a number")
+    if isinstance(value, str) and (percent := re.fullmatch(r"\s*(\d*\.?\d+) ?%\s*", value)):
+        return float(percent[1]) / 100
     return value
 
 

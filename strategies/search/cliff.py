@@ -40,7 +40,7 @@ def find_cliff(designs: Sequence[Design], solver: Solver) -> Cliff | None:
     )
     rivals = [(_with_half_the_mtbf(d, solver)[0], d) for d in designs[1 : 1 + _RIVALS]]
     held, safer = max(rivals, key=lambda rival: rival[0], default=(0.0, first))
-    better = HOLDS_UP * held > fallen
+    better = HOLDS_UP * held > fallen and held > resized / 2
     if better:
         sentence += f"; {safer.label} falls only to {held:,.0f}."
     else:

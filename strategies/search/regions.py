@@ -89,6 +89,9 @@ def map_regions(
     stages = tuple(_stage_map(base, values, s) for s in (STAGES if stage == "all" else (stage,)))
     if not stages[-1].regions:
         rank(scenario)  # Raises with the reason, if it is that no strategy fits.
+    notes += remarks.search_edge_notes(
+        scenario, [(r.block_gpus, r.spare_gpus) for r in stages[-1].regions]
+    )
     if stage != "cett":
         notes += remarks.input_notes(scenario)
     return RegionMap(

@@ -15,7 +15,7 @@ from strategies.model.factors import factors
 from strategies.model.schemes import scheme_of
 from strategies.model.schemes.synchronous import SCHEME as SYNCHRONOUS
 from strategies.model.zone import Zone
-from strategies.scenario.candidates import candidates
+from strategies.scenario.candidates import candidates, label
 from strategies.scenario.schema import Scenario
 from strategies.search.design import Design, layout_of
 
@@ -50,9 +50,31 @@ def notes(scenario: Scenario, designs: Sequence[Design]) -> tuple[str, ...]:
         cause = "Placement leaves" if short[0].group_gpus else "This design has"
         counts = _some(short, lambda d: f"{d.label} has {d.reserved_blocks} of {d.spares_needed}")
         found.append(f"{cause} fewer spare blocks than needed: {counts}.")
+    if scenario.recovery.scheme != "synchronous":
+        found.append("Spares needed are a synchronous job's; this scheme may do best with fewer.")
+    found += search_edge_notes(scenario, [(best.block_gpus, best.spare_gpus)])
     found += crew_notes(best)
     found += input_notes(scenario)
     return tuple(found)
+
+
+def search_edge_notes(scenario: Scenario, winners: Sequence[tuple[int, int]]) -> list[str]:
+    """Say so if a winner has the most spare trays that a search tried."""
+    tried, tray = candidates(scenario), scenario.cluster.gpus_per_tray
+    capped = [
+        label(block, spare)
+        for block, spare in winners
+        if 0 < spare < block - tray
+        and all(s.spare_gpus <= spare for s in tried if s.block_gpus == block)
+    ]
+    if scenario.strategy or not capped:
+        return []
+    return [
+        (
+            f"{capped[0]} has the most spare trays that were tried; raise "
+            "search.spare_gpus to try more."
+        )
+    ]
 
 
 def input_notes(scenario: Scenario) -> list[str]:
@@ -75,6 +97,10 @@ def _scale_notes(scenario: Scenario) -> list[str]:
     if missing and not (formulas and formulas.llm):
         which = "any strategy" if len(missing) == len(strategies) else "some strategies"
         return [f"No LLM scale was given for {which}, so 1 is used there."]
+    if formulas and formulas.llm and not missing:
+        return ["[performance.llm] is not used, since every strategy gives its own LLM scale."]
+    if formulas and formulas.hardware and all(s.hardware_scale for s in strategies):
+        return ["[performance.hardware] is not used, since every strategy gives its own scale."]
     return []
 
 

@@ -61,8 +61,6 @@ def fitted_scenario(result: Fit, base: Scenario) -> Scenario:
     shape = next((s.repair_time for s in result.repair_shapes if s.repair_time), None)
     if shape and shape["shape"] != "exponential":
         changes["simulation.repair_time"] = shape
-    done = {"repair": [], "failures": [] if racks and racks.mtbf_h else ["failures.rack_mtbf"]}
-    changes["placeholders"] = [key for name in base.placeholders for key in done.get(name, [name])]
     return load_scenario(base, changes)
 
 

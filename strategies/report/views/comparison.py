@@ -38,6 +38,16 @@ def _finding(result: Comparison) -> str:
     )
 
 
+def _caveat(result: Comparison) -> str:
+    scales = [c.design.hardware_scale * c.design.llm_scale for c in result.scenarios]
+    said = f" That counts throughput scales from {min(scales):.2f} to {max(scales):.2f}." * (
+        max(scales) > 1.05 * min(scales)
+    )
+    return said + " Some inputs are placeholders." * any(
+        c.scenario.placeholders for c in result.scenarios
+    )
+
+
 def _size(c: Contender) -> dict[str, str | None]:
     design, hourly = c.design, c.cost_per_goodput_gpu_hour
     return {
@@ -88,7 +98,9 @@ def _what_if(c: Contender) -> dict[str, str | None]:
         "Worth per year, net of bills": None
         if w.yearly_worth is None
         else words.money(w.yearly_worth, c.scenario),
-        "Or racks saved at the same goodput": None if saved is None else f"{saved:,}",
+        "Or GPUs saved at the same goodput": None
+        if saved is None
+        else f"{saved * c.scenario.cluster.rack_gpus:,}",
         "Best block (spare) GPUs": w.design.label,
     }
 
@@ -111,7 +123,7 @@ def describe(result: Comparison) -> Document:
             blocks.append(Table(title, ["", *(c.name for c in result.scenarios)], rows))
     data = export.plain(result)
     return Document(
-        headline=f"{_finding(result)}.",
+        headline=f"{_finding(result)}.{_caveat(result)}",
         blocks=blocks,
         notes=result.notes,
         warnings=result.warnings,
@@ -130,8 +142,5 @@ def draw(result: Comparison) -> Figure:
         ],
         [c.design for c in result.scenarios],
         title=_finding(result),
-        subtitle=(
-            f"Each scenario has its own best design. {words.NOTATION} Goodput is GPUs × "
-            "CETT × throughput scales."
-        ),
+        subtitle=f"Each has its own best design. {words.NOTATION}{_caveat(result)}",
     )

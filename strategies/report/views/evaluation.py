@@ -23,7 +23,7 @@ def facts_table(design: Design, title: str) -> Table:
         ["Reserved blocks", f"{design.reserved_blocks:,}"],
         ["Spares needed", f"{design.spares_needed:,}"],
         ["Stranded blocks", f"{design.stranded_blocks:,}"],
-        ["Time blocked", f"{100 * design.blocking_probability:.3g}%"],
+        ["Time blocked", words.share(design.blocking_probability)],
         ["Job MTBF", short_duration(design.job_mtbf_h)],
         ["Chance of a day undisturbed", words.share(design.undisturbed_day_probability)],
         ["A block runs out of trays after", short_duration(design.tray_outage_mtbf_h)],

@@ -38,7 +38,13 @@ def lead(result: Ranking) -> str:
         return f"It ties with {second.label}."
     why = max(factors, key=lambda name: factors[name][0] / max(factors[name][1], 1e-300))
     margin = words.lead(best.goodput_gpus, second.goodput_gpus)
-    return f"It leads the next strategy, {second.label}, by {margin}, mostly through its {why}."
+    why = f"mostly through its {why}"
+    if second.losses["stranded_blocks"] - best.losses["stranded_blocks"] > 0.01:
+        why += (
+            f" and because placement strands {words.count(second.stranded_blocks, 'block')} of "
+            f"{second.label} in each zone"
+        )
+    return f"It leads the next strategy, {second.label}, by {margin}, {why}."
 
 
 def ranking_table(result: Ranking) -> Table:
@@ -49,8 +55,8 @@ def ranking_table(result: Ranking) -> Table:
         "Reserved\nblocks",
         "Spares\nneeded",
     ]
-    header += ["Stranded\nblocks", "Inter-block\nspares", "Blocked", "CETT"]
-    header += ["Hardware\nscale", "LLM\nscale", "Goodput\n(GPUs)"]
+    header += ["Stranded\nblocks", "Inter-\nblock", "Job\nblocked", "CETT"]
+    header += ["HW\nscale", "LLM\nscale", "Goodput\n(GPUs)"]
     rows = [
         [
             d.label,
@@ -65,7 +71,14 @@ def ranking_table(result: Ranking) -> Table:
         ]
         for d in result.ranking
     ]
-    return Table(f"{words.context(result.scenario)} Block counts are per zone.", header, rows)
+    return Table(
+        (
+            f"{words.context(result.scenario)} Block counts are per zone; inter-block is the "
+            "spares needed as a share of GPUs."
+        ),
+        header,
+        rows,
+    )
 
 
 def describe(result: Ranking) -> Document:

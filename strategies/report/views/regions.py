@@ -15,7 +15,7 @@ from strategies.search.regions import NARROW_MARGIN, Region, RegionMap, StageMap
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-OBJECTIVES = {
+_OBJECTIVES = {
     "cett": "CETT alone",
     "llm": "CETT × LLM scale",
     "hardware": "CETT × LLM scale × hardware scale",
@@ -37,9 +37,14 @@ def finding(stage: StageMap) -> str:
     return f"{_name(first)} wins {min(first.share, 0.99):.0%} of the map{runner}"
 
 
+def objective(result: RegionMap, stage: StageMap) -> str:
+    unplaced = stage.stage == "placement" and result.scenario.placement is None
+    return "Goodput (no placement rule)" if unplaced else _OBJECTIVES[stage.stage]
+
+
 def _headline(result: RegionMap) -> str:
     stage = result.stages[-1]
-    return f"By {OBJECTIVES[stage.stage].replace('Goodput', 'goodput')}, {finding(stage)}"
+    return f"By {words.mid_sentence(objective(result, stage))}, {finding(stage)}"
 
 
 def describe(result: RegionMap) -> Document:
@@ -108,7 +113,7 @@ def draw(result: RegionMap, *, bare: bool = False) -> Figure:
     several = len(result.stages) > 1
     panels = [
         Panel(
-            title=f"{n}. {OBJECTIVES[stage.stage]}" if several else "",
+            title=f"{n}. {objective(result, stage)}" if several else "",
             winner=np.array([*map(strategies.index, stage.cells.strategies), -1])[
                 stage.cells.winner
             ],

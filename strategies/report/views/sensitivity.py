@@ -38,7 +38,7 @@ def _span(result: Sensitivity, swing: Swing) -> str:
 
 
 def _is_scale(key: str) -> bool:
-    return key.startswith(("strategy", "placement", "cluster"))
+    return key.startswith(("strategy", "placement", "cluster", "performance"))
 
 
 def what_matters(result: Sensitivity) -> str:
@@ -152,5 +152,8 @@ def draw(result: Sensitivity) -> Figure:
         x_label="Goodput (GPUs)",
         title=f"Over these ranges {widest} moves goodput most, and can cost {design.label} "
         f"{max(0, 1 - worst):.0%} of it",
-        subtitle=f"{words.context(result.scenario)} {words.NOTATION} One input moves at a time.",
+        subtitle=(
+            f"{words.context(result.scenario)} {words.NOTATION} One input moves at a "
+            f"time{'' if all(s.stated for s in shown) else '; ranges not stated are defaults'}."
+        ),
     )

@@ -70,8 +70,10 @@ def describe(result: Simulation) -> Document:
     summary = {k: v for k, v in data.items() if k not in ("scenario", "notes", "warnings")}
     return Document(
         headline=f"{design.label} with {words.count(design.reserved_blocks, 'spare block')} has a "
-        f"simulated CETT of {result.cett:.2%} ± {spread:.2%} (95% interval). The {result.model} "
-        f"model gives {design.cett:.2%}, which is off by {design.cett / result.cett - 1:+.2%}.",
+        f"simulated CETT of {result.cett:.2%} ± {spread:.{2 if spread > 1e-4 else 3}%} (95% "
+        f"interval). The {result.model} "
+        f"model gives {design.cett:.2%}, a relative error of "
+        f"{design.cett / result.cett - 1:+z.2%}.",
         blocks=blocks,
         notes=result.notes,
         warnings=result.warnings,
@@ -87,6 +89,8 @@ def draw(result: Simulation) -> Figure:
     design, reserved = result.design, result.design.reserved_blocks
     hours, down = blocks_down_over_time(result)
     colour = words.colour(result.scenario, design.block_gpus, design.spare_gpus)
+    lacking = result.losses.get("shrunk")
+    shrunk = f", and loses {words.share(lacking)} of GPU time to running short" if lacking else ""
     top = 1.15 * max(down.max(), reserved, 1)
     series = [Series(label="Blocks down", x=hours, y=down, colour=colour, look="step")]
     if (short := down > reserved).any():
@@ -104,7 +108,7 @@ def draw(result: Simulation) -> Figure:
     return curve_figure(
         [chart],
         title=f"With {words.count(reserved, 'spare block')} per zone, {design.label} is blocked "
-        f"{words.share(result.blocking_probability)} of the time",
+        f"{words.share(result.blocking_probability)} of the time{shrunk}",
         subtitle=f"{words.context(result.scenario)} One simulated stretch, sampled at "
         f"{len(hours):,} moments; the title is over all {result.hours:,.0f} h.",
     )

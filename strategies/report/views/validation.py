@@ -29,7 +29,7 @@ def _row(check: Check) -> list[str]:
         "–" if check.crew_utilisation is None else f"{check.crew_utilisation:.0%}",
         f"{check.simulated_cett:.4f}",
         f"{check.half_width:.2%}",
-        f"{check.refined_error:+.2%}",
+        f"{check.refined_error:+z.2%}",
         "–" if check.paper_error is None else f"{check.paper_error:+.1%}",
     ]
 
