@@ -33,7 +33,7 @@ def chain_figure(
     axes.axis("off")
     circles = []
     for position, name in enumerate(states):
-        fill = style.tint(style.PALETTE[5 if position in marked else 0], 0.7)
+        fill = style.tint(style.PALETTE[4 if position in marked else 0], 0.7)
         circles.append(Circle((position, 0), _RADIUS, fc=fill, ec=style.INK, zorder=3))
         axes.add_patch(circles[-1])
         axes.text(position, 0, name, ha="center", va="center", size=12 if len(name) < 5 else 10)

@@ -351,10 +351,7 @@ TIMES = "n1,2025-03-02,23:00,2025-03-03,03:00"
             4,
         ),
         (
-            (
-                f"time,node,event,reason/{A},n1,down,GPU/{B},n1,up,GPU/{C},n2,down,PSU/{D},n2,up,new "
-                "PSU"
-            ),
+            (f"time,node,event,reason/{A},a,down,GPU/{B},a,up,GPU/{C},b,down,PSU/{D},b,up,new PSU"),
             {},
             2,
             6,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import chain, compress, islice
@@ -14,8 +15,11 @@ from strategies.ledger.times import BLANK
 
 T = TypeVar("T")
 
-_BATCH = 256
-"""Rows are taken a few at a time, and looked at one by one only if some need it."""
+_BATCH = 100
+"""Rows are taken a few at a time, and looked at one by one only if some need it.
+
+So few stay under the garbage collector's threshold, which would else walk every column each time.
+"""
 
 
 class Cells:
@@ -37,6 +41,7 @@ class Cells:
         self.skipped: Counter[str] = Counter()
         self.total = 0
         header, width = list(table.header), len(table.header)
+        repeating = {n for role in ("unit", "rack", "cause") for n in roles.get(role, ())}
         while batch := list(islice(table.rows, _BATCH)):
             self.total += len(batch)
             numbers, rows = zip(*batch, strict=True)
@@ -50,7 +55,8 @@ class Cells:
                 numbers, rows = tuple(n for n, _ in batch), tuple(row for _, row in batch)
             self.numbers += numbers
             for position, column in self.columns.items():
-                column += map(str.strip, map(itemgetter(position), rows))
+                texts = map(str.strip, map(itemgetter(position), rows))
+                column += map(sys.intern, texts) if position in repeating else texts
 
     def _is_data(self, row: Sequence[str], header: Sequence[str]) -> bool:
         blank = not "".join(row).strip()

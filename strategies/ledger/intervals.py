@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -44,7 +45,7 @@ class Spans:
         return Spans(spans.unit[first], spans.start[first], end, spans.cause[first])
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Steps:
     """A count that is `counts[i]` from `times[i]` until `times[i + 1]`."""
 
@@ -61,8 +62,11 @@ class Steps:
 
     def integral(self, edges: Floats) -> Floats:
         """Count × hours between each edge and the next."""
-        running = np.r_[0, np.cumsum(self.counts * np.diff(self.times))]
-        return np.diff(np.interp(edges, self.times, running))
+        return np.diff(np.interp(edges, self.times, self._running))
+
+    @cached_property
+    def _running(self) -> Floats:
+        return np.concatenate([[0], np.cumsum(self.counts * np.diff(self.times))])
 
     def shares(self, first: float, last: float) -> Floats:
         """The share of the time between two moments that is spent at each count."""

@@ -76,7 +76,17 @@ def read_ledger(
             "Times have no offset and are taken as UTC; --timezone allows for clock changes."
         )
     with _blaming(path, source):
-        return _assemble(str(path), faults, stock, clock, first, last, units, racks, notes)
+        return _assemble(
+            "example (synthetic)" if source == EXAMPLE else str(path),
+            faults,
+            stock,
+            clock,
+            first,
+            last,
+            units,
+            racks,
+            notes,
+        )
 
 
 @contextmanager
@@ -221,7 +231,7 @@ def _assemble(
             f"{int(of_racks.sum()):,} rows name a rack and no unit, and so are outages of whole "
             "racks; say how many racks there are with --racks"
         )
-    if (trays.size.integral(trays.down.times) < trays.down.integral(trays.down.times) - 1e-6).any():
+    if units is None and not stock and _overfull(trays):
         raise InputError("more units are down than the fleet holds at times; pass --units")
     if np.isneginf(spans.start[inside]).any():
         notes.append("A unit whose first event is a return is taken to be down from the start.")
@@ -254,6 +264,12 @@ def _assemble(
         clock=clock,
         origin_s=first,
     )
+
+
+def _overfull(fleet: Fleet) -> bool:
+    """Whether more units are ever down than in service, as a ledger's own fleet sizes may say."""
+    times = fleet.down.times
+    return bool((fleet.size.integral(times) < fleet.down.integral(times) - 1e-6).any())
 
 
 def _always(count: int) -> Spans:

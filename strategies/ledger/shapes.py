@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import optimize, special, stats
+from scipy import optimize, stats
 
 from strategies.arrays import Floats
 from strategies.ledger.records import Fleet
@@ -197,13 +197,15 @@ def _mixture(hours: Floats, ended: np.ndarray, parts: int) -> RepairShape:
     means = np.array([chunk.mean() for chunk in np.array_split(hours, parts)])
     shares, likelihood = np.full(parts, 1 / parts), -math.inf
     for _ in range(500):
-        logs = np.log(shares) - hours[:, None] / means - ended[:, None] * np.log(means)
-        each = special.logsumexp(logs, axis=1, keepdims=True)
-        before, likelihood = likelihood, float(each.sum())
+        logs = np.log(shares)[:, None] - np.outer(1 / means, hours) - np.outer(np.log(means), ended)
+        top = logs.max(axis=0)
+        density = np.exp(np.maximum(logs - top, -30))
+        each = density.sum(axis=0)
+        before, likelihood = likelihood, float((top + np.log(each)).sum())
         if likelihood - before < 1e-5:
             break
-        belongs = np.exp(logs - each) + 1e-12
-        shares, means = belongs.mean(axis=0), hours @ belongs / (ended @ belongs)
+        belongs = density / each
+        shares, means = belongs.mean(axis=1), belongs @ hours / (belongs @ ended)
     mean = float(shares @ means)
     spec: dict[str, Any] = {"shape": "exponential"}
     if parts > 1:

@@ -5,7 +5,7 @@ spare trays of many blocks at once, so blocks out are found for each length of q
 At one length, blocks go out at a rate set by their wait, and those out queue among themselves.
 A short queue for few crews changes too fast for that, so the joint chain is then solved as well.
 
-With crews for all this is exact. Otherwise docs/validation.md has its error. Chances under 1e-18
+With crews for all this is exact. Otherwise docs/validation.md has its error. Chances under 1e-16
 of the likeliest are left out.
 """
 
@@ -18,7 +18,7 @@ from numba import njit
 
 from strategies.arrays import Floats
 
-_CUTOFF = 1e-18
+_CUTOFF = 1e-16
 _LOG_CUTOFF = math.log(_CUTOFF)
 _FEW_CREWS, _SHORT_QUEUE, _SWEEPS = 6, 30.0, 16
 
@@ -35,15 +35,19 @@ def solve(
     height, hazard, weights = np.empty(blocks + 1), np.empty(blocks + 1), np.empty(blocks + 1)
     others = trays - 1 - np.arange(spares).astype(np.float64)
     typical = math.exp(np.log(others).mean())
+    guide = np.empty(2)
     for cell in range(len(cells)):
         rate, mttr, automatic, tickets, boost = cells[cell]
         height[0] = hazard[0] = top = 0.0
-        last = 0
+        last, chance, hours = 0, 0.0, mttr
+        guide[:] = 1.0
         while tickets > 0 and last < blocks and height[last] > top + _LOG_CUTOFF:
             last += 1
             turns = max(last - crews, 0)
             if turns or last == 1:
-                chance, hours = _episode(turns, crews, others, typical, rate, mttr, automatic)
+                chance, hours = _episode(
+                    turns, crews, others, typical, rate, mttr, automatic, guide
+                )
             leaving = min(last, crews) / mttr / (1 - chance * automatic)
             height[last] = height[last - 1] + math.log((blocks - last + 1) * tickets / leaving)
             hazard[last], top = boost * chance / hours, max(top, height[last])
@@ -105,10 +109,10 @@ def _add_blocks_out(
         mode = max(mode, min(queued, int(queued + 1 - crews / odds)))
     low = high = mode
     weights[mode] = 1.0
-    while high < queued and weights[high] * share > _CUTOFF**2:
+    while high < queued and weights[high] * share > _CUTOFF * 1e-4:
         weights[high + 1] = weights[high] * (queued - high) * odds / min(high + 1, crews)
         high += 1
-    while low > 0 and weights[low] * share > _CUTOFF**2:
+    while low > 0 and weights[low] * share > _CUTOFF * 1e-4:
         weights[low - 1] = weights[low] * min(low, crews) / ((queued - low + 1) * odds)
         low -= 1
     total, mean = weights[low : high + 1].sum(), 0.0
@@ -127,35 +131,33 @@ def _episode(
     rate: float,
     mttr: float,
     automatic: float,
+    guide: Floats,
 ) -> tuple[float, float]:
     """A running block's chance of going out before its repair, and its mean hours until either.
 
     It waits for `turns` repairs, and also for blocks that go out and overtake it. The wait that
-    allows for those is the one that satisfies Little's law, found by false position.
+    allows for those is the one that satisfies Little's law, found by secants. `guide` carries the
+    wait per turn and the slope over from the queue that was one shorter.
     """
     if not turns:
         return _race(0.0, 1, others, typical, rate, mttr)
     scale, needed = turns * mttr / crews, (turns + crews) * mttr / crews
-    chance, hours = 1.0, len(others) / (typical * rate)  # If it waited for ever.
-    low, high, below = 0.0, 1.0, -scale
-    above = hours / (1 - automatic) + mttr - needed
-    guess = 0.5
-    for _ in range(100 if above > 0 else 0):
-        chance, hours = _race(scale * guess / (1 - guess), turns, others, typical, rate, mttr)
+    chance, hours = 1.0, len(others) / (typical * rate)
+    if hours / (1 - automatic) + mttr <= needed:  # Even waiting for ever would not fill the queue.
+        return chance, hours
+    low, high, wait, before, was = 0.0, math.inf, scale * guide[0], 0.0, 0.0
+    for step in range(100):
+        chance, hours = _race(wait, turns, others, typical, rate, mttr)
         excess = (hours + chance * (1 - automatic) * mttr) / (1 - chance * automatic) - needed
-        if abs(excess) < 1e-12 * needed or high - low < 1e-12:
+        if abs(excess) < 1e-11 * needed:
             break
-        # The step is in the wait itself, in which the excess is nearly linear.
-        if excess < 0:
-            low, below, above = guess, excess, above / 2
-        else:
-            high, above, below = guess, excess, below / 2
-        shorter = scale * low / (1 - low)
-        if high < 1:
-            wait = shorter + (scale * high / (1 - high) - shorter) * below / (below - above)
-        else:
-            wait = shorter - 2 * below + shorter * min(-8 * below / scale, 1.0)
-        guess = wait / (wait + scale)
+        low, high = (wait, high) if excess < 0 else (low, wait)
+        if step and (excess - was) * (wait - before) > 0:
+            guide[1] = (excess - was) / (wait - before)
+        before, was, wait = wait, excess, wait - excess / guide[1]
+        if not low < wait < min(high, 4 * before):
+            wait = min((low + high) / 2, 4 * before)
+    guide[0] = wait / scale
     return chance, hours
 
 
@@ -177,7 +179,7 @@ def _race(
     early = 1 - survives
     if early < 1e-3:  # Sum the tail itself, which the subtraction would lose.
         early, extra = 0.0, spares
-        while term > 1e-16 * early:
+        while term > 1e-12 * early:
             early, term = early + term, term * ratio * (turns + extra) / (extra + 1)
             extra += 1
     return early + passed_on, hours + (counted + spares * early) / (typical * rate)

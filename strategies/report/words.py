@@ -131,7 +131,7 @@ def context(scenario: Scenario) -> str:
 
 
 def colour(scenario: Scenario, block_gpus: int, spare_gpus: int) -> str:
-    """A strategy's colour everywhere: its own among a few, and among many its size's, darker with spares."""
+    """A strategy's colour: its own among a few; among many, its size's, darker with more spares."""
     from figures.style import PALETTE, tint
 
     known = [(s.block_gpus, s.spare_gpus) for s in candidates(scenario)]
