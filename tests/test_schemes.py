@@ -186,3 +186,19 @@ def test_one_spare_tray_and_few_crews_are_close_to_the_exact_joint_chain(crews, 
     design = evaluate(scenario, block_gpus=72, spare_gpus=2, reserved_blocks=2).design
     exact = sum(share for (_, out), share in shares if out > 2)
     assert design.blocking_probability == pytest.approx(exact, rel=0.005)
+
+
+@pytest.mark.parametrize(
+    "keys", [{"failures.tray_mtbf": "never"}, {"repair.automatic": {"share": 1, "mttr": "9 h"}}]
+)
+def test_crews_with_no_tickets_change_nothing(keys):
+    idle = optimize(refined(keys | {"repair.crews": 2})).best
+    assert idle.cett == pytest.approx(optimize(refined(keys)).best.cett, rel=1e-12)
+    assert idle.crew_utilisation == 0
+
+
+def test_replica_losses_sum_to_one_when_a_rack_is_a_whole_zone():
+    keys = {"cluster.racks_per_zone": 1, "failures.rack_mtbf": "50 h", "placement.group_gpus": 72}
+    keys |= {"recovery.scheme": "replica", "recovery.stall": "1 h", "recovery.loss_limit": 2}
+    for design in optimize(refined(keys | {"repair.mttr": "1 y"})).ranking:
+        assert design.cett + sum(design.losses.values()) == pytest.approx(1, abs=1e-12)

@@ -55,14 +55,14 @@ def solve(
         shares /= shares.sum()
         lengths = np.arange(last + 1)
         means[cell, 1] = (shares * np.minimum(lengths, crews)).sum()
-        joint = crews <= _FEW_CREWS and (shares * lengths).sum() < _SHORT_QUEUE
+        joint = last > 0 and crews <= _FEW_CREWS and (shares * lengths).sum() < _SHORT_QUEUE
         table = np.zeros((last + 2, last + 2) if joint else (0, 0))
         for queued in np.flatnonzero(shares > _CUTOFF):
             odds = hazard[queued] * (1 - automatic) * mttr
             into = table[queued] if joint else out[cell]
             mean = _add_blocks_out(int(queued), crews, odds, shares[queued], weights, into)
             means[cell, 0] += shares[queued] * (queued - mean) * hazard[queued]
-        if joint and last:
+        if joint:
             _balance(table, shares, hazard, blocks, crews, tickets, 1 / mttr, automatic)
             out[cell, : last + 1] = table.sum(axis=0)[:-1]
 

@@ -37,14 +37,14 @@ class Replica(Scheme):
         faults = _Faults(zone, present)
 
         running = faults.at_most(slack, present, costs.recovery_h)
-        ready = faults.ready_and_running(slack, present, costs.recovery_h)
+        ready = np.minimum(faults.ready_and_running(slack, present, costs.recovery_h), running)
         # Unstalled means no fault at all lately, which leaves less of the recovery time at risk.
         earlier_h = np.maximum(costs.recovery_h - settings["stall"], 0)
         moving = faults.ready_and_running(slack, present, earlier_h)
-        moving = moving * np.exp(-faults.rate * settings["stall"])
+        moving = np.minimum(moving * np.exp(-faults.rate * settings["stall"]), ready)
 
         weight = chance * present / missing.groups
-        recovering = total(weight * np.maximum(running - ready, 0))
+        recovering = total(weight * (running - ready))
         detecting = recovering * costs.detect_h / np.maximum(costs.recovery_h, TINY)
         working, duty = total(weight * moving), costs.period_h / (costs.period_h + costs.save_h)
         return Operation(
@@ -54,7 +54,7 @@ class Replica(Scheme):
                 "shrunk": total((chance - weight) * running),
                 "detect": detecting,
                 "restart": np.maximum(recovering - detecting, 0),
-                "stall": total(weight * np.maximum(ready - moving, 0)),
+                "stall": total(weight * (ready - moving)),
                 "checkpoint_saves": working * (1 - duty),
                 "lost_work": np.zeros_like(working),
             },
