@@ -103,3 +103,9 @@ def test_a_held_design_keeps_its_job_size_and_a_sweep_warns_at_its_ends():
     assert (held[0], held[-1]) == (0, pytest.approx(oracle.goodput(larger, 72, 8, 5)))
     crews = sweep(load_scenario("paper", model="refined"), "repair.crews=1:30", points=3)
     assert "80% busy" in crews.warnings[0]
+
+
+def test_progress_names_each_step_in_turn():
+    steps = []
+    sensitivity("paper", progress=lambda what, done, total: steps.append((done, total)))
+    assert steps == [(done, len(steps)) for done in range(4)]

@@ -33,7 +33,9 @@ def command(
     if sweep is None and points is not None:
         raise InputError("--points goes with --sweep")
     if sweep is None:
-        common.emit(strategies.sensitivity(scenario, ranges=ranges), format, out)
+        with common.progress_bar() as progress:
+            result = strategies.sensitivity(scenario, ranges=ranges, progress=progress)
+        common.emit(result, format, out)
     elif ranges:
         raise InputError("--range is for the tornado; give a sweep its range as --sweep KEY=LO:HI")
     else:

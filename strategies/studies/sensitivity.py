@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -75,7 +75,12 @@ class Sensitivity(Result):
     warnings: tuple[str, ...]
 
 
-def sensitivity(scenario: ScenarioSource, *, ranges: Sequence[str] = ()) -> Sensitivity:
+def sensitivity(
+    scenario: ScenarioSource,
+    *,
+    ranges: Sequence[str] = (),
+    progress: Callable[[str, int, int], None] | None = None,
+) -> Sensitivity:
     """Elasticities, a tornado, break-even points and the distance to the cliff.
 
     The tornado takes each key's range from `ranges` (`KEY=LO:HI`), else from the scenario, else a
@@ -88,18 +93,25 @@ def sensitivity(scenario: ScenarioSource, *, ranges: Sequence[str] = ()) -> Sens
         stated[axis.key] = (axis.low, axis.high)
     for key, span in stated.items():
         grid.check_ranges(scenario, {key: span})
+    report = progress or (lambda what, done, total: None)
+    report("Searching", 0, 4)
     ranking = optimize(scenario, solver="closed-form")
     design = ranking.best
     if design.goodput_gpus == 0:
         raise InputError("the job can never run, so nothing matters yet; see `sparing optimize`")
     inputs = _inputs(scenario, design)
+    report("Moving each input", 1, 4)
+    tornado = _tornado(scenario, design, inputs, stated)
+    report("Finding break-even points", 2, 4)
+    break_even = _break_even(scenario, design, inputs)
+    report("Finding the cliff", 3, 4)
     return Sensitivity(
         scenario=scenario,
         model=scenario.model,
         design=design,
         elasticities=_elasticities(scenario, design, inputs),
-        tornado=_tornado(scenario, design, inputs, stated),
-        break_even=_break_even(scenario, design, inputs),
+        tornado=tornado,
+        break_even=break_even,
         cliff_edges=_edges(scenario, design, inputs),
         cliff=ranking.cliff,
         notes=ranking.notes,

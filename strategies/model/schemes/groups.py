@@ -12,7 +12,7 @@ from strategies.model.factors import factors
 from strategies.model.zone import Zone
 
 MAX_GROUPS = 50_000
-_NEGLIGIBLE = 1e-30
+NEGLIGIBLE = 1e-30
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -85,7 +85,7 @@ def _convolve(first: Floats, second: Floats) -> Floats:
     short, long = sorted((first, second), key=lambda values: values.shape[-1])
     cells = np.broadcast_shapes(short.shape[:-1], long.shape[:-1])
     result = np.zeros((*cells, short.shape[-1] + long.shape[-1] - 1))
-    for shift in np.flatnonzero(_largest(short) > _NEGLIGIBLE):
+    for shift in np.flatnonzero(_largest(short) > NEGLIGIBLE):
         result[..., shift : shift + long.shape[-1]] += short[..., shift, None] * long
     return _trimmed(result)
 
@@ -96,7 +96,7 @@ def _largest(values: Floats) -> Floats:
 
 
 def _trimmed(values: Floats) -> Floats:
-    return values[..., : np.flatnonzero(_largest(values) > _NEGLIGIBLE).max(initial=0) + 1]
+    return values[..., : np.flatnonzero(_largest(values) > NEGLIGIBLE).max(initial=0) + 1]
 
 
 def _padded(values: Floats, length: int) -> Floats:

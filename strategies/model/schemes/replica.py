@@ -15,10 +15,12 @@ from strategies.model.factors import factors
 from strategies.model.period import TINY
 from strategies.model.refined import domains_held
 from strategies.model.schemes.base import Operation, Scheme
-from strategies.model.schemes.groups import missing_groups, total
+from strategies.model.schemes.groups import NEGLIGIBLE, missing_groups, total
 from strategies.model.zone import Zone
 
 _MOST_SHARED_FAULTS = 200
+_RARE = 1e-13
+"""Counts of shared faults above the mean are left out once they are less likely than this."""
 
 
 class Replica(Scheme):
@@ -33,7 +35,7 @@ class Replica(Scheme):
         missing = missing_groups(zone, down, reserved)
         limit = min(int(settings["loss_limit"].item()), missing.groups - 1)
         chance, present, short = missing.within(limit)
-        slack = limit - (missing.groups - present)
+        slack = np.where(chance > NEGLIGIBLE, limit - (missing.groups - present), -1)
         faults = _Faults(zone, present)
 
         running = faults.at_most(slack, present, costs.recovery_h)
@@ -107,19 +109,22 @@ class _Faults:
             fewer = np.floor(hit)
             for gone, share in ((fewer, 1 + fewer - hit), (fewer + 1, hit - fewer)):
                 if share.any():
-                    chance = chance + weight * share * _binomial_cdf(
-                        slack - gone, groups - gone, spared
-                    )
+                    most = np.where(weight > 0, slack - gone, -1)
+                    chance = chance + weight * share * _binomial_cdf(most, groups - gone, spared)
             weight = weight * expected / count
             hit = np.minimum(hit + self.struck * (1 - hit / np.maximum(groups, 1)), groups)
-            if count > expected.max() and weight.max() < 1e-13:
+            weight = np.where((count > expected) & (weight < _RARE), 0, weight)
+            if not weight.any():
                 break
         return np.minimum(chance, 1)
 
 
 def _binomial_cdf(most: Floats, trials: Floats, spared: Floats) -> Floats:
-    inside = betainc(np.maximum(trials - most, 1), np.maximum(most, 0) + 1, spared)
-    return np.where(most < 0, 0.0, np.where(most >= trials, 1.0, inside))
+    most, trials, spared = np.broadcast_arrays(most, trials, spared)
+    chance = np.where(most < 0, 0.0, 1.0)
+    inside = (most >= 0) & (most < trials)
+    chance[inside] = betainc((trials - most)[inside], most[inside] + 1, spared[inside])
+    return chance
 
 
 SCHEME = Replica()
