@@ -13,9 +13,10 @@ SCENARIO = load_scenario("paper", {"name": HOSTILE, "placement": None})
 
 
 @pytest.fixture(scope="module")
-def report(tmp_path_factory):
+def report(request, tmp_path_factory):
     path, steps = tmp_path_factory.mktemp("report") / "report.html", []
-    write_report(SCENARIO, path, progress=lambda what, done, total: steps.append((done, total)))
+    scenario = getattr(request, "param", SCENARIO)
+    write_report(scenario, path, progress=lambda what, done, total: steps.append((done, total)))
     assert steps == [(n, 7) for n in range(7)]
     return path
 
@@ -88,6 +89,17 @@ def test_a_hostile_name_stays_text_and_the_page_fits_a_phone(page):
     assert load_scenario(tomllib.loads(page.locator("#inputs").text_content())) == SCENARIO
     page.set_viewport_size({"width": 375, "height": 700})
     assert page.evaluate("document.documentElement.scrollWidth") <= 375
+
+
+@pytest.mark.parametrize("report", ["paper"], indirect=True)  # Four spare trays: a long formula.
+def test_long_formulas_fit_a_laptop_and_a_printed_page(page):
+    for media, width in (("screen", 1280), ("print", 680)):
+        page.emulate_media(media=media)
+        page.set_viewport_size({"width": width, "height": 900})
+        spills = page.locator(".wide:has(math)").evaluate_all(
+            "(boxes) => boxes.map((box) => box.scrollWidth - box.clientWidth)"
+        )
+        assert set(spills) == {0}
 
 
 def test_the_report_is_small(report):
