@@ -9,9 +9,9 @@ from __future__ import annotations
 import math
 
 import numpy as np
-from numba import njit
 
 from strategies.arrays import Floats, Ints
+from strategies.jit import compiled
 from strategies.model.zone import Level
 
 _FULL_TAILS = 1e-305
@@ -50,7 +50,7 @@ def pack(levels: list[Level], shape: tuple[int, ...]) -> tuple[Ints, Ints, Float
     return np.array(counts), np.array(servers), table
 
 
-@njit(cache=True, error_model="numpy", inline="always")
+@compiled(inline="always")
 def _birth_death(
     count: int, servers: int, odds: float, cutoff: float, out: Floats
 ) -> tuple[int, int, float]:
@@ -74,7 +74,7 @@ def _birth_death(
     return low, high, total
 
 
-@njit(cache=True, error_model="numpy", fastmath={"contract", "reassoc"}, inline="always")
+@compiled(fastmath={"contract", "reassoc"}, inline="always")
 def _distribution(
     counts: Ints,
     servers: Ints,
@@ -137,7 +137,7 @@ def _distribution(
     return row, low, high, total
 
 
-@njit(cache=True, error_model="numpy", nogil=True)
+@compiled(nogil=True)
 def _fill(
     counts: Ints, servers: Ints, odds: Floats, cutoff: float, given: bool, down: Floats
 ) -> None:
@@ -151,7 +151,7 @@ def _fill(
             down[cell, n] = work[row, n] / total
 
 
-@njit(cache=True, error_model="numpy", nogil=True)
+@compiled(nogil=True)
 def scan(
     counts: Ints,
     servers: Ints,
@@ -192,7 +192,7 @@ def scan(
             best_reserve[cell], best_log[cell] = reserves[choice], value
 
 
-@njit(cache=True, error_model="numpy", inline="always")
+@compiled(inline="always")
 def _best_reserve(
     weights: Floats,
     low: int,

@@ -2,42 +2,47 @@
 
 from __future__ import annotations
 
-import hashlib
 from collections.abc import Callable
-from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 import numpy as np
 from numba import njit
+
+from strategies.jit import compiled
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 Records = Any
 """A structured array, whose entries compiled code reads by attribute."""
 
-# numba notices a change only in a function's own file, though it compiles in what that calls. A
-# digest of the whole package in the cache's name keeps old machine code from outliving its source.
-_SOURCES = sorted(Path(__file__).parent.rglob("*.py"))
-_DIGEST = hashlib.sha256(b"".join(path.read_bytes() for path in _SOURCES)).hexdigest()[:12]
+
+def _known_to_numba(**options: bool) -> dict[str, bool]:
+    """Those of the options that the installed numba accepts."""
+    target = getattr(njit(lambda: None), "targetdescr", None)
+    accepted = getattr(target, "options", None)
+    return {name: value for name, value in options.items() if hasattr(accepted, name)}
+
+
+# These options change speed and never results. Some are private to numba, so any that a release
+# drops is left out. `_nrt=False` turns off reference counting of arrays, which is otherwise most of
+# the cost of a call.
+_INNER_OPTIONS = _known_to_numba(
+    _nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True
+)
 
 
 def entry_point(function: F) -> F:
     """Compile a function that Python calls; it is cached, and runs without the GIL."""
-    function.__qualname__ += f"_{_DIGEST}"
-    return _compile(function, cache=True, nogil=True)
+    return compiled(nogil=True)(function)
 
 
 def inner(function: F) -> F:
     """Compile a function that only compiled code calls, and that allocates nothing.
 
-    It counts no references to its arrays. An entry point must, or it would leak its arguments.
+    It skips the reference counting of its arrays. An entry point cannot, because it would then
+    never release the arguments that Python gave it.
     """
-    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": True}
-    return _compile(function, _nrt=False, **options)
-
-
-def _compile(function: F, **options: Any) -> F:
-    return cast(F, njit(error_model="numpy", **options)(function))
+    return compiled(cache=False, **_INNER_OPTIONS)(function)
 
 
 def records(count: int, *, floats: str = "", ints: str = "") -> Records:
