@@ -9,7 +9,7 @@ from scipy import stats
 
 import strategies
 from strategies import InputError, fit, load_scenario, read_ledger, replay, simulate
-from strategies.ledger import shapes
+from strategies.ledger import distributions
 from strategies.ledger.reading import EXAMPLE
 
 DATA = Path(os.environ.get("SPARING_DATA", Path(__file__).parents[2] / "shared" / "data"))
@@ -110,7 +110,9 @@ def test_kaplan_meier_equals_scipys_on_spells_counted_one_by_one(hours):
     assert curve.share == pytest.approx(
         stats.ecdf(spells).sf.evaluate(np.array(curve.hours) + 1e-9)
     )
-    assert sorted(shapes.lifetimes(ledger.trays).hours) == pytest.approx([10, 30, 45, 85, 100])
+    assert sorted(distributions.lifetimes(ledger.trays).hours) == pytest.approx(
+        [10, 30, 45, 85, 100]
+    )
 
 
 def one_tray_blocks(**keys):

@@ -31,8 +31,9 @@ def command(
 ) -> None:
     """Estimate MTBF and MTTR from failure records, and test the models' assumptions.
 
-    LEDGER is a CSV, TSV, xlsx or JSON file, the output of `sacctmgr show event`, or `example` for
-    a synthetic one. Usual column names are recognised; the --…-column flags name others.
+    LEDGER is a CSV, TSV, xlsx or JSON file, Slurm's events or log, Kubernetes' node events, a
+    Prometheus range result, or `example` for a synthetic one. Columns are recognised by their
+    names and values; the --…-column flags name others, and --preview shows what was read.
 
     \b
     Examples:
@@ -46,5 +47,7 @@ def command(
     if write:
         strategies.write_fitted_scenario(result, write, base=base or "starter", force=force)
     common.emit(result, format, out)
+    if write and not result.repairs_recorded:
+        common.tell("The record has no repair times, so the scenario keeps its own [repair].")
     if write:
         common.tell(f"Wrote {write}. Check its [cluster], then run: sparing optimize {write}")

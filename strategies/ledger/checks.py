@@ -9,9 +9,9 @@ import numpy as np
 from scipy import stats
 
 from strategies.arrays import Floats
+from strategies.ledger.distributions import Sample, Weibull
 from strategies.ledger.rates import SIGNIFICANCE, Dispersion, pearson
 from strategies.ledger.records import Fleet
-from strategies.ledger.shapes import Sample, Weibull
 from strategies.scenario.units import short_duration
 
 _BINS_PER_PERIOD = 6

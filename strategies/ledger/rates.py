@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import stats
@@ -72,6 +72,14 @@ def rates(failures: Spans, up_hours: float, until_h: float, widening: float = 1.
         mttr_interval_h=(low, high),
         open_repairs=count - finished,
     )
+
+
+def fleet_rates(fleet: Fleet, failures: Spans, up_hours: float, widening: float = 1.0) -> Rates:
+    """The rates of some of a fleet's failures, with no MTTR if its record has no repair times."""
+    found = rates(failures, up_hours, fleet.hours, widening)
+    if fleet.repairs_recorded:
+        return found
+    return replace(found, mttr_h=None, mttr_interval_h=(0.0, math.inf), open_repairs=0)
 
 
 def _skewed_margins(residuals: np.ndarray) -> Interval:

@@ -34,6 +34,8 @@ class Fleet:
     outages: Spans
     stopped: Spans
     """Outages and planned time together."""
+    repairs_recorded: bool = True
+    """False if the record says only when units failed. Every outage then has no length."""
 
     @property
     def units(self) -> int:
@@ -88,6 +90,7 @@ class Ledger:
 
     reading: Reading
     notes: tuple[str, ...]
+    warnings: tuple[str, ...] = ()
     trays: Fleet = field(repr=False)
     racks: Fleet | None = field(repr=False)
     rack_of: Ints = field(repr=False)

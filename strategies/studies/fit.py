@@ -8,10 +8,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from strategies.ledger import checks, shapes
+from strategies.ledger import checks, distributions
 from strategies.ledger.checks import Check, Offenders
 from strategies.ledger.intervals import Spans
-from strategies.ledger.rates import Dispersion, Interval, Rates, dispersion, rates
+from strategies.ledger.rates import Dispersion, Interval, Rates, dispersion, fleet_rates
 from strategies.ledger.records import Fleet, Ledger, Reading
 from strategies.result import Result
 
@@ -27,7 +27,51 @@ class Period:
 
 @dataclass(frozen=True, kw_only=True)
 class Fit(Result):
-    """The top-level rates are those of the units; `racks` has those of whole racks, if known."""
+    """What `fit` returns. Times are in hours, and intervals are 95% confidence intervals.
+
+    Attributes
+    ----------
+    ledger : Reading
+        What was read: the window, the columns used, and what became of every row.
+    failures : int
+        Outages of units that start in the window.
+    up_hours, down_hours, planned_hours : float
+        How the fleet's unit-hours were spent.
+    mtbf_h : float or None
+        A unit's mean time between failures; None if nothing failed.
+    mtbf_interval_h, mtbf_widened_interval_h : tuple of float
+        Its interval if failures are independent, and allowing for the bursts in the record.
+    mttr_h : float or None
+        The mean time to repair; None if no repair ended, or the record has no repair times.
+    mttr_interval_h : tuple of float
+        Its interval.
+    open_repairs : int
+        Failures that were not repaired by the end of the window.
+    repairs_recorded : bool
+        False if the record says only when units failed.
+    dispersion : Dispersion or None
+        How much more the counts of failures vary than a Poisson process's would.
+    racks : Rates or None
+        The same estimates for outages of whole racks, if the number of racks is known.
+    by_cause, by_period
+        The same estimates for each cause and each period.
+    lifetime_survival, repair_survival : Survival
+        Kaplan-Meier curves of the time to failure and the time to repair.
+    weibull : Weibull or None
+        The maximum-likelihood fit to the times to failure.
+    repair_quantiles_h, stage_quantiles_h : mapping
+        P50, P90 and P99 of the whole repair and of each of its stages.
+    repair_shapes : tuple of RepairShape
+        Distributions fitted to the repair times, best first.
+    checks : tuple of Check
+        Whether the record behaves as the models assume.
+    offenders : Offenders
+        Units that fail too often for chance.
+    notes : tuple of str
+        What was assumed in reading the record.
+    warnings : tuple of str
+        Signs that the record was misread or is unusual, each with its size.
+    """
 
     _view = "fit"
     ledger: Reading
@@ -41,38 +85,52 @@ class Fit(Result):
     mttr_h: float | None
     mttr_interval_h: Interval
     open_repairs: int
+    repairs_recorded: bool = True
     dispersion: Dispersion | None
     racks: Rates | None
     by_cause: Mapping[str, Rates]
     by_period: tuple[Period, ...]
-    lifetime_survival: shapes.Survival
-    weibull: shapes.Weibull | None
-    repair_survival: shapes.Survival
+    lifetime_survival: distributions.Survival
+    weibull: distributions.Weibull | None
+    repair_survival: distributions.Survival
     repair_quantiles_h: Mapping[str, float | None]
     stage_quantiles_h: Mapping[str, Mapping[str, float | None]]
-    repair_shapes: tuple[shapes.RepairShape, ...]
+    repair_shapes: tuple[distributions.RepairShape, ...]
     checks: tuple[Check, ...]
     offenders: Offenders
     notes: tuple[str, ...]
+    warnings: tuple[str, ...] = ()
 
 
 def fit(ledger: Ledger, *, period_h: float | None = None) -> Fit:
-    """Estimate MTBF and MTTR, overall, by cause and by period, and test what the models assume."""
+    """Estimate MTBF and MTTR, overall, by cause and by period, and test what the models assume.
+
+    Parameters
+    ----------
+    ledger : Ledger
+        Failure records, from `read_ledger`.
+    period_h : float, optional
+        The length of each entry of `by_period`. By default, a round length that gives up to eight.
+
+    Examples
+    --------
+    >>> import strategies
+    >>> result = strategies.fit(strategies.read_ledger("example"))
+    >>> result.failures, round(result.mtbf_h), round(result.mttr_h)
+    (214, 11756, 34)
+    """
     fleet, edges = ledger.trays, ledger.period_edges(period_h)
     failures, spread = fleet.failures, dispersion(fleet, fleet.failures)
     overall, widening = _rates(fleet, failures), spread.widening if spread else 1.0
-    lives, repairs = shapes.lifetimes(fleet), shapes.repairs(fleet)
-    weibull = shapes.weibull(lives)
+    lives, repairs = distributions.lifetimes(fleet), distributions.repairs(fleet)
+    weibull = distributions.weibull(lives)
     down = float(fleet.outages.hours_within(0, fleet.hours).sum())
     periods = [
         Period(
             start=ledger.when(first),
             end=ledger.when(last),
-            rates=rates(
-                failures[(failures.start >= first) & (failures.start < last)],
-                up,
-                fleet.hours,
-                widening,
+            rates=fleet_rates(
+                fleet, failures[(failures.start >= first) & (failures.start < last)], up, widening
             ),
         )
         for (first, last), up in zip(
@@ -91,19 +149,22 @@ def fit(ledger: Ledger, *, period_h: float | None = None) -> Fit:
         mttr_h=overall.mttr_h,
         mttr_interval_h=overall.mttr_interval_h,
         open_repairs=overall.open_repairs,
+        repairs_recorded=fleet.repairs_recorded,
         dispersion=spread,
         racks=_rates(ledger.racks, ledger.racks.failures) if ledger.racks else None,
         by_cause=_by_cause(ledger),
         by_period=tuple(periods),
-        lifetime_survival=shapes.survival(lives),
+        lifetime_survival=distributions.survival(lives),
         weibull=weibull,
-        repair_survival=shapes.survival(repairs),
-        repair_quantiles_h=shapes.quantiles(repairs),
+        repair_survival=distributions.survival(repairs),
+        repair_quantiles_h=distributions.quantiles(repairs),
         stage_quantiles_h={
-            name: shapes.quantiles(shapes.Sample(hours, hours >= 0, np.ones(len(hours))))
+            name: distributions.quantiles(
+                distributions.Sample(hours, hours >= 0, np.ones(len(hours)))
+            )
             for name, hours in ledger.stage_hours.items()
         },
-        repair_shapes=shapes.repair_shapes(repairs),
+        repair_shapes=distributions.repair_shapes(repairs),
         checks=(
             checks.bursts(spread),
             checks.drift(fleet, edges),
@@ -112,12 +173,13 @@ def fit(ledger: Ledger, *, period_h: float | None = None) -> Fit:
         ),
         offenders=checks.offenders(fleet),
         notes=ledger.notes,
+        warnings=ledger.warnings,
     )
 
 
 def _rates(fleet: Fleet, failures: Spans) -> Rates:
     spread = dispersion(fleet, failures)
-    return rates(failures, fleet.up_hours().item(), fleet.hours, spread.widening if spread else 1.0)
+    return fleet_rates(fleet, failures, fleet.up_hours().item(), spread.widening if spread else 1.0)
 
 
 def _by_cause(ledger: Ledger) -> dict[str, Rates]:

@@ -19,7 +19,32 @@ def write_fitted_scenario(
 ) -> Scenario:
     """Write `base` with the fitted rates in place of its own, taking a unit to be a tray.
 
-    An existing file is kept unless `force` is set.
+    A record with no repair times gives only the MTBF, and `base` keeps its own repair times.
+
+    Parameters
+    ----------
+    result : Fit
+        The estimates. Their 95% intervals become the scenario's ranges.
+    path : path
+        The TOML file to write.
+    base : Scenario, path or preset name
+        The scenario that supplies every other input.
+    force : bool
+        Replace the file if it exists.
+
+    Returns
+    -------
+    Scenario
+        What was written.
+
+    Examples
+    --------
+    >>> import strategies, tempfile
+    >>> result = strategies.fit(strategies.read_ledger("example"))
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     scenario = strategies.write_fitted_scenario(result, f"{folder}/fitted.toml")
+    >>> round(scenario.failures.tray_mtbf) == round(result.mtbf_h)
+    True
     """
     if Path(path).exists() and not force:
         raise InputError(f"{path}: it already exists; choose another name, or pass --force")
@@ -27,6 +52,7 @@ def write_fitted_scenario(
     if base == "starter":
         guessed = ["cluster", "recovery", "performance"]
         guessed += [] if result.racks and result.racks.mtbf_h else ["failures.rack_mtbf"]
+        guessed += [] if result.repairs_recorded else ["repair"]
         scenario = load_scenario(scenario, {"placeholders": guessed})
     ledger = result.ledger
     heading = (
@@ -34,12 +60,14 @@ def write_fitted_scenario(
         f"{ledger.start} to {ledger.end}.\n# A unit is taken to be a tray. Each range is a 95% "
         "interval. All else is from the base scenario.\n"
     )
+    if not result.repairs_recorded:
+        heading += "# The record has no repair times, so [repair] is the base scenario's too.\n"
     write_whole(path, heading + tomli_w.dumps(scenario.to_dict()))
     return scenario
 
 
 def fitted_scenario(result: Fit, base: Scenario) -> Scenario:
-    if not result.mtbf_h or not result.mttr_h:
+    if not result.mtbf_h or (result.repairs_recorded and not result.mttr_h):
         raise InputError(
             f"{result.ledger.source}: a scenario needs a failure and a finished repair that took "
             "some time; widen the window"
@@ -47,9 +75,10 @@ def fitted_scenario(result: Fit, base: Scenario) -> Scenario:
     changes: dict[str, object] = {
         "failures.tray_part": None,
         "failures.tray_mtbf": _range(result.mtbf_h, result.mtbf_widened_interval_h),
-        "repair.automatic": None,
-        "repair.mttr": _range(result.mttr_h, result.mttr_interval_h),
     }
+    if result.mttr_h:
+        changes["repair.automatic"] = None
+        changes["repair.mttr"] = _range(result.mttr_h, result.mttr_interval_h)
     if (racks := result.racks) and racks.mtbf_h:
         changes["failures.rack_part"] = None
         changes["failures.rack_mtbf"] = _range(racks.mtbf_h, racks.mtbf_widened_interval_h)

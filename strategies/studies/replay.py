@@ -64,7 +64,31 @@ class BackTest:
 
 @dataclass(frozen=True, kw_only=True)
 class Replay(Result):
-    """`independent` is the binomial with the record's mean number of units down."""
+    """What `replay` returns.
+
+    Attributes
+    ----------
+    ledger : Reading
+        What was read: the window, the columns used, and what became of every row.
+    target, spares, stretch
+        The arguments of the same names.
+    most_down : int
+        The most units that were down at once.
+    recorded : Need
+        The spares that met the target in the record, and the time blocked with each number.
+    independent : Need
+        The same if units failed independently: the binomial with the record's mean.
+    by_period : tuple of Stretch
+        Both again, for each period.
+    back_test : BackTest
+        How spares chosen on the first part of the record fared on the rest.
+    history : History or None
+        With a scenario, its design's CETT over the recorded outages.
+    notes : tuple of str
+        What was assumed.
+    warnings : tuple of str
+        Signs that the record was misread or is unusual, each with its size.
+    """
 
     _view = "replay"
     ledger: Reading
@@ -78,6 +102,7 @@ class Replay(Result):
     back_test: BackTest
     history: History | None
     notes: tuple[str, ...]
+    warnings: tuple[str, ...] = ()
     _down: Steps = field(repr=False, compare=False, metadata=NOT_IN_JSON)
 
 
@@ -98,8 +123,33 @@ def replay(
 ) -> Replay:
     """The spare units that cover the outages for a `target` share of the time.
 
-    `split` is the share of the record on which the back-test chooses, and `stretch` multiplies
-    every repair time. With a `scenario`, a design's job is also run over the recorded outages.
+    Parameters
+    ----------
+    ledger : Ledger
+        Failure records with repair times, from `read_ledger`.
+    spares : int, optional
+        Also report the share of time blocked with this many spare units.
+    target : float
+        The share of time that the spares must cover.
+    period_h : float, optional
+        The length of each entry of `by_period`. By default, a round length that gives up to eight.
+    split : float
+        The share of the record on which the back-test chooses its spares.
+    stretch : float
+        A factor on every repair time.
+    scenario : Scenario, path or preset name, optional
+        Also run this scenario's job over the recorded outages.
+    block_gpus, spare_gpus, reserved_blocks, group_gpus : int, optional
+        The design to run. What is left out is optimized at the record's mean rates.
+    seed : int
+        The seed for laying the units onto the scenario's trays.
+
+    Examples
+    --------
+    >>> import strategies
+    >>> result = strategies.replay(strategies.read_ledger("example"))
+    >>> result.recorded.spares_for_target, result.independent.spares_for_target
+    (8, 3)
     """
     named = (block_gpus, spare_gpus, reserved_blocks, group_gpus)
     for name, value in (("target", target), ("split", split)):
@@ -111,6 +161,11 @@ def replay(
         )
     if scenario is None and (seed or any(value is not None for value in named)):
         raise InputError("a design or a seed needs a scenario; pass --scenario")
+    if not ledger.trays.repairs_recorded:
+        raise InputError(
+            f"{ledger.reading.source}: the record has no repair times, so how many units were down "
+            "at once is unknown; name the end with --end-column, or use `sparing fit` for the MTBF"
+        )
     notes = list(ledger.notes)
     if stretch != 1:
         racks = ledger.racks and _stretched(ledger.racks, stretch)
@@ -173,6 +228,7 @@ def replay(
         ),
         history=history,
         notes=tuple(notes),
+        warnings=ledger.warnings,
         _down=fleet.down,
     )
 

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from strategies.ledger.rates import Interval, Rates
-from strategies.ledger.records import Reading
 from strategies.report import export, words
-from strategies.report.document import Block, Document, Table, clean
+from strategies.report.document import Block, Document, Table
+from strategies.report.views.ledger import account, caption, columns_used, with_warnings
 from strategies.scenario.units import short_duration
 from strategies.studies.fit import Fit
 
@@ -18,23 +18,6 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _MOST_ROWS = 12
-
-
-def account(reading: Reading) -> str:
-    """What was read, and what became of every row."""
-    skipped = "; ".join(f"{count:,} ({why})" for why, count in reading.skipped.items())
-    return (
-        f"{clean(reading.source)}: {words.count(reading.units, 'unit')} from {reading.start} to "
-        f"{reading.end}. {words.count(reading.rows, 'row')} gave "
-        f"{words.count(reading.faults, 'fault')}, "
-        f"of which {reading.merged:,} merged into another. Skipped: {skipped or 'none'}."
-    )
-
-
-def columns_used(reading: Reading) -> str:
-    return (
-        "Columns: " + ", ".join(f"{role} = {name}" for role, name in reading.columns.items()) + "."
-    )
 
 
 def _hours(hours: float | None) -> str:
@@ -58,9 +41,9 @@ def _finding(result: Fit) -> str:
     widened = (
         ", widened for bursts" if result.mtbf_widened_interval_h != result.mtbf_interval_h else ""
     )
-    repair = (
-        "no repair has ended" if result.mttr_h is None else f"the MTTR is {_hours(result.mttr_h)}"
-    )
+    repair = f"the MTTR is {_hours(result.mttr_h)}"
+    if result.mttr_h is None:
+        repair = "no repair has ended" if result.repairs_recorded else "no repair time is recorded"
     return (
         f"A unit's MTBF is {_hours(result.mtbf_h)} (95%: "
         f"{_interval(result.mtbf_widened_interval_h)}{widened}), and {repair}"
@@ -170,7 +153,7 @@ def describe(result: Fit) -> Document:
         rows = [[c.assumption, verdicts[c.holds], c.finding] for c in result.checks]
         blocks += [
             Table("", ["The models assume", "Here it", "Because"], rows),
-            *_repairs(result),
+            *(_repairs(result) if result.repairs_recorded else ()),
             _offenders(result),
         ]
     doubts = (
@@ -178,7 +161,7 @@ def describe(result: Fit) -> Document:
         if failing
         else ""
     )
-    return Document(
+    document = Document(
         headline=f"{_finding(result)}.{doubts}",
         blocks=blocks,
         notes=result.notes,
@@ -189,6 +172,7 @@ def describe(result: Fit) -> Document:
             for key, rates in group.items()
         ],
     )
+    return with_warnings(document, result.warnings)
 
 
 def draw(result: Fit) -> Figure:
@@ -259,7 +243,8 @@ def draw(result: Fit) -> Figure:
             chart(
                 "Time to repair", "Hours down", (repairs.hours, repairs.share), result.mttr_h, True
             ),
-        ],
+        ][: 2 if result.repairs_recorded else 1],
         title=_finding(result),
-        subtitle=f"{account(result.ledger)} The dashed curves are what the analytic models assume.",
+        subtitle=f"{caption(result.ledger, result.warnings)} The dashed curves are what the "
+        "analytic models assume.",
     )

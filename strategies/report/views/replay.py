@@ -8,7 +8,7 @@ import numpy as np
 
 from strategies.report import export, words
 from strategies.report.document import Block, Document, Table
-from strategies.report.views.fit import account, columns_used
+from strategies.report.views.ledger import account, caption, columns_used, with_warnings
 from strategies.studies.replay import Need, Replay
 
 if TYPE_CHECKING:
@@ -113,7 +113,7 @@ def describe(result: Replay) -> Document:
         )
         rows = beside_model(design, history.cett, history.losses)
         blocks.append(Table(words.context(history.scenario), ["", "Replayed", "Model"], rows))
-    return Document(
+    document = Document(
         headline=headline,
         blocks=blocks,
         notes=result.notes,
@@ -127,6 +127,7 @@ def describe(result: Replay) -> Document:
             for n in range(most + 1)
         ],
     )
+    return with_warnings(document, result.warnings)
 
 
 def draw(result: Replay) -> Figure:
@@ -186,5 +187,5 @@ def draw(result: Replay) -> Figure:
             ),
         ],
         title=_finding(result),
-        subtitle=account(result.ledger),
+        subtitle=caption(result.ledger, result.warnings),
     )

@@ -1,4 +1,4 @@
-"""The shapes of lifetimes and repair times, from samples in which some have not yet ended."""
+"""The distributions of lifetimes and repair times, fitted to right-censored samples."""
 
 from __future__ import annotations
 
@@ -81,8 +81,10 @@ def lifetimes(fleet: Fleet) -> Sample:
 
 
 def repairs(fleet: Fleet) -> Sample:
-    hours = fleet.failures.hours_within(0, fleet.hours)
-    return Sample(hours, fleet.failures.end <= fleet.hours, np.ones(len(hours)))
+    """The length of each outage that starts in the window; empty if the record gives none."""
+    failures = fleet.failures[np.full(len(fleet.failures), fleet.repairs_recorded)]
+    hours = failures.hours_within(0, fleet.hours)
+    return Sample(hours, failures.end <= fleet.hours, np.ones(len(hours)))
 
 
 def _kaplan_meier(sample: Sample) -> tuple[Floats, Floats]:
