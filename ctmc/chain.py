@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -14,17 +14,62 @@ MAX_STATES = 20_000_000
 
 Rate = Any
 """A number, or a sympy expression."""
+Floats = NDArray[np.float64]
+Rates: TypeAlias = "csr_array[np.float64]"
+"""Rates from row to column, with an empty diagonal."""
 
 
 class ChainError(ValueError):
-    """The chain is badly defined, or the question has no trustworthy answer."""
+    """The chain is badly defined, or the question has no trustworthy answer.
+
+    It is a `ValueError`.
+
+    Attributes
+    ----------
+    args
+        The message, which gives the cause and a remedy.
+
+    Examples
+    --------
+    >>> from ctmc import Chain, ChainError
+    >>> try:
+    ...     Chain([("up", "down", -1)])
+    ... except ChainError as error:
+    ...     print(error)
+    the rate -1 from 'up' to 'down' must be finite and not negative
+    """
 
 
 class Chain:
-    """A finite chain, from `(source, target, rate)` triples.
+    """A continuous-time Markov chain with a finite number of states.
 
-    States are any hashable labels, in the order given or else of first appearance. Rates between
-    the same two states add up, and a rate of zero is no transition.
+    Parameters
+    ----------
+    transitions
+        `(source, target, rate)` triples. A state is any hashable label, and a rate is a number or a
+        sympy expression. Rates between the same two states add up. A transition with a rate of
+        zero, or from a state to itself, changes no probability and is left out.
+    states
+        All the states, in the order that results should follow. The default is the order in which
+        they first appear in `transitions`.
+
+    Attributes
+    ----------
+    states
+        The labels of the states.
+    sources, targets
+        For each transition, the positions in `states` of its two ends.
+    rates
+        The rate of each transition.
+
+    Examples
+    --------
+    >>> from ctmc import Chain
+    >>> unit = Chain([("up", "down", 0.001), ("down", "up", 0.1)])
+    >>> unit.states, unit.index("down")
+    (('up', 'down'), 1)
+    >>> unit.rate_matrix().toarray().tolist()
+    [[0.0, 0.001], [0.1, 0.0]]
     """
 
     def __init__(
@@ -49,7 +94,22 @@ class Chain:
     def from_arrays(
         cls, states: Sequence[Hashable], sources: ArrayLike, targets: ArrayLike, rates: ArrayLike
     ) -> Chain:
-        """Build a large chain quickly; `sources` and `targets` are positions in `states`."""
+        """Build a large chain quickly, without looking up each label.
+
+        Parameters
+        ----------
+        states
+            The labels of the states, which may be a `range`.
+        sources, targets
+            For each transition, the positions in `states` of its two ends.
+        rates
+            The rate of each transition.
+
+        Examples
+        --------
+        >>> Chain.from_arrays(["up", "down"], [0, 1], [1, 0], [0.001, 0.1])
+        <Chain of 2 states and 2 transitions>
+        """
         chain = cls.__new__(cls)
         chain.states = states
         chain._connect(sources, targets, rates)
@@ -57,7 +117,20 @@ class Chain:
 
     @classmethod
     def birth_death(cls, up: ArrayLike, down: ArrayLike) -> Chain:
-        """States 0 to n, where `up[i]` leads from i to i + 1 and `down[i]` leads back."""
+        """A chain on the states 0 to n that moves one state up or down at a time.
+
+        Parameters
+        ----------
+        up
+            n rates, where `up[i]` leads from i to i + 1.
+        down
+            n rates, where `down[i]` leads from i + 1 back to i.
+
+        Examples
+        --------
+        >>> list(Chain.birth_death([2, 1], [5, 10]).transitions())
+        [(0, 1, 2), (1, 2, 1), (1, 0, 5), (2, 1, 10)]
+        """
         births, deaths = np.asarray(up), np.asarray(down)
         if births.ndim != 1 or births.shape != deaths.shape:
             raise ChainError(f"up has {births.size} rates and down {deaths.size}; give as many")
@@ -78,15 +151,11 @@ class Chain:
         if ((np.minimum(source, target) < 0) | (np.maximum(source, target) >= len(self))).any():
             raise ChainError(f"a transition names a position outside 0 to {len(self) - 1}")
         numeric = rate if rate.dtype != object else np.array([_number_or_one(r) for r in rate])
-        for bad, problem in (
-            (~np.isfinite(numeric) | (numeric < 0), "must be finite and not negative"),
-            ((source == target) & (numeric != 0), "leads nowhere; leave it out"),
-        ):
-            if bad.any():
-                at = bad.argmax()
-                ends = f"{self.states[source[at]]!r} to {self.states[target[at]]!r}"
-                raise ChainError(f"the rate {rate[at]} from {ends} {problem}")
-        live = numeric != 0
+        if (bad := ~np.isfinite(numeric) | (numeric < 0)).any():
+            at = bad.argmax()
+            ends = f"{self.states[source[at]]!r} to {self.states[target[at]]!r}"
+            raise ChainError(f"the rate {rate[at]} from {ends} must be finite and not negative")
+        live = (numeric != 0) & (source != target)
         self.sources: NDArray[np.intp] = source[live]
         self.targets: NDArray[np.intp] = target[live]
         self.rates: NDArray[Any] = rate[live]
@@ -116,7 +185,19 @@ class Chain:
             yield self.states[source], self.states[target], rate
 
     def subs(self, values: Mapping[Any, Any]) -> Chain:
-        """The same chain with values put in for sympy symbols."""
+        """The same chain with values put in for sympy symbols.
+
+        Parameters
+        ----------
+        values
+            A number or another expression for each symbol to replace.
+
+        Examples
+        --------
+        >>> from sympy.abc import x
+        >>> list(Chain([("up", "down", 2 * x)]).subs({x: 3}).transitions())
+        [('up', 'down', 6)]
+        """
         rates = [rate.subs(values) if hasattr(rate, "subs") else rate for rate in self.rates]
         return Chain.from_arrays(self.states, self.sources, self.targets, rates)
 

@@ -51,7 +51,11 @@ def solve(rates: csr_array[np.float64]) -> NDArray[np.float64]:
 def _substitute(
     matrix: NDArray[np.float64], leaving: NDArray[np.float64], width: int
 ) -> NDArray[np.float64]:
-    """Back-substitute with an exponent for each state, so that no valley or peak is lost."""
+    """Find the probabilities by back-substitution.
+
+    Each weight has its own binary exponent. Weights may then fall below the range of a float and
+    rise again further along the chain, without being lost to underflow.
+    """
     mantissa, exponent = np.ones(len(leaving)), np.zeros(len(leaving), dtype=np.int64)
     for state in range(1, len(leaving)):
         near = slice(max(0, state - width), state)

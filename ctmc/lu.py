@@ -33,7 +33,11 @@ def solve(rates: csr_array[np.float64]) -> tuple[NDArray[np.float64], float]:
 
 
 def _likely_mode(rates: csr_array[np.float64]) -> int:
-    """Balance each edge of a spanning tree: exact for a reversible chain, a guess otherwise."""
+    """Guess the most probable state, from detailed balance along the edges of a spanning tree.
+
+    The guess is exact for a reversible chain. `height` is a state's log probability, less that of
+    the state `above` it in the tree.
+    """
     size = rates.shape[0]
     both_ways = rates.sign().multiply(rates.T.sign())
     order, parent = breadth_first_order(both_ways, 0)
@@ -43,7 +47,7 @@ def _likely_mode(rates: csr_array[np.float64]) -> int:
     height, above = np.zeros(size), np.zeros(size, dtype=np.intp)
     above[child] = parent[child]
     height[child] = np.log(rates[parent[child], child]) - np.log(rates[child, parent[child]])
-    while above.any():  # Sum each path to the root by doubling.
+    while above.any():  # Each pass doubles the length of the path summed towards the root.
         height, above = height + height[above], above[above]
     return int(height.argmax())
 
@@ -61,7 +65,8 @@ def _solve_pinned(rates: csr_array[np.float64], pin: int) -> tuple[NDArray[np.fl
         return np.zeros(size), math.inf
     solved = factors.solve(rates[[pin]].toarray()[0, free])
     weights = np.insert(solved, pin, 1.0)
-    # Jumps needed to reach the pin. A second well shows here even if its weight underflowed.
+    # The mean number of jumps from each state to the pinned one. It is huge if the chain has a
+    # second group of states that it rarely leaves, even if that group's weights underflowed to 0.
     jumps = factors.solve(leaving, trans="T")  # type: ignore[call-overload]
     if not ((solved >= 0) & (solved < 1e200) & (jumps > 0) & (jumps < _MOST_JUMPS)).all():
         return weights, math.inf

@@ -17,9 +17,32 @@ _ALWAYS_GTH_STATES = 500
 def mean_first_passage(chain: Chain, start: Hashable, target: Hashable, *others: Hashable) -> float:
     """Mean time from `start` until the chain first enters any of the targets.
 
-    It is infinite if the chain may never get there, or if the time exceeds the range of a float.
     A linear solve would lose every digit when the target is rare, so the time is read from the
-    steady state of `renewal_chain`.
+    steady state of a chain that starts again on each arrival.
+
+    Parameters
+    ----------
+    chain
+        A chain with numeric rates.
+    start
+        The state at time 0.
+    target, *others
+        The states to reach. The time is 0 if `start` is one of them.
+
+    Returns
+    -------
+    float
+        The time, in the unit of the rates. It is infinite if the chain may never get there, or if
+        it exceeds the range of a float.
+
+    Examples
+    --------
+    The hours until both of two units are down, with an MTBF of 1,000 h and an MTTR of 10 h:
+
+    >>> from ctmc import Chain, mean_first_passage
+    >>> pair = Chain([(2, 1, 2 / 1000), (1, 0, 1 / 1000), (1, 2, 1 / 10)])
+    >>> round(mean_first_passage(pair, 2, 0))
+    51500
     """
     if start in (target, *others):
         return 0.0

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
+import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse.csgraph import connected_components
 
 from ctmc.chain import Chain, ChainError
@@ -12,7 +14,24 @@ from ctmc.chain import Chain, ChainError
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Structure:
-    """Closed classes are never left once entered; transient states are left for good."""
+    """Where a chain can end up, as `structure` finds it.
+
+    Attributes
+    ----------
+    closed_classes
+        Each set of states that can all reach each other, and that is never left once entered.
+    transient_states
+        The other states, which the chain sooner or later leaves for good.
+    irreducible
+        Whether every state can reach every other.
+
+    Examples
+    --------
+    >>> from ctmc import Chain, structure
+    >>> found = structure(Chain([("working", "scrapped", 0.01)]))
+    >>> print(found.explain())
+    The chain is reducible: once in {'scrapped'} it never leaves. It leaves {'working'} for good.
+    """
 
     closed_classes: tuple[tuple[Hashable, ...], ...]
     transient_states: tuple[Hashable, ...]
@@ -37,7 +56,24 @@ class Structure:
 
 
 def structure(chain: Chain) -> Structure:
-    """Split the states into closed classes and transient states."""
+    """Split the states into closed classes and transient states.
+
+    Parameters
+    ----------
+    chain
+        A chain with numeric or symbolic rates. Symbols count as positive.
+
+    Returns
+    -------
+    Structure
+        The classes and the transient states, in the order of `chain.states`.
+
+    Examples
+    --------
+    >>> from ctmc import Chain, structure
+    >>> structure(Chain([("new", "up", 1), ("up", "down", 1), ("down", "up", 9)]))
+    Structure(closed_classes=(('up', 'down'),), transient_states=('new',))
+    """
     import networkx as nx
 
     graph: nx.DiGraph[int] = nx.DiGraph()
@@ -51,14 +87,29 @@ def structure(chain: Chain) -> Structure:
     )
 
 
-def require_irreducible(chain: Chain) -> None:
-    """Refuse a reducible chain, with the reason. Only a failure pays for the full analysis."""
-    classes, _ = connected_components(chain.adjacency(), connection="strong")
-    if classes > 1:
+def closed_class(chain: Chain) -> tuple[NDArray[np.intp], Chain]:
+    """The positions of the states in the chain's only closed class, and the chain among them.
+
+    All other states are transient, and have no probability in the long run. A chain with several
+    closed classes has no single steady state, and is refused with the reason.
+    """
+    count, labels = connected_components(chain.adjacency(), connection="strong")
+    if count == 1:
+        return np.arange(len(chain)), chain
+    origins = labels[chain.sources]
+    closed = np.setdiff1d(np.arange(count), origins[origins != labels[chain.targets]])
+    if len(closed) > 1:
         raise ChainError(
             f"{structure(chain).explain()} Add the missing transitions, or solve one closed "
             "class on its own."
         )
+    members, inside = np.flatnonzero(labels == closed[0]), origins == closed[0]
+    return members, Chain.from_arrays(
+        range(len(members)),
+        np.searchsorted(members, chain.sources[inside]),
+        np.searchsorted(members, chain.targets[inside]),
+        chain.rates[inside],
+    )
 
 
 def _listed(states: Sequence[Hashable]) -> str:

@@ -17,7 +17,8 @@ EXPORTS = {
         uncertainty validate write_fitted_scenario write_report write_simulated_ledger""",
     ctmc: """
         Chain ChainError Structure mean_first_passage steady_state structure
-        symbolic_first_passage symbolic_steady_state""",
+        symbolic_first_passage symbolic_steady_state
+        PeriodicState periodic_steady_state transient transient_mean""",
 }
 
 

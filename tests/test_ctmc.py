@@ -1,5 +1,6 @@
-import doctest
+import inspect
 import math
+import re
 from fractions import Fraction
 
 import numpy as np
@@ -92,5 +93,26 @@ def test_symbols_need_values_before_a_numeric_solve():
     assert np.allclose(ctmc.steady_state(chain.subs({x: 3})), [0.25, 0.75])
 
 
-def test_the_example_in_the_docstring():
-    assert doctest.testmod(ctmc) == (0, 3)
+@given(stiff_chains(), st.integers(1, 3))
+def test_transient_states_and_self_loops_change_no_long_run_probability(transitions, count):
+    entrance = [(f"new {n}", n % 2, 1) for n in range(count)] + [(1, 1, 7), ("new 0", "new 0", 1)]
+    plain, wider = Chain(transitions), Chain(entrance + transitions)
+    exact = ctmc.symbolic_steady_state(plain)
+    expected = [float(exact.get(state, 0)) for state in wider.states]
+    assert ctmc.steady_state(wider) == pytest.approx(expected, rel=1e-11, abs=0)
+    found = ctmc.symbolic_steady_state(wider)
+    assert list(found.items()) == [(state, exact.get(state, 0)) for state in wider.states]
+
+
+def test_an_absorbing_state_takes_everything_whatever_loops_on_the_way():
+    chain = Chain([("up", "up", 5), ("up", "dead", 0.5), ("dead", "dead", 1)])
+    assert ctmc.steady_state(chain).tolist() == [0, 1]
+    assert ctmc.mean_first_passage(chain, "up", "dead") == pytest.approx(2)
+
+
+@pytest.mark.parametrize("name", ctmc.__all__)
+def test_each_export_documents_itself_with_an_example(name):
+    export = getattr(ctmc, name)
+    assert re.search(r"(Parameters|Attributes)\n +-----.*Examples\n.*>>> ", export.__doc__, re.S)
+    for parameter in inspect.signature(export).parameters if inspect.isfunction(export) else ():
+        assert re.search(rf"^ +(\w+, \*?)*{parameter}(, .*)?$", export.__doc__, re.M)
