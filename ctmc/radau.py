@@ -88,9 +88,9 @@ class _Stepper:
 
     def __init__(self, rates: Rates) -> None:
         size = rates.shape[0]
-        leaving: Floats = rates.sum(axis=1)
-        self.fastest = float(leaving.max())
-        self._generator = (rates - diags_array(leaving)).T.tocsc()
+        self._leaving: Floats = rates.sum(axis=1)
+        self.fastest = float(self._leaving.max())
+        self._generator = (rates - diags_array(self._leaving)).T.tocsc()
         self._edges = edges = rates.tocoo()
         ones, columns = np.ones(edges.nnz), np.arange(edges.nnz)
         into, out_of = (
@@ -141,7 +141,8 @@ class _Stepper:
         """
         factors = self._factors(span, pole)
         solution: Complexes = factors.solve(shares.astype(np.complex128))
-        for _ in range(12 if span * self.fastest > 100 else 0):
+        jumps = span * float(np.abs(solution) @ self._leaving)
+        for _ in range(12 if jumps > 100 else 0):
             inflow = self._net_inflow(solution.real) + 1j * self._net_inflow(solution.imag)
             correction = factors.solve(shares + pole * solution - span * inflow)
             solution += correction

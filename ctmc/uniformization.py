@@ -9,9 +9,10 @@ by the fastest rate.
 from __future__ import annotations
 
 import math
+from typing import cast
 
 import numpy as np
-from scipy.sparse import csr_array, diags_array
+from scipy.sparse import diags_array
 
 from ctmc.chain import Floats, Rates
 
@@ -23,7 +24,7 @@ def jump_chain(rates: Rates) -> tuple[Rates, float]:
     """The transition matrix of one tick, and the clock's rate."""
     leaving: Floats = rates.sum(axis=1)
     clock = 1.02 * float(leaving.max())
-    return csr_array(rates / clock + diags_array(1 - leaving / clock)), clock
+    return cast(Rates, rates / clock + diags_array(1 - leaving / clock)), clock
 
 
 def tick_weights(mean_ticks: float, count: int) -> tuple[Floats, Floats]:
