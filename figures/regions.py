@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -22,6 +23,7 @@ Floats = NDArray[np.float64]
 
 _FILL = 0.42
 _COARSE = 64
+"""A map with fewer cells than this along an axis is painted cell by cell, under its outlines."""
 _SLIVER = 0.003
 """A region with a smaller share of the map is named only in the legend."""
 _LABEL_ROOM = np.array([0.085, 0.04])
@@ -46,7 +48,11 @@ class Scale:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Panel:
-    """Arrays with a row for each y value. `winner` indexes the names; −1 is no winner."""
+    """One map, as arrays with a row for each y value.
+
+    `winner` indexes the names, with −1 where nothing wins. `height` is drawn as contours, which
+    `height_label` labels. `narrow` marks the cells to hatch, where the winner's lead is small.
+    """
 
     title: str
     winner: NDArray[np.int64]
@@ -89,7 +95,8 @@ def region_figure(
     if marked:
         handles.append(Line2D([], [], color=style.INK, marker="*", ms=11, ls="", label=keys[2]))
     columns = min(len(handles), 7 if side == 2 else 5 if title else 3)
-    columns = -(-len(handles) // -(-len(handles) // columns))  # Rows of even length.
+    rows = math.ceil(len(handles) / columns)
+    columns = math.ceil(len(handles) / rows)  # This makes the legend's rows about equally long.
     figure.legend(handles=handles, loc="outside lower center", ncols=columns)
     return figure
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import textwrap
+import unicodedata
 import warnings
 from collections.abc import Callable
 from functools import wraps
@@ -15,6 +16,8 @@ from matplotlib.axis import Axis
 from matplotlib.colors import to_hex, to_rgb
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
+
+from figures import fonts
 
 INK, MUTED, FAINT = "#1c2430", "#5b6572", "#dde1e6"
 PALETTE = (
@@ -62,8 +65,10 @@ def styled(draw: Callable[P, Figure]) -> Callable[P, Figure]:
 
     @wraps(draw)
     def wrapper(*args: P.args, **kwargs: P.kwargs) -> Figure:
-        with mpl.rc_context(_RC):
-            return draw(*args, **kwargs)
+        with mpl.rc_context(_RC), fonts.any_weight():
+            figure = draw(*args, **kwargs)
+            fonts.add_fallbacks(figure)
+            return figure
 
     return wrapper
 
@@ -71,7 +76,7 @@ def styled(draw: Callable[P, Figure]) -> Callable[P, Figure]:
 def sheet(title: str, subtitle: str, width: float, height: float) -> Figure:
     """A figure with a finding for a title, and `height` inches left below it."""
     heading = _balanced(title, int(width * 8.8))
-    small = textwrap.wrap(subtitle, int(width * 13.5))
+    small = _wrap(subtitle, int(width * 13.5))
     above = 0.12 + 0.24 * len(heading)
     head = above + 0.17 * len(small) + 0.08 if title else 0
     total = height + head
@@ -85,16 +90,35 @@ def sheet(title: str, subtitle: str, width: float, height: float) -> Figure:
 
 def _balanced(text: str, most: int) -> list[str]:
     """Lines of about equal length, so that no word is left alone on the last."""
-    lines = max(len(textwrap.wrap(text, most)), 1)
-    return textwrap.wrap(text, min(most, len(text) // lines + 12))
+    lines = max(len(_wrap(text, most)), 1)
+    return _wrap(text, min(most, len(_padded(text)) // lines + 12))
+
+
+def _wrap(text: str, most: int) -> list[str]:
+    return [line.replace("\0", "") for line in textwrap.wrap(_padded(text), most)]
+
+
+def _padded(text: str) -> str:
+    """The text with a filler after each character that is twice as wide as a Latin one."""
+    return "".join(c + "\0" * (unicodedata.east_asian_width(c) in "WF") for c in text)
 
 
 def render(figure: Figure, kind: str, dpi: int = 150) -> bytes:
-    """The bytes of a PNG, SVG or PDF file; the same figure gives the same bytes."""
+    """The bytes of a PNG, SVG or PDF file; the same figure gives the same bytes.
+
+    It gives one warning for all the characters that no installed font has.
+    """
     buffer = io.BytesIO()
-    with mpl.rc_context(_RC), warnings.catch_warnings():
+    with mpl.rc_context(_RC), fonts.any_weight(), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
+        missing = fonts.add_fallbacks(figure)
         figure.savefig(buffer, format=kind, dpi=dpi, metadata=_UNDATED[kind])
+    if missing:
+        warnings.warn(
+            f"No installed font has the characters {missing}, so figures show boxes for them. "
+            "Install a font that does, such as one of the Noto family.",
+            stacklevel=1,
+        )
     return buffer.getvalue()
 
 

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import codecs
 import os
-import secrets
+import threading
 from pathlib import Path
 
 from strategies.errors import InputError
 
 PathLike = str | os.PathLike[str]
+
+DRAFT_LOCK = threading.Lock()
+"""Held while a draft is on disk. A thread that ends the process takes it first, to leave none."""
 
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
@@ -38,6 +41,7 @@ def read_bytes(path: Path, *, limit: int) -> bytes:
 def decode(data: bytes, path: Path) -> str:
     """Text with plain newlines, from UTF-8, UTF-16, UTF-32 or Windows-1252."""
     encodings = [name for mark, name in _MARKS if data.startswith(mark)][:1]
+    # UTF-16 with no byte order mark shows as a zero in every other byte of Latin text.
     if not encodings and b"\0" in (head := data[:200]):
         encodings = ["utf-16-le" if head[1::2].count(0) > head[::2].count(0) else "utf-16-be"]
     for encoding in encodings or ["utf-8", "cp1252"]:
@@ -68,11 +72,12 @@ def write_whole(path: PathLike, content: str | bytes) -> None:
             Path(path).write_bytes(data)
             return
         target = Path(path).resolve()
-        draft = target.with_name(f".{secrets.token_hex(8)}.part")
-        try:
-            draft.write_bytes(data)
-            draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
+        draft = target.with_name(f".{os.urandom(8).hex()}.part")
+        with DRAFT_LOCK:
+            try:
+                draft.write_bytes(data)
+                draft.replace(target)
+            finally:
+                draft.unlink(missing_ok=True)
     except OSError as error:
         raise InputError(f"{path}: cannot write it: {error.strerror}") from None

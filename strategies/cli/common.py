@@ -7,6 +7,7 @@ import sys
 import tomllib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import wraps
 from pathlib import Path
 from typing import Any
@@ -14,9 +15,10 @@ from typing import Any
 import click
 
 import strategies
+from strategies.cli import streams
 from strategies.errors import InputError
 from strategies.files import check_writable
-from strategies.report.document import clean
+from strategies.report.document import Document, Mathematics, clean
 from strategies.result import Result
 from strategies.scenario import units
 
@@ -25,6 +27,8 @@ FORMATS = ("table", "json", "csv", "markdown")
 
 
 def options(*decorators: Callable[[Callback], Callback]) -> Callable[[Callback], Callback]:
+    """Several click options as one decorator."""
+
     def apply(callback: Callback) -> Callback:
         for decorator in reversed(decorators):
             callback = decorator(callback)
@@ -188,16 +192,29 @@ def tell(message: str) -> None:
 
 def emit(result: Result, format: str, out: str | None = None) -> None:
     """Draw the result if asked, and print it, with its warnings on standard error."""
-    from strategies.report.present import describe, formatted, plot
+    from strategies.report.present import describe, plot
 
     if out:
         plot(result, out)
-    document = describe(result)
+    show(describe(result), format)
+    if out:
+        tell(f"Wrote {out}")
+
+
+def show(document: Document, format: str) -> None:
+    """Print a document, with its warnings on standard error."""
+    from strategies.report.present import formatted
+
+    blocks = [  # A terminal that lacks the characters to lay a formula out gets it as LaTeX.
+        replace(block, pretty=block.latex)
+        if isinstance(block, Mathematics) and not streams.can_show(block.pretty)
+        else block
+        for block in document.blocks
+    ]
+    document = replace(document, blocks=blocks)
     width = min(shutil.get_terminal_size().columns, 110) if sys.stdout.isatty() else None
     click.echo(formatted(document, format, width=width, warnings=False), nl=False)
     for note in document.notes if format in ("csv", "json") else ():
         tell(f"Note: {note}")
     for warning in document.warnings:
         tell(f"Warning: {warning}")
-    if out:
-        tell(f"Wrote {out}")

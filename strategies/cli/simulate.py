@@ -2,30 +2,31 @@
 
 from __future__ import annotations
 
-import signal
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import click
 
 import strategies
-from strategies.cli import common
+from strategies.cli import common, interrupts
 
 
 @contextmanager
-def _one_interrupt() -> Iterator[None]:
-    """A second Ctrl-C, or one that a wrapper passes on, must not lose the partial result."""
+def _progress() -> Iterator[Callable[[str, int, int], None]]:
+    """Show progress, and let Ctrl-C ask for a partial result once two replications give one."""
+    with common.progress_bar() as bar:
 
-    def interrupt(*_: object) -> None:
-        signal.signal(signal.SIGINT, signal.SIG_IGN)
-        raise KeyboardInterrupt
+        def report(what: str, done: int, total: int) -> None:
+            if done >= 2:
+                interrupts.has_partial_result.set()
+            if bar:
+                bar(what, done, total)
 
-    before = signal.signal(signal.SIGINT, interrupt)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGINT, before)
+        try:
+            yield report
+        finally:
+            interrupts.has_partial_result.clear()
 
 
 @click.command("simulate")
@@ -61,15 +62,11 @@ def command(
     """
     from strategies.simulation import campaign
 
-    with (
-        _one_interrupt(),
-        campaign.workers(None, workers) as executor,
-        common.progress_bar() as progress,
-    ):
+    with campaign.workers(None, workers) as executor, _progress() as progress:
         result = strategies.simulate(scenario, executor=executor, progress=progress, **options)
     if ledger:
         strategies.write_simulated_ledger(result, ledger)
         common.tell(f"Wrote {ledger}")
     common.emit(result, format, out)
     if result.interrupted:
-        raise SystemExit(130)
+        raise SystemExit(interrupts.EXIT_CODE)

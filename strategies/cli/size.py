@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import click
@@ -20,13 +22,16 @@ from strategies.errors import InputError
 @click.option("--budget", type=common.AMOUNT, help="A purchase price such as 2.5B; needs [cost].")
 @click.option("--max-racks", type=int, help="A limit on racks per zone.")
 @click.option(
-    "--job-gpus", type=int, help="Instead, find the fewest spares for a job of this size."
+    "--job-gpus",
+    type=int,
+    multiple=True,
+    help="Instead, find the fewest spares for a job of this size. Repeat it for several sizes.",
 )
-@click.option("--blocking", type=float, help="Its share of time blocked, at most.  [default: 0.01]")
+@click.option("--blocking", type=float, help="Its share of time blocked, at most.  [default: 1%]")
 @common.output_options()
 def command(
     scenario: strategies.Scenario,
-    job_gpus: int | None,
+    job_gpus: tuple[int, ...],
     blocking: float | None,
     format: str,
     out: str | None,
@@ -40,14 +45,51 @@ def command(
     Examples:
       sparing size paper --goodput 50000 --out size.png
       sparing size gb200-nvl72 --power 50MW
-      sparing size paper --job-gpus 64512 --blocking 0.001
+      sparing size paper --job-gpus 64512 --blocking 0.1%
     """
-    if job_gpus is None and blocking is not None:
+    if not job_gpus and blocking is not None:
         raise InputError("--blocking goes with --job-gpus")
-    if job_gpus is None:
+    if not job_gpus:
         common.emit(strategies.size(scenario, **goal), format, out)
     elif common.given(**goal):
         raise InputError("--job-gpus fixes the size, so it takes no other goal or limit")
     else:
         target = common.given(blocking=blocking)
-        common.emit(strategies.fewest_spares(scenario, job_gpus=job_gpus, **target), format, out)
+        jobs = [strategies.fewest_spares(scenario, job_gpus=gpus, **target) for gpus in job_gpus]
+        if len(jobs) == 1:
+            common.emit(jobs[0], format, out)
+        else:
+            _emit_several(jobs, format, out)
+
+
+def _emit_several(jobs: Sequence[strategies.SpareCount], format: str, out: str | None) -> None:
+    """Answer each job in turn. The figure and the top level of the JSON are the last job's."""
+    from strategies.report.present import describe
+
+    if out:
+        strategies.plot(jobs[-1], out)
+    answers = [(job.job_gpus, describe(job)) for job in jobs]
+    headline, *blocks = (part for _, a in answers for part in (a.headline, *a.blocks))
+    last = answers[-1][1]
+    together = replace(
+        last,
+        headline=str(headline),
+        blocks=blocks,
+        notes=_by_job([(gpus, answer.notes) for gpus, answer in answers]),
+        warnings=_by_job([(gpus, answer.warnings) for gpus, answer in answers]),
+        data={**last.data, "jobs": [answer.data for _, answer in answers]},
+        records=[{**row, "job_gpus": gpus} for gpus, answer in answers for row in answer.records],
+    )
+    common.show(together, format)
+    if out:
+        common.tell(f"Wrote {out}, for the job of {jobs[-1].job_gpus:,} GPUs")
+
+
+def _by_job(remarks: Sequence[tuple[int, Sequence[str]]]) -> list[str]:
+    """Each remark once, with the job that it is about unless it holds for all."""
+    labelled = (
+        text if all(text in others for _, others in remarks) else f"Job of {gpus:,} GPUs: {text}"
+        for gpus, texts in remarks
+        for text in texts
+    )
+    return list(dict.fromkeys(labelled))

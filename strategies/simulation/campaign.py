@@ -1,4 +1,8 @@
-"""Many independent runs on any executor, folded in their own order so that workers never matter."""
+"""Many independent replications, run on any executor.
+
+Results are combined in the order in which the replications were submitted, not in which they
+finish, so the number of workers never changes an answer.
+"""
 
 from __future__ import annotations
 
@@ -20,7 +24,7 @@ from strategies.simulation.process import Process
 MAX_FAILURES = 2e10
 MAX_TRAYS = 50_000_000
 REPLICATIONS = 32
-"""The fewest; with fewer, rare long blockings make the interval too narrow."""
+"""The least number to run. With fewer, rare long blockings make the interval too narrow."""
 
 _SHORTEST_RUN_FAILURES = 20_000
 _LONGEST_RUN_FAILURES = 2_000_000
@@ -40,6 +44,7 @@ class Estimate:
         self._squares = 0.0
 
     def add(self, sample: dict[str, float]) -> None:
+        """Count one more replication, by Welford's update of the mean and the variance."""
         old, count = self.means or sample, self.count + 1
         new = {name: old[name] + (value - old[name]) / count for name, value in sample.items()}
         squares = self._squares + (sample["kept"] - old["kept"]) * (sample["kept"] - new["kept"])
@@ -91,6 +96,7 @@ def estimate(
 
 
 def check_size(process: Process, hours: float, what: str) -> None:
+    """Refuse a simulation that is too large. `what` begins the message, and names the cause."""
     if (trays := process.blocks * process.trays) > MAX_TRAYS:
         raise InputError(f"cluster: {trays:,} trays; the simulator's limit is {MAX_TRAYS:,}")
     if (failures := hours * process.failures_per_h) > MAX_FAILURES:
@@ -101,7 +107,7 @@ def check_size(process: Process, hours: float, what: str) -> None:
 
 
 def in_order(executor: Executor, task: Callable[[int], T], indices: Iterable[int]) -> Iterator[T]:
-    """Like `executor.map`, but with a bounded number of tasks in hand."""
+    """Like `executor.map`, but with a limit on the tasks that are submitted and not yet read."""
     pending: deque[Future[T]] = deque()
     try:
         for index in indices:
@@ -126,4 +132,5 @@ def workers(executor: Executor | None, count: int | None = None) -> Iterator[Exe
     try:
         yield pool
     finally:
-        pool.shutdown(cancel_futures=True)
+        # After Ctrl-C a thread may still be compiling or simulating, and nobody needs its result.
+        pool.shutdown(wait=False, cancel_futures=True)
