@@ -11,15 +11,19 @@ loads only the libraries that it needs.
 
 from __future__ import annotations
 
+from functools import partial
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from strategies.result import Result as _Result
 from strategies.version import VERSION
 
 __version__ = VERSION
+_Result._presenter = partial(import_module, "strategies.report.present")
 
 _EXPORTS = {
     "errors": ("InputError",),
+    "findings": ("Finding",),
     "ledger.reading": ("read_ledger",),
     "ledger.records": ("Ledger",),
     "report.page": ("write_report",),
@@ -38,7 +42,7 @@ _EXPORTS = {
     "studies.replay": ("Replay", "replay"),
     "studies.sensitivity": ("Sensitivity", "sensitivity"),
     "studies.simulate": ("Simulation", "simulate", "write_simulated_ledger"),
-    "studies.sizing": ("Sizing", "size"),
+    "studies.size": ("Sizing", "size"),
     "studies.sweep": ("Sweep", "sweep"),
     "studies.uncertainty": ("Uncertainty", "uncertainty"),
     "studies.validation": ("Validation", "validate"),
@@ -46,6 +50,7 @@ _EXPORTS = {
 
 if TYPE_CHECKING:
     from strategies.errors import InputError as InputError
+    from strategies.findings import Finding as Finding
     from strategies.ledger.reading import read_ledger as read_ledger
     from strategies.ledger.records import Ledger as Ledger
     from strategies.report.page import write_report as write_report
@@ -81,8 +86,8 @@ if TYPE_CHECKING:
     from strategies.studies.simulate import Simulation as Simulation
     from strategies.studies.simulate import simulate as simulate
     from strategies.studies.simulate import write_simulated_ledger as write_simulated_ledger
-    from strategies.studies.sizing import Sizing as Sizing
-    from strategies.studies.sizing import size as size
+    from strategies.studies.size import Sizing as Sizing
+    from strategies.studies.size import size as size
     from strategies.studies.sweep import Sweep as Sweep
     from strategies.studies.sweep import sweep as sweep
     from strategies.studies.uncertainty import Uncertainty as Uncertainty

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from strategies import optimize
-from strategies.search.grid import with_values
+from strategies.scenario.cells import with_values
 
 
 def assert_cells_equal_optimize(result):

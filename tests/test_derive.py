@@ -7,11 +7,12 @@ from reference_chains import CASES
 
 import ctmc
 from strategies import InputError, derive, load_scenario
-from strategies.model import compiled, paper, refined
-from strategies.model.chains import OUT, spare_block_chain, spare_tray_chain
-from strategies.model.spare_tray import first_passage_h
-from strategies.model.zone import Level
+from strategies.model import paper, refined
+from strategies.model.supply import product_form
+from strategies.model.supply.chains import OUT, spare_block_chain, spare_tray_chain
+from strategies.model.supply.levels import Level, Levels
 from strategies.scenario.inputs import Inputs
+from strategies.scenario.parts import first_passage_h
 
 
 def at(expression, **values):
@@ -55,7 +56,7 @@ def test_spare_block_steady_state():
     level = Level(count=6, rate=np.array([1 / 500]), mttr_h=np.array([24.0]))
     for found in (
         [at(derived["pi_n"], n=n, **values) for n in range(7)],
-        compiled.distributions([level], ()),
+        product_form.distributions(Levels(chains=(level,)), 1)[0],
         ctmc.steady_state(spare_block_chain(6, 1 / 500, 1 / 24)),
     ):
         assert found == pytest.approx(exact, rel=1e-13, abs=0)
@@ -66,7 +67,9 @@ def test_spare_block_steady_state():
 def test_reference_tails_in_closed_form(case):
     p = case["inputs"]
     level = Level(count=p["L"], rate=np.array([1 / p["mtbf_block"]]), mttr_h=np.array([p["mttr"]]))
-    below, above = np.split(compiled.distributions([level], ()), [p["R"] + 1])
+    below, above = np.split(
+        product_form.distributions(Levels(chains=tuple([level])), 1)[0], [p["R"] + 1]
+    )
     found = (below if case["kind"] == "zone_up" else above).sum()
     assert found == pytest.approx(float(case["value"]), rel=case["rtol"], abs=0)
 

@@ -3,24 +3,24 @@
 import pytest
 
 from strategies import load_scenario, map_regions, optimize, sensitivity, simulate, to_text
-from strategies.model import schemes as model_schemes
-from strategies.scenario.schema import SCHEMES
+from strategies.model import workloads
+from strategies.scenario.schema import SCHEMES, Scheme
 from strategies.simulation import schemes as simulated_schemes
 
 MODEL = """
-from strategies.model.schemes.base import Operation, Scheme
-from strategies.model.schemes.groups import missing_groups, total
+from strategies.model.workloads.base import TimeBudget, Workload
+from strategies.model.workloads.groups import missing_groups, total
 
-class Instant(Scheme):
+class Instant(Workload):
     assumption = "Every group that has its blocks works, and faults cost nothing."
 
-    def operate(self, zone, down, reserved):
-        missing = missing_groups(zone, down, reserved)
+    def operate(self, supply, reserved):
+        missing = missing_groups(supply, reserved)
         chance, present, none = missing.within(missing.groups)
         kept = total(chance * present / missing.groups)
-        return Operation(kept=kept, blocked=none, losses={"shrunk": total(chance) - kept})
+        return TimeBudget(kept=kept, blocked=none, losses={"shrunk": total(chance) - kept})
 
-SCHEME = Instant()
+WORKLOAD = Instant()
 """
 SIMULATOR = """
 from strategies.simulation.placement import JOINED, LOST
@@ -43,11 +43,11 @@ JOB = InstantJob
 
 
 def test_a_new_scheme_reaches_the_search_the_studies_and_the_simulator(tmp_path, monkeypatch):
-    for package, source in ((model_schemes, MODEL), (simulated_schemes, SIMULATOR)):
+    for package, source in ((workloads, MODEL), (simulated_schemes, SIMULATOR)):
         (folder := tmp_path / package.__name__).mkdir()
         (folder / "instant.py").write_text(source)
         monkeypatch.setattr(package, "__path__", [*package.__path__, str(folder)])
-    monkeypatch.setitem(SCHEMES, "instant", ())
+    monkeypatch.setitem(SCHEMES, "instant", Scheme())
 
     scenario = load_scenario("paper", {"recovery.scheme": "instant"}, model="refined")
     ranking = optimize(scenario)

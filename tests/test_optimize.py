@@ -10,7 +10,7 @@ from generators import scenarios
 from hypothesis import given
 
 from strategies import InputError, evaluate, load_scenario, optimize
-from strategies.model.blocks_down import blocks_down, log_covered
+from strategies.model.supply.blocks import Supply
 from strategies.search.design import layout_of
 
 REFERENCE = json.loads((Path(__file__).parent / "reference" / "designs.json").read_text())
@@ -62,9 +62,12 @@ def test_losses_sum_to_one_solvers_agree_and_spares_never_raise_blocking(scenari
         assert design.cett + sum(design.losses.values()) == pytest.approx(1, abs=1e-12)
         assert min(design.losses.values()) >= 0
         zone = layout_of(design).zone
-        down = blocks_down(zone, "sparse")
-        assert blocks_down(zone, "closed-form") == pytest.approx(down, rel=1e-9, abs=1e-280)
-        assert (np.diff(-np.expm1(log_covered(down))) <= 0).all()
+        solved, closed = (Supply(zone, solver) for solver in ("sparse", "closed-form"))
+        down, same = (
+            np.r_[s.down[0], np.zeros(zone.blocks)][: zone.blocks + 1] for s in (solved, closed)
+        )
+        assert same == pytest.approx(down, rel=1e-9, abs=1e-280)
+        assert (np.diff(-np.expm1(solved.log_covered(np.arange(zone.blocks)))) <= 0).all()
 
 
 def test_nested_domains_equal_an_enumeration_of_every_state():

@@ -6,7 +6,7 @@ import tomllib
 import pytest
 
 from strategies import load_scenario, optimize, write_report
-from strategies.search.grid import with_values
+from strategies.scenario.cells import with_values
 
 HOSTILE = '</title></script><img src=x onerror="window.hacked=1">{{ 7*7 }} $x^$ &amp;'
 SCENARIO = load_scenario("paper", {"name": HOSTILE, "placement": None})

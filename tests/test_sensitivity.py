@@ -5,8 +5,8 @@ import oracle
 import pytest
 
 from strategies import InputError, load_scenario, optimize, sensitivity, sweep
+from strategies.scenario.cells import with_values
 from strategies.scenario.keys import numeric_keys
-from strategies.search.grid import with_values
 
 FREE = {"placement": None}
 

@@ -3,8 +3,8 @@ import oracle
 import pytest
 
 from strategies import InputError, load_scenario, optimize, uncertainty
-from strategies.search.grid import with_values
-from strategies.studies import sampling
+from strategies.scenario import sampling
+from strategies.scenario.cells import with_values
 
 HALVED = {
     "placement": None,

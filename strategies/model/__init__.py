@@ -1,1 +1,1 @@
-"""The analytic models: a zone of blocks, the factors of its CETT, and the recovery schemes."""
+"""The analytic models: how many blocks are up (`supply`), and what a job does (`workloads`)."""

@@ -1,4 +1,4 @@
-"""What a model must supply. Nothing above this module asks which model it has."""
+"""What each model says about interruptions and checkpoints, behind one interface."""
 
 from __future__ import annotations
 
@@ -6,14 +6,11 @@ from typing import Protocol
 
 from strategies.arrays import Floats
 from strategies.model import paper, refined
-from strategies.model.zone import Level, Zone
+from strategies.model.zone import Zone
 from strategies.scenario.inputs import Checkpoints
 
 
 class Factors(Protocol):
-    def levels(self, zone: Zone) -> list[Level]:
-        """The independent chains that take blocks down, largest units first and blocks last."""
-
     def interruption_rate(self, zone: Zone, working: Floats) -> Floats:
         """Interruptions per hour of a job that holds `working` blocks in every zone."""
 

@@ -10,14 +10,8 @@ import numpy as np
 
 from strategies.arrays import Floats
 from strategies.model.period import TINY, best_exposure, log_exprel
-from strategies.model.spare_tray import outage_rate
-from strategies.model.zone import Level, Zone
+from strategies.model.zone import Zone
 from strategies.scenario.inputs import Checkpoints
-
-
-def levels(zone: Zone) -> list[Level]:
-    rate = outage_rate(zone) + zone.inputs.domains[0].rate
-    return [Level(count=zone.blocks, rate=rate, mttr_h=zone.inputs.mttr_h)]
 
 
 def interruption_rate(zone: Zone, working: Floats) -> Floats:

@@ -9,35 +9,11 @@ from __future__ import annotations
 import numpy as np
 
 from strategies.arrays import Floats
-from strategies.model.crews import queue, running_blocks_wait
 from strategies.model.period import TINY, best_exposure, log_exprel
-from strategies.model.spare_tray import outage_rate
-from strategies.model.zone import Level, Zone
+from strategies.model.zone import Zone
 from strategies.scenario.inputs import Checkpoints, DomainLevel
 
 _LONGEST_PRODUCT = 40
-
-
-def levels(zone: Zone) -> list[Level]:
-    inputs = zone.inputs
-    found = [
-        Level(count=inputs.cluster.racks_per_zone // d.racks, rate=d.rate, mttr_h=d.mttr_h)
-        for d in reversed(zone.inner_domains)
-    ]
-    # The network has product form: to the ticket queue, an automatic repair is more time between
-    # tickets, and the blocks that are not in the queue are independent of each other.
-    queued = queue(zone) if running_blocks_wait(zone) else None
-    rate, share = queued.outage_rate if queued else outage_rate(zone), inputs.automatic_share
-    if share.any():
-        found.append(Level(count=zone.blocks, rate=share * rate, mttr_h=inputs.automatic_mttr_h))
-        rate = (1 - share) * rate / (1 + share * rate * inputs.automatic_mttr_h)
-    shares = queued.out if queued else None
-    return [
-        *found,
-        Level(
-            count=zone.blocks, rate=rate, mttr_h=inputs.mttr_h, crews=inputs.crews, shares=shares
-        ),
-    ]
 
 
 def interruption_rate(zone: Zone, working: Floats) -> Floats:

@@ -1,4 +1,4 @@
-"""A strategy laid onto a cluster, and the independent chains that take its blocks down."""
+"""A strategy laid onto a cluster."""
 
 from __future__ import annotations
 
@@ -6,25 +6,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from strategies.arrays import Floats, Ints
+from strategies.arrays import Ints
 from strategies.scenario.inputs import DomainLevel, Inputs
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Level:
-    """Equal units that tile a zone, each failing on its own. Without `crews` no repair waits."""
-
-    count: int
-    rate: Floats
-    mttr_h: Floats
-    crews: int | None = None
-    shares: Floats | None = None
-    """P(n units down), for a level that is no single chain and so is solved beforehand."""
-
-    @property
-    def servers(self) -> int:
-        """The most repairs that can go on at once."""
-        return min(self.crews or self.count, self.count)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -8,11 +8,13 @@ import json
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields, is_dataclass
+from enum import Enum
 from typing import Any
 
 import numpy as np
 
 from strategies.report.document import clean
+from strategies.result import Diagnosed
 from strategies.scenario.schema import Scenario
 from strategies.version import VERSION
 
@@ -23,7 +25,13 @@ def plain(value: Any) -> Any:
         return value.to_dict()
     if is_dataclass(value):
         shown = (f.name for f in fields(value) if f.metadata.get("json", True))
-        return {name: plain(getattr(value, name)) for name in shown}
+        worded: tuple[str, ...] = (
+            ("notes", "warnings", "assumptions") if isinstance(value, Diagnosed) else ()
+        )
+        worded += ("sentence",) if hasattr(value, "sentence") else ()
+        return {name: plain(getattr(value, name)) for name in (*shown, *worded)}
+    if isinstance(value, Enum):
+        return value.value
     if isinstance(value, Mapping):
         return {str(key): plain(item) for key, item in value.items()}
     if isinstance(value, np.ndarray | np.generic):

@@ -15,6 +15,7 @@ from strategies.errors import InputError, suggestion
 from strategies.files import PathLike, check_writable, write_whole
 from strategies.report import export
 from strategies.report.document import Document
+from strategies.report.findings import sentences as sentences
 from strategies.result import Result
 
 if TYPE_CHECKING:
@@ -26,6 +27,12 @@ Format = Literal["table", "json", "csv", "markdown"]
 def describe(result: Result) -> Document:
     document: Document = _view(result).describe(result)
     return document
+
+
+def assumptions(result: Result) -> list[str]:
+    """What a result's numbers rest on, if its view says."""
+    said = getattr(_view(result), "assumptions", None)
+    return list(said(result)) if said else []
 
 
 def to_dict(result: Result) -> dict[str, Any]:

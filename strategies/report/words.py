@@ -7,14 +7,14 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from strategies.report.document import Table, clean
-from strategies.scenario import keys
+from strategies.scenario import paths
 from strategies.scenario.candidates import candidates, label
 from strategies.scenario.fields import Kind
 from strategies.scenario.schema import Scenario
 
 if TYPE_CHECKING:
     from strategies.search.design import Design
-    from strategies.search.optimize import Excluded
+    from strategies.search.ranking import Excluded
 
 NOTATION = "N (S) is a block of N GPUs, S of them spare."
 
@@ -41,7 +41,7 @@ _KEYS = {
 
 def key_name(key: str, scenario: Scenario | None = None) -> str:
     """A key in words where it has some; entries of lists go by their names in the scenario."""
-    path = keys.split(key)
+    path = paths.split(key)
     if scenario and path[0] == "strategy":
         strategy = scenario.strategy[int(path[1])]
         scale = "LLM scale" if path[2] == "llm_scale" else "Hardware scale"
@@ -121,11 +121,8 @@ def context(scenario: Scenario) -> str:
     """The scenario in a line."""
     cluster = scenario.cluster
     size = f"{cluster.gpus:,} GPUs in {count(cluster.zones, 'zone')}, {scenario.model} model"
-    size += (
-        ""
-        if scenario.recovery.scheme == "synchronous"
-        else f", {scenario.recovery.scheme} recovery"
-    )
+    if scenario.recovery.needs.runs_in_groups:
+        size += f", {scenario.recovery.scheme} recovery"
     size += ", with placeholder inputs" if scenario.placeholders else ""
     return f"{clean(scenario.name)[:120]}: {size}." if scenario.name else f"{size}."
 

@@ -10,6 +10,7 @@ from strategies.scenario.schema import (
     Search,
     Span,
     Strategy,
+    StrategyId,
 )
 
 MAX_BLOCKS_PER_ZONE = 20_000_000
@@ -17,7 +18,7 @@ MAX_BLOCKS_PER_ZONE = 20_000_000
 
 def label(block_gpus: int, spare_gpus: int) -> str:
     """A strategy's short name: block GPUs, then the spare ones among them."""
-    return f"{block_gpus} ({spare_gpus})"
+    return StrategyId(block_gpus, spare_gpus).label
 
 
 def candidates(scenario: Scenario) -> tuple[Strategy, ...]:
@@ -29,7 +30,7 @@ def candidates(scenario: Scenario) -> tuple[Strategy, ...]:
     seen = set()
     for index, strategy in enumerate(scenario.strategy):
         check_strategy(scenario.cluster, strategy, f"strategy[{index}].")
-        if (name := label(strategy.block_gpus, strategy.spare_gpus)) in seen:
+        if (name := strategy.id.label) in seen:
             raise InputError(f"strategy[{index}]: {name} is listed twice; remove one")
         seen.add(name)
     return scenario.strategy

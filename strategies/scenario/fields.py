@@ -17,6 +17,10 @@ class Table(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
+    def in_force(self, name: str) -> Any:
+        """A key's value, or the default that applies although the saved table leaves it out."""
+        return getattr(self, name)
+
 
 class Kind(Enum):
     """How a numeric key is written, and whether results vary smoothly with it."""

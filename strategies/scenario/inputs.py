@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
@@ -11,14 +12,8 @@ import numpy as np
 
 from strategies.arrays import Floats, Ints
 from strategies.scenario import parts
-from strategies.scenario.schema import (
-    SCHEMES,
-    Cluster,
-    Discipline,
-    ModelName,
-    Recovery,
-    Scenario,
-)
+from strategies.scenario.cells import Cells
+from strategies.scenario.schema import SCHEMES, Cluster, Discipline, ModelName, Scenario, Scheme
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -71,38 +66,46 @@ class Inputs:
     scheme_settings: Mapping[str, Floats]
 
     @classmethod
-    def of(cls, scenario: Scenario) -> Inputs:
-        failures, repair, recovery = scenario.failures, scenario.repair, scenario.recovery
-        rack_mttr = repair.mttr if repair.rack_mttr is None else repair.rack_mttr
-        tray_rate, rack_rate = (
-            _column(parts.failure_rate(listed, mttr) if mtbf is None else 1 / mtbf)
-            for mtbf, listed, mttr in (
-                (failures.tray_mtbf, failures.tray_part, repair.mttr),
-                (failures.rack_mtbf, failures.rack_part, rack_mttr),
-            )
-        )
-        domains = [DomainLevel(racks=1, rate=rack_rate, mttr_h=_column(rack_mttr))]
+    def of(cls, source: Scenario | Cells) -> Inputs:
+        cells = source if isinstance(source, Cells) else Cells(source)
+        scenario, number = cells.scenario, cells.number
+        mttr_h = number("repair.mttr")
+        rack_mttr_h = number("repair.rack_mttr", mttr_h)
+        rack_rate = parts.failure_rate(cells, "rack", rack_mttr_h)
+        domains = [DomainLevel(racks=1, rate=_column(rack_rate), mttr_h=_column(rack_mttr_h))]
         domains += [
             DomainLevel(
-                racks=d.size(scenario.cluster), rate=_column(1 / d.mtbf), mttr_h=_column(d.mttr)
+                racks=domain.size(scenario.cluster),
+                rate=_column(1 / number(f"failures.domain[{index}].mtbf")),
+                mttr_h=_column(number(f"failures.domain[{index}].mttr")),
             )
-            for d in failures.domain
+            for index, domain in enumerate(scenario.failures.domain)
         ]
+        own_keys = scenario.recovery.needs.keys
         return cls(
             model=scenario.model,
             cluster=scenario.cluster,
-            tray_rate=tray_rate,
-            job_rate=_column(1 / failures.job_mtbf),
+            tray_rate=_column(parts.failure_rate(cells, "tray", mttr_h)),
+            job_rate=_column(1 / number("failures.job_mtbf")),
             domains=tuple(sorted(domains, key=lambda level: level.racks)),
-            mttr_h=_column(repair.mttr),
-            automatic_share=_column(repair.automatic.share if repair.automatic else 0),
-            automatic_mttr_h=_column(repair.automatic.mttr if repair.automatic else 1),
-            crews=repair.crews,
-            discipline=repair.discipline,
-            checkpoints=_checkpoints(recovery),
-            scheme=recovery.scheme,
-            scheme_settings={k: _column(getattr(recovery, k)) for k in SCHEMES[recovery.scheme]},
+            mttr_h=_column(mttr_h),
+            automatic_share=_column(number("repair.automatic.share", 0)),
+            automatic_mttr_h=_column(number("repair.automatic.mttr", 1)),
+            crews=scenario.repair.crews,
+            discipline=scenario.repair.discipline,
+            checkpoints=_checkpoints(cells),
+            scheme=scenario.recovery.scheme,
+            scheme_settings={key: _column(number(f"recovery.{key}")) for key in own_keys},
         )
+
+    @property
+    def needs(self) -> Scheme:
+        return SCHEMES[self.scheme]
+
+    @property
+    def size(self) -> int:
+        """The number of cells."""
+        return math.prod(self.shape)
 
     @cached_property
     def shape(self) -> tuple[int, ...]:
@@ -127,20 +130,24 @@ def _column(value: Floats | float) -> Floats:
     return np.asarray(value, dtype=np.float64)[..., None]
 
 
-def _checkpoints(recovery: Recovery) -> Checkpoints:
-    period, save, lag, restart = recovery.checkpoint_period, recovery.write_h, 0.0, recovery.restart
-    if recovery.checkpoint_staging is not None:
-        save, lag = recovery.checkpoint_staging, recovery.write_h
-    elif recovery.step_time is not None:
-        # Just in time: every finished step is safe, and the save is part of each recovery.
-        period, save, restart = recovery.step_time, 0.0, restart + recovery.write_h
-    floor = recovery.checkpoint_period_floor
+def _checkpoints(cells: Cells) -> Checkpoints:
+    def number(name: str, default: Floats | float = 0.0) -> Floats:
+        return cells.number(f"recovery.{name}", default)
+
+    size = number("model_parameters") * number("bytes_per_parameter")
+    write_h = number("checkpoint_save", size / number("checkpoint_bandwidth", 1) / 3600)
+    period, restart = cells.get("recovery.checkpoint_period"), number("restart")
+    save, lag, mode = write_h, np.zeros(()), cells.scenario.recovery.checkpoint_mode
+    if mode == "asynchronous":
+        save, lag = number("checkpoint_staging"), write_h
+    elif mode == "just-in-time":  # Every finished step is safe, and each recovery includes a save.
+        period, save, restart = number("step_time"), np.zeros(()), restart + write_h
     return Checkpoints(
-        period_h=None if period is None or isinstance(period, str) else _column(period),
-        floor_h=_column(np.maximum(0.0 if floor is None else floor, lag)),
+        period_h=None if period is None else _column(period),
+        floor_h=_column(np.maximum(number("checkpoint_period_floor"), lag)),
         save_h=_column(save),
         lag_h=_column(lag),
-        detect_h=_column(recovery.detect),
+        detect_h=_column(number("detect")),
         restart_h=_column(restart),
     )
 

@@ -1,18 +1,15 @@
-"""Dotted keys such as `repair.mttr` or `failures.domain[0].mtbf`: listing, setting and varying."""
+"""The keys of the scenario schema: listing the numeric ones, looking one up, and setting one."""
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, get_args
 
-from strategies.arrays import Floats
 from strategies.errors import InputError, suggestion
 from strategies.scenario.fields import Kind, Table
+from strategies.scenario.paths import Path, join, split
 from strategies.scenario.schema import Scenario
-
-Path = Sequence[str | int]
 
 _INPUT_TABLES = (
     "cluster",
@@ -28,20 +25,11 @@ _IDENTITIES = ("block_gpus", "spare_gpus")
 
 @dataclass(frozen=True, slots=True)
 class NumericKey:
-    """A key that takes a number; `value` is None where the scenario leaves it unset."""
+    """A key that takes a number; `value` is None where it is unset and no default applies."""
 
     name: str
     kind: Kind
     value: float | None
-
-
-def split(key: str) -> list[str | int]:
-    parts = re.sub(r"\[([^\]]*)\]", r".\1", key.strip()).split(".")
-    return [int(part) if re.fullmatch("[0-9]{1,9}", part) else part for part in parts]
-
-
-def join(path: Path) -> str:
-    return "".join(f"[{p}]" if isinstance(p, int) else f".{p}" for p in path).lstrip(".")
 
 
 def numeric_keys(scenario: Scenario) -> dict[str, NumericKey]:
@@ -67,7 +55,7 @@ def _walk(value: Any, path: list[str | int], kind: Kind | None) -> Iterator[Nume
         for name, field in type(value).model_fields.items():
             if name not in _IDENTITIES:
                 inner = _find(Kind, (*field.metadata, field.annotation))
-                yield from _walk(getattr(value, name), [*path, name], inner)
+                yield from _walk(value.in_force(name), [*path, name], inner)
     elif isinstance(value, tuple):
         for index, item in enumerate(value):
             yield from _walk(item, [*path, index], kind)
@@ -104,7 +92,7 @@ def kind_at(path: Path) -> Kind | None:
 
 def canonical(tables: Mapping[str, Any], key: str) -> str:
     """The key with each named entry of a list replaced by its position."""
-    path = split(key)
+    path = list(split(key))
     node: Any = tables
     for depth, part in enumerate(path):
         if isinstance(node, list | tuple):
@@ -137,23 +125,3 @@ def assign(tables: dict[str, Any], key: str, value: object) -> None:
         del node[slot]
     elif (table := table_at(parents)) and slot not in table.model_fields:
         raise InputError(f"{key}: unknown key; {suggestion(str(slot), table.model_fields)}")
-
-
-def vary(scenario: Scenario, values: Mapping[str, Floats]) -> Scenario:
-    """Put arrays in place of numbers, unchecked, so that one evaluation covers many cells.
-
-    The result is only for `Inputs.of` and the scale formulas, whose arithmetic broadcasts.
-    """
-    for key, array in values.items():
-        scenario = _replaced(scenario, split(key), array)
-    return scenario
-
-
-def _replaced(node: Any, path: Path, value: object) -> Any:
-    if not path:
-        return value
-    head, *rest = path
-    if isinstance(head, int):
-        items = node or (None,)
-        return (*items[:head], _replaced(items[head], rest, value), *items[head + 1 :])
-    return node.model_copy(update={head: _replaced(getattr(node, head), rest, value)})

@@ -15,7 +15,7 @@ from pydantic import ValidationError
 
 from strategies.errors import InputError, suggestion
 from strategies.files import PathLike, decode, read_bytes, write_whole
-from strategies.scenario import keys, rules
+from strategies.scenario import keys, paths, rules
 from strategies.scenario.ranges import lift_ranges
 from strategies.scenario.schema import FORMAT_VERSION, Scenario
 
@@ -145,8 +145,8 @@ def _explain(problem: Mapping[str, Any]) -> str:
     *parents, last = problem["loc"]
     path = [part for part in parents if not re.search(r"\[|^[A-Z]", str(part))]
     if problem["type"] == "extra_forbidden":
-        return f"{keys.join([*path, last])}: unknown key; {_where_it_belongs(str(last), path)}"
-    key = keys.join(path if re.search(r"\[|^[A-Z]", str(last)) else [*path, last])
+        return f"{paths.join([*path, last])}: unknown key; {_where_it_belongs(str(last), path)}"
+    key = paths.join(path if re.search(r"\[|^[A-Z]", str(last)) else [*path, last])
     if problem["type"] == "missing":
         return f"{key} is missing; add it (`sparing init` writes an example)"
     remedy = {

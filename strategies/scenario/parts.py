@@ -1,29 +1,42 @@
-"""The failure rate of a tray or a rack, built up from its parts."""
+"""Units with redundant parts: how long one lasts, and a tray's or a rack's rate from its parts."""
 
 from __future__ import annotations
-
-from collections.abc import Sequence
 
 import numpy as np
 
 from strategies.arrays import Floats
-from strategies.scenario.schema import Part
+from strategies.scenario.cells import Cells
+from strategies.scenario.schema import Discipline
 
 
-def failure_rate(parts: Sequence[Part], mttr_h: float) -> Floats:
-    """Failures per hour of a unit that stops when any kind of part has fewer than it needs.
+def first_passage_h(
+    parts: int, spares: int, rate: Floats, mttr_h: Floats, discipline: Discipline
+) -> Floats:
+    """Mean time from no failed part until more have failed than there are spares.
 
-    Redundant parts all run, and each is swapped on its own while the unit keeps going, in its
-    `mttr` or else in `mttr_h`. Their rate is one over the mean time from all good to too few.
+    `step` is the mean time from some number of failed parts to one more. A repair on the way sets
+    the unit back, to no failed part for a batch repair and otherwise by one. Every term is
+    positive, so the result keeps its digits where a linear solve would lose them. It is infinite
+    if parts never fail.
     """
-    total = np.zeros(())
-    for part in parts:
-        rate = 1 / np.asarray(part.mtbf)
-        swap_h = mttr_h if part.mttr is None else part.mttr
-        step = lifetime = np.zeros(())
-        with np.errstate(divide="ignore", over="ignore"):
-            for failed in range(part.count - (part.needed or part.count) + 1):
-                step = (1 + failed * step / swap_h) / ((part.count - failed) * rate)
-                lifetime = lifetime + step
-        total = total + 1 / lifetime
+    with np.errstate(divide="ignore", over="ignore"):
+        total = step = 1 / (parts * rate)
+        for failed in range(1, spares + 1):
+            setback = {"batch": total, "single": step, "independent": failed * step}[discipline]
+            step = (1 + setback / mttr_h) / ((parts - failed) * rate)
+            total = total + step
+    return total
+
+
+def failure_rate(cells: Cells, unit: str, mttr_h: Floats) -> Floats:
+    """Failures per hour of a `unit`, "tray" or "rack", from its MTBF or else from its parts.
+
+    The unit stops when any kind of part has fewer than it needs. Redundant parts all run, and each
+    is swapped on its own while the unit keeps going, in its own `mttr` or else in `mttr_h`.
+    """
+    total = 1 / cells.number(f"failures.{unit}_mtbf", np.inf)
+    for index, part in enumerate(getattr(cells.scenario.failures, f"{unit}_part")):
+        key, spares = f"failures.{unit}_part[{index}]", part.count - (part.needed or part.count)
+        rate, swap_h = 1 / cells.number(f"{key}.mtbf"), cells.number(f"{key}.mttr", mttr_h)
+        total = total + 1 / first_passage_h(part.count, spares, rate, swap_h, "independent")
     return total

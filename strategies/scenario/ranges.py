@@ -7,7 +7,7 @@ import re
 from typing import Any, get_args
 
 from strategies.errors import InputError, suggestion
-from strategies.scenario import keys
+from strategies.scenario import keys, paths
 from strategies.scenario.fields import Kind
 from strategies.scenario.schema import Distribution, Range
 
@@ -26,7 +26,7 @@ def lift_ranges(tables: dict[str, Any]) -> dict[str, Range]:
             ranged = isinstance(value, str) and _BETWEEN.search(value)
             if kind and ranged and (not kind.smooth or path[0] in ("cluster", "cost")):
                 raise InputError(
-                    f"{keys.join([*path, name])} = {value!r}: counts and prices take no "
+                    f"{paths.join([*path, name])} = {value!r}: counts and prices take no "
                     "range; give one value, or sweep a count with `sparing sensitivity --sweep`"
                 )
             if (
@@ -36,7 +36,7 @@ def lift_ranges(tables: dict[str, Any]) -> dict[str, Range]:
                 and name != "measured"
                 and (spec := _spec(value))
             ):
-                key = keys.join([*path, name])
+                key = paths.join([*path, name])
                 try:
                     node[name], found[key] = _read(spec, kind)
                 except InputError as error:
@@ -84,4 +84,4 @@ def _read(spec: dict[str, Any], kind: Kind) -> tuple[object, Range]:
     value = spec.get("value", kind.write(middle))
     if not low <= kind.parse(value) <= high:
         raise InputError("value lies outside low and high; move it, or widen the range")
-    return value, Range(low=low, high=high, distribution=shape)
+    return value, Range(low=low, high=high, distribution=shape, kind=kind)

@@ -42,7 +42,7 @@ def beyond_paper(scenario: Scenario) -> list[str]:
         "repair.rack_mttr": repair.rack_mttr not in (None, repair.mttr),
         "repair.crews": repair.crews is not None,
         "repair.automatic": repair.automatic is not None,
-        "recovery.scheme": recovery.scheme != "synchronous",
+        "recovery.scheme": recovery.needs.runs_in_groups,
         "recovery.checkpoint_mode": recovery.checkpoint_mode != "blocking",
     }
     return [key for key, is_used in used.items() if is_used]
@@ -123,15 +123,15 @@ def _check_scheme(scenario: Scenario) -> None:
     scheme = f'scheme = "{recovery.scheme}"'
     if recovery.scheme not in SCHEMES:
         raise InputError(f"recovery.{scheme}: unknown; {suggestion(recovery.scheme, SCHEMES)}")
-    for key in (key for keys in SCHEMES.values() for key in keys):
-        _wanted(recovery, key, key in SCHEMES[recovery.scheme], scheme)
-    if recovery.scheme != "synchronous" and scenario.placement is None:
+    for key in (key for known in SCHEMES.values() for key in known.keys):
+        _wanted(recovery, key, key in recovery.needs.keys, scheme)
+    if recovery.needs.runs_in_groups and scenario.placement is None:
         raise InputError(f"recovery.{scheme}: works in placement groups; set placement.group_gpus")
-    if recovery.scheme == "replica" and (
+    if not recovery.needs.rolls_back and (
         recovery.checkpoint_period == "optimal" or recovery.checkpoint_mode == "just-in-time"
     ):
         raise InputError(
-            f"recovery.{scheme}: replicas lose no work, so there is no optimal period and no save "
+            f"recovery.{scheme}: a fault loses no work, so there is no optimal period and no save "
             "just in time; give recovery.checkpoint_period as a time"
         )
 

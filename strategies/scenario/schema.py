@@ -4,17 +4,19 @@ the meaning of each key."""
 from __future__ import annotations
 
 import math
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import BeforeValidator, Field
 
 from strategies.errors import InputError
+from strategies.scenario import paths
 from strategies.scenario.fields import (
     ANY_CASE,
     Bandwidth,
     Count,
     CountOrZero,
     Duration,
+    Kind,
     Mtbf,
     NotNegative,
     Period,
@@ -30,13 +32,24 @@ from strategies.scenario.units import HOURS_PER_YEAR
 FORMAT_VERSION = 1
 MAX_CANDIDATES = 2000
 
-SCHEMES: dict[str, tuple[str, ...]] = {
-    "synchronous": (),
-    "elastic": ("least_share",),
-    "replica": ("stall", "loss_limit"),
+
+class Scheme(NamedTuple):
+    """What a recovery scheme needs of a scenario. Code asks this, and never the scheme's name."""
+
+    keys: tuple[str, ...] = ()
+    """The keys of `[recovery]` that belong to this scheme alone."""
+    runs_in_groups: bool = True
+    """Whether the job can go on without some placement groups, and so needs a placement rule."""
+    rolls_back: bool = True
+    """Whether a fault loses the work since the last checkpoint."""
+
+
+SCHEMES = {
+    "synchronous": Scheme(runs_in_groups=False),
+    "elastic": Scheme(keys=("least_share",)),
+    "replica": Scheme(keys=("stall", "loss_limit"), rolls_back=False),
 }
-"""Each recovery scheme, and the keys of `[recovery]` that are its own. The name is also that of its
-module in `model.schemes` and in `simulation.schemes`."""
+"""A scheme's name is also that of its module in `model.workloads` and in `simulation.schemes`."""
 
 Discipline = Literal["batch", "single", "independent"]
 Distribution = Literal["log-uniform", "uniform", "triangular", "lognormal"]
@@ -133,6 +146,10 @@ class Recovery(Table):
     loss_limit: CountOrZero | None = None
 
     @property
+    def needs(self) -> Scheme:
+        return SCHEMES[self.scheme]
+
+    @property
     def write_h(self) -> float:
         """Hours to write one checkpoint, as given or from its size."""
         if self.checkpoint_save is not None:
@@ -150,11 +167,31 @@ class Placement(Table):
     llm_scale: Annotated[tuple[Positive, ...], BeforeValidator(as_list)] | None = None
 
 
+class StrategyId(NamedTuple):
+    """The GPUs in a compute block, and how many of them are spare."""
+
+    block_gpus: int
+    spare_gpus: int
+
+    @property
+    def label(self) -> str:
+        """The strategy's short name, such as `72 (8)`."""
+        return f"{self.block_gpus} ({self.spare_gpus})"
+
+    @property
+    def working_gpus(self) -> int:
+        return self.block_gpus - self.spare_gpus
+
+
 class Strategy(Table):
     block_gpus: Count
     spare_gpus: CountOrZero = 0
     hardware_scale: Positive | None = None
     llm_scale: Positive | None = None
+
+    @property
+    def id(self) -> StrategyId:
+        return StrategyId(self.block_gpus, self.spare_gpus)
 
 
 def _counts(value: Any) -> Any:
@@ -176,6 +213,10 @@ class LlmScale(Table):
     alpha: Share | None = None
     baseline_gpus: Count | None = None
     measured: dict[Count, Positive] | None = Field(default=None, min_length=1)
+
+    def in_force(self, name: str) -> Any:
+        defaults = {} if self.measured else {"alpha": 0.205, "baseline_gpus": 16}
+        return defaults.get(name) if getattr(self, name) is None else getattr(self, name)
 
 
 class HardwareScale(Table):
@@ -243,6 +284,7 @@ class Range(Table):
     low: float
     high: float
     distribution: Distribution
+    kind: Kind
 
 
 class Scenario(Table):
@@ -275,11 +317,11 @@ class Scenario(Table):
         for table in (tables, tables["failures"]):
             for key in [key for key, value in table.items() if value == []]:
                 del table[key]
-        from strategies.scenario import keys
-
-        for name, span in self.ranges.items():
-            key = keys.numeric_keys(self)[name]
-            ends = {"value": key.value or 0.0, "low": span.low, "high": span.high}
-            written = {end: key.kind.write(number) for end, number in ends.items()}
-            keys.assign(tables, name, {**written, "distribution": span.distribution})
+        for key, span in self.ranges.items():
+            *parents, last = paths.split(key)
+            node: Any = tables
+            for part in parents:
+                node = node[part]
+            ends = {"low": span.kind.write(span.low), "high": span.kind.write(span.high)}
+            node[last] = {"value": node[last], **ends, "distribution": span.distribution}
         return tables

@@ -10,6 +10,7 @@ import numpy as np
 
 from strategies.arrays import Floats
 from strategies.errors import InputError
+from strategies.findings import Finding, Note, found
 from strategies.result import NOT_IN_JSON
 from strategies.scenario import keys
 from strategies.scenario.fields import Kind
@@ -85,14 +86,14 @@ def current_value(scenario: Scenario, key: keys.NumericKey) -> float | None:
     return key.value if key.value != math.inf else None
 
 
-def without_parts(scenario: Scenario, varied: Sequence[str]) -> tuple[Scenario, list[str]]:
+def without_parts(scenario: Scenario, varied: Sequence[str]) -> tuple[Scenario, list[Finding]]:
     """An axis over a tray's or a rack's MTBF takes the place of its parts list."""
     notes = []
     for unit in ("tray", "rack"):
         key, parts = f"failures.{unit}_mtbf", f"failures.{unit}_part"
         if key in varied and getattr(scenario.failures, f"{unit}_part"):
             scenario = load_scenario(scenario, {parts: None, key: "never"})
-            notes.append(f"The {key} axis takes the place of {parts}.")
+            notes.append(found(Note.AXIS_REPLACES_PARTS, key=key, parts=parts))
     return scenario, notes
 
 

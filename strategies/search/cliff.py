@@ -1,18 +1,25 @@
-"""A check that every recommendation gets: does it survive hardware that is worse than assumed?"""
+"""The cliff: where a design loses much of its goodput because its spare blocks run out.
+
+A design is over the cliff if it keeps under 80% of what more spares would restore. Goodput that is
+lost to more frequent interruptions does not count, since no spare brings it back.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
-from strategies.model.blocks_down import Solver, blocks_down
-from strategies.model.schemes import scheme_of
+from strategies.arrays import Floats
+from strategies.findings import Finding, Note, found
+from strategies.result import NOT_IN_JSON, Result
+from strategies.search.best import best
 from strategies.search.design import Design, layout_of
+from strategies.search.layouts import Layout
 
 HOLDS_UP = 0.8
-"""A design is on a cliff if it keeps less than this share of what a resized job would give."""
 _RIVALS = 5
 
 
@@ -22,52 +29,64 @@ class Cliff:
 
     goodput_gpus: float
     resized_goodput_gpus: float
+    """What more spares would restore it to."""
     safer_design: Design | None
     safer_goodput_gpus: float | None
-    sentence: str
+    finding: Finding = field(repr=False, metadata=NOT_IN_JSON)
+
+    @property
+    def sentence(self) -> str:
+        return str(Result._presenter().sentences([self.finding], "note")[0])
 
 
-def find_cliff(designs: Sequence[Design], solver: Solver) -> Cliff | None:
-    """The fall of the first design, if it is steep, and which of the next few holds up best."""
-    first = designs[0]
-    fallen, resized = _with_half_the_mtbf(first, solver)
-    if not fallen < HOLDS_UP * resized:
+def over_the_cliff(layout: Layout, reserved: int) -> tuple[NDArray[np.bool_], Floats, Floats]:
+    """In each cell: whether a design is over the cliff, its goodput, and what spares would restore.
+
+    More spares can do no better than the best reserve, nor than a job that is never short. The
+    second limit keeps out what a smaller job gains merely by being interrupted less.
+    """
+    held = np.exp(layout.log_goodput(reserved))
+    restored = np.exp(layout.log_goodput(reserved, never_short=True))
+    if (held < HOLDS_UP * restored).any():
+        restored = np.minimum(restored, np.exp(best([layout]).log_score))
+    return held < HOLDS_UP * restored, held, restored
+
+
+def find_cliff(designs: Sequence[Design]) -> Cliff | None:
+    """Whether hardware twice as bad takes the first design over the cliff, and who holds up."""
+    first, worse = designs[0], _with_half_the_mtbf(designs[0])
+    over, fallen, restored = (a.item() for a in over_the_cliff(worse, first.reserved_blocks))
+    if not over:
         return None
-    sentence = (
-        f"Cliff: if tray and rack MTBF are half as long and the job keeps its size, {first.label} "
-        f"falls from {first.goodput_gpus:,.0f} to {fallen:,.0f} goodput, because its "
-        f"{first.reserved_blocks:,} spare blocks run out"
-    )
-    rivals = [(_with_half_the_mtbf(d, solver)[0], d) for d in designs[1 : 1 + _RIVALS]]
+    rivals = [
+        (np.exp(_with_half_the_mtbf(d).log_goodput(d.reserved_blocks)).item(), d)
+        for d in designs[1 : 1 + _RIVALS]
+    ]
     held, safer = max(rivals, key=lambda rival: rival[0], default=(0.0, first))
-    better = HOLDS_UP * held > fallen and held > resized / 2
-    if better:
-        sentence += f"; {safer.label} falls only to {held:,.0f}."
-    else:
-        sentence += f"; more spares would keep at least {resized:,.0f}."
+    better = HOLDS_UP * held > fallen and held > restored / 2
     return Cliff(
         goodput_gpus=fallen,
-        resized_goodput_gpus=resized,
+        resized_goodput_gpus=restored,
         safer_design=safer if better else None,
         safer_goodput_gpus=held if better else None,
-        sentence=sentence,
+        finding=found(
+            Note.SPARES_RUN_OUT,
+            first.label,
+            restored - fallen,
+            reserved_blocks=first.reserved_blocks,
+            goodput_gpus=first.goodput_gpus,
+            held_goodput_gpus=fallen,
+            restored_goodput_gpus=restored,
+            safer_strategy=safer.label if better else None,
+            safer_goodput_gpus=held if better else None,
+        ),
     )
 
 
-def _with_half_the_mtbf(design: Design, solver: Solver) -> tuple[float, float]:
-    """Goodput with the same reserve, and what more spare blocks could lift it to."""
-    layout = layout_of(design)
-    inputs = layout.zone.inputs
+def _with_half_the_mtbf(design: Design) -> Layout:
+    inputs = layout_of(design).zone.inputs
     racks, *larger = inputs.domains
-    worse = replace(
-        inputs,
-        tray_rate=2 * inputs.tray_rate,
-        domains=(replace(racks, rate=2 * racks.rate), *larger),
+    domains = (replace(racks, rate=2 * racks.rate), *larger)
+    return layout_of(design).with_inputs(
+        replace(inputs, tray_rate=2 * inputs.tray_rate, domains=domains)
     )
-    zone = replace(layout.zone, inputs=worse)
-    scheme, down = scheme_of(zone), blocks_down(zone, solver)
-    reserve = np.array([design.reserved_blocks])
-    same = scheme.log_output(zone, down, reserve)
-    # The ceiling keeps out what a smaller job gains merely by being interrupted less.
-    best = np.minimum(scheme.choose(zone, down)[1], scheme.log_ceiling(zone, reserve))
-    return np.exp(layout.log_goodput(same)).item(), np.exp(layout.log_goodput(best)).item()

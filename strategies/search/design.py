@@ -4,17 +4,16 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from strategies.arrays import Floats
-from strategies.model.crews import crew_load, tray_outage_rate
 from strategies.model.factors import factors
-from strategies.model.schemes import scheme_of
-from strategies.model.schemes.synchronous import SCHEME as SYNCHRONOUS
+from strategies.model.supply.crews import crew_load, tray_outage_rate
 from strategies.result import NOT_IN_JSON
-from strategies.scenario.candidates import label
+from strategies.scenario.schema import StrategyId
+from strategies.search.best import best
 from strategies.search.layouts import Layout
 
 
@@ -28,7 +27,7 @@ class Design:
     blocks_per_zone: int
     reserved_blocks: int
     spares_needed: int
-    """The reserve that gives a synchronous job the most CETT with no placement rule."""
+    """The reserve that would give the most CETT if the job could have any number of blocks."""
     stranded_blocks: int
     job_gpus: int
     blocking_probability: float
@@ -49,9 +48,13 @@ class Design:
     _layout: Layout = field(repr=False, compare=False, metadata=NOT_IN_JSON)
 
     @property
+    def strategy(self) -> StrategyId:
+        return StrategyId(self.block_gpus, self.spare_gpus)
+
+    @property
     def label(self) -> str:
         """The strategy's short name, such as `72 (8)`."""
-        return label(self.block_gpus, self.spare_gpus)
+        return self.strategy.label
 
     @property
     def inter_block_spare_share(self) -> float:
@@ -63,24 +66,31 @@ def layout_of(design: Design) -> Layout:
     return design._layout
 
 
-def spares_needed(layout: Layout, down: Floats) -> int:
-    return int(SYNCHRONOUS.choose(replace(layout.zone, group_blocks=1), down)[0])
+def spares_needed(layout: Layout) -> int:
+    """The best reserve if blocks that make no whole placement group could work too.
+
+    A workload that runs in groups has no meaning without them. Its need is the part of its best
+    reserve that earns its keep, which is less than one group below that reserve.
+    """
+    zone = layout.zone
+    among = np.arange(zone.blocks)
+    if zone.inputs.needs.runs_in_groups:
+        reserved = int(best([layout]).reserved_blocks)
+        among = among[max(0, reserved + 1 - zone.group_blocks) : reserved + 1]
+    return int(best([layout], among=among).reserved_blocks)
 
 
-def work_out(layout: Layout, down: Floats, reserved: int, needed: int | None = None) -> Design:
-    """The design that leaves `reserved` blocks unused, for inputs of a single cell."""
-    zone, strategy = layout.zone, layout.strategy
-    needed = spares_needed(layout, down) if needed is None else needed
+def work_out(layout: Layout, reserved: int) -> Design:
+    """The design that leaves `reserved` blocks unused, for a layout of a single cell."""
+    zone, strategy, needed = layout.zone, layout.strategy, spares_needed(layout)
     working, stranded = zone.blocks - reserved, max(0, reserved - needed)
-    operation = scheme_of(zone).operate(zone, down, reserved)
+    budget = layout.workload.operate(layout.supply, reserved)
     model, crews = factors(zone), crew_load(zone)
     rate = model.interruption_rate(zone, np.array([working], dtype=np.float64))
     period = model.period_h(zone.inputs.checkpoints, rate).item()
 
-    per_block = zone.working_trays / zone.trays / zone.blocks
-    held = working * per_block
-    cett = held * operation.kept.item()
-    hardware, llm = layout.hardware_scale.item(), layout.llm_scale.item()
+    held = layout.job_share(np.array(reserved)).item()
+    per_block, cett = held / working, held * budget.kept.item()
     return Design(
         block_gpus=strategy.block_gpus,
         spare_gpus=strategy.spare_gpus,
@@ -89,8 +99,8 @@ def work_out(layout: Layout, down: Floats, reserved: int, needed: int | None = N
         reserved_blocks=reserved,
         spares_needed=needed,
         stranded_blocks=stranded,
-        job_gpus=zone.zones * working * (strategy.block_gpus - strategy.spare_gpus),
-        blocking_probability=operation.blocked.item(),
+        job_gpus=zone.zones * working * strategy.working_gpus,
+        blocking_probability=budget.blocked.item(),
         interruptions_per_h=rate.item(),
         job_mtbf_h=_mean_time(rate),
         undisturbed_day_probability=math.exp(-24 * rate.item()),
@@ -98,15 +108,15 @@ def work_out(layout: Layout, down: Floats, reserved: int, needed: int | None = N
         checkpoint_period_h=period if period < 1e30 else math.inf,
         crew_utilisation=crews.utilisation if crews else None,
         cett=cett,
-        hardware_scale=hardware,
-        llm_scale=llm,
-        goodput_gpus=zone.inputs.cluster.gpus * cett * hardware * llm,
+        hardware_scale=layout.hardware_scale.item(),
+        llm_scale=layout.llm_scale.item(),
+        goodput_gpus=layout.peak_goodput.item() * cett,
         losses={
             "spare_trays": zone.spare_trays / zone.trays,
             "spare_blocks": (reserved - stranded) * per_block,
             "stranded_blocks": stranded * per_block,
-            "blocked": held * operation.blocked.item(),
-            **{name: held * share.item() for name, share in operation.losses.items()},
+            "blocked": held * budget.blocked.item(),
+            **{name: held * share.item() for name, share in budget.losses.items()},
         },
         _layout=layout,
     )

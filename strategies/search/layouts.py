@@ -7,11 +7,16 @@ from typing import Literal
 
 import numpy as np
 
-from strategies.arrays import Floats
+from strategies.arrays import Floats, Ints
 from strategies.model import scales
+from strategies.model.supply.blocks import Solver, Supply
+from strategies.model.workloads import workload_named
+from strategies.model.workloads.base import Workload
 from strategies.model.zone import Zone
+from strategies.scenario.candidates import candidates
+from strategies.scenario.cells import Cells
 from strategies.scenario.inputs import Inputs
-from strategies.scenario.schema import Scenario, Strategy
+from strategies.scenario.schema import Scenario, StrategyId
 
 Stage = Literal["cett", "llm", "hardware", "placement"]
 STAGES: tuple[Stage, ...] = ("cett", "llm", "hardware", "placement")
@@ -20,66 +25,95 @@ STAGES: tuple[Stage, ...] = ("cett", "llm", "hardware", "placement")
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Layout:
-    """A strategy and a group size. Choosing a reserve makes it a design."""
+    """A strategy and a group size, in some cells. Choosing a reserve makes it a design."""
 
-    strategy: Strategy
-    zone: Zone
+    strategy: StrategyId
+    supply: Supply
     group_gpus: int | None
     hardware_scale: Floats
     llm_scale: Floats
 
-    def log_cett(self, log_output: Floats) -> Floats:
-        result: Floats = log_output + np.log(self.zone.working_trays / self.zone.trays)
-        return result
+    @property
+    def zone(self) -> Zone:
+        return self.supply.zone
 
-    def log_goodput(self, log_output: Floats) -> Floats:
-        scale = self.zone.inputs.cluster.gpus * self.hardware_scale * self.llm_scale
-        result: Floats = self.log_cett(log_output) + np.log(scale)
-        return result
+    @property
+    def workload(self) -> Workload:
+        return workload_named(self.zone.inputs.scheme)
+
+    @property
+    def peak_goodput(self) -> Floats:
+        """The goodput at a CETT of 1. Goodput is always this times CETT."""
+        return self.zone.inputs.cluster.gpus * self.hardware_scale * self.llm_scale
+
+    def job_share(self, reserves: Ints) -> Floats:
+        """The job's GPUs as a share of the cluster's. CETT is this times what the job keeps."""
+        zone = self.zone
+        return (zone.blocks - reserves) / zone.blocks * (zone.working_trays / zone.trays)
+
+    def log_goodput(self, reserved: int, *, never_short: bool = False) -> Floats:
+        """ln goodput in each cell with one reserve; or with that job and unlimited spares."""
+        reserves = np.array([reserved])
+        kept = [
+            np.broadcast_to(self.workload.log_kept(supply, reserves), (part.zone.inputs.size, 1))
+            for part in self.supply.chunks()
+            for supply in [part.never_short() if never_short else part]
+        ]
+        scale = np.log(self.peak_goodput * self.job_share(reserves)[0])
+        return np.asarray(np.concatenate(kept).reshape(self.zone.inputs.shape) + scale)
+
+    def with_inputs(self, inputs: Inputs) -> Layout:
+        """The same layout on other hardware."""
+        return replace(self, supply=Supply(replace(self.zone, inputs=inputs), self.supply.solver))
 
 
 def unplaced(
-    scenario: Scenario, inputs: Inputs, strategy: Strategy, stage: Stage = "placement"
+    cells: Cells, strategy: StrategyId, solver: Solver = "closed-form", stage: Stage = "placement"
 ) -> Layout:
     """The strategy with no placement rule, and with the scales that `stage` counts."""
-    tray, reached, one = scenario.cluster.gpus_per_tray, STAGES.index(stage), np.ones(())
+    tray, reached, one = cells.scenario.cluster.gpus_per_tray, STAGES.index(stage), np.ones(())
+    zone = Zone(
+        inputs=Inputs.of(cells),
+        trays=strategy.block_gpus // tray,
+        spare_trays=strategy.spare_gpus // tray,
+    )
     return Layout(
         strategy=strategy,
-        zone=Zone(
-            inputs=inputs,
-            trays=strategy.block_gpus // tray,
-            spare_trays=strategy.spare_gpus // tray,
-        ),
+        supply=Supply(zone, solver),
         group_gpus=None,
-        llm_scale=scales.llm_scale(scenario, strategy) if reached >= 1 else one,
-        hardware_scale=scales.hardware_scale(scenario, strategy) if reached >= 2 else one,
+        llm_scale=scales.llm_scale(cells, strategy) if reached >= 1 else one,
+        hardware_scale=scales.hardware_scale(cells, strategy) if reached >= 2 else one,
     )
 
 
 def layouts(
-    scenario: Scenario, inputs: Inputs, strategy: Strategy, stage: Stage = "placement"
+    cells: Cells, strategy: StrategyId, solver: Solver = "closed-form", stage: Stage = "placement"
 ) -> list[Layout]:
     """One layout for each group size that fits; none if no size does."""
-    free, placement = unplaced(scenario, inputs, strategy, stage), scenario.placement
+    free, placement = unplaced(cells, strategy, solver, stage), cells.scenario.placement
     if placement is None or stage != "placement":
         return [free]
-    working = strategy.block_gpus - strategy.spare_gpus
-    group_scales = placement.llm_scale or (1.0,) * len(placement.group_gpus)
+    every_group = cells.values.get("placement.llm_scale", 1.0)
     return [
         replace(
             free,
-            zone=replace(free.zone, group_blocks=gpus // working),
+            supply=free.supply.in_groups(gpus // strategy.working_gpus),
             group_gpus=gpus,
-            llm_scale=free.llm_scale * scale,
+            llm_scale=free.llm_scale * cells.number(f"placement.llm_scale[{index}]", every_group),
         )
-        for gpus, scale in zip(placement.group_gpus, group_scales, strict=True)
-        if misfit(scenario, strategy, gpus) is None
+        for index, gpus in enumerate(placement.group_gpus)
+        if misfit(cells.scenario, strategy, gpus) is None
     ]
 
 
-def misfit(scenario: Scenario, strategy: Strategy, group_gpus: int) -> str | None:
+def all_layouts(cells: Cells, solver: Solver = "closed-form") -> list[Layout]:
+    """Every layout of every strategy."""
+    return [found for s in candidates(cells.scenario) for found in layouts(cells, s.id, solver)]
+
+
+def misfit(scenario: Scenario, strategy: StrategyId, group_gpus: int) -> str | None:
     """Why a group cannot be made of the strategy's blocks, if it cannot."""
-    working, cluster = strategy.block_gpus - strategy.spare_gpus, scenario.cluster
+    working, cluster = strategy.working_gpus, scenario.cluster
     blocks = cluster.racks_per_zone * cluster.rack_gpus // strategy.block_gpus
     group = f"a group of {group_gpus:,} GPUs"
     if group_gpus % working:
@@ -89,7 +123,7 @@ def misfit(scenario: Scenario, strategy: Strategy, group_gpus: int) -> str | Non
     return None
 
 
-def exclusion(scenario: Scenario, strategy: Strategy) -> str:
+def exclusion(scenario: Scenario, strategy: StrategyId) -> str:
     """Why a strategy has no layout."""
     sizes = scenario.placement.group_gpus if scenario.placement else ()
     return "; ".join(misfit(scenario, strategy, gpus) or "" for gpus in sizes)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import product
 from typing import Literal
 
@@ -10,13 +10,17 @@ import numpy as np
 
 from strategies.arrays import Floats
 from strategies.errors import InputError, suggestion
-from strategies.result import NOT_IN_JSON, Result
+from strategies.findings import Finding, Note, found
+from strategies.result import NOT_IN_JSON, Diagnosed
+from strategies.scenario.cells import Cells, check_ranges, with_values
 from strategies.scenario.loading import ScenarioSource, load_scenario
-from strategies.scenario.schema import Scenario
-from strategies.search import grid, remarks
+from strategies.scenario.schema import Scenario, StrategyId
 from strategies.search.axes import Axis, parse_axis, without_parts
+from strategies.search.diagnostics import input_findings, narrow_search
 from strategies.search.layouts import STAGES, Stage
-from strategies.search.optimize import pick, rank
+from strategies.search.ranking import pick, rank
+from strategies.search.validity import doubts
+from strategies.search.winners import Winners, winners
 
 MAX_POINTS = 2048
 NARROW_MARGIN = 0.005
@@ -39,11 +43,11 @@ class StageMap:
     regions: tuple[Region, ...]
     narrow_share: float
     """The share of cells won by less than 0.5%."""
-    cells: grid.Podium = field(repr=False, compare=False, metadata=NOT_IN_JSON)
+    cells: Winners = field(repr=False, compare=False, metadata=NOT_IN_JSON)
 
 
 @dataclass(frozen=True, kw_only=True)
-class RegionMap(Result):
+class RegionMap(Diagnosed):
     """Maps of one or more stages over the same axes. `regions` are those of the last."""
 
     _view = "regions"
@@ -53,8 +57,6 @@ class RegionMap(Result):
     y: Axis
     regions: tuple[Region, ...]
     stages: tuple[StageMap, ...]
-    notes: tuple[str, ...]
-    warnings: tuple[str, ...]
     x_values: Floats = field(repr=False, compare=False, metadata=NOT_IN_JSON)
     y_values: Floats = field(repr=False, compare=False, metadata=NOT_IN_JSON)
 
@@ -83,33 +85,33 @@ def map_regions(
         raise InputError(f"both axes are {up.key}; choose two different keys")
     xs, ys = across.values(points), up.values(points)
     base, notes = without_parts(scenario, (across.key, up.key))
-    grid.check_ranges(base, {across.key: (xs[0], xs[-1]), up.key: (ys[0], ys[-1])})
+    check_ranges(base, {across.key: (xs[0], xs[-1]), up.key: (ys[0], ys[-1])})
 
-    values = {across.key: xs[None, :], up.key: ys[:, None]}
-    stages = tuple(_stage_map(base, values, s) for s in (STAGES if stage == "all" else (stage,)))
-    if not stages[-1].regions:
+    cells = Cells(base, {across.key: xs[None, :], up.key: ys[:, None]})
+    stages = tuple(_stage_map(cells, s) for s in (STAGES if stage == "all" else (stage,)))
+    last = stages[-1]
+    if not last.regions:
         rank(scenario)  # Raises with the reason, if it is that no strategy fits.
-    notes += remarks.search_edge_notes(
-        scenario, [(r.block_gpus, r.spare_gpus) for r in stages[-1].regions]
-    )
+    notes += narrow_search(scenario, [StrategyId(r.block_gpus, r.spare_gpus) for r in last.regions])
     if stage != "cett":
-        notes += remarks.input_notes(scenario)
+        notes += input_findings(scenario)
+    if empty := float((last.cells.winner < 0).mean()):
+        notes.append(found(Note.NOTHING_RUNS, share_of_cells=empty))
     return RegionMap(
         scenario=scenario,
         model=scenario.model,
         x=across,
         y=up,
-        regions=stages[-1].regions,
+        regions=last.regions,
         stages=stages,
-        notes=tuple(notes),
-        warnings=corner_warnings(base, values, stages[-1].cells),
+        findings=(*notes, *corner_doubts(cells, last.cells)),
         x_values=xs,
         y_values=ys,
     )
 
 
-def _stage_map(scenario: Scenario, values: grid.Values, stage: Stage) -> StageMap:
-    cells = grid.podium(scenario, values, stage)
+def _stage_map(grid: Cells, stage: Stage) -> StageMap:
+    cells = winners(grid, stage)
     won = np.bincount(cells.winner.ravel() + 1, minlength=len(cells.strategies) + 1)[1:]
     regions = [
         Region(block_gpus=block, spare_gpus=spare, share=int(count) / cells.winner.size)
@@ -124,14 +126,13 @@ def _stage_map(scenario: Scenario, values: grid.Values, stage: Stage) -> StageMa
     )
 
 
-def corner_warnings(scenario: Scenario, values: grid.Values, cells: grid.Podium) -> tuple[str, ...]:
+def corner_doubts(cells: Cells, won: Winners) -> list[Finding]:
     """The model's range is left first at the extremes of a map or a sweep, so those are checked."""
-    reasons: dict[str, None] = {}
-    for corner in product((0, -1), repeat=cells.winner.ndim):
-        if cells.winner[corner] >= 0:
-            there = grid.with_values(scenario, {k: v[corner] for k, v in values.items()})
-            block_gpus, spare_gpus = cells.strategies[cells.winner[corner]]
-            design, _ = pick(there, block_gpus, spare_gpus, int(cells.reserved_blocks[corner]))
-            reasons |= dict.fromkeys(remarks.outside_validated_range(design))
-    where = "In a corner of this map" if cells.winner.ndim == 2 else "At an end of this range"
-    return (f"{where} {' or '.join(reasons)}. {remarks.UNVALIDATED}",) if reasons else ()
+    designs = []
+    for corner in product((0, -1), repeat=won.winner.ndim):
+        if won.winner[corner] >= 0:
+            there = with_values(cells.scenario, {k: v[corner] for k, v in cells.values.items()})
+            block_gpus, spare_gpus = won.strategies[won.winner[corner]]
+            designs.append(pick(there, block_gpus, spare_gpus, int(won.reserved_blocks[corner]))[0])
+    where = "In a corner of this map" if won.winner.ndim == 2 else "At an end of this range"
+    return [replace(finding, where=where) for finding in doubts(designs)]

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from strategies.simulation import containers, placement, shapes, visits
+from strategies.simulation import containers, durations, placement, visits
 from strategies.simulation.containers import Timers
 from strategies.simulation.jit import Records, entry_point, inner, records
 from strategies.simulation.placement import BATCH, Placement
@@ -65,13 +65,13 @@ def new_hardware(process: Process, rng: Generator, *, log: bool = False) -> Hard
     state["first_domain"] = process.blocks * per_block
     state["first_wear"] = state["first_domain"] + counts.sum()
 
-    lifetime = shapes.pack(process.shapes.tray_lifetime)
+    lifetime = durations.pack(process.shapes.tray_lifetime)
     hardware = Hardware(
         state,
         records(process.blocks, floats="out_since", ints="failed"),
         levels,
         np.repeat(np.arange(len(counts), dtype=np.int32), counts),
-        shapes.residual_lives(lifetime, trays, rng) / tray_rate if wears else np.empty(0),
+        durations.residual_lives(lifetime, trays, rng) / tray_rate if wears else np.empty(0),
         lifetime,
         records(BATCH * log, floats="time", ints="level unit down"),
         containers.new_timers(int(state["first_wear"][0]) + process.blocks * wears),
@@ -160,7 +160,7 @@ def _finish_visit(h: Hardware, visit: int, rng: Generator) -> None:
         for tray in range(first, end - failed if out else first):  # No wear while it was out.
             h.wears_at[tray] += now - block.out_since
         for tray in range(end - failed, end - block.failed):
-            h.wears_at[tray] = now + state.tray_mtbf * shapes.draw(h.lifetime, rng)
+            h.wears_at[tray] = now + state.tray_mtbf * durations.draw(h.lifetime, rng)
         _time_wear(h, index)
     if out:
         placement.bring_up(h.placement, now, index, 1, rng)
@@ -181,7 +181,7 @@ def _other_failure(h: Hardware, pick: float, rng: Generator) -> None:
             if not h.timers.slot[timer]:
                 state.failures += 1
                 containers.start(
-                    h.timers, timer, now + level.mttr * shapes.draw(h.visits.shape, rng)
+                    h.timers, timer, now + level.mttr * durations.draw(h.visits.shape, rng)
                 )
                 placement.take_down(h.placement, now, unit * level.blocks, level.blocks, rng)
                 _log(h, number, unit, 1)

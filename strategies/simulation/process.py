@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from strategies.scenario.inputs import Inputs
 from strategies.scenario.schema import Shapes
-from strategies.simulation.shapes import settling_time
+from strategies.simulation.durations import settling_time
 
 _MOST_MIXING_FAILURES = 20_000
 

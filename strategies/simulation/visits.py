@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from numpy.random import Generator
 
-from strategies.simulation import containers, shapes
+from strategies.simulation import containers, durations
 from strategies.simulation.containers import Timers
 from strategies.simulation.jit import Records, inner, records
 from strategies.simulation.process import Process
@@ -38,7 +38,7 @@ def new_visits(process: Process, count: int) -> Visits:
         records(count, floats="remaining", ints="stage"),
         records(zones, ints="crews"),
         containers.new_queues(count, 3 * zones),
-        shapes.pack(process.shapes.repair_time),
+        durations.pack(process.shapes.repair_time),
     )
 
 
@@ -54,7 +54,7 @@ def open_visit(
     """Ask for a repair. A ticket is taken up by the next `dispatch`."""
     state = v.state[0]
     automatic = state.automatic_share > 0 and rng.random() < state.automatic_share
-    hours = (state.automatic_mttr if automatic else state.mttr) * shapes.draw(v.shape, rng)
+    hours = (state.automatic_mttr if automatic else state.mttr) * durations.draw(v.shape, rng)
     if automatic or not state.crews:
         v.visits[visit].stage = _NO_CREW
         containers.start(timers, visit, now + hours)

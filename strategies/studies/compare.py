@@ -6,22 +6,22 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, get_args
 
 from strategies.errors import InputError, suggestion
-from strategies.result import Result
-from strategies.scenario import keys
+from strategies.findings import Doubt, Finding, Note, found
+from strategies.result import Diagnosed
+from strategies.scenario import bills, keys
 from strategies.scenario.loading import ScenarioSource, load_scenario
 from strategies.scenario.schema import Scenario
-from strategies.scenario.units import HOURS_PER_YEAR
-from strategies.search import remarks
 from strategies.search.axes import current_value, zone_step
 from strategies.search.design import Design
-from strategies.search.optimize import rank
-from strategies.studies import bills
-from strategies.studies.sizes import Sizes
-from strategies.studies.sizing import fewest_racks
+from strategies.search.diagnostics import diagnose
+from strategies.search.rack_counts import RackCounts
+from strategies.search.ranking import rank
+from strategies.search.validity import doubts
+from strategies.studies.size import fewest_racks
 
 Equal = Literal["gpus", "power", "cost", "goodput"]
 
@@ -68,7 +68,7 @@ class Contender:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Comparison(Result):
+class Comparison(Diagnosed):
     """`target` is the amount that all were sized to: GPUs, kW, purchase price or goodput."""
 
     _view = "comparison"
@@ -77,8 +77,6 @@ class Comparison(Result):
     mfu: float | None
     what_if: Mapping[str, object]
     scenarios: tuple[Contender, ...]
-    notes: tuple[str, ...]
-    warnings: tuple[str, ...]
 
 
 def compare(
@@ -96,7 +94,7 @@ def compare(
     """
     named = _named(scenarios)
     _check_request(named, equal, target, mfu)
-    contenders, notes, warnings = [], [], []
+    contenders, findings = [], []
     for name, scenario in named.items():
         try:
             if equal and target is None:
@@ -106,32 +104,30 @@ def compare(
             contenders.append(_contender(name, sized, mfu, what_if or {}, goal))
         except InputError as error:
             raise InputError(f"{name}: {error}") from None
-        notes += [f"{name}: {note}" for note in remarks.notes(sized, [contenders[-1].design])]
-        warnings += _warnings(contenders[-1])
+        findings += _findings(contenders[-1])
     if not all(s.cluster.gpu_speed for s in named.values()):
-        notes.append("Every kind of GPU counts as 1 unless cluster.gpu_speed says otherwise.")
-    if len({s.model for s in named.values()}) > 1:
-        warnings.append("The scenarios use different models; `--model refined` makes them alike.")
+        findings.append(found(Note.NO_GPU_SPEED))
+    if len(models := {s.model for s in named.values()}) > 1:
+        findings.append(found(Doubt.DIFFERENT_MODELS, models=sorted(models)))
     return Comparison(
         equal=equal,
         target=target,
         mfu=mfu,
         what_if=dict(what_if or {}),
         scenarios=tuple(contenders),
-        notes=tuple(notes),
-        warnings=tuple(warnings),
+        findings=tuple(findings),
     )
 
 
-def _warnings(c: Contender) -> list[str]:
-    found = [f"{c.name}: {warning}" for warning in remarks.warnings(c.scenario, [c.design])]
-    if c.what_if:
-        found += [
-            f"{c.name}, what if: {w}" for w in remarks.warnings(c.scenario, [c.what_if.design])
-        ]
-    if c.productivity and c.productivity.program_goodput > 1:
-        found.append(f"{c.name}: the MFU times its throughput scales exceeds 100%; lower the MFU.")
-    return found
+def _findings(c: Contender) -> list[Finding]:
+    own = diagnose(c.scenario, [c.design])
+    if c.productivity and (share := c.productivity.program_goodput) > 1:
+        own.append(found(Doubt.MFU_TOO_HIGH, c.design.label, program_goodput=share))
+    changed = doubts([c.what_if.design]) if c.what_if else []
+    return [
+        *(replace(finding, where=c.name) for finding in own),
+        *(replace(finding, where=f"{c.name}, what if") for finding in changed),
+    ]
 
 
 def _named(sources: Sequence[ScenarioSource] | Mapping[str, ScenarioSource]) -> dict[str, Scenario]:
@@ -168,7 +164,7 @@ def _amount(scenario: Scenario, equal: Equal) -> float:
 
 def _sized(scenario: Scenario, equal: Equal, target: float) -> Scenario:
     if equal == "goodput":
-        racks = fewest_racks(Sizes(scenario), target)
+        racks = fewest_racks(RackCounts(scenario), target)
     else:
         step = zone_step(scenario)
         racks = bills.racks_within(scenario, equal, target) // step * step
@@ -182,20 +178,20 @@ def _contender(
     changes: Mapping[str, object],
     goal: float | None,
 ) -> Contender:
-    design, yearly = rank(scenario)[0][0], sum(bills.yearly_costs(scenario).values())
-    per_gpu_year = yearly / design.goodput_gpus if yearly and design.goodput_gpus else None
+    design, yearly = rank(scenario)[0][0], bills.yearly_total(scenario)
+    hourly = design.goodput_gpus and bills.per_gpu_hour(yearly, design.goodput_gpus)
     what_if = None
     if changes:
         changed = load_scenario(scenario, {k: _scaled(scenario, k, v) for k, v in changes.items()})
         better = rank(changed)[0][0]
         added = better.goodput_gpus - design.goodput_gpus
-        dearer, racks = sum(bills.yearly_costs(changed).values()) - yearly, None
+        dearer, racks = bills.yearly_total(changed) - yearly, None
         with suppress(InputError):
-            racks = fewest_racks(Sizes(changed), goal) if goal else None
+            racks = fewest_racks(RackCounts(changed), goal) if goal else None
         what_if = WhatIf(
             design=better,
             added_goodput_gpus=added,
-            yearly_worth=added * per_gpu_year - dearer if per_gpu_year else None,
+            yearly_worth=bills.yearly_worth(added, hourly, dearer) if hourly else None,
             racks_per_zone=racks,
         )
     return Contender(
@@ -204,7 +200,7 @@ def _contender(
         cluster_gpus=scenario.cluster.gpus,
         power_kw=bills.power_kw(scenario),
         purchase_price=bills.purchase_price(scenario),
-        cost_per_goodput_gpu_hour=per_gpu_year / HOURS_PER_YEAR if per_gpu_year else None,
+        cost_per_goodput_gpu_hour=hourly or None,
         design=design,
         effective_training_time_ratio=design.cett * scenario.cluster.gpus / design.job_gpus,
         productivity=_productivity(scenario, design, mfu) if mfu else None,

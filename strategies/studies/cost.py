@@ -8,14 +8,16 @@ from dataclasses import dataclass
 from itertools import combinations
 
 from strategies.errors import InputError
-from strategies.result import Result
+from strategies.findings import Note, found
+from strategies.result import Diagnosed
+from strategies.scenario import bills
 from strategies.scenario.loading import ScenarioSource, load_scenario
 from strategies.scenario.schema import Scenario, Upgrade
 from strategies.scenario.units import HOURS_PER_YEAR
-from strategies.search import remarks
 from strategies.search.design import Design
-from strategies.search.optimize import rank
-from strategies.studies import bills
+from strategies.search.diagnostics import input_findings
+from strategies.search.ranking import rank
+from strategies.search.validity import doubts
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -34,7 +36,7 @@ class Step:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Costs(Result):
+class Costs(Diagnosed):
     """Money is in the scenario's currency."""
 
     _view = "costs"
@@ -45,11 +47,9 @@ class Costs(Result):
     yearly_cost: float
     yearly_cost_parts: Mapping[str, float]
     cost_per_goodput_gpu_hour: float
+    cost_per_kept_gpu_hour: float
     yearly_losses: Mapping[str, float]
     upgrades: tuple[Step, ...]
-    notes: tuple[str, ...]
-    warnings: tuple[str, ...]
-    assumptions: tuple[str, ...]
 
 
 def cost(scenario: ScenarioSource) -> Costs:
@@ -63,16 +63,16 @@ def cost(scenario: ScenarioSource) -> Costs:
         raise InputError(
             "the job can never run, so its goodput has no price; see `sparing optimize`"
         )
-    hourly = yearly / (design.goodput_gpus * HOURS_PER_YEAR)
+    hourly = bills.per_gpu_hour(yearly, design.goodput_gpus)
     steps = _rank_upgrades(scenario, design, scenario.cost.lifetime, hourly)
-    notes = remarks.input_notes(scenario)
+    notes = input_findings(scenario)
     notes += [
-        f'"{one.name}" and "{other.name}" both set {min(shared)}; only one of them need be bought.'
+        found(Note.UPGRADES_OVERLAP, upgrades=[one.name, other.name], key=min(shared))
         for one, other in combinations(scenario.upgrade, 2)
         if (shared := one.set.keys() & other.set.keys())
     ]
     if scenario.cost.crew_price and scenario.repair.crews is None:
-        notes.append("cost.crew_price is not charged while repair.crews is unlimited.")
+        notes.append(found(Note.CREWS_NOT_CHARGED))
     return Costs(
         scenario=scenario,
         model=scenario.model,
@@ -81,23 +81,10 @@ def cost(scenario: ScenarioSource) -> Costs:
         yearly_cost=yearly,
         yearly_cost_parts=parts,
         cost_per_goodput_gpu_hour=hourly,
+        cost_per_kept_gpu_hour=bills.per_gpu_hour(yearly, scenario.cluster.gpus * design.cett),
         yearly_losses={name: share * yearly for name, share in design.losses.items()},
         upgrades=steps,
-        notes=tuple(notes),
-        warnings=tuple(
-            dict.fromkeys(
-                w
-                for d in (design, *(s.design for s in steps))
-                for w in remarks.warnings(scenario, [d])
-            )
-        ),
-        assumptions=(
-            (
-                f"Purchases are spread evenly over {scenario.cost.lifetime / HOURS_PER_YEAR:.3g} "
-                "years, with no discounting."
-            ),
-            "Every GPU is powered and paid for, idle or not.",
-        ),
+        findings=(*notes, *doubts([design, *(step.design for step in steps)])),
     )
 
 
@@ -120,9 +107,9 @@ def _rank_upgrades(
 def _precedence(step: Step) -> tuple[float, float]:
     """Savings come first, then the cheapest goodput, and last what does neither."""
     price = step.cost_per_added_gpu_hour
-    return (
-        -math.inf if step.pays else math.inf
-    ) if price is None else price, -step.added_goodput_gpus
+    if price is None:
+        price = -math.inf if step.pays else math.inf
+    return price, -step.added_goodput_gpus
 
 
 def _try(
@@ -133,17 +120,16 @@ def _try(
         better = rank(upgraded)[0][0]
     except InputError as error:
         raise InputError(f'upgrade "{upgrade.name}": {error}') from None
-    bill = sum(bills.yearly_costs(upgraded).values()) - sum(bills.yearly_costs(scenario).values())
+    bill = bills.yearly_total(upgraded) - bills.yearly_total(scenario)
     yearly = bill + upgrade.yearly_price + upgrade.price * HOURS_PER_YEAR / lifetime_h
-    added = better.goodput_gpus - design.goodput_gpus
-    price = yearly / (added * HOURS_PER_YEAR) if added > 1e-9 * design.goodput_gpus else None
+    added, negligible = better.goodput_gpus - design.goodput_gpus, 1e-9 * design.goodput_gpus
+    price = bills.per_gpu_hour(yearly, added) if added > negligible else None
     step = Step(
         name=upgrade.name,
         yearly_cost=yearly,
         added_goodput_gpus=added,
         cost_per_added_gpu_hour=price,
-        pays=added * HOURS_PER_YEAR * hourly - yearly
-        > 1e-9 * hourly * HOURS_PER_YEAR * design.goodput_gpus,
+        pays=bills.yearly_worth(added, hourly, yearly) > bills.yearly_worth(negligible, hourly, 0),
         design=better,
     )
     return step, upgraded

@@ -9,7 +9,7 @@ import sympy as sp
 
 from ctmc import Chain, symbolic_first_passage, symbolic_steady_state
 from strategies.errors import InputError, suggestion
-from strategies.model.chains import OUT, spare_block_chain, spare_tray_chain, step_rates
+from strategies.model.supply.chains import OUT, spare_block_chain, spare_tray_chain, step_rates
 from strategies.result import Result
 from strategies.scenario.schema import Discipline, ModelName
 

@@ -4,21 +4,22 @@ from __future__ import annotations
 
 import math
 from bisect import bisect_left
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from strategies.errors import InputError
-from strategies.model.blocks_down import blocks_down
-from strategies.model.schemes import scheme_of
-from strategies.result import Result
+from strategies.findings import Note, found
+from strategies.result import Diagnosed
 from strategies.scenario.candidates import MAX_BLOCKS_PER_ZONE
+from strategies.scenario.cells import Cells
 from strategies.scenario.inputs import Inputs
 from strategies.scenario.loading import ScenarioSource, load_scenario
-from strategies.scenario.schema import Scenario
-from strategies.search import grid, remarks
+from strategies.scenario.schema import Scenario, StrategyId
 from strategies.search.axes import zone_step
 from strategies.search.design import Design, work_out
-from strategies.search.layouts import Layout
-from strategies.search.optimize import Excluded, rank
+from strategies.search.diagnostics import input_findings, too_few_crews
+from strategies.search.layouts import Layout, all_layouts
+from strategies.search.ranking import Excluded, rank
+from strategies.search.validity import doubts
 
 _MOST_GROWTH = 64
 _LEAST_TARGET = 1e-20
@@ -35,7 +36,7 @@ class Provision:
 
 
 @dataclass(frozen=True, kw_only=True)
-class SpareCount(Result):
+class SpareCount(Diagnosed):
     """Each strategy's provision, fewest racks first; the first is repeated at the top."""
 
     _view = "spare_count"
@@ -47,8 +48,6 @@ class SpareCount(Result):
     design: Design
     ranking: tuple[Provision, ...]
     excluded: tuple[Excluded, ...]
-    notes: tuple[str, ...]
-    warnings: tuple[str, ...]
 
 
 def fewest_spares(scenario: ScenarioSource, *, job_gpus: int, blocking: float = 0.01) -> SpareCount:
@@ -68,36 +67,39 @@ def fewest_spares(scenario: ScenarioSource, *, job_gpus: int, blocking: float = 
     roomy = _resized(scenario, max(cluster.racks_per_zone, step * math.ceil(racks / step)))
     excluded = list(rank(roomy)[1])
 
-    found: dict[grid.StrategyId, Provision | float] = {}
-    for layout in grid.all_layouts(roomy):
-        strategy = (layout.strategy.block_gpus, layout.strategy.spare_gpus)
-        new, old = _provide(scenario, layout, job_gpus, blocking), found.get(strategy)
-        if not isinstance(old, Provision) or (
-            isinstance(new, Provision) and _order(new) < _order(old)
-        ):
-            found[strategy] = new
-    ranking = sorted((p for p in found.values() if isinstance(p, Provision)), key=_order)
-    excluded += [
-        Excluded(block_gpus=block, spare_gpus=spare, reason=_stuck(floor))
-        for (block, spare), floor in found.items()
-        if isinstance(floor, float)
+    tried = [
+        _provide(scenario, layout, job_gpus, blocking)
+        for layout in all_layouts(Cells(roomy), "sparse")
     ]
-    if not ranking:
-        floor = min(floor for floor in found.values() if isinstance(floor, float))
-        raise InputError(f"blocking = {blocking:g} is out of reach: {_stuck(floor)}")
+    enough = [p for p in tried if p.design.blocking_probability <= blocking]
+    by_strategy: dict[StrategyId, Provision] = {}
+    for provision in sorted(enough, key=lambda p: (p.racks_per_zone, -p.design.goodput_gpus)):
+        by_strategy.setdefault(provision.design.strategy, provision)
+    floors: dict[StrategyId, float] = {}
+    for design in (p.design for p in tried if p.design.strategy not in by_strategy):
+        floors[design.strategy] = min(design.blocking_probability, floors.get(design.strategy, 1))
+    excluded += [Excluded(**s._asdict(), reason=_stuck(floor)) for s, floor in floors.items()]
+    if not (ranking := list(by_strategy.values())):
+        raise InputError(f"blocking = {blocking:g} is out of reach: {_stuck(min(floors.values()))}")
+
     best = ranking[0]
-    notes = remarks.crew_notes(best.design) + remarks.input_notes(scenario)
+    findings = too_few_crews(best.design) + input_findings(scenario)
     richest = max(ranking, key=lambda p: p.design.goodput_gpus / p.cluster_gpus)
     if richest is not best:
-        notes.append(
-            f"{richest.design.label} takes {richest.racks_per_zone:,} racks but gives the "
-            f"most goodput for each: {richest.design.goodput_gpus:,.0f} against "
-            f"{best.design.goodput_gpus:,.0f}."
+        findings.append(
+            found(
+                Note.MORE_GOODPUT_PER_RACK,
+                richest.design.label,
+                richest.design.goodput_gpus * best.cluster_gpus / richest.cluster_gpus
+                - best.design.goodput_gpus,
+                racks_per_zone=richest.racks_per_zone,
+                goodput_gpus=richest.design.goodput_gpus,
+                chosen_goodput_gpus=best.design.goodput_gpus,
+            )
         )
     if best.design.job_gpus != job_gpus:
-        notes.append(
-            f"The job is rounded up to {best.design.job_gpus:,} GPUs, to fill whole "
-            "blocks and groups in every zone."
+        findings.append(
+            found(Note.JOB_ROUNDED_UP, best.design.label, job_gpus=best.design.job_gpus)
         )
     return SpareCount(
         scenario=_resized(scenario, best.racks_per_zone),
@@ -108,13 +110,8 @@ def fewest_spares(scenario: ScenarioSource, *, job_gpus: int, blocking: float = 
         design=best.design,
         ranking=tuple(ranking),
         excluded=tuple(excluded),
-        notes=tuple(notes),
-        warnings=remarks.warnings(scenario, [p.design for p in ranking]),
+        findings=(*findings, *doubts([p.design for p in ranking])),
     )
-
-
-def _order(provision: Provision) -> tuple[int, float]:
-    return provision.racks_per_zone, -provision.design.goodput_gpus
 
 
 def _resized(scenario: Scenario, racks: int) -> Scenario:
@@ -128,40 +125,42 @@ def _stuck(floor: float) -> str:
     )
 
 
-def _provide(scenario: Scenario, layout: Layout, job_gpus: int, target: float) -> Provision | float:
-    """The provision, or else the blocking that remains. More racks never add blocking."""
+def _provide(scenario: Scenario, layout: Layout, job_gpus: int, target: float) -> Provision:
+    """The fewest racks that meet the target; or, if none do, as many as still help.
+
+    More racks never add blocking, so their number is doubled until it is enough, then bisected.
+    """
     zone, step = layout.zone, zone_step(scenario)
     group_gpus = zone.group_blocks * zone.working_trays * scenario.cluster.gpus_per_tray
     working = zone.group_blocks * math.ceil(job_gpus / (zone.zones * group_gpus))
     least = step * math.ceil(working / (zone.blocks_per_rack * step))
 
     def at(racks: int) -> tuple[Layout, int]:
-        sized = replace(zone, inputs=Inputs.of(_resized(scenario, racks)))
-        return replace(layout, zone=sized), sized.blocks - working
+        sized = layout.with_inputs(Inputs.of(_resized(scenario, racks)))
+        return sized, sized.zone.blocks - working
 
     def blocking(racks: int) -> float:
         sized, reserved = at(racks)
-        return (
-            scheme_of(zone)
-            .operate(sized.zone, blocks_down(sized.zone, "sparse"), reserved)
-            .blocked.item()
-        )
+        return sized.workload.operate(sized.supply, reserved).blocked.item()
 
     limit = min(
         _MOST_GROWTH * least + 1000 * step, MAX_BLOCKS_PER_ZONE // scenario.cluster.trays_per_rack
     )
     extra, before = step, math.inf
     while (floor := blocking(least + extra)) > target:
-        if least + 2 * extra > limit or (
-            extra > least and abs(before - floor) < 1e-9 * floor < 0.999e-9
-        ):
-            return floor
+        if least + 2 * extra > limit or (extra > least and _has_plateaued(before, floor)):
+            break
         extra, before = 2 * extra, floor
-    options = range(least, least + extra + 1, step)
-    racks = options[bisect_left(options, True, key=lambda racks: blocking(racks) <= target)]
-    sized, reserved = at(racks)
-    design = work_out(sized, blocks_down(sized.zone, "sparse"), reserved)
-    gpus = sized.zone.inputs.cluster.gpus
+    racks = least + extra
+    if floor <= target:
+        options = range(least, racks + 1, step)
+        racks = options[bisect_left(options, True, key=lambda racks: blocking(racks) <= target)]
+    design, gpus = work_out(*at(racks)), racks * zone.zones * scenario.cluster.rack_gpus
     return Provision(
         racks_per_zone=racks, cluster_gpus=gpus, idle_gpus=gpus - design.job_gpus, design=design
     )
+
+
+def _has_plateaued(previous: float, current: float) -> bool:
+    """Blocking that stays near 1 has not yet begun to fall, and so is no plateau."""
+    return math.isclose(previous, current, rel_tol=1e-9) and current < 0.999

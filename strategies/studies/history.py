@@ -14,10 +14,11 @@ from strategies.errors import InputError
 from strategies.ledger.intervals import Spans
 from strategies.ledger.rates import rates
 from strategies.ledger.records import Fleet, Ledger
+from strategies.result import Diagnosed
 from strategies.scenario.loading import load_scenario
 from strategies.scenario.schema import Cluster, Scenario
 from strategies.search.design import Design
-from strategies.search.optimize import pick
+from strategies.search.ranking import pick
 from strategies.simulation import campaign
 from strategies.simulation.recorded import recorded_run
 from strategies.studies.simulate import held_share, loss_shares, process_of
@@ -51,7 +52,8 @@ def drive(
 ) -> tuple[History, list[str]]:
     """Run the job over the record, in several random layouts; also return what was assumed."""
     scenario, cluster = _at_recorded_rates(ledger, scenario), scenario.cluster
-    design, notes = pick(scenario, *named)
+    design, cautions = pick(scenario, *named)
+    notes = list(Diagnosed(findings=tuple(cautions)).warnings)
     whole_racks = ledger.trays.units // cluster.trays_per_rack
     if not whole_racks:
         raise InputError(

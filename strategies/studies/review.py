@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from strategies.errors import InputError
+from strategies.scenario import bills
 from strategies.scenario.loading import load_scenario
 from strategies.scenario.rules import beyond_paper
 from strategies.scenario.schema import Scenario
 from strategies.search.optimize import Evaluation, Ranking, evaluate, optimize
 from strategies.search.regions import RegionMap, map_regions
-from strategies.studies import bills
 from strategies.studies.cost import Costs, cost
 from strategies.studies.derive import MAX_SPARE_TRAYS, Derivation, derive
 from strategies.studies.sensitivity import Sensitivity, sensitivity
@@ -44,7 +44,7 @@ def review(scenario: Scenario, seed: int, begin: Callable[[str], None]) -> Revie
     """`begin` is told of each of the six parts as it starts."""
     begin("Ranking strategies")
     ranking = optimize(scenario)
-    best, whole = ranking.best, scenario.recovery.scheme == "synchronous"
+    best, whole = ranking.best, not scenario.recovery.needs.runs_in_groups
     begin("Mapping regions")
     maps = _or_why(
         lambda: map_regions(scenario, points=MAP_POINTS, stage="all" if whole else "placement")

@@ -9,17 +9,18 @@ from dataclasses import dataclass
 import numpy as np
 
 from strategies.errors import InputError
-from strategies.result import Result
+from strategies.result import Diagnosed
 from strategies.scenario import keys
+from strategies.scenario.cells import Cells, check_ranges
 from strategies.scenario.fields import Kind
 from strategies.scenario.loading import ScenarioSource, load_scenario
 from strategies.scenario.schema import Scenario
-from strategies.search import grid
 from strategies.search.axes import parse_axis
-from strategies.search.cliff import HOLDS_UP, Cliff
+from strategies.search.cliff import Cliff, over_the_cliff
 from strategies.search.design import Design
+from strategies.search.directions import Direction, allowed, first_change, moved
 from strategies.search.optimize import optimize
-from strategies.studies.directions import Direction, allowed, cells, first_change
+from strategies.search.winners import held_layouts, held_log_goodput, winners
 
 BOTH_MTBFS = "Tray and rack MTBF"
 _STEP = 1e-5
@@ -33,7 +34,7 @@ class Swing:
     low: float
     high: float
     stated: bool
-    """False for a default range: half to double for times and crews, else ±10%."""
+    """False for a default range: half to double for times and counts, else ±10%."""
     held_goodput_gpus: tuple[float, float]
     reoptimized_goodput_gpus: tuple[float, float]
 
@@ -51,7 +52,7 @@ class BreakEven:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Edge:
-    """Where the design, held fixed, keeps under 80% of what re-choosing its reserve would give."""
+    """Where the design, held fixed, keeps under 80% of what more spare blocks would restore."""
 
     key: str
     value: float | None
@@ -59,7 +60,7 @@ class Edge:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Sensitivity(Result):
+class Sensitivity(Diagnosed):
     """`elasticities` are d ln goodput / d ln value, for the best design held fixed."""
 
     _view = "sensitivity"
@@ -71,8 +72,6 @@ class Sensitivity(Result):
     break_even: tuple[BreakEven, ...]
     cliff_edges: tuple[Edge, ...]
     cliff: Cliff | None
-    notes: tuple[str, ...]
-    warnings: tuple[str, ...]
 
 
 def sensitivity(
@@ -92,7 +91,7 @@ def sensitivity(
         axis = parse_axis(scenario, text)
         stated[axis.key] = (axis.low, axis.high)
     for key, span in stated.items():
-        grid.check_ranges(scenario, {key: span})
+        check_ranges(scenario, {key: span})
     report = progress or (lambda what, done, total: None)
     report("Searching", 0, 4)
     ranking = optimize(scenario, solver="closed-form")
@@ -114,18 +113,13 @@ def sensitivity(
         break_even=break_even,
         cliff_edges=_edges(scenario, design, inputs),
         cliff=ranking.cliff,
-        notes=ranking.notes,
-        warnings=ranking.warnings,
+        findings=ranking.findings,
     )
 
 
 def _inputs(scenario: Scenario, design: Design) -> list[Direction]:
     """Every smooth key that has a value. Of the strategies' own scales, only the winner's."""
-    own = [
-        f"strategy[{n}]."
-        for n, s in enumerate(scenario.strategy)
-        if (s.block_gpus, s.spare_gpus) == (design.block_gpus, design.spare_gpus)
-    ]
+    own = [f"strategy[{n}]." for n, s in enumerate(scenario.strategy) if s.id == design.strategy]
     return [
         Direction(name, {name: key.value})
         for name, key in keys.numeric_keys(scenario).items()
@@ -137,7 +131,7 @@ def _inputs(scenario: Scenario, design: Design) -> list[Direction]:
 def _elasticities(scenario: Scenario, design: Design, inputs: list[Direction]) -> dict[str, float]:
     """Central differences; one-sided for a key that sits at the end of what is allowed."""
     factors = np.array([[allowed(scenario, d, 1 + s * _STEP) for s in (-1, 1)] for d in inputs])
-    logs = grid.held_log_goodput(scenario, cells(inputs, factors), design)
+    logs = held_log_goodput(moved(scenario, inputs, factors), design)
     slopes = np.diff(logs)[:, 0] / np.diff(np.log(factors))[:, 0]
     found = zip((d.name for d in inputs), slopes.tolist(), strict=True)
     return dict(sorted(found, key=lambda item: -abs(item[1])))
@@ -155,19 +149,23 @@ def _tornado(
         low, high = (allowed(scenario, direction, f) for f in ((0.5, 2) if wide else (0.9, 1.1)))
         value = direction.values[direction.name]
         spans[direction.name] = (value * low, value * high)
-    if crews := scenario.repair.crews:
-        spans["repair.crews"] = (math.ceil(crews / 2), 2 * crews)
+    for name, key in known.items():
+        if key.value and name.startswith(("repair", "recovery", "performance")):
+            if key.kind is Kind.COUNT:
+                spans[name] = (math.ceil(key.value / 2), 2 * key.value)
+            elif key.kind is Kind.THRESHOLD:
+                spans[name] = (0.9 * key.value, min(1.1 * key.value, 1))
     swings = []
-    for key, span in {**spans, **stated}.items():
-        ends = {key: np.array(span, dtype=np.float64)}
-        held = np.exp(grid.held_log_goodput(scenario, ends, design)).tolist()
-        best = grid.podium(scenario, ends).goodput_gpus.tolist()
+    for name, span in {**spans, **stated}.items():
+        ends = Cells(scenario, {name: np.array(span, dtype=np.float64)})
+        held = np.exp(held_log_goodput(ends, design)).tolist()
+        best = winners(ends).goodput_gpus.tolist()
         swings.append(
             Swing(
-                key=key,
+                key=name,
                 low=span[0],
                 high=span[1],
-                stated=key in stated,
+                stated=name in stated,
                 held_goodput_gpus=(held[0], held[1]),
                 reoptimized_goodput_gpus=(best[0], best[1]),
             )
@@ -178,15 +176,15 @@ def _tornado(
 def _break_even(
     scenario: Scenario, design: Design, inputs: list[Direction]
 ) -> tuple[BreakEven, ...]:
-    def dethroned(values: grid.Values) -> np.ndarray:
-        result = grid.podium(scenario, values)
-        own = result.strategies.index((design.block_gpus, design.spare_gpus))
+    def dethroned(cells: Cells) -> np.ndarray:
+        result = winners(cells)
+        own = result.strategies.index(design.strategy)
         return np.asarray((result.winner != own) & (result.goodput_gpus > 0))
 
     found = []
     for direction, factor in first_change(scenario, inputs, dethroned):
         value = direction.values[direction.name] * factor
-        beyond = grid.podium(scenario, {direction.name: np.array([value])})
+        beyond = winners(Cells(scenario, {direction.name: np.array([value])}))
         block, spare = beyond.strategies[beyond.winner[0]]
         found.append(
             BreakEven(
@@ -207,11 +205,9 @@ def _edges(scenario: Scenario, design: Design, inputs: list[Direction]) -> tuple
         if key.startswith(("failures.tray", "failures.rack")) and key.endswith("mtbf")
     }
 
-    def fallen(values: grid.Values) -> np.ndarray:
-        resized = grid.goodput_by_strategy(scenario, values)[design.block_gpus, design.spare_gpus]
-        return np.asarray(
-            np.exp(grid.held_log_goodput(scenario, values, design)) < HOLDS_UP * resized
-        )
+    def fallen(cells: Cells) -> np.ndarray:
+        ((_, layout, reserved),) = held_layouts(cells, design)
+        return np.broadcast_to(over_the_cliff(layout, reserved)[0], cells.shape)
 
     together = [Direction(BOTH_MTBFS, both)] if len(both) > 1 else []
     edges = [

@@ -13,15 +13,17 @@ import numpy as np
 from strategies.arrays import Floats
 from strategies.errors import InputError
 from strategies.files import PathLike, write_whole
-from strategies.result import NOT_IN_JSON, Result
+from strategies.findings import Doubt, Finding, Note, found
+from strategies.result import NOT_IN_JSON, Diagnosed
 from strategies.scenario.loading import ScenarioSource, load_scenario
 from strategies.scenario.schema import Scenario, Shapes
-from strategies.search import remarks
 from strategies.search.design import Design, layout_of
-from strategies.search.optimize import pick
+from strategies.search.diagnostics import input_findings, too_few_crews
+from strategies.search.ranking import pick
 from strategies.simulation import campaign, runs
 from strategies.simulation.campaign import Estimate, Progress
 from strategies.simulation.process import Process
+from strategies.simulation.schemes import job_type
 
 DEFAULT_PRECISION = 0.001
 DEFAULT_RUNS = 1000
@@ -51,7 +53,7 @@ class RunLength:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Simulation(Result):
+class Simulation(Diagnosed):
     """Simulated figures; `design` holds the analytic ones, from the model named."""
 
     _view = "simulation"
@@ -73,8 +75,6 @@ class Simulation(Result):
     crew_utilisation: float | None
     losses: Mapping[str, float]
     run_length: RunLength | None
-    notes: tuple[str, ...]
-    warnings: tuple[str, ...]
     _process: Process = field(repr=False, compare=False, metadata=NOT_IN_JSON)
 
 
@@ -106,7 +106,7 @@ def simulate(
         raise _never_runs(design)
     process, held = process_of(scenario, design), held_share(design)
     with campaign.workers(executor) as pool:
-        found = campaign.estimate(
+        estimate = campaign.estimate(
             process,
             seed=seed,
             hours=hours,
@@ -114,37 +114,44 @@ def simulate(
             executor=pool,
             progress=progress,
         )
-        kept, length = found.means["kept"], None
+        kept, length = estimate.means["kept"], None
         if kept <= 0:
             raise _never_runs(design)
-        if work_h is not None and not found.interrupted:
-            length = _run_length(process, found, work_h, runs or DEFAULT_RUNS, seed, pool, progress)
+        if work_h is not None and not estimate.interrupted:
+            length = _run_length(
+                process, estimate, work_h, runs or DEFAULT_RUNS, seed, pool, progress
+            )
 
-    means, crews = dict(found.means), scenario.repair.crews
+    means, crews = dict(estimate.means), scenario.repair.crews
     failures, crew_hours, rate = (means.pop(k) for k in ("failures", "crew_hours", "interruptions"))
-    cett, spread, total_h = held * kept, held * found.half_width, found.count * found.run_h
-    open_share = 1 if scenario.recovery.scheme == "replica" else 1 - means["blocked"]
+    cett, spread, total_h = held * kept, held * estimate.half_width, estimate.count * estimate.run_h
+    open_share = 1 if job_type(process).struck_while_blocked else 1 - means["blocked"]
     return Simulation(
         scenario=scenario,
         model=scenario.model,
         design=design,
         seed=seed,
         hours=total_h,
-        replications=found.count,
+        replications=estimate.count,
         warm_up_h=process.warm_up_h,
-        interrupted=found.interrupted,
+        interrupted=estimate.interrupted,
         failures=round(failures * total_h),
         cett=cett,
         cett_interval=(max(cett - spread, 0.0), cett + spread),
         analytic_cett=design.cett,
-        goodput_gpus=scenario.cluster.gpus * cett * design.hardware_scale * design.llm_scale,
+        goodput_gpus=layout_of(design).peak_goodput.item() * cett,
         blocking_probability=means["blocked"],
         interruptions_per_h=rate / open_share if open_share > 0 else math.nan,
         crew_utilisation=crew_hours / (crews * scenario.cluster.zones) if crews else None,
         losses=loss_shares(design, means),
         run_length=length,
-        notes=tuple(remarks.crew_notes(design) + _shape_notes(scenario)),
-        warnings=(*cautions, *_thin_evidence(process, found)),
+        findings=(
+            *too_few_crews(design),
+            *_shape_findings(scenario),
+            *(f for f in input_findings(scenario) if f.cause is Note.PLACEHOLDERS),
+            *cautions,
+            *_thin_evidence(process, estimate),
+        ),
         _process=process,
     )
 
@@ -158,7 +165,7 @@ def process_of(scenario: Scenario, design: Design) -> Process:
         trays=zone.trays,
         spare_trays=zone.spare_trays,
         reserved_blocks=design.reserved_blocks,
-        group_blocks=1 if zone.inputs.scheme == "synchronous" else zone.group_blocks,
+        group_blocks=zone.group_blocks if zone.inputs.needs.runs_in_groups else 1,
         period_h=design.checkpoint_period_h,
     )
 
@@ -169,12 +176,17 @@ def held_share(design: Design) -> float:
 
 
 def loss_shares(design: Design, per_hour: Mapping[str, float]) -> dict[str, float]:
-    """A job's tally as shares of all GPU time. What it does not account for is lost work."""
+    """A job's tally as shares of all GPU time. What it does not account for is lost work.
+
+    Idle spares are a matter of counting, and need no tally. Any other loss that the job does not
+    tally is left out, and is never filled in from the model.
+    """
     timed = {name: share for name, share in per_hour.items() if name in design.losses}
     if "lost_work" in design.losses:
         timed["lost_work"] = max(0.0, 1 - per_hour["kept"] - sum(timed.values()))
     held = held_share(design)
-    return {**design.losses, **{name: held * share for name, share in timed.items()}}
+    shares = {name: design.losses[name] for name in _SPARES}
+    return shares | {name: held * timed[name] for name in design.losses if name in timed}
 
 
 def blocks_down_over_time(result: Simulation, points: int = 3000) -> tuple[Floats, Floats]:
@@ -276,26 +288,25 @@ def _quantiles(ordered: Floats) -> dict[str, Quantile]:
     return found
 
 
-def _shape_notes(scenario: Scenario) -> list[str]:
+def _shape_findings(scenario: Scenario) -> list[Finding]:
     if scenario.simulation is None:
         return []
-    return ["The analytic figures take exponential times in place of the [simulation] shapes."]
+    life = scenario.simulation.tray_lifetime
+    falling = [found(Note.FALLING_HAZARD, k=life.k)] if life and life.k and life.k < 1 else []
+    return [found(Note.SHAPES_NOT_MODELLED), *falling]
 
 
-def _thin_evidence(process: Process, found: Estimate) -> list[str]:
-    hours, cluster, said = found.count * found.run_h, process.inputs.cluster, []
-    if found.interrupted:
-        said.append(f"Stopped early; this is what {found.count:,} replications show.")
+def _thin_evidence(process: Process, estimate: Estimate) -> list[Finding]:
+    hours, cluster, said = estimate.count * estimate.run_h, process.inputs.cluster, []
+    if estimate.interrupted:
+        said.append(found(Doubt.STOPPED_EARLY, replications=estimate.count))
     rare = [
         count
         for domain in process.inputs.domains[1:]
         if 0 < (count := cluster.racks // domain.racks * domain.rate.item() * hours) < 30
     ]
     if rare:
-        said.append(
-            f"A failure domain fails only about {min(rare):.1f} times in this run, so the interval "
-            "may be too narrow; simulate more hours."
-        )
-    if process.failures_per_h and found.means["failures"] * hours < 1000:
-        said.append("Fewer than 1,000 failures were simulated, so the interval may be too narrow.")
+        said.append(found(Doubt.RARE_DOMAIN_FAILURES, expected_failures=min(rare)))
+    if process.failures_per_h and (failures := estimate.means["failures"] * hours) < 1000:
+        said.append(found(Doubt.FEW_FAILURES, failures=round(failures)))
     return said

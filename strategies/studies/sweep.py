@@ -7,14 +7,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from strategies.errors import InputError
-from strategies.result import Result
+from strategies.result import Diagnosed
+from strategies.scenario.cells import Cells, check_ranges
 from strategies.scenario.loading import ScenarioSource, load_scenario
 from strategies.scenario.schema import Scenario
-from strategies.search import grid
 from strategies.search.axes import Axis, parse_axis, without_parts
 from strategies.search.design import Design
 from strategies.search.optimize import optimize
-from strategies.search.regions import corner_warnings
+from strategies.search.regions import corner_doubts
+from strategies.search.winners import goodput_by_strategy, held_log_goodput, winners
 
 MAX_POINTS = 10_000
 
@@ -29,7 +30,7 @@ class Curve:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Sweep(Result):
+class Sweep(Diagnosed):
     """Curves over one key. `held_goodput_gpus` is that of today's best design, held fixed."""
 
     _view = "sweep"
@@ -40,8 +41,6 @@ class Sweep(Result):
     curves: tuple[Curve, ...]
     design: Design
     held_goodput_gpus: tuple[float, ...]
-    notes: tuple[str, ...]
-    warnings: tuple[str, ...]
 
 
 def sweep(scenario: ScenarioSource, key: str, *, points: int = 101) -> Sweep:
@@ -51,9 +50,9 @@ def sweep(scenario: ScenarioSource, key: str, *, points: int = 101) -> Sweep:
         raise InputError(f"points = {points}: use 2 to {MAX_POINTS:,}")
     axis = parse_axis(scenario, key)
     base, notes = without_parts(scenario, [axis.key])
-    values = {axis.key: (along := axis.values(points))}
-    grid.check_ranges(base, {axis.key: (along[0], along[-1])})
-    ends = {axis.key: along[[0, -1]]}
+    cells = Cells(base, {axis.key: (along := axis.values(points))})
+    check_ranges(base, {axis.key: (along[0], along[-1])})
+    ends = Cells(base, {axis.key: along[[0, -1]]})
     ranking = optimize(scenario, solver="closed-form")
     return Sweep(
         scenario=scenario,
@@ -62,10 +61,9 @@ def sweep(scenario: ScenarioSource, key: str, *, points: int = 101) -> Sweep:
         values=tuple(along.tolist()),
         curves=tuple(
             Curve(block_gpus=block, spare_gpus=spare, goodput_gpus=tuple(goodput.tolist()))
-            for (block, spare), goodput in grid.goodput_by_strategy(base, values).items()
+            for (block, spare), goodput in goodput_by_strategy(cells).items()
         ),
         design=ranking.best,
-        held_goodput_gpus=tuple(np.exp(grid.held_log_goodput(base, values, ranking.best)).tolist()),
-        notes=tuple(notes),
-        warnings=corner_warnings(base, ends, grid.podium(base, ends)),
+        held_goodput_gpus=tuple(np.exp(held_log_goodput(cells, ranking.best)).tolist()),
+        findings=(*notes, *corner_doubts(ends, winners(ends))),
     )

@@ -2,32 +2,33 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Literal, get_args
 
 import numpy as np
 
-from strategies.arrays import Floats, Ints
+from strategies.arrays import Floats
 from strategies.errors import InputError, suggestion
-from strategies.model.schemes import scheme_of
-from strategies.result import NOT_IN_JSON, Result
-from strategies.scenario import keys
+from strategies.findings import Note, found
+from strategies.result import NOT_IN_JSON, Diagnosed
+from strategies.scenario import sampling
 from strategies.scenario.candidates import candidates
+from strategies.scenario.cells import Cells, Values, check_ranges
 from strategies.scenario.loading import ScenarioSource, load_scenario
-from strategies.scenario.schema import Scenario
-from strategies.search import grid, remarks
+from strategies.scenario.schema import Scenario, StrategyId
+from strategies.search import objectives
+from strategies.search.best import best
 from strategies.search.design import Design
-from strategies.search.layouts import Layout
-from strategies.search.optimize import Excluded, pick, rank
-from strategies.studies import sampling
+from strategies.search.diagnostics import input_findings
+from strategies.search.layouts import layouts
+from strategies.search.ranking import Excluded, pick, rank
+from strategies.search.validity import doubts
+from strategies.search.winners import goodput_by_strategy, held_log_goodput
 
 Criterion = Literal["expected", "p5", "regret"]
 
 MAX_SAMPLES = 200_000
 MAX_SAMPLED_BLOCKS = 2_000_000_000
-_TABLE_ENTRIES = 5_000_000
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -44,11 +45,13 @@ class Prospect:
     worst_regret: float
     chance_best: float
     """The share of samples in which it does best among the ranked designs."""
+    strategy_chance_best: float
+    """The share of samples in which its strategy does best, each with its job sized for them."""
     goodput_samples: Floats = field(repr=False, compare=False, metadata=NOT_IN_JSON)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Uncertainty(Result):
+class Uncertainty(Diagnosed):
     """Each strategy's most robust design, best first, and the design that ignores the ranges."""
 
     _view = "uncertainty"
@@ -63,9 +66,6 @@ class Uncertainty(Result):
     nominal: Prospect
     excluded: tuple[Excluded, ...]
     sobol: tuple[sampling.SobolIndex, ...]
-    notes: tuple[str, ...]
-    warnings: tuple[str, ...]
-    assumptions: tuple[str, ...]
 
     @property
     def best(self) -> Prospect:
@@ -90,39 +90,45 @@ def uncertainty(
     nominal, excluded = rank(scenario, solver="closed-form")
     drawn, ends = sampling.sample(scenario, samples, seed), sampling.corners(scenario)
     values = {key: np.r_[drawn[key], ends[key]] for key in drawn}
-    grid.check_ranges(scenario, {key: (v.min(), v.max()) for key, v in values.items()})
+    check_ranges(scenario, {key: (v.min(), v.max()) for key, v in values.items()})
 
-    resized = grid.goodput_by_strategy(scenario, values)
+    cells = Cells(scenario, values)
+    resized = goodput_by_strategy(cells)
     hindsight = np.maximum(np.max(list(resized.values()), axis=0), 1e-300)
-    score = partial(_score, choose, samples, hindsight)
+    best_strategy = np.argmax(list(resized.values()), axis=0)[:samples]
+    criteria = {  # The corners of the ranges follow the samples, and count only as worst cases.
+        "expected": objectives.expected(samples),
+        "p5": objectives.quantile(samples, 0.05),
+        "regret": objectives.least_regret(hindsight),
+    }
 
-    def outcome(design: Design, at: grid.Values) -> Floats:
+    def outcome(design: Design, at: Values) -> Floats:
         if not resize:
-            return np.exp(grid.held_log_goodput(scenario, at, design))
-        by_strategy = resized if at is values else grid.goodput_by_strategy(scenario, at)
-        return by_strategy[design.block_gpus, design.spare_gpus]
+            return np.exp(held_log_goodput(Cells(scenario, at), design))
+        by_strategy = resized if at is values else goodput_by_strategy(Cells(scenario, at))
+        return by_strategy[design.strategy]
 
-    if resize:
-        chosen = [(design, outcome(design, values)) for design in nominal]
-    else:
-        chosen = _robust_designs(scenario, values, score)
-    chosen.sort(key=lambda pair: -float(score(pair[1])))
+    robust = nominal if resize else [_robust_design(cells, s, criteria[choose]) for s in resized]
+    chosen = [(design, outcome(design, values)) for design in robust]
+    chosen.sort(key=lambda pair: -float(criteria[choose](pair[1])))
     table = np.array([goodput[:samples] for _, goodput in chosen])
 
-    def prospect(design: Design, goodput: Floats, best: np.ndarray) -> Prospect:
+    def prospect(design: Design, goodput: Floats, wins: np.ndarray) -> Prospect:
         regret = np.maximum(1 - goodput / hindsight, 0)
+        strategy_wins = best_strategy == list(resized).index(design.strategy)
         return Prospect(
             design=design,
-            expected_goodput_gpus=float(goodput[:samples].mean()),
-            p5_goodput_gpus=float(_score("p5", samples, hindsight, goodput)),
+            expected_goodput_gpus=float(criteria["expected"](goodput)),
+            p5_goodput_gpus=float(criteria["p5"](goodput)),
             expected_regret=float(regret[:samples].mean()),
             worst_regret=float(regret.max()),
-            chance_best=float(best.mean()),
+            chance_best=float(wins.mean()),
+            strategy_chance_best=float(strategy_wins.mean()),
             goodput_samples=goodput[:samples],
         )
 
     central, designs = outcome(nominal[0], values), [design for design, _ in chosen]
-    sobol = sampling.sobol_indices(scenario, partial(outcome, designs[0]), samples, seed)
+    sobol = sampling.sobol_indices(scenario, lambda at: outcome(designs[0], at), samples, seed)
     return Uncertainty(
         scenario=scenario,
         model=scenario.model,
@@ -135,17 +141,10 @@ def uncertainty(
         nominal=prospect(nominal[0], central, central[:samples] >= table.max(axis=0) * (1 - 1e-12)),
         excluded=excluded,
         sobol=sobol,
-        notes=(
-            *([] if sobol else ["Goodput does not vary over these ranges, so no input is ranked."]),
-            *remarks.input_notes(scenario),
-        ),
-        warnings=remarks.warnings(scenario, designs),
-        assumptions=(
-            "The job is resized once the true rates are known; only the hardware is fixed."
-            if resize
-            else "The hardware and the job's size are both fixed before the true rates are known.",
-            "The uncertain inputs are independent of each other.",
-            *remarks.assumptions(scenario, designs[0]),
+        findings=(
+            *([] if sobol else [found(Note.NOTHING_VARIES)]),
+            *input_findings(scenario),
+            *doubts(designs),
         ),
     )
 
@@ -173,56 +172,14 @@ def _check_request(scenario: Scenario, choose: str, samples: int, seed: int) -> 
         raise InputError(f"seed = {seed}: use 0 or more")
 
 
-def _score(choose: Criterion, samples: int, hindsight: Floats, goodput: Floats) -> Floats:
-    """Higher is better, and never lower for more goodput. Corners count only as worst cases."""
-    if choose == "regret":
-        return np.asarray((goodput / hindsight).min(axis=-1))
-    drawn = goodput[..., :samples]
-    return np.asarray(drawn.mean(axis=-1) if choose == "expected" else np.quantile(drawn, 0.05, -1))
+def _robust_design(cells: Cells, strategy: StrategyId, objective: objectives.Objective) -> Design:
+    """A strategy's best-scoring group size and reserve, worked out at the central values."""
+    options = layouts(cells, strategy)
+    choice = best(options, lambda goodput: objective(_in_every_cell(goodput, cells)))
+    reserved, group_gpus = int(choice.reserved_blocks), options[choice.layout].group_gpus
+    return pick(cells.scenario, *strategy, reserved, group_gpus, "closed-form")[0]
 
 
-def _robust_designs(
-    scenario: Scenario, values: grid.Values, score: Callable[[Floats], Floats]
-) -> list[tuple[Design, Floats]]:
-    """Each strategy's best-scoring group size and reserve, with its goodput in every sample."""
-    best: dict[grid.StrategyId, tuple[float, int, int | None, Floats]] = {}
-    for layout in grid.all_layouts(keys.vary(scenario, values)):
-        strategy = (layout.strategy.block_gpus, layout.strategy.spare_gpus)
-        points, reserved, goodput = _best_reserve(layout, grid.shape_of(values), score)
-        if strategy not in best or (points, -reserved) > (best[strategy][0], -best[strategy][1]):
-            best[strategy] = (points, reserved, layout.group_gpus, goodput)
-    return [
-        (pick(scenario, *strategy, reserved, group, "closed-form")[0], goodput)
-        for strategy, (_, reserved, group, goodput) in best.items()
-    ]
-
-
-def _best_reserve(
-    layout: Layout, shape: tuple[int, ...], score: Callable[[Floats], Floats]
-) -> tuple[float, int, Floats]:
-    """Score a few reserves, then all those that their stretch's upper bound does not rule out."""
-    zone = layout.zone
-
-    def best_of(reserves: Ints) -> tuple[float, int, Floats]:
-        found = []
-        for part in np.array_split(reserves, 1 + len(reserves) * shape[0] // _TABLE_ENTRIES):
-            table = _rows(grid.log_goodputs(layout, part), shape)
-            points = score(table)
-            found.append(
-                (float(points.max()), int(part[points.argmax()]), table[points.argmax()].copy())
-            )
-        return max(found, key=lambda entry: entry[0])
-
-    knots, bounds = scheme_of(zone).stretch_ceilings(zone)
-    incumbent = best_of(knots)
-    if len(knots) == len(zone.reserves):
-        return incumbent
-    upper = score(_rows(grid.as_goodput(layout, np.moveaxis(bounds, -1, 0)), shape))
-    open_stretches = upper >= incumbent[0] - 1e-12 * abs(incumbent[0])
-    return best_of(zone.reserves[open_stretches[np.searchsorted(knots, zone.reserves)]])
-
-
-def _rows(log_goodput: Floats, shape: tuple[int, ...]) -> Floats:
-    return np.broadcast_to(
-        np.exp(log_goodput).reshape(len(log_goodput), -1), (len(log_goodput), *shape)
-    )
+def _in_every_cell(goodput: Floats, cells: Cells) -> Floats:
+    """Goodput is a single column if no uncertain input touches this strategy."""
+    return np.broadcast_to(goodput, (len(goodput), *cells.shape))

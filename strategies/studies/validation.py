@@ -10,8 +10,8 @@ from strategies.errors import InputError
 from strategies.result import Result
 from strategies.scenario.loading import load_scenario
 from strategies.scenario.rules import beyond_paper
-from strategies.search import remarks
-from strategies.search.optimize import pick
+from strategies.search import validity
+from strategies.search.ranking import pick
 from strategies.simulation.campaign import Progress
 from strategies.studies.simulate import process_of, simulate
 
@@ -195,23 +195,16 @@ def check(case: Case, seed: int, failures: float, executor: Executor | None = No
     paper = (
         None if beyond_paper(scenario) else pick(load_scenario(scenario, model="paper"), **named)
     )
-    share = remarks.domain_share(design)
-    inside = (
-        design.blocking_probability <= remarks.MOST_BLOCKED
-        and share <= remarks.MOST_DOMAIN_SHARE
-        and (design.crew_utilisation or 0) <= remarks.MOST_CREW_UTILISATION
-    )
-    plain = scenario.recovery.scheme == "synchronous" and scenario.repair.crews is None
     return Check(
         change=case.change,
         cluster_gpus=scenario.cluster.gpus,
         **named,
         blocking_probability=design.blocking_probability,
-        domain_share=share,
+        domain_share=validity.domain_share(design),
         crew_utilisation=design.crew_utilisation,
         simulated_cett=run.cett,
         half_width=run.cett_interval[1] / run.cett - 1,
         refined_error=design.cett / run.cett - 1,
         paper_error=paper[0].cett / run.cett - 1 if paper else None,
-        allowed_error=(0.005 if plain else 0.01) if inside else None,
+        allowed_error=None if validity.doubts([design]) else validity.tolerance(design),
     )

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from strategies.report import export, words
 from strategies.report.document import Block, Document, Table, clean
 from strategies.report.views.ranking import losses_figure
+from strategies.scenario.units import HOURS_PER_YEAR
 from strategies.studies.cost import Costs
 
 if TYPE_CHECKING:
@@ -18,7 +19,8 @@ if TYPE_CHECKING:
 def _finding(result: Costs) -> str:
     money = partial(words.money, scenario=result.scenario)
     return (
-        f"A goodput GPU-hour costs {money(result.cost_per_goodput_gpu_hour)}, and losses take "
+        f"A GPU-hour of kept work costs {money(result.cost_per_kept_gpu_hour)} and one of goodput "
+        f"{money(result.cost_per_goodput_gpu_hour)}; losses take "
         f"{money(sum(result.yearly_losses.values()))} of the "
         f"{money(result.yearly_cost)} spent each year"
     )
@@ -35,6 +37,15 @@ def _upgrade_finding(result: Costs) -> str:
     )
 
 
+def assumptions(result: Costs) -> list[str]:
+    assert result.scenario.cost
+    years = result.scenario.cost.lifetime / HOURS_PER_YEAR
+    return [
+        f"Purchases are spread evenly over {years:.3g} years, with no discounting.",
+        "Every GPU is powered and paid for, idle or not.",
+    ]
+
+
 def describe(result: Costs) -> Document:
     money, design = partial(words.money, scenario=result.scenario), result.design
     losses = [
@@ -43,7 +54,14 @@ def describe(result: Costs) -> Document:
     ]
     parts = ", ".join(f"{name} {money(p)}" for name, p in result.yearly_cost_parts.items() if p)
     title = f"{words.context(result.scenario)} Design {design.label}. Each year: {parts}."
-    blocks: list[Block] = [Table(title, ["Loss", "Share", "Per year"], losses)]
+    blocks: list[Block] = [
+        Table(title, ["Loss", "Share", "Per year"], losses),
+        (
+            "Goodput counts GPUs whose throughput scales are 1. This design's scales multiply to "
+            f"{design.hardware_scale * design.llm_scale:.3f}, so each GPU-hour of kept work counts "
+            "as that many of goodput."
+        ),
+    ]
     if result.upgrades:
         rows = [
             [

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from strategies.report import export, words
+from strategies.report.assumptions import of_scenario
 from strategies.report.document import Document, Table
 from strategies.scenario.units import short_duration
 from strategies.search.design import Design, layout_of
@@ -34,6 +35,10 @@ def facts_table(design: Design, title: str) -> Table:
     if design.crew_utilisation is not None:
         rows.append(["Crews busy", f"{design.crew_utilisation:.1%}"])
     return Table(title, ["", ""], rows)
+
+
+def assumptions(result: Evaluation) -> list[str]:
+    return of_scenario(result.scenario)
 
 
 def describe(result: Evaluation) -> Document:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from strategies.report import export, words
+from strategies.report.assumptions import of_scenario
 from strategies.report.document import Block, Document, Table
 from strategies.scenario.units import short_duration
 from strategies.search.design import Design
@@ -79,6 +80,10 @@ def ranking_table(result: Ranking) -> Table:
         header,
         rows,
     )
+
+
+def assumptions(result: Ranking) -> list[str]:
+    return of_scenario(result.scenario)
 
 
 def describe(result: Ranking) -> Document:

@@ -58,7 +58,6 @@ def describe(result: RegionMap) -> Document:
         for n, region in enumerate(stage.regions)
     ]
     narrow = words.share(share) if (share := result.stages[-1].narrow_share) else "none"
-    empty = (result.stages[-1].cells.winner < 0).mean()
     return Document(
         headline=f"{_headline(result)}.",
         blocks=[
@@ -66,10 +65,7 @@ def describe(result: RegionMap) -> Document:
             f"The lead is under {NARROW_MARGIN:.1%} in {narrow} of the cells"
             + (" of the last stage." if len(result.stages) > 1 else "."),
         ],
-        notes=[
-            *result.notes,
-            *([f"Nothing can run in {empty:.0%} of the cells."] if empty else []),
-        ],
+        notes=result.notes,
         warnings=result.warnings,
         data=export.plain(result),
         records=[

@@ -10,7 +10,7 @@ from strategies.report.document import Block, Document, Table
 from strategies.scenario import keys
 from strategies.scenario.candidates import label
 from strategies.search.cliff import HOLDS_UP
-from strategies.studies.directions import REACH
+from strategies.search.directions import REACH
 from strategies.studies.sensitivity import BreakEven, Edge, Sensitivity, Swing
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ def _move(result: Sensitivity, point: BreakEven | Edge) -> str:
         "rises" if point.factor > 1 else "falls",
     )
     if point.value is None:
-        return f"{words.mid_sentence(name)} both fall by {1 - point.factor:.0%}"
+        return f"{words.mid_sentence(name)} both {verb[:-1]} by {abs(1 - point.factor):.0%}"
     return f"{words.mid_sentence(name)} {verb} to {_show(result, point.key, point.value)}"
 
 
@@ -68,7 +68,7 @@ def main_risk(result: Sensitivity) -> str:
         return f"{label(point.block_gpus, point.spare_gpus)} wins if {_move(result, point)}."
     return (
         f"If {_move(result, point)}, its spare blocks run out, and it gives a fifth "
-        "less than a resized job would."
+        "less than more spares would."
     )
 
 
@@ -118,8 +118,8 @@ def describe(result: Sensitivity) -> Document:
     ]
     if edges:
         title = (
-            f"Distance to the cliff, where the design keeps under {HOLDS_UP:.0%} of what resizing "
-            "the job would give"
+            f"Distance to the cliff, where the design keeps under {HOLDS_UP:.0%} of what more "
+            "spare blocks would restore"
         )
         blocks.append(Table(title, ["Input", "Edge at", "Factor"], edges))
     risk = main_risk(result)

@@ -67,7 +67,11 @@ def describe(result: Simulation) -> Document:
         f"replications, each after a warm-up of {result.warm_up_h:,.0f} h; seed {result.seed}."
     )
     data = export.plain(result)
-    summary = {k: v for k, v in data.items() if k not in ("scenario", "notes", "warnings")}
+    summary = {
+        k: v
+        for k, v in data.items()
+        if k not in ("scenario", "findings", "notes", "warnings", "assumptions")
+    }
     return Document(
         headline=f"{design.label} with {words.count(design.reserved_blocks, 'spare block')} has a "
         f"simulated CETT of {result.cett:.2%} ± {spread:.{2 if spread > 1e-4 else 3}%} (95% "

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from strategies.report import export, words
+from strategies.report.assumptions import of_scenario
 from strategies.report.document import Block, Document, Table
 from strategies.scenario import keys
 from strategies.studies.uncertainty import Prospect, Uncertainty
@@ -51,6 +52,16 @@ def _headline(result: Uncertainty) -> str:
     return sentence
 
 
+def assumptions(result: Uncertainty) -> list[str]:
+    return [
+        "The job is resized once the true rates are known; only the hardware is fixed."
+        if result.resize
+        else "The hardware and the job's size are both fixed before the true rates are known.",
+        "The uncertain inputs are independent of each other.",
+        *of_scenario(result.scenario),
+    ]
+
+
 def describe(result: Uncertainty) -> Document:
     def row(p: Prospect, mark: str = "") -> list[str]:
         return [
@@ -61,7 +72,8 @@ def describe(result: Uncertainty) -> Document:
                 for g in (p.design.goodput_gpus, p.expected_goodput_gpus, p.p5_goodput_gpus)
             ),
             *(f"{share:.1%}" for share in (p.expected_regret, p.worst_regret)),
-            "–" if mark else f"{p.chance_best:.0%}",
+            *([] if result.resize else ["–" if mark else f"{p.chance_best:.0%}"]),
+            "–" if mark else f"{p.strategy_chance_best:.0%}",
         ]
 
     rows, title = (
@@ -75,9 +87,17 @@ def describe(result: Uncertainty) -> Document:
             "counted in the chances."
         )
     header = ["Block\n(spare)", "Reserved\nblocks", "Central\ngoodput", "Expected\ngoodput", "P5"]
-    blocks: list[Block] = [
-        Table(title, [*header, "Mean\nregret", "Worst\nregret", "Chance\nbest"], rows)
-    ]
+    header += ["Mean\nregret", "Worst\nregret", *([] if result.resize else ["Best\nas sized"])]
+    chances = (
+        "Best if resized is the share of samples in which the strategy wins when every job is "
+        "sized for that sample's rates."
+    )
+    if not result.resize:
+        chances = (
+            "Best as sized is the share of samples in which the design beats the others in this "
+            f"table, each with the reserve shown. {chances}"
+        )
+    blocks: list[Block] = [Table(title, [*header, "Best if\nresized"], rows), chances]
     if result.sobol:
         inputs = []
         for index in result.sobol:

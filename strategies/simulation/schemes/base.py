@@ -21,6 +21,8 @@ class Job(ABC):
 
     losses: ClassVar[str] = "detect restart checkpoint_saves"
     """The names of the scheme's losses, which must be those of its analytic model."""
+    struck_while_blocked: ClassVar[bool] = False
+    """Whether faults still count as interruptions while the job is blocked."""
 
     def __init__(self, process: Process, present: Records, start: float) -> None:
         costs = process.inputs.checkpoints

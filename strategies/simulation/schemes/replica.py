@@ -15,6 +15,7 @@ from strategies.simulation.schemes.base import Job, count_interruption, note_wor
 
 class ReplicaJob(Job):
     losses = "shrunk detect restart stall checkpoint_saves"
+    struck_while_blocked = True
 
     def __init__(self, process: Process, present: Records, start: float) -> None:
         super().__init__(process, present, start)

@@ -14,8 +14,9 @@ from strategies.arrays import Floats, Ints
 from strategies.model.factors import factors
 from strategies.model.period import TINY
 from strategies.model.refined import domains_held
-from strategies.model.schemes.base import Operation, Scheme
-from strategies.model.schemes.groups import NEGLIGIBLE, missing_groups, total
+from strategies.model.supply.blocks import Supply
+from strategies.model.workloads.base import TimeBudget, Workload
+from strategies.model.workloads.groups import NEGLIGIBLE, missing_groups, total
 from strategies.model.zone import Zone
 
 _MOST_SHARED_FAULTS = 200
@@ -23,16 +24,17 @@ _RARE = 1e-13
 """Counts of shared faults above the mean are left out once they are less likely than this."""
 
 
-class Replica(Scheme):
+class Replica(Workload):
     assumption = (
         "Each placement group is a replica. A fault takes out only its group, and the others "
         "pause and lose no work, even while the job is blocked."
     )
 
-    def operate(self, zone: Zone, down: Floats, reserved: int) -> Operation:
+    def operate(self, supply: Supply, reserved: int) -> TimeBudget:
+        zone = supply.zone
         costs, settings = zone.inputs.checkpoints, zone.inputs.scheme_settings
         assert costs.period_h is not None
-        missing = missing_groups(zone, down, reserved)
+        missing = missing_groups(supply, reserved)
         limit = min(int(settings["loss_limit"].item()), missing.groups - 1)
         chance, present, short = missing.within(limit)
         slack = np.where(chance > NEGLIGIBLE, limit - (missing.groups - present), -1)
@@ -49,7 +51,7 @@ class Replica(Scheme):
         recovering = total(weight * (running - ready))
         detecting = recovering * costs.detect_h / np.maximum(costs.recovery_h, TINY)
         working, duty = total(weight * moving), costs.period_h / (costs.period_h + costs.save_h)
-        return Operation(
+        return TimeBudget(
             kept=working * duty,
             blocked=short + total(chance * (1 - running)),
             losses={
@@ -71,7 +73,7 @@ class Replica(Scheme):
         earlier_h = np.maximum(inputs.checkpoints.recovery_h - stall_h, 0)
         enough = _binomial_cdf(limit, fewest - 1, np.exp(-rate * earlier_h))
         log_kept = np.log(np.maximum(enough, 1e-300)) - rate * (earlier_h + fewest * stall_h)
-        result: Floats = np.log(working / zone.blocks) + log_kept + 1e-12
+        result: Floats = log_kept + 1e-12
         return result
 
 
@@ -127,4 +129,4 @@ def _binomial_cdf(most: Floats, trials: Floats, spared: Floats) -> Floats:
     return chance
 
 
-SCHEME = Replica()
+WORKLOAD = Replica()

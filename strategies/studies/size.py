@@ -11,13 +11,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from strategies.errors import InputError
-from strategies.result import Result
+from strategies.findings import Note, found
+from strategies.result import Diagnosed
+from strategies.scenario import bills
 from strategies.scenario.loading import ScenarioSource, load_scenario
 from strategies.scenario.schema import Scenario
-from strategies.search import remarks
 from strategies.search.design import Design, layout_of
-from strategies.studies import bills
-from strategies.studies.sizes import Sizes
+from strategies.search.diagnostics import diagnose, too_few_crews
+from strategies.search.rack_counts import RackCounts
 
 _OVERSIZE = 4
 """Unless told otherwise, sizes are tried up to this many times the one where the bound peaks."""
@@ -35,10 +36,10 @@ class Point:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Sizing(Result):
+class Sizing(Diagnosed):
     """The size chosen and its best design. `scenario` has that size."""
 
-    _view = "sizing"
+    _view = "size"
     scenario: Scenario
     model: str
     goal: dict[str, float]
@@ -51,9 +52,6 @@ class Sizing(Result):
     """Nearby sizes whose best design strands no block."""
     nearby: tuple[Point, ...]
     curve: tuple[Point, ...]
-    notes: tuple[str, ...]
-    warnings: tuple[str, ...]
-    assumptions: tuple[str, ...]
 
 
 def size(
@@ -83,7 +81,7 @@ def size(
         if amount is not None
     ]
     most = min([*limits, *([max_racks] if max_racks else [])], default=None)
-    sizes = Sizes(scenario, most)
+    sizes = RackCounts(scenario, most)
     racks = (
         _most_goodput(sizes) if goodput is None else fewest_racks(sizes, goodput, most is not None)
     )
@@ -95,18 +93,13 @@ def size(
 
     zone = layout_of(design).zone
     reach = max(8 * sizes.step, min(3 * zone.group_blocks // (2 * zone.blocks_per_rack), 150))
-    around = Sizes(scenario, racks + reach).racks
+    around = RackCounts(scenario, racks + reach).racks
     nearby = {int(n): d for n in around[around >= racks - reach] if (d := sizes.design(n))}
     clean = sorted(
         (n for n, d in nearby.items() if not d.stranded_blocks), key=lambda n: abs(n - racks)
     )
     chosen = [n for n in clean if n < racks][:_NEARBY] + [n for n in clean if n > racks][:_NEARBY]
-    notes = list(remarks.notes(sized, [design]))
-    if sizes.step > 1:
-        notes.append(
-            f"Sizes are multiples of {sizes.step} racks, so that the failure domains nest. A "
-            'domain whose racks are "zone" would grow with it.'
-        )
+    multiples = [found(Note.RACK_MULTIPLES, racks=sizes.step)] if sizes.step > 1 else []
     return Sizing(
         scenario=sized,
         model=scenario.model,
@@ -119,15 +112,13 @@ def size(
         unstranded=_points({n: nearby[n].goodput_gpus for n in chosen if scenario.placement}),
         nearby=_points({n: d.goodput_gpus for n, d in nearby.items()}),
         curve=_points(
-            {n: sizes.goodput(n) for n in Sizes(scenario, 2 * racks).spread(2 * racks, 90)}
+            {n: sizes.goodput(n) for n in RackCounts(scenario, 2 * racks).spread(2 * racks, 90)}
         ),
-        notes=tuple(notes),
-        warnings=remarks.warnings(sized, [design]),
-        assumptions=remarks.assumptions(sized, design),
+        findings=(*diagnose(sized, [design]), *multiples),
     )
 
 
-def fewest_racks(sizes: Sizes, goal: float, limited: bool = False) -> int:
+def fewest_racks(sizes: RackCounts, goal: float, limited: bool = False) -> int:
     """The smallest size that reaches the goal. `limited` says that the user set the largest."""
     possible = sizes.racks[sizes.bound >= goal]
     peak = int(sizes.racks[np.argmax(sizes.bound >= sizes.bound[-1] * (1 - 1e-9))])
@@ -143,7 +134,7 @@ def fewest_racks(sizes: Sizes, goal: float, limited: bool = False) -> int:
     raise InputError(_out_of_reach(sizes, goal, peak, last))
 
 
-def _most_goodput(sizes: Sizes) -> int:
+def _most_goodput(sizes: RackCounts) -> int:
     """Work down from the largest size. Of sizes that do equally well, the smallest is taken."""
     best, most = int(sizes.racks[-1]), 0.0
     for racks, bound in zip(sizes.racks[::-1], sizes.bound[::-1], strict=True):
@@ -154,19 +145,19 @@ def _most_goodput(sizes: Sizes) -> int:
     return best
 
 
-def _sampled_ceiling(sizes: Sizes, peak: int, last: int) -> float:
+def _sampled_ceiling(sizes: RackCounts, peak: int, last: int) -> float:
     sampled = {*sizes.spread(last, 30), *sizes.spread(min(last, 3 * peak // 2), 60)}
     return max([*map(sizes.goodput, sampled), *sizes.goodputs.values()])
 
 
-def _out_of_reach(sizes: Sizes, goal: float, peak: int, last: int) -> str:
+def _out_of_reach(sizes: RackCounts, goal: float, peak: int, last: int) -> str:
     ceiling = _sampled_ceiling(sizes, peak, last)
     racks = min((n for n, g in sizes.goodputs.items() if g >= 0.999 * ceiling), default=last)
     design = sizes.design(racks)
     words = f"a goodput of {goal:,.0f} is out of reach with up to {last:,} racks a zone"
     if design is None:
         return f"{words}: no strategy fits the placement rule"
-    if remarks.crew_notes(design):
+    if too_few_crews(sizes.design(min(2 * racks, last)) or design):
         cause = "The crews cannot keep up with more racks; raise repair.crews"
     elif racks > 0.9 * last:
         cause = "It is still rising there; raise the limit on racks, power or money, or add zones"

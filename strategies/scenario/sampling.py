@@ -12,8 +12,8 @@ from scipy import stats
 
 from strategies.arrays import Floats
 from strategies.scenario import keys
+from strategies.scenario.cells import Values
 from strategies.scenario.schema import Scenario
-from strategies.search.grid import Values
 
 _LOGNORMAL_TAIL = 1e-5
 _MOST_CORNER_KEYS = 10

@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from strategies.report import export, words
+from strategies.report.assumptions import of_scenario
 from strategies.report.document import Block, Document, Table
 from strategies.scenario.units import short_duration
-from strategies.studies.sizing import Point, Sizing
+from strategies.studies.size import Point, Sizing
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -19,6 +20,10 @@ def _finding(result: Sizing) -> str:
     if "goodput" in result.goal:
         return f"A goodput of {result.goal['goodput']:,.0f} takes {racks}"
     return f"The most goodput within the limit comes from {racks}"
+
+
+def assumptions(result: Sizing) -> list[str]:
+    return of_scenario(result.scenario)
 
 
 def describe(result: Sizing) -> Document:

@@ -11,15 +11,15 @@ from numpy.typing import NDArray
 
 from strategies.arrays import Floats
 from strategies.errors import InputError
+from strategies.scenario.cells import Cells, with_values
 from strategies.scenario.schema import Scenario
-from strategies.search import grid
 
 REACH = 100.0
 """How many times larger and smaller an input is tried."""
 _SCAN_POINTS = 96
 _ZOOM_POINTS, _ZOOMS = 4, 10
 
-Verdict = Callable[[grid.Values], NDArray[np.bool_]]
+Verdict = Callable[[Cells], NDArray[np.bool_]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,13 +30,13 @@ class Direction:
     values: dict[str, float]
 
 
-def cells(directions: Sequence[Direction], factors: Floats) -> dict[str, Floats]:
+def moved(scenario: Scenario, directions: Sequence[Direction], factors: Floats) -> Cells:
     """Cells in which row i moves direction i by each of its factors, and nothing else."""
     values: dict[str, Floats] = {}
     for row, direction in enumerate(directions):
         for key, value in direction.values.items():
             values.setdefault(key, np.full(factors.shape, value))[row] = value * factors[row]
-    return values
+    return Cells(scenario, values)
 
 
 def allowed(scenario: Scenario, direction: Direction, factor: float) -> float:
@@ -44,7 +44,7 @@ def allowed(scenario: Scenario, direction: Direction, factor: float) -> float:
 
     def fits(trial: float) -> bool:
         try:
-            grid.with_values(scenario, {k: v * trial for k, v in direction.values.items()})
+            with_values(scenario, {k: v * trial for k, v in direction.values.items()})
         except InputError:
             return False
         return True
@@ -72,7 +72,7 @@ def first_change(
     near, far = np.zeros(len(rays)), np.log([end for _, end in rays])
     for points in (_SCAN_POINTS, *[_ZOOM_POINTS] * _ZOOMS):
         steps = np.linspace(near, far, points + 1, axis=1)
-        hit = changed(cells(moving, np.exp(steps[:, 1:])))
+        hit = changed(moved(scenario, moving, np.exp(steps[:, 1:])))
         rows = np.flatnonzero(hit.any(axis=1))
         if not len(rows):
             return []

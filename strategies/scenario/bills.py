@@ -32,6 +32,19 @@ def yearly_costs(scenario: Scenario) -> dict[str, float]:
     }
 
 
+def yearly_total(scenario: Scenario) -> float:
+    return sum(yearly_costs(scenario).values())
+
+
+def per_gpu_hour(yearly_cost: float, gpus: float) -> float:
+    return yearly_cost / (gpus * HOURS_PER_YEAR)
+
+
+def yearly_worth(added_gpus: float, hourly_price: float, yearly_cost: float) -> float:
+    """What a change is worth: the goodput that it adds, at some price, less what it costs."""
+    return added_gpus * HOURS_PER_YEAR * hourly_price - yearly_cost
+
+
 def amount(scenario: Scenario, measure: str) -> float:
     """The cluster's `gpus`, `power` in kW, or `cost` to buy."""
     if measure == "gpus":

@@ -13,21 +13,23 @@ from scipy.special import exprel, gammainc
 from strategies.arrays import Floats, Ints
 from strategies.model.factors import factors
 from strategies.model.period import TINY
-from strategies.model.schemes.base import Operation, Scheme
-from strategies.model.schemes.groups import missing_groups, total
+from strategies.model.supply.blocks import Supply
+from strategies.model.workloads.base import TimeBudget, Workload
+from strategies.model.workloads.groups import missing_groups, total
 from strategies.model.zone import Zone
 from strategies.scenario.inputs import Checkpoints
 
 
-class Elastic(Scheme):
+class Elastic(Workload):
     assumption = (
         "A short zone runs on with the groups that fit, at a throughput in proportion. Growing "
         "back costs a save and a restart."
     )
 
-    def operate(self, zone: Zone, down: Floats, reserved: int) -> Operation:
+    def operate(self, supply: Supply, reserved: int) -> TimeBudget:
+        zone = supply.zone
         model, costs = factors(zone), zone.inputs.checkpoints
-        missing = missing_groups(zone, down, reserved)
+        missing = missing_groups(supply, reserved)
         least = math.ceil(zone.inputs.scheme_settings["least_share"].item() * missing.groups - 1e-9)
         chance, present, blocked = missing.within(missing.groups - least)
         rate = model.interruption_rate(zone, present * zone.group_blocks / zone.zones)
@@ -35,7 +37,7 @@ class Elastic(Scheme):
         shares = _time_shares(costs, model.period_h(costs, rate[..., :1]), rate, growth)
         weight = chance * present / missing.groups
         losses = {name: total(weight * share) for name, share in shares.items()}
-        return Operation(
+        return TimeBudget(
             kept=losses.pop("kept"),
             blocked=blocked,
             losses={"shrunk": total(chance - weight), **losses},
@@ -46,7 +48,7 @@ class Elastic(Scheme):
         inputs = zone.inputs
         cost = zone.zones * zone.working_trays * inputs.tray_rate * inputs.checkpoints.recovery_h
         working = np.minimum(zone.blocks - reserves, 1 / np.maximum(cost, TINY))
-        result: Floats = np.log(working / zone.blocks) - cost * working
+        result: Floats = np.log(working / (zone.blocks - reserves)) - cost * working
         return result
 
 
@@ -78,4 +80,4 @@ def _time_shares(
     }
 
 
-SCHEME = Elastic()
+WORKLOAD = Elastic()

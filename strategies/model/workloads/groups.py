@@ -8,8 +8,7 @@ import numpy as np
 
 from strategies.arrays import Floats
 from strategies.errors import InputError
-from strategies.model.factors import factors
-from strategies.model.zone import Zone
+from strategies.model.supply.blocks import Supply
 
 MAX_GROUPS = 50_000
 NEGLIGIBLE = 1e-30
@@ -39,19 +38,19 @@ def total(values: Floats) -> Floats:
     return result
 
 
-def missing_groups(zone: Zone, down: Floats, reserved: int) -> Missing:
-    size = zone.group_blocks
+def missing_groups(supply: Supply, reserved: int) -> Missing:
+    zone, size = supply.zone, supply.zone.group_blocks
     per_zone = (zone.blocks - reserved) // size
     if zone.zones * per_zone > MAX_GROUPS:
         raise InputError(
             f"placement.group_gpus: the job would have {zone.zones * per_zone:,} groups, and "
             f"{zone.inputs.scheme} recovery is limited to {MAX_GROUPS:,}; use larger groups"
         )
-    down = _trimmed(down)
+    down = _trimmed(supply.down)
     count = np.arange(down.shape[-1])
     slack = np.where(count <= reserved, reserved - count, (reserved - count) % size)
     crossing = np.zeros_like(down)
-    for level in factors(zone).levels(zone):
+    for level in supply.levels:
         blocks = zone.blocks // level.count
         crossing = crossing + down * level.rate * (
             (slack < blocks) * (zone.blocks - count) / blocks

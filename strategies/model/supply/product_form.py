@@ -12,35 +12,33 @@ import numpy as np
 
 from strategies.arrays import Floats, Ints
 from strategies.jit import compiled
-from strategies.model.zone import Level
+from strategies.model.supply.levels import Levels
 
-_FULL_TAILS = 1e-305
+FULL_TAILS = 1e-305
 _SCAN_CUTOFF = 1e-15
 _RESCAN_BELOW = 1e-4
 """A scan whose best reserve covers less than this is redone with full tails."""
 
 
-def distributions(
-    levels: list[Level], shape: tuple[int, ...], cutoff: float = _FULL_TAILS
-) -> Floats:
-    """P(n blocks down) in each cell, along a last axis."""
-    counts, servers, odds = pack(levels, shape)
-    down = np.zeros((len(odds), counts[-1] + 1))
-    if (given := levels[-1].shares) is not None:
-        down[:] = np.broadcast_to(given, (*shape, counts[-1] + 1)).reshape(down.shape)
+def distributions(levels: Levels, cells: int, cutoff: float = FULL_TAILS) -> Floats:
+    """P(n blocks down), with a row for each of a list of cells."""
+    counts, servers, odds = pack(levels, (cells,))
+    down = np.zeros((cells, counts[-1] + 1))
+    if (given := levels.queued_down) is not None:
+        down[:] = given
     _fill(counts, servers, odds, cutoff, given is not None, down)
-    return down.reshape(*shape, -1)
+    return down
 
 
-def pack(levels: list[Level], shape: tuple[int, ...]) -> tuple[Ints, Ints, Floats]:
+def pack(levels: Levels, shape: tuple[int, ...]) -> tuple[Ints, Ints, Floats]:
     """Each level's units and servers, and its failure rate × repair time in each cell.
 
     Independent causes that strike the same units merge into one binomial.
     """
     merged: list[tuple[int, int, Floats]] = []
-    for level in levels:
+    for level in levels.all:
         odds = level.rate * level.mttr_h
-        free = level.servers == level.count and level.shares is None
+        free = level.servers == level.count and level is not levels.queued
         if merged and free and merged[-1][:2] == (level.count, level.count):
             other = merged.pop()[2]
             odds = odds + other + odds * other
@@ -180,7 +178,7 @@ def scan(
                 top = index
             peak[index] = top
         for cell in cells[line]:
-            for cutoff in (_SCAN_CUTOFF, _FULL_TAILS):
+            for cutoff in (_SCAN_CUTOFF, FULL_TAILS):
                 row, low, high, total = _distribution(
                     counts, servers, odds[cell], cutoff, work, ramp, nothing
                 )

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from strategies.arrays import Floats
-from strategies.model.chains import step_rates
-from strategies.model.spare_tray import first_passage_h, outage_rate, visit
+from strategies.model.supply.chains import log_weights
+from strategies.model.supply.spare_tray import outage_rate, visit
 from strategies.model.zone import Zone
+from strategies.scenario.parts import first_passage_h
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -40,7 +41,7 @@ def running_blocks_wait(zone: Zone) -> bool:
 
 def queue(zone: Zone) -> Queue:
     """Solve the queue of a zone with spare trays; `congestion` has the method."""
-    from strategies.model import congestion
+    from strategies.model.supply import congestion
 
     inputs, shape = zone.inputs, zone.inputs.shape
     automatic, first_failure = inputs.automatic_share, zone.trays * inputs.tray_rate
@@ -101,9 +102,7 @@ def crew_load(zone: Zone) -> CrewLoad | None:
     if running_blocks_wait(zone):
         busy = queue(zone).busy.item()
     elif load:
-        up, back = step_rates(np.arange(zone.blocks), zone.blocks, load, 1.0, crews)
-        height = np.r_[0.0, np.cumsum(np.log(up / back))]
-        weights = np.exp(height - height.max())
+        weights = np.exp(log_weights(zone.blocks, load, crews))
         busy = float(weights @ np.minimum(np.arange(zone.blocks + 1), crews) / weights.sum())
     return CrewLoad(utilisation=busy / crews, wanted=wanted)
 

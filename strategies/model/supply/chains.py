@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ctmc import Chain
+from strategies.arrays import Floats
 from strategies.scenario.schema import Discipline
 
 OUT = "out"
@@ -32,6 +33,13 @@ def step_rates(
     """The rate from `down` units down to one more, and the rate back."""
     in_repair = down + 1 if crews is None else np.minimum(down + 1, crews)
     return (units - down) * fail_rate, in_repair * repair_rate
+
+
+def log_weights(units: int, odds: float, crews: int | None = None) -> Floats:
+    """ln P(n down) less that of the likeliest n, where `odds` is failure rate × repair time."""
+    up, back = step_rates(np.arange(units), units, odds, 1.0, crews)
+    weights = np.r_[0.0, np.cumsum(np.log(up / back))]
+    return np.asarray(weights - weights.max())
 
 
 def spare_block_chain(

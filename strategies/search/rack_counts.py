@@ -10,19 +10,20 @@ import numpy as np
 
 from strategies.arrays import Floats, Ints
 from strategies.errors import InputError
-from strategies.model.schemes import scheme_of
 from strategies.scenario.candidates import MAX_BLOCKS_PER_ZONE
+from strategies.scenario.cells import Cells
 from strategies.scenario.loading import load_scenario
 from strategies.scenario.schema import Scenario
-from strategies.search import grid
 from strategies.search.axes import zone_step
 from strategies.search.design import Design
-from strategies.search.optimize import rank
+from strategies.search.layouts import all_layouts
+from strategies.search.ranking import rank
+from strategies.search.winners import winners
 
 DEFAULT_MOST_GPUS = 20_000_000
 
 
-class Sizes:
+class RackCounts:
     """Zone sizes from the smallest that the domains allow up to `most` racks."""
 
     def __init__(self, scenario: Scenario, most: int | None = None) -> None:
@@ -48,7 +49,7 @@ class Sizes:
 
     def goodput(self, racks: int) -> float:
         if racks not in self.goodputs:
-            self.goodputs[int(racks)] = float(grid.podium(self.at(racks), {}).goodput_gpus)
+            self.goodputs[int(racks)] = float(winners(Cells(self.at(racks))).goodput_gpus)
         return self.goodputs[racks]
 
     @cached_property
@@ -58,22 +59,23 @@ class Sizes:
         It is that of a job which never lacks blocks, and which is packed into the fewest domains.
         """
         cluster = self.scenario.cluster.model_copy(update={"racks_per_zone": int(self.racks[-1])})
-        kept = [d for d in self.scenario.failures.domain if isinstance(d.racks, str)]
-        failures = self.scenario.failures.model_copy(update={"domain": tuple(kept)})
+        outer = [d for d in self.scenario.failures.domain if isinstance(d.racks, str)]
+        failures = self.scenario.failures.model_copy(update={"domain": tuple(outer)})
         largest = self.scenario.model_copy(update={"cluster": cluster, "failures": failures})
         bound = np.zeros(len(self.racks))
-        for layout in grid.all_layouts(largest):
+        for layout in all_layouts(Cells(largest)):
             zone = layout.zone
-            racks, *outer = zone.inputs.domains
+            racks, *larger = zone.inputs.domains
             shared = racks.rate / (zone.blocks_per_rack * zone.working_trays)
             packed = replace(
                 zone.inputs,
                 tray_rate=zone.inputs.tray_rate + shared,
-                domains=(replace(racks, rate=0 * racks.rate), *outer),
+                domains=(replace(racks, rate=0 * racks.rate), *larger),
             )
             reserves = zone.reserves[::-1]
-            ceiling = scheme_of(zone).log_ceiling(replace(zone, inputs=packed), reserves)
-            by_groups = np.r_[0, np.maximum.accumulate(np.exp(layout.log_goodput(ceiling)))]
+            kept = np.exp(layout.workload.log_ceiling(replace(zone, inputs=packed), reserves))
+            ceiling = layout.peak_goodput * layout.job_share(reserves) * kept
+            by_groups = np.r_[0, np.maximum.accumulate(ceiling)]
             bound = np.maximum(
                 bound, by_groups[self.racks * zone.blocks_per_rack // zone.group_blocks]
             )

@@ -6,23 +6,7 @@ import numpy as np
 
 from strategies.arrays import Floats
 from strategies.model.zone import Zone
-from strategies.scenario.schema import Discipline
-
-
-def first_passage_h(
-    trays: int, spare_trays: int, tray_rate: Floats, mttr_h: Floats, discipline: Discipline
-) -> Floats:
-    """Mean time from no failed tray until the block is out; infinite if trays never fail.
-
-    Every term is positive, so the result keeps its digits where a linear solve would lose them.
-    """
-    with np.errstate(divide="ignore", over="ignore"):
-        total = step = 1 / (trays * tray_rate)
-        for failed in range(1, spare_trays + 1):
-            setback = {"batch": total, "single": step, "independent": failed * step}[discipline]
-            step = (1 + setback / mttr_h) / ((trays - failed) * tray_rate)
-            total = total + step
-    return total
+from strategies.scenario.parts import first_passage_h
 
 
 def outage_rate(zone: Zone) -> Floats:

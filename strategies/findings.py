@@ -1,0 +1,101 @@
+"""What a reader must be told beside the numbers, as data. `report.findings` puts it into words."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any, Literal
+
+
+class Note(StrEnum):
+    """Causes of findings about a design or its inputs."""
+
+    SPARES_RUN_OUT = "spares_run_out"
+    JOB_HARDLY_RUNS = "job_hardly_runs"
+    JOB_TOO_LARGE = "job_too_large"
+    TOO_FEW_SPARES = "too_few_spares"
+    TOO_FEW_CREWS = "too_few_crews"
+    SEARCH_TOO_NARROW = "search_too_narrow"
+    NO_SCALES = "no_scales"
+    NO_LLM_SCALE = "no_llm_scale"
+    UNUSED_FORMULA = "unused_formula"
+    PLACEHOLDERS = "placeholders"
+    CENTRAL_VALUES = "central_values"
+    AXIS_REPLACES_PARTS = "axis_replaces_parts"
+    NOTHING_RUNS = "nothing_runs"
+    NOTHING_VARIES = "nothing_varies"
+    RACK_MULTIPLES = "rack_multiples"
+    MORE_GOODPUT_PER_RACK = "more_goodput_per_rack"
+    JOB_ROUNDED_UP = "job_rounded_up"
+    UPGRADES_OVERLAP = "upgrades_overlap"
+    CREWS_NOT_CHARGED = "crews_not_charged"
+    NO_GPU_SPEED = "no_gpu_speed"
+    SHAPES_NOT_MODELLED = "shapes_not_modelled"
+    FALLING_HAZARD = "falling_hazard"
+
+
+class Doubt(StrEnum):
+    """Causes of warnings: reasons why a number may not be trustworthy."""
+
+    MOSTLY_BLOCKED = "mostly_blocked"
+    DOMAIN_CLUSTERING = "domain_clustering"
+    BUSY_CREWS = "busy_crews"
+    VISIT_PER_TRAY = "visit_per_tray"
+    UNLISTED_STRATEGY = "unlisted_strategy"
+    BREAKS_PLACEMENT = "breaks_placement"
+    DIFFERENT_MODELS = "different_models"
+    MFU_TOO_HIGH = "mfu_too_high"
+    STOPPED_EARLY = "stopped_early"
+    RARE_DOMAIN_FAILURES = "rare_domain_failures"
+    FEW_FAILURES = "few_failures"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Finding:
+    """One diagnosis. A result lists its own as `findings`, and words them as notes and warnings.
+
+    Attributes
+    ----------
+    cause
+        A short, stable name for what was found, such as "spares_run_out".
+    severity
+        "warning" if a number may not be trustworthy, and otherwise "note".
+    strategy
+        The label of the strategy that it is about, if it is about one.
+    goodput_gpus
+        Its size: the goodput that the cause takes or, for a warning, the goodput that is in doubt.
+        It is None where there is nothing to measure, as for a missing input.
+    evidence
+        The numbers that it rests on. Their names depend on the cause.
+    where
+        The scenario or the part of a map that it is about, in a result that has several.
+
+    Examples
+    --------
+    >>> import strategies
+    >>> scenario = strategies.load_scenario("paper", {"placement": None})
+    >>> finding = strategies.optimize(scenario).findings[0]
+    >>> print(finding.cause, finding.strategy, round(finding.evidence["held_goodput_gpus"]))
+    spares_run_out 72 (0) 6847
+    """
+
+    cause: Note | Doubt
+    severity: Literal["note", "warning"]
+    strategy: str | None = None
+    goodput_gpus: float | None = None
+    evidence: Mapping[str, Any] = field(default_factory=dict, hash=False)
+    where: str | None = None
+
+
+def found(
+    cause: Note | Doubt, strategy: str | None = None, size: float | None = None, **evidence: Any
+) -> Finding:
+    """A finding whose severity follows from its cause. `size` is in GPUs of goodput."""
+    return Finding(
+        cause=cause,
+        severity="warning" if isinstance(cause, Doubt) else "note",
+        strategy=strategy,
+        goodput_gpus=size,
+        evidence=evidence,
+    )

@@ -1,0 +1,1 @@
+"""How many of a zone's blocks are up. `blocks.Supply` is the answer; the rest works it out."""

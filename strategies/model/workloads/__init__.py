@@ -1,0 +1,15 @@
+"""What a job makes of the blocks that are up.
+
+Each recovery scheme in the schema has a module of its name here, whose `WORKLOAD` is a `Workload`.
+"""
+
+from __future__ import annotations
+
+from importlib import import_module
+
+from strategies.model.workloads.base import Workload
+
+
+def workload_named(scheme: str) -> Workload:
+    workload: Workload = import_module(f"{__name__}.{scheme}").WORKLOAD
+    return workload

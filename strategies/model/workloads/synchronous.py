@@ -1,0 +1,52 @@
+"""Synchronous recovery: any interruption stops the whole job, and any short zone blocks it."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from strategies.arrays import Floats, Ints
+from strategies.model.factors import factors
+from strategies.model.supply.blocks import Supply
+from strategies.model.workloads.base import TimeBudget, Workload
+from strategies.model.zone import Zone
+
+
+class Synchronous(Workload):
+    assumption = "Any interruption stops the whole job, which waits while any zone is short."
+    smaller_jobs_keep_more = separable = True
+    batch = 20_000
+
+    def operate(self, supply: Supply, reserved: int) -> TimeBudget:
+        zone, reserves = supply.zone, np.array([reserved])
+        model, costs, rate = factors(zone), zone.inputs.checkpoints, _interruptions(zone, reserves)
+        log_up = zone.zones * supply.log_covered(reserves) + _log_outer_up(zone)
+        return TimeBudget(
+            kept=np.exp(log_up + model.log_efficiency(costs, rate)),
+            blocked=0.0 - np.expm1(log_up),
+            losses={k: np.exp(log_up) * v for k, v in model.overheads(costs, rate).items()},
+        )
+
+    def log_kept(self, supply: Supply, reserves: Ints) -> Floats:
+        zone = supply.zone
+        return self.log_ceiling(zone, reserves) + zone.zones * supply.log_covered(reserves)
+
+    def log_ceiling(self, zone: Zone, reserves: Ints) -> Floats:
+        """What the job would keep if no zone were ever short of blocks."""
+        kept = factors(zone).log_efficiency(zone.inputs.checkpoints, _interruptions(zone, reserves))
+        return kept + _log_outer_up(zone)
+
+
+def _interruptions(zone: Zone, reserves: Ints) -> Floats:
+    return factors(zone).interruption_rate(zone, (zone.blocks - reserves).astype(np.float64))
+
+
+def _log_outer_up(zone: Zone) -> Floats:
+    """ln P(every domain of one or more whole zones is up)."""
+    total = np.zeros(1)
+    for domain in zone.outer_domains:
+        count = zone.inputs.cluster.racks // domain.racks
+        total = total - count * np.log1p(domain.rate * domain.mttr_h)
+    return total
+
+
+WORKLOAD = Synchronous()

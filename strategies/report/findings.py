@@ -1,0 +1,184 @@
+"""Findings in words. Nothing below `report` composes a note or a warning."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+
+from strategies.findings import Doubt, Finding, Note
+
+_UNVALIDATED = "The model is not validated there; check with `sparing simulate`."
+_MOST_NAMED = 4
+
+_OUTSIDE_THE_RANGE = {
+    Doubt.MOSTLY_BLOCKED: "the job is blocked more than half the time",
+    Doubt.DOMAIN_CLUSTERING: "racks and larger domains cause over a fifth of the interruptions",
+    Doubt.BUSY_CREWS: "the crews are more than 80% busy",
+    Doubt.VISIT_PER_TRAY: (
+        "a visit for each tray is only roughly modelled with crews or automatic repairs"
+    ),
+}
+"""Clauses for the reasons in `search.validity`. One sentence names all the designs with one."""
+
+_TEMPLATES: dict[Note | Doubt, str] = {
+    Note.JOB_HARDLY_RUNS: (
+        "The job can hardly run at all: check the units of the MTBFs and the times."
+    ),
+    Note.JOB_TOO_LARGE: (
+        "A smaller job does more: a larger one would lose more to its extra interruptions than it "
+        "gains. {strategy} does best with {idle_blocks:,} of a zone's {blocks_per_zone:,} blocks "
+        "idle, more than failures alone call for."
+    ),
+    Note.SEARCH_TOO_NARROW: (
+        "{strategy} has the most spare trays that were tried; raise search.spare_gpus to try more."
+    ),
+    Note.NO_SCALES: (
+        "No throughput scales were given, so every strategy's is 1. That favours small blocks; set "
+        "llm_scale and hardware_scale, or [performance]."
+    ),
+    Note.UNUSED_FORMULA: "[{table}] is not used, since every strategy gives its own scale.",
+    Note.CENTRAL_VALUES: (
+        "Ranges are taken at their central values; `--choose` weighs all of each range."
+    ),
+    Note.AXIS_REPLACES_PARTS: "The {key} axis takes the place of {parts}.",
+    Note.NOTHING_RUNS: "Nothing can run in {share_of_cells:.0%} of the cells.",
+    Note.NOTHING_VARIES: "Goodput does not vary over these ranges, so no input is ranked.",
+    Note.RACK_MULTIPLES: (
+        "Sizes are multiples of {racks} racks, so that the failure domains nest. A domain whose "
+        'racks are "zone" would grow with it.'
+    ),
+    Note.MORE_GOODPUT_PER_RACK: (
+        "{strategy} takes {racks_per_zone:,} racks but gives the most goodput for each: "
+        "{goodput_gpus:,.0f} in all, against {chosen_goodput_gpus:,.0f}."
+    ),
+    Note.JOB_ROUNDED_UP: (
+        "The job is rounded up to {job_gpus:,} GPUs, to fill whole blocks and groups in every zone."
+    ),
+    Note.UPGRADES_OVERLAP: (
+        '"{upgrades[0]}" and "{upgrades[1]}" both set {key}; only one of them need be bought.'
+    ),
+    Note.CREWS_NOT_CHARGED: "cost.crew_price is not charged while repair.crews is unlimited.",
+    Note.NO_GPU_SPEED: "Every kind of GPU counts as 1 unless cluster.gpu_speed says otherwise.",
+    Note.SHAPES_NOT_MODELLED: (
+        "The analytic figures take exponential times in place of the [simulation] shapes."
+    ),
+    Note.FALLING_HAZARD: (
+        "A tray_lifetime with k = {k:g} makes each tray likelier to fail soon after its own "
+        "repair, at the same mean rate. It is not a young cluster's higher failure rate: for "
+        "that, evaluate each phase of the cluster's life with its own failures.tray_mtbf."
+    ),
+    Doubt.UNLISTED_STRATEGY: (
+        "{strategy} is not a listed strategy, so its scales come from [performance], or are 1; its "
+        "goodput may not compare with theirs."
+    ),
+    Doubt.BREAKS_PLACEMENT: (
+        "This design breaks the placement rule, and is evaluated as given: {reason}."
+    ),
+    Doubt.DIFFERENT_MODELS: (
+        "The scenarios use different models; `--model refined` makes them alike."
+    ),
+    Doubt.MFU_TOO_HIGH: "The MFU times the throughput scales exceeds 100%; lower the MFU.",
+    Doubt.STOPPED_EARLY: "Stopped early; this is what {replications:,} replications show.",
+    Doubt.RARE_DOMAIN_FAILURES: (
+        "A failure domain fails only about {expected_failures:.1f} times in this run, so the "
+        "interval may be too narrow; simulate more hours."
+    ),
+    Doubt.FEW_FAILURES: (
+        "Fewer than 1,000 failures were simulated, so the interval may be too narrow."
+    ),
+}
+"""Sentences that are filled in with a finding's strategy and evidence."""
+
+
+def sentences(findings: Iterable[Finding], severity: str) -> list[str]:
+    """The notes or the warnings among some findings. Alike findings share a sentence."""
+    alike: dict[tuple[Note | Doubt, str | None], list[Finding]] = {}
+    for finding in findings:
+        if finding.severity == severity:
+            alike.setdefault((finding.cause, finding.where), []).append(finding)
+    said = (
+        f"{where}: {sentence}" if where else sentence
+        for (_, where), group in alike.items()
+        for sentence in _worded(group)
+    )
+    return list(dict.fromkeys(said))
+
+
+def _worded(group: Sequence[Finding]) -> list[str]:
+    cause = group[0].cause
+    if isinstance(cause, Doubt) and cause in _OUTSIDE_THE_RANGE:
+        names = _some(str(finding.strategy) for finding in group)
+        return [f"For {names}, {_OUTSIDE_THE_RANGE[cause]}. {_UNVALIDATED}"]
+    if cause is Note.TOO_FEW_SPARES:
+        return [_too_few_spares(group)]
+    if cause in _COMPOSED:
+        return [_COMPOSED[cause](finding) for finding in group]
+    return [_TEMPLATES[cause].format(strategy=f.strategy, **f.evidence) for f in group]
+
+
+def _some(phrases: Iterable[str]) -> str:
+    distinct = list(dict.fromkeys(phrases))
+    rest = len(distinct) - _MOST_NAMED
+    return ", ".join(distinct[:_MOST_NAMED]) + (f" and {rest} more" if rest > 0 else "")
+
+
+def _too_few_spares(group: Sequence[Finding]) -> str:
+    cause = "Placement leaves" if group[0].evidence["group_gpus"] else "This design has"
+    counts = _some(
+        "{} has {reserved_blocks} of {spares_needed}".format(f.strategy, **f.evidence)
+        for f in group
+    )
+    return f"{cause} fewer spare blocks than needed: {counts}."
+
+
+def _cliff(finding: Finding) -> str:
+    """Spares are named as the cause of the whole fall only if they are behind most of it."""
+    e, size = finding.evidence, finding.goodput_gpus or 0
+    count = e["reserved_blocks"]
+    runs_out = {0: "it has no spare block", 1: "its 1 spare block is used up"}.get(
+        count, f"its {count:,} spare blocks run out"
+    )
+    if size > (e["goodput_gpus"] - e["held_goodput_gpus"]) / 2:
+        cause = f", mostly because {runs_out}"
+    else:
+        cause = f". Of that fall, {size:,.0f} is because {runs_out}"
+    if e["safer_strategy"]:
+        remedy = f"{e['safer_strategy']} falls only to {e['safer_goodput_gpus']:,.0f}"
+    else:
+        remedy = f"more spares would keep at least {e['restored_goodput_gpus']:,.0f}"
+    return (
+        "Cliff: if tray and rack MTBF are half as long and the job keeps its size, "
+        f"{finding.strategy} falls from {e['goodput_gpus']:,.0f} to {e['held_goodput_gpus']:,.0f} "
+        f"goodput{cause}; {remedy}."
+    )
+
+
+def _too_few_crews(finding: Finding) -> str:
+    e = finding.evidence
+    cost = (
+        f"costs {finding.strategy} {finding.goodput_gpus:,.0f} GPUs of goodput, "
+        f"{e['share_of_goodput']:.0%} of what unlimited crews would give. Raise repair.crews."
+    )
+    if e["crews_wanted"] < e["crews"]:
+        return f"Waiting for crews {cost}"
+    return (
+        f"The crews cannot keep up: failures bring work for {e['crews_wanted']:,.1f} crews a zone, "
+        f"and there are {e['crews']:,}. That {cost}"
+    )
+
+
+def _no_llm_scale(finding: Finding) -> str:
+    every = finding.evidence["missing"] == finding.evidence["strategies"]
+    which = "any strategy" if every else "some strategies"
+    return f"No LLM scale was given for {which}, so 1 is used there."
+
+
+def _placeholders(finding: Finding) -> str:
+    return f"These hold placeholders, not data: {', '.join(finding.evidence['keys'])}."
+
+
+_COMPOSED: dict[Note | Doubt, Callable[[Finding], str]] = {
+    Note.SPARES_RUN_OUT: _cliff,
+    Note.TOO_FEW_CREWS: _too_few_crews,
+    Note.NO_LLM_SCALE: _no_llm_scale,
+    Note.PLACEHOLDERS: _placeholders,
+}

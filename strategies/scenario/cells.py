@@ -1,0 +1,98 @@
+"""Many variations of one scenario, such as the cells of a map or the samples of a study."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from strategies.arrays import Floats
+from strategies.errors import InputError
+from strategies.scenario import keys, paths
+from strategies.scenario.loading import load_scenario
+from strategies.scenario.schema import Scenario
+
+MAX_DISTINCT_COUNTS = 20_000
+
+Values = Mapping[str, Floats]
+"""An array of values for each of some keys. The arrays broadcast against each other."""
+
+
+@dataclass(frozen=True)
+class Cells:
+    """A scenario, and arrays that take the place of some of its numbers.
+
+    The arrays are not checked against the scenario's rules: call `check_ranges` on their ends.
+    With no arrays, there is one cell.
+    """
+
+    scenario: Scenario
+    values: Values = field(default_factory=dict)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return np.broadcast_shapes(*(array.shape for array in self.values.values()))
+
+    def get(self, key: str) -> Floats | None:
+        """A key's value in each cell, or None if it holds no number."""
+        if key in self.values:
+            return self.values[key]
+        node: Any = self.scenario
+        for part in paths.split(key):
+            if node is not None:
+                node = node[part] if isinstance(part, int) else node.in_force(part)
+        return None if node is None or isinstance(node, str) else np.asarray(node, np.float64)
+
+    def number(self, key: str, default: Floats | float = np.nan) -> Floats:
+        """A key's value in each cell, or `default` if it holds no number."""
+        value = self.get(key)
+        return np.asarray(default, np.float64) if value is None else value
+
+    def by_counts(self) -> Iterator[tuple[Any, Cells]]:
+        """Split the cells into sets that agree on every count, each with its index among all.
+
+        Formulas take arrays of rates and times, but a count such as `cluster.zones` changes the
+        chains themselves. Each of its values therefore gets a scenario of its own.
+        """
+        known = keys.numeric_keys(self.scenario) if self.values else {}
+        counts = [name for name in self.values if not known[name].kind.smooth]
+        if not counts:
+            yield ..., self
+            return
+        full = {name: np.broadcast_to(array, self.shape) for name, array in self.values.items()}
+        table = np.stack([full.pop(name).ravel() for name in counts], axis=1)
+        distinct, group, sizes = np.unique(table, axis=0, return_inverse=True, return_counts=True)
+        if len(distinct) > MAX_DISTINCT_COUNTS:
+            raise InputError(
+                f"{' and '.join(counts)}: {len(distinct):,} distinct values, and the limit is "
+                f"{MAX_DISTINCT_COUNTS:,}; use fewer points"
+            )
+        members = np.split(np.argsort(group.ravel(), kind="stable"), np.cumsum(sizes)[:-1])
+        for point, positions in zip(distinct, members, strict=True):
+            where = np.unravel_index(positions, self.shape)
+            scenario = with_values(self.scenario, dict(zip(counts, point, strict=True)))
+            yield where, Cells(scenario, {name: array[where] for name, array in full.items()})
+
+
+def with_values(scenario: Scenario, values: Mapping[str, float]) -> Scenario:
+    """A checked scenario in which some keys have other values."""
+    found = ((keys.numeric_key(scenario, name), value) for name, value in values.items())
+    return load_scenario(scenario, {key.name: key.kind.write(value) for key, value in found})
+
+
+def check_ranges(scenario: Scenario, ranges: Mapping[str, tuple[float, float]]) -> None:
+    """Refuse ranges that leave what the scenario's rules allow, by trying their ends."""
+    names = list(ranges)
+    if len(names) <= 4:
+        corners = list(product(*ranges.values()))
+    else:  # No rule spans more than a few keys: set each end against the others' opposite ends.
+        corners = [
+            tuple(ranges[name][side if name == odd else 1 - side] for name in names)
+            for odd in (*names, None)
+            for side in (0, 1)
+        ]
+    for corner in corners:
+        with_values(scenario, dict(zip(names, corner, strict=True)))

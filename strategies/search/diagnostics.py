@@ -1,0 +1,130 @@
+"""Findings about a design and about its inputs. `validity` has those that are warnings."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from strategies.findings import Finding, Note, found
+from strategies.model.supply.crews import crew_load
+from strategies.scenario.candidates import candidates
+from strategies.scenario.schema import Scenario, StrategyId
+from strategies.search.best import best
+from strategies.search.design import Design, layout_of
+from strategies.search.validity import doubts
+
+NOTICEABLE = 0.01
+"""The share of goodput that a cause must take before it is worth a reader's attention."""
+
+
+def diagnose(scenario: Scenario, designs: Sequence[Design]) -> list[Finding]:
+    """Everything to say about some designs, the first of which is the one recommended."""
+    first = designs[0]
+    return [
+        *([found(Note.JOB_HARDLY_RUNS, first.label, cett=first.cett)] if first.cett < 1e-6 else []),
+        *job_too_large(first),
+        *(finding for design in designs for finding in too_few_spares(design)),
+        *narrow_search(scenario, [first.strategy]),
+        *too_few_crews(first),
+        *input_findings(scenario),
+        *doubts(designs),
+    ]
+
+
+def job_too_large(design: Design) -> list[Finding]:
+    """Blocks left idle although they are up, because a larger job would be interrupted more.
+
+    The size is what the larger job would add if it were interrupted no more than this one is.
+    """
+    layout, idle = layout_of(design), design.spares_needed
+    step = layout.zone.group_blocks if layout.zone.inputs.needs.runs_in_groups else 1
+    idle = design.reserved_blocks if step > 1 else idle
+    if idle < step or idle > design.reserved_blocks + layout.zone.group_blocks:
+        return []
+    larger, smaller = (layout.log_goodput(r, never_short=True) for r in (idle - step, idle))
+    if not smaller > larger:
+        return []
+    covering = int(np.searchsorted(layout.supply.log_covered(np.arange(idle))[0], -1e-4))
+    size = design.goodput_gpus * (idle - covering) / (design.blocks_per_zone - idle)
+    evidence = {"idle_blocks": idle, "blocks_per_zone": design.blocks_per_zone}
+    return [found(Note.JOB_TOO_LARGE, design.label, size, **evidence)] if size else []
+
+
+def too_few_spares(design: Design) -> list[Finding]:
+    """A reserve below the need. The size is the goodput that the needed reserve would add."""
+    if design.reserved_blocks >= design.spares_needed:
+        return []
+    with_enough = np.exp(layout_of(design).log_goodput(design.spares_needed)).item()
+    finding = found(
+        Note.TOO_FEW_SPARES,
+        design.label,
+        with_enough - design.goodput_gpus,
+        reserved_blocks=design.reserved_blocks,
+        spares_needed=design.spares_needed,
+        group_gpus=design.group_gpus,
+    )
+    return [finding]
+
+
+def too_few_crews(design: Design) -> list[Finding]:
+    """Waiting for crews, if it is noticeable. The size is what unlimited crews would add.
+
+    With more crews the job could also be larger, so both sides have their best reserve.
+    """
+    layout = layout_of(design)
+    if (load := crew_load(layout.zone)) is None:
+        return []
+    unlimited = layout.with_inputs(replace(layout.zone.inputs, crews=None))
+    reserved = design.reserved_blocks
+    before, after = (np.exp(best([each]).log_score).item() for each in (layout, unlimited))
+    held = np.exp(unlimited.log_goodput(reserved)).item()
+    if held - design.goodput_gpus > after - before:
+        before, after = design.goodput_gpus, held
+    if not after - before > NOTICEABLE * after:
+        return []
+    finding = found(
+        Note.TOO_FEW_CREWS,
+        design.label,
+        after - before,
+        share_of_goodput=1 - before / after,
+        crews=layout.zone.inputs.crews,
+        crews_wanted=load.wanted,
+    )
+    return [finding]
+
+
+def narrow_search(scenario: Scenario, winners: Sequence[StrategyId]) -> list[Finding]:
+    """A winner that has the most spare trays that a `[search]` tried."""
+    if scenario.strategy:
+        return []
+    tried, tray = candidates(scenario), scenario.cluster.gpus_per_tray
+    return [
+        found(Note.SEARCH_TOO_NARROW, winner.label)
+        for winner in winners
+        if winner.spare_gpus and winner.working_gpus > tray
+        if all(
+            s.spare_gpus <= winner.spare_gpus for s in tried if s.block_gpus == winner.block_gpus
+        )
+    ][:1]
+
+
+def input_findings(scenario: Scenario) -> list[Finding]:
+    """What the scenario leaves out or only guesses."""
+    guessed = list(scenario.placeholders)
+    return _scale_findings(scenario) + ([found(Note.PLACEHOLDERS, keys=guessed)] if guessed else [])
+
+
+def _scale_findings(scenario: Scenario) -> list[Finding]:
+    strategies, formulas = candidates(scenario), scenario.performance
+    if formulas is None and not any(s.llm_scale or s.hardware_scale for s in strategies):
+        return [found(Note.NO_SCALES)]
+    missing = [s for s in strategies if s.llm_scale is None]
+    if missing and not (formulas and formulas.llm):
+        return [found(Note.NO_LLM_SCALE, missing=len(missing), strategies=len(strategies))]
+    if formulas and formulas.llm and not missing:
+        return [found(Note.UNUSED_FORMULA, table="performance.llm")]
+    if formulas and formulas.hardware and all(s.hardware_scale for s in strategies):
+        return [found(Note.UNUSED_FORMULA, table="performance.hardware")]
+    return []

@@ -1,0 +1,146 @@
+"""Strategies in order of their best designs, and the design that a user's arguments name."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import get_args
+
+import numpy as np
+
+from strategies.errors import InputError, suggestion
+from strategies.findings import Doubt, Finding, found
+from strategies.model.supply.blocks import Solver
+from strategies.scenario.candidates import candidates, check_strategy, label
+from strategies.scenario.cells import Cells
+from strategies.scenario.loading import load_scenario
+from strategies.scenario.schema import Scenario, Strategy, StrategyId
+from strategies.search.best import best
+from strategies.search.design import Design, work_out
+from strategies.search.layouts import Layout, exclusion, layouts, unplaced
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Excluded:
+    """A strategy that no placement group fits."""
+
+    block_gpus: int
+    spare_gpus: int
+    reason: str
+
+
+def rank(
+    scenario: Scenario, strategies: Sequence[StrategyId] = (), *, solver: Solver = "sparse"
+) -> tuple[tuple[Design, ...], tuple[Excluded, ...]]:
+    """Each strategy's best design, best first, and the strategies that have none."""
+    _check_solver(solver)
+    scored, excluded = [], []
+    for strategy in strategies or [s.id for s in candidates(scenario)]:
+        if options := layouts(Cells(scenario), strategy, solver):
+            scored.append(_best_design(options))
+        else:
+            excluded.append(Excluded(**strategy._asdict(), reason=exclusion(scenario, strategy)))
+    if not scored:
+        first = excluded[0]
+        raise InputError(
+            "placement.group_gpus: no strategy fits; for example, with "
+            f"{label(first.block_gpus, first.spare_gpus)}, {first.reason}. Change the group size "
+            "or the strategies"
+        )
+    scored.sort(key=lambda entry: -entry[0])
+    return tuple(design for _, design in scored), tuple(excluded)
+
+
+def _best_design(options: Sequence[Layout], reserved: int | None = None) -> tuple[float, Design]:
+    """The logarithm of the best design's goodput, which ranks even those that underflow; and it."""
+    choice = best(options, among=None if reserved is None else np.array([reserved]))
+    design = work_out(options[int(choice.layout)], int(choice.reserved_blocks))
+    return float(choice.log_score), design
+
+
+def pick(
+    scenario: Scenario,
+    block_gpus: int | None = None,
+    spare_gpus: int | None = None,
+    reserved_blocks: int | None = None,
+    group_gpus: int | None = None,
+    solver: Solver = "sparse",
+) -> tuple[Design, list[Finding]]:
+    """The design that the arguments name, completed with the best choices, and any warnings."""
+    _check_solver(solver)
+    if group_gpus is not None:
+        scenario = _with_group(scenario, group_gpus)
+    strategies, cautions = _named_strategies(scenario, block_gpus, spare_gpus)
+    if block_gpus is None and reserved_blocks is None:
+        return rank(scenario, strategies, solver=solver)[0][0], cautions
+    if len(sizes := sorted({strategy.block_gpus for strategy in strategies})) > 1:
+        raise InputError(
+            f"reserved_blocks = {reserved_blocks}: the strategies have blocks of "
+            f"{', '.join(map(str, sizes))} GPUs; give block_gpus too, to say which are counted"
+        )
+    options = [
+        layout
+        for strategy in strategies
+        for layout in layouts(Cells(scenario), strategy, solver)
+        if reserved_blocks is None or reserved_blocks in layout.zone.reserves
+    ]
+    if not options:
+        options = [unplaced(Cells(scenario), strategy, solver) for strategy in strategies]
+        cautions.append(_off_rule(scenario, options[0], reserved_blocks))
+    return _best_design(options, reserved_blocks)[1], cautions
+
+
+def _check_solver(solver: str) -> None:
+    if solver not in get_args(Solver):
+        raise InputError(f"solver = {solver!r}: {suggestion(solver, get_args(Solver))}")
+
+
+def _with_group(scenario: Scenario, group_gpus: int) -> Scenario:
+    placement = scenario.placement
+    if placement is None or group_gpus not in placement.group_gpus:
+        raise InputError(f"group_gpus = {group_gpus}: add it to placement.group_gpus first")
+    index = placement.group_gpus.index(group_gpus)
+    scale = placement.llm_scale[index] if placement.llm_scale else None
+    return load_scenario(
+        scenario, {"placement.group_gpus": group_gpus, "placement.llm_scale": scale}
+    )
+
+
+def _named_strategies(
+    scenario: Scenario, block_gpus: int | None, spare_gpus: int | None
+) -> tuple[list[StrategyId], list[Finding]]:
+    listed = candidates(scenario)
+    if matching := [
+        s.id
+        for s in listed
+        if block_gpus in (None, s.block_gpus) and spare_gpus in (None, s.spare_gpus)
+    ]:
+        return matching, []
+    if block_gpus is None:
+        raise InputError(f"spare_gpus = {spare_gpus}: no strategy has that; give block_gpus too")
+    strategy = Strategy.model_construct(block_gpus=block_gpus, spare_gpus=spare_gpus or 0)
+    check_strategy(scenario.cluster, strategy)
+    unscaled = any(s.llm_scale or s.hardware_scale for s in listed)
+    return [strategy.id], [found(Doubt.UNLISTED_STRATEGY, strategy.id.label)] if unscaled else []
+
+
+def _off_rule(scenario: Scenario, free: Layout, reserved: int | None) -> Finding:
+    """The warning for a design that breaks the placement rule; an error if it cannot run."""
+    zone = free.zone
+    if reserved is not None and not 0 <= reserved < zone.blocks:
+        raise InputError(
+            f"reserved_blocks = {reserved}: a zone has {zone.blocks:,} blocks; use 0 to "
+            f"{zone.blocks - 1:,}"
+        )
+    if fitting := layouts(Cells(scenario), free.strategy):
+        allowed = np.unique(np.concatenate([layout.zone.reserves for layout in fitting]))
+        nearest = np.sort(allowed[np.argsort(np.abs(allowed - (reserved or 0)))[:2]])
+        why = (
+            f"{zone.blocks - (reserved or 0):,} working blocks are not whole groups; the nearest "
+            f"reserves that fit are {' and '.join(map(str, nearest))}"
+        )
+    else:
+        why = exclusion(scenario, free.strategy)
+    if zone.inputs.needs.runs_in_groups:
+        raise InputError(f"{zone.inputs.scheme} recovery needs whole placement groups, but {why}")
+    return found(Doubt.BREAKS_PLACEMENT, free.strategy.label, reason=why)

@@ -1,0 +1,99 @@
+"""The search over many cells at once: who wins each, and how a design that is held fixed fares."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from strategies.arrays import Floats, Ints
+from strategies.errors import InputError
+from strategies.scenario.candidates import candidates
+from strategies.scenario.cells import Cells
+from strategies.scenario.schema import StrategyId
+from strategies.search.best import Choice, best
+from strategies.search.design import Design
+from strategies.search.layouts import Layout, Stage, layouts
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Winners:
+    """The winner in each cell, as a position in `strategies`; −1 where nothing can run."""
+
+    strategies: tuple[StrategyId, ...]
+    winner: Ints
+    reserved_blocks: Ints
+    cett: Floats
+    goodput_gpus: Floats
+    margin: Floats
+    """The winner's relative lead over the next strategy; infinite if there is none."""
+
+
+def winners(cells: Cells, stage: Stage = "placement") -> Winners:
+    """The best strategy in each cell, with its reserve optimised there."""
+    order = {strategy.id: n for n, strategy in enumerate(candidates(cells.scenario))}
+    winner, reserved = np.full(cells.shape, -1), np.zeros(cells.shape, dtype=np.int64)
+    first, second, log_cett = (np.full(cells.shape, -np.inf) for _ in range(3))
+    for at, strategy, choice in _choices(cells, stage):
+        wins = choice.log_score > first[at]
+        second[at] = np.maximum(second[at], np.minimum(first[at], choice.log_score))
+        for held, new in (
+            (first, choice.log_score),
+            (winner, order.setdefault(strategy, len(order))),
+            (reserved, choice.reserved_blocks),
+            (log_cett, choice.log_cett),
+        ):
+            held[at] = np.where(wins, new, held[at])
+    with np.errstate(over="ignore", invalid="ignore"):
+        margin = np.where(second > -np.inf, np.expm1(first - second), np.inf)
+    return Winners(
+        strategies=tuple(order),
+        winner=winner,
+        reserved_blocks=reserved,
+        cett=np.exp(log_cett),
+        goodput_gpus=np.exp(first),
+        margin=margin,
+    )
+
+
+def goodput_by_strategy(cells: Cells) -> dict[StrategyId, Floats]:
+    """Each strategy's goodput with its reserve optimised in each cell; 0 where it does not fit."""
+    found: dict[StrategyId, Floats] = {}
+    for at, strategy, choice in _choices(cells, "placement"):
+        found.setdefault(strategy, np.zeros(cells.shape))[at] = np.exp(choice.log_score)
+    return found
+
+
+def held_log_goodput(cells: Cells, design: Design) -> Floats:
+    """ln goodput in each cell of a design whose strategy and working blocks are held fixed."""
+    result = np.full(cells.shape, -np.inf)
+    for at, layout, reserved in held_layouts(cells, design):
+        result[at] = layout.log_goodput(reserved)
+    return result
+
+
+def held_layouts(cells: Cells, design: Design) -> Iterator[tuple[Any, Layout, int]]:
+    """Sets of cells that can hold a design's job: their index, its layout and its reserve there."""
+    working = design.blocks_per_zone - design.reserved_blocks
+    for at, part in cells.by_counts():
+        listed = any(strategy.id == design.strategy for strategy in candidates(part.scenario))
+        options = layouts(part, design.strategy) if listed else []
+        if fitting := [o for o in options if o.zone.blocks - working in o.zone.reserves]:
+            layout = max(fitting, key=lambda layout: layout.group_gpus == design.group_gpus)
+            yield at, layout, layout.zone.blocks - working
+
+
+def _choices(cells: Cells, stage: Stage) -> Iterator[tuple[Any, StrategyId, Choice]]:
+    """Each strategy's best design, with the index of the cells in which the strategy fits."""
+    recovery = cells.scenario.recovery
+    if stage != "placement" and recovery.needs.runs_in_groups:
+        raise InputError(
+            f"stage {stage} has no placement rule, which {recovery.scheme} recovery needs; use "
+            "stage placement"
+        )
+    for at, part in cells.by_counts():
+        for strategy in candidates(part.scenario):
+            if options := layouts(part, strategy.id, stage=stage):
+                yield at, strategy.id, best(options)
