@@ -11,10 +11,11 @@ SAVED = Path(__file__).parent / "reference"
 EXPORTS = {
     strategies: """
         Comparison Costs Derivation Design Evaluation Finding Fit InputError Ledger Ranking
-        RegionMap Replay Scenario Sensitivity Simulation Sizing SpareCount Sweep Uncertainty Validation
-        compare cost derive evaluate fewest_spares fit init_scenario load_scenario map_regions
-        optimize plot presets read_ledger replay sensitivity simulate size sweep to_dict to_text
-        uncertainty validate write_fitted_scenario write_report write_simulated_ledger""",
+        RegionMap Replay Scenario Sensitivity Simulation Sizing SpareCount Sweep Uncertainty
+        Validation compare cost derive evaluate fewest_spares fit init_scenario load_scenario
+        map_regions optimize plot presets read_ledger replay sensitivity simulate size sweep
+        to_dict to_text uncertainty validate write_fitted_scenario write_report
+        write_simulated_ledger""",
     ctmc: """
         Chain ChainError Structure mean_first_passage steady_state structure
         symbolic_first_passage symbolic_steady_state

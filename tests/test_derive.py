@@ -67,9 +67,7 @@ def test_spare_block_steady_state():
 def test_reference_tails_in_closed_form(case):
     p = case["inputs"]
     level = Level(count=p["L"], rate=np.array([1 / p["mtbf_block"]]), mttr_h=np.array([p["mttr"]]))
-    below, above = np.split(
-        product_form.distributions(Levels(chains=tuple([level])), 1)[0], [p["R"] + 1]
-    )
+    below, above = np.split(product_form.distributions(Levels(chains=(level,)), 1)[0], [p["R"] + 1])
     found = (below if case["kind"] == "zone_up" else above).sum()
     assert found == pytest.approx(float(case["value"]), rel=case["rtol"], abs=0)
 

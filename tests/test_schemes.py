@@ -69,9 +69,10 @@ def test_one_composite_mttr_is_within_one_percent_whatever_the_mix(share):
 
 
 def test_crews_that_cannot_keep_up_are_named():
-    result = optimize(refined({"repair.crews": 6}))
-    assert "crews cannot keep up" in " ".join(result.notes)
-    assert "sparing simulate" in result.warnings[0]
+    assert "crews cannot keep up" in " ".join(optimize(refined({"repair.crews": 2})).notes)
+    busy = optimize(refined({"repair.crews": 6}))  # Spare trays hide the wait, at a cost of 0.2%.
+    assert "crews" not in " ".join(busy.notes)
+    assert "sparing simulate" in busy.warnings[0]
     ample = optimize(refined({"repair.crews": 200}))
     assert ample.warnings == ()
     assert ample.best.cett == pytest.approx(optimize(refined({})).best.cett, rel=1e-12)

@@ -35,6 +35,10 @@ class Choice:
     log_cett: Floats
     """Not a number where there is an objective."""
 
+    def of(self, layouts: Sequence[Layout]) -> tuple[Layout, int]:
+        """The layout and the reserve, where a single design was chosen."""
+        return layouts[int(self.layout)], int(self.reserved_blocks)
+
 
 def best(
     layouts: Sequence[Layout], objective: Objective | None = None, among: Ints | None = None

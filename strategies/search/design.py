@@ -69,14 +69,13 @@ def layout_of(design: Design) -> Layout:
 def spares_needed(layout: Layout) -> int:
     """The best reserve if blocks that make no whole placement group could work too.
 
-    A workload that runs in groups has no meaning without them. Its need is the part of its best
-    reserve that earns its keep, which is less than one group below that reserve.
+    A workload that runs in groups is searched within one group of its best whole-group reserve.
     """
     zone = layout.zone
     among = np.arange(zone.blocks)
     if zone.inputs.needs.runs_in_groups:
         reserved = int(best([layout]).reserved_blocks)
-        among = among[max(0, reserved + 1 - zone.group_blocks) : reserved + 1]
+        among = among[max(0, reserved + 1 - zone.group_blocks) : reserved + zone.group_blocks]
     return int(best([layout], among=among).reserved_blocks)
 
 

@@ -39,11 +39,9 @@ def job_too_large(design: Design) -> list[Finding]:
     The size is what the larger job would add if it were interrupted no more than this one is.
     """
     layout, idle = layout_of(design), design.spares_needed
-    step = layout.zone.group_blocks if layout.zone.inputs.needs.runs_in_groups else 1
-    idle = design.reserved_blocks if step > 1 else idle
-    if idle < step or idle > design.reserved_blocks + layout.zone.group_blocks:
+    if not idle:
         return []
-    larger, smaller = (layout.log_goodput(r, never_short=True) for r in (idle - step, idle))
+    larger, smaller = (layout.log_goodput(r, never_short=True) for r in (idle - 1, idle))
     if not smaller > larger:
         return []
     covering = int(np.searchsorted(layout.supply.log_covered(np.arange(idle))[0], -1e-4))

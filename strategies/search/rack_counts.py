@@ -17,7 +17,7 @@ from strategies.scenario.schema import Scenario
 from strategies.search.axes import zone_step
 from strategies.search.design import Design
 from strategies.search.layouts import all_layouts
-from strategies.search.ranking import rank
+from strategies.search.ranking import best_design
 from strategies.search.winners import winners
 
 DEFAULT_MOST_GPUS = 20_000_000
@@ -43,7 +43,7 @@ class RackCounts:
     def design(self, racks: int) -> Design | None:
         """The best design, or None if no strategy fits."""
         try:
-            return rank(self.at(racks), solver="closed-form")[0][0]
+            return best_design(self.at(racks), solver="closed-form")
         except InputError:
             return None
 

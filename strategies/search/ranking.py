@@ -33,11 +33,26 @@ def rank(
     scenario: Scenario, strategies: Sequence[StrategyId] = (), *, solver: Solver = "sparse"
 ) -> tuple[tuple[Design, ...], tuple[Excluded, ...]]:
     """Each strategy's best design, best first, and the strategies that have none."""
+    scored, excluded = _search(scenario, strategies, solver)
+    return tuple(work_out(layout, reserved) for layout, reserved in scored), excluded
+
+
+def best_design(
+    scenario: Scenario, strategies: Sequence[StrategyId] = (), *, solver: Solver = "sparse"
+) -> Design:
+    """The first design that `rank` would give."""
+    return work_out(*_search(scenario, strategies, solver)[0][0])
+
+
+def _search(
+    scenario: Scenario, strategies: Sequence[StrategyId], solver: Solver
+) -> tuple[list[tuple[Layout, int]], tuple[Excluded, ...]]:
+    """Strategies are ranked by the logarithm of goodput, which keeps its order past underflow."""
     _check_solver(solver)
     scored, excluded = [], []
     for strategy in strategies or [s.id for s in candidates(scenario)]:
         if options := layouts(Cells(scenario), strategy, solver):
-            scored.append(_best_design(options))
+            scored.append((best(options), options))
         else:
             excluded.append(Excluded(**strategy._asdict(), reason=exclusion(scenario, strategy)))
     if not scored:
@@ -47,15 +62,8 @@ def rank(
             f"{label(first.block_gpus, first.spare_gpus)}, {first.reason}. Change the group size "
             "or the strategies"
         )
-    scored.sort(key=lambda entry: -entry[0])
-    return tuple(design for _, design in scored), tuple(excluded)
-
-
-def _best_design(options: Sequence[Layout], reserved: int | None = None) -> tuple[float, Design]:
-    """The logarithm of the best design's goodput, which ranks even those that underflow; and it."""
-    choice = best(options, among=None if reserved is None else np.array([reserved]))
-    design = work_out(options[int(choice.layout)], int(choice.reserved_blocks))
-    return float(choice.log_score), design
+    scored.sort(key=lambda entry: -float(entry[0].log_score))
+    return [choice.of(options) for choice, options in scored], tuple(excluded)
 
 
 def pick(
@@ -72,7 +80,7 @@ def pick(
         scenario = _with_group(scenario, group_gpus)
     strategies, cautions = _named_strategies(scenario, block_gpus, spare_gpus)
     if block_gpus is None and reserved_blocks is None:
-        return rank(scenario, strategies, solver=solver)[0][0], cautions
+        return best_design(scenario, strategies, solver=solver), cautions
     if len(sizes := sorted({strategy.block_gpus for strategy in strategies})) > 1:
         raise InputError(
             f"reserved_blocks = {reserved_blocks}: the strategies have blocks of "
@@ -87,7 +95,8 @@ def pick(
     if not options:
         options = [unplaced(Cells(scenario), strategy, solver) for strategy in strategies]
         cautions.append(_off_rule(scenario, options[0], reserved_blocks))
-    return _best_design(options, reserved_blocks)[1], cautions
+    among = None if reserved_blocks is None else np.array([reserved_blocks])
+    return work_out(*best(options, among=among).of(options)), cautions
 
 
 def _check_solver(solver: str) -> None:

@@ -19,7 +19,7 @@ from strategies.search.axes import current_value, zone_step
 from strategies.search.design import Design
 from strategies.search.diagnostics import diagnose
 from strategies.search.rack_counts import RackCounts
-from strategies.search.ranking import rank
+from strategies.search.ranking import best_design
 from strategies.search.validity import doubts
 from strategies.studies.size import fewest_racks
 
@@ -158,7 +158,7 @@ def _check_request(
 
 def _amount(scenario: Scenario, equal: Equal) -> float:
     if equal == "goodput":
-        return rank(scenario)[0][0].goodput_gpus
+        return best_design(scenario).goodput_gpus
     return bills.amount(scenario, equal)
 
 
@@ -178,12 +178,12 @@ def _contender(
     changes: Mapping[str, object],
     goal: float | None,
 ) -> Contender:
-    design, yearly = rank(scenario)[0][0], bills.yearly_total(scenario)
+    design, yearly = best_design(scenario), bills.yearly_total(scenario)
     hourly = design.goodput_gpus and bills.per_gpu_hour(yearly, design.goodput_gpus)
     what_if = None
     if changes:
         changed = load_scenario(scenario, {k: _scaled(scenario, k, v) for k, v in changes.items()})
-        better = rank(changed)[0][0]
+        better = best_design(changed)
         added = better.goodput_gpus - design.goodput_gpus
         dearer, racks = bills.yearly_total(changed) - yearly, None
         with suppress(InputError):

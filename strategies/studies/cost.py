@@ -16,7 +16,7 @@ from strategies.scenario.schema import Scenario, Upgrade
 from strategies.scenario.units import HOURS_PER_YEAR
 from strategies.search.design import Design
 from strategies.search.diagnostics import input_findings
-from strategies.search.ranking import rank
+from strategies.search.ranking import best_design
 from strategies.search.validity import doubts
 
 
@@ -58,7 +58,7 @@ def cost(scenario: ScenarioSource) -> Costs:
     parts = bills.yearly_costs(scenario)
     if scenario.cost is None or not (yearly := sum(parts.values())):
         raise InputError("cost: nothing has a price; add [cost] with gpu_price or rack_price")
-    design = rank(scenario)[0][0]
+    design = best_design(scenario)
     if not design.goodput_gpus:
         raise InputError(
             "the job can never run, so its goodput has no price; see `sparing optimize`"
@@ -117,7 +117,7 @@ def _try(
 ) -> tuple[Step, Scenario]:
     try:
         upgraded = load_scenario(scenario, upgrade.set)
-        better = rank(upgraded)[0][0]
+        better = best_design(upgraded)
     except InputError as error:
         raise InputError(f'upgrade "{upgrade.name}": {error}') from None
     bill = bills.yearly_total(upgraded) - bills.yearly_total(scenario)

@@ -176,8 +176,8 @@ def _robust_design(cells: Cells, strategy: StrategyId, objective: objectives.Obj
     """A strategy's best-scoring group size and reserve, worked out at the central values."""
     options = layouts(cells, strategy)
     choice = best(options, lambda goodput: objective(_in_every_cell(goodput, cells)))
-    reserved, group_gpus = int(choice.reserved_blocks), options[choice.layout].group_gpus
-    return pick(cells.scenario, *strategy, reserved, group_gpus, "closed-form")[0]
+    layout, reserved = choice.of(options)
+    return pick(cells.scenario, *strategy, reserved, layout.group_gpus, "closed-form")[0]
 
 
 def _in_every_cell(goodput: Floats, cells: Cells) -> Floats:

@@ -42,7 +42,8 @@ class Workload(ABC):
     def operate(self, supply: Supply, reserved: int) -> TimeBudget:
         """The steady state of a job that has `reserved` spare blocks in each zone.
 
-        If the other blocks do not make whole groups, those left over are neither job nor spares.
+        The job has all the other blocks. Where they make no whole number of groups, which is asked
+        only to find the spares needed, the nearest number of groups is stretched to fit.
         """
 
     def log_kept(self, supply: Supply, reserves: Ints) -> Floats:

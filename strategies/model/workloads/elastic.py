@@ -32,7 +32,7 @@ class Elastic(Workload):
         missing = missing_groups(supply, reserved)
         least = math.ceil(zone.inputs.scheme_settings["least_share"].item() * missing.groups - 1e-9)
         chance, present, blocked = missing.within(missing.groups - least)
-        rate = model.interruption_rate(zone, present * zone.group_blocks / zone.zones)
+        rate = model.interruption_rate(zone, present * missing.group_blocks / zone.zones)
         growth = total(missing.flow[..., : len(present) - 1]) / np.maximum(total(chance), TINY)
         shares = _time_shares(costs, model.period_h(costs, rate[..., :1]), rate, growth)
         weight = chance * present / missing.groups

@@ -22,6 +22,7 @@ class Missing:
     """
 
     groups: int
+    group_blocks: float
     chance: Floats
     flow: Floats
     """How often, per hour, the job goes from this many to more; it comes back as often."""
@@ -40,7 +41,7 @@ def total(values: Floats) -> Floats:
 
 def missing_groups(supply: Supply, reserved: int) -> Missing:
     zone, size = supply.zone, supply.zone.group_blocks
-    per_zone = (zone.blocks - reserved) // size
+    per_zone = max(1, round((zone.blocks - reserved) / size))
     if zone.zones * per_zone > MAX_GROUPS:
         raise InputError(
             f"placement.group_gpus: the job would have {zone.zones * per_zone:,} groups, and "
@@ -56,6 +57,7 @@ def missing_groups(supply: Supply, reserved: int) -> Missing:
             (slack < blocks) * (zone.blocks - count) / blocks
         )
     starts = np.r_[0, np.arange(reserved + 1, len(count), size)]
+    starts = starts[: per_zone + 1]
     chance, flow = (np.add.reduceat(values, starts, axis=-1) for values in (down, crossing))
 
     zones = 1
@@ -66,7 +68,8 @@ def missing_groups(supply: Supply, reserved: int) -> Missing:
         chance, flow = _padded(chance, zones * per_zone + 1) / (1 + odds), flow / (1 + odds)
         chance[..., -1:] += odds / (1 + odds)
     chance, flow = _sum_of_copies(chance, flow, zone.zones // zones)
-    return Missing(groups=zone.zones * per_zone, chance=chance, flow=flow)
+    stretched = (zone.blocks - reserved) / per_zone
+    return Missing(groups=zone.zones * per_zone, group_blocks=stretched, chance=chance, flow=flow)
 
 
 def _sum_of_copies(chance: Floats, flow: Floats, copies: int) -> tuple[Floats, Floats]:

@@ -38,7 +38,7 @@ class Replica(Workload):
         limit = min(int(settings["loss_limit"].item()), missing.groups - 1)
         chance, present, short = missing.within(limit)
         slack = np.where(chance > NEGLIGIBLE, limit - (missing.groups - present), -1)
-        faults = _Faults(zone, present)
+        faults = _Faults(zone, present, missing.group_blocks)
 
         running = faults.at_most(slack, present, costs.recovery_h)
         ready = np.minimum(faults.ready_and_running(slack, present, costs.recovery_h), running)
@@ -80,8 +80,8 @@ class Replica(Workload):
 class _Faults:
     """The faults that strike a job with `present` groups, per hour."""
 
-    def __init__(self, zone: Zone, present: Floats) -> None:
-        size = np.array([zone.group_blocks], dtype=np.float64)
+    def __init__(self, zone: Zone, present: Floats, group_blocks: float) -> None:
+        size = np.array([group_blocks])
         working = present * size / zone.zones
         self.rate = factors(zone).interruption_rate(zone, working)
         self.shared = self.shared_per_group = np.zeros(1)
