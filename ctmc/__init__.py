@@ -6,13 +6,35 @@
 [0.75, 0.25]
 """
 
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from ctmc.chain import Chain, ChainError
-from ctmc.evolution import transient, transient_mean
 from ctmc.passage import mean_first_passage
-from ctmc.periodic import PeriodicState, periodic_steady_state
 from ctmc.stationary import steady_state
 from ctmc.structure import Structure, structure
 from ctmc.symbolic import symbolic_first_passage, symbolic_steady_state
+
+if TYPE_CHECKING:
+    from ctmc.evolution import transient, transient_mean
+    from ctmc.periodic import PeriodicState, periodic_steady_state
+else:
+    # The solvers over time load on first use, so that a steady state does not wait for them.
+    _HOMES = {
+        "transient": "evolution",
+        "transient_mean": "evolution",
+        "PeriodicState": "periodic",
+        "periodic_steady_state": "periodic",
+    }
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *_HOMES})
+
 
 __all__ = [
     "Chain",
