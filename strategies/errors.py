@@ -7,7 +7,17 @@ from difflib import get_close_matches
 
 
 class InputError(ValueError):
-    """A file, a key or an argument cannot be used. The message says which, and what to do."""
+    """A file, a key or an argument cannot be used. The message says which, and what to do.
+
+    Examples
+    --------
+    >>> import strategies
+    >>> try:
+    ...     strategies.load_scenario("papr")
+    ... except strategies.InputError as error:
+    ...     print(error)
+    papr: no such file or preset; did you mean paper?
+    """
 
 
 def suggestion(word: str, choices: Iterable[str]) -> str:

@@ -42,7 +42,31 @@ def write_report(
     seed: int = 0,
     progress: Callable[[str, int, int], None] | None = None,
 ) -> Ranking:
-    """Write a page for a design review, and return the ranking that it rests on."""
+    """Write a page for a design review, and return the `Ranking` that it rests on.
+
+    Parameters
+    ----------
+    scenario
+        A `Scenario`, a file's path, a preset's name or a dictionary of tables.
+    path
+        The HTML file to write. It holds its own figures, and needs no network.
+    seed
+        Seeds the simulation and the sampling of any ranges.
+    progress
+        Called as the work advances, with the step's name, the number done and the total.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> from pathlib import Path
+    >>> import strategies
+    >>> changes = {"cluster.racks_per_zone": 8, "placement": None, "strategy": [{"block_gpus": 72}]}
+    >>> small = strategies.load_scenario("paper", changes)
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     ranking = strategies.write_report(small, Path(folder, "review.html"))
+    >>> ranking.best.label
+    '72 (0)'
+    """
     scenario, done = load_scenario(scenario), count()
     if not str(path).lower().endswith((".html", ".htm")):
         raise InputError(f"{path}: a report's name must end in .html")

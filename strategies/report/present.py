@@ -36,17 +36,63 @@ def assumptions(result: Result) -> list[str]:
 
 
 def to_dict(result: Result) -> dict[str, Any]:
-    """What `--format json` prints, as a dictionary."""
+    """What `--format json` prints, as a dictionary.
+
+    Parameters
+    ----------
+    result
+        What a function such as `optimize` or `simulate` returned.
+
+    Examples
+    --------
+    >>> import strategies
+    >>> data = strategies.to_dict(strategies.optimize("paper"))
+    >>> data["cluster_gpus"], data["ranking"][0]["reserved_blocks"]
+    (73728, 4)
+    """
     return export.versioned(describe(result).data)
 
 
 def to_text(result: Result, format: Format = "table") -> str:
-    """What the command prints in a format, with any warnings included."""
+    """What the command prints in a format, with any warnings included.
+
+    Parameters
+    ----------
+    result
+        What a function such as `optimize` or `simulate` returned.
+    format
+        "table", "json", "csv" or "markdown".
+
+    Examples
+    --------
+    >>> import strategies
+    >>> text = strategies.to_text(strategies.optimize("paper"), "csv")
+    >>> text.splitlines()[0].split(",")[:2]
+    ['block_gpus', 'spare_gpus']
+    """
     return formatted(describe(result), format)
 
 
 def plot(result: Result, out: PathLike | None = None) -> Figure:
-    """The result's figure, also saved if `out` names a PNG, SVG or PDF file."""
+    """Draw a result, and return the matplotlib `Figure`.
+
+    Parameters
+    ----------
+    result
+        What a function such as `optimize` or `map_regions` returned.
+    out
+        A PNG, SVG or PDF file to save the figure in. By default nothing is written.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> from pathlib import Path
+    >>> import strategies
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     figure = strategies.plot(strategies.optimize("paper"), Path(folder, "ranking.svg"))
+    ...     print([path.name for path in Path(folder).iterdir()])
+    ['ranking.svg']
+    """
     kind = None if out is None else figure_format(out)
     figure: Figure = _view(result).draw(result)
     if out is not None and kind:

@@ -32,11 +32,25 @@ def load_scenario(
     *,
     model: str | None = None,
 ) -> Scenario:
-    """Read and check a scenario.
+    """Read and check a scenario. docs/scenario.md describes its keys.
 
-    `source` is a TOML file, the JSON that a command printed, a preset's name, a dictionary of
-    tables or another scenario. `overrides` maps dotted keys to values as a file would hold them,
-    such as `{"repair.mttr": "8 h"}`; None removes a key. They apply before the checks.
+    Parameters
+    ----------
+    source
+        A TOML file, the JSON that a command printed, a preset's name, a dictionary of tables or
+        another `Scenario`.
+    overrides
+        Dotted keys with values as a file would hold them; None removes a key. They apply before the
+        checks.
+    model
+        "paper" or "refined", in place of the scenario's own model.
+
+    Examples
+    --------
+    >>> import strategies
+    >>> scenario = strategies.load_scenario("paper", {"repair.mttr": "2 d", "placement": None})
+    >>> scenario.repair.mttr, scenario.placement
+    (48.0, None)
     """
     changes = {**(overrides or {}), **({"model": model} if model else {})}
     if isinstance(source, Scenario):
@@ -59,12 +73,39 @@ def load_scenario(
 
 
 def presets() -> dict[str, str]:
-    """The name and title of each bundled scenario."""
+    """The name and title of each bundled scenario.
+
+    Examples
+    --------
+    >>> import strategies
+    >>> strategies.presets()["paper"]
+    'Published example (Meta Catalina)'
+    """
     return {name: tomllib.loads(_preset_text(name))["name"] for name in _preset_names()}
 
 
 def init_scenario(preset: str, path: PathLike, *, force: bool = False) -> None:
-    """Write a commented preset to start from. An existing file is kept unless `force` is set."""
+    """Write a commented preset to start from.
+
+    Parameters
+    ----------
+    preset
+        One of the names that `presets` gives.
+    path
+        The TOML file to write.
+    force
+        Whether to replace a file that exists. Otherwise that is an `InputError`.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> from pathlib import Path
+    >>> import strategies
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     strategies.init_scenario("paper", Path(folder, "cluster.toml"))
+    ...     print(strategies.load_scenario(Path(folder, "cluster.toml")).cluster.zones)
+    4
+    """
     text = _preset_text(preset)
     if Path(path).exists() and not force:
         raise InputError(f"{path}: it already exists; choose another name, or pass --force")

@@ -23,7 +23,17 @@ _MOST_SOBOL_SAMPLES = 4096
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class SobolIndex:
-    """The share of an output's variance due to a key alone, and with its interactions."""
+    """The share of an output's variance that one uncertain key explains.
+
+    Attributes
+    ----------
+    key
+        The dotted key.
+    first_order, first_order_interval
+        The share due to the key alone, and its 95% bootstrap interval.
+    total_order, total_order_interval
+        The same, with the key's interactions with others included.
+    """
 
     key: str
     first_order: float

@@ -290,7 +290,34 @@ class Range(Table):
 class Scenario(Table):
     """A cluster, its failures and repairs, and the strategies to weigh. Times are in hours.
 
-    Make one with `load_scenario`, which also checks the rules that span keys.
+    Make one with `load_scenario`, which also checks the rules that span keys. Each table has its
+    keys as attributes, and docs/scenario.md describes them.
+
+    Attributes
+    ----------
+    version, name, model
+        The file's format, a title to show, and the model to use: "paper" or "refined".
+    cluster, failures, repair, recovery
+        The hardware, how often it fails, how it is repaired, and how the job recovers.
+    placement
+        The sizes of the groups in which the job must take its GPUs, or None for no such rule.
+    strategy, search
+        The strategies to weigh: listed one by one, or as a grid of block sizes and spares.
+    performance, simulation
+        Formulas for the throughput scales, and distributions that only the simulator uses.
+    cost, upgrade
+        Prices and power, and the changes that `cost` ranks.
+    placeholders
+        The keys or tables whose values are guesses.
+    ranges
+        The ends and distribution of each key that was written as a range.
+
+    Examples
+    --------
+    >>> import strategies
+    >>> scenario = strategies.load_scenario("paper")
+    >>> scenario.cluster.gpus, scenario.recovery.restart
+    (73728, 0.1)
     """
 
     version: Literal[1] = 1
@@ -309,7 +336,6 @@ class Scenario(Table):
     upgrade: tuple[Upgrade, ...] = Field(default=(), max_length=40)
     placeholders: tuple[str, ...] = ()
     ranges: dict[str, Range] = Field(default_factory=dict, exclude=True)
-    """Filled by `load_scenario` from the keys that were written as ranges."""
 
     def to_dict(self) -> dict[str, Any]:
         """The scenario as a file would hold it; `load_scenario` takes it back unchanged."""

@@ -24,7 +24,19 @@ _SPANS = {"failures.tray_mtbf": (1000.0, 50_000.0), "repair.mttr": (1.0, 40.0)}
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Axis:
-    """A key's range, in hours for a duration. `current` is the scenario's own value, if any."""
+    """The range of one scenario key.
+
+    Attributes
+    ----------
+    key, low, high
+        The dotted key and the ends of its range, in hours for a time.
+    log
+        Whether values are spaced evenly in the logarithm.
+    current
+        The scenario's own value, if it has one.
+    kind, step
+        How the key is written and, for a count, the number that it must be a multiple of.
+    """
 
     key: str
     low: float

@@ -25,11 +25,22 @@ _RIVALS = 5
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Cliff:
-    """Goodput if the tray and rack MTBFs are half as long and the job keeps its size."""
+    """What happens if the tray and rack MTBFs are half as long and the job keeps its size.
+
+    Attributes
+    ----------
+    goodput_gpus
+        The goodput that the design then falls to.
+    resized_goodput_gpus
+        What more spares would restore it to.
+    safer_design, safer_goodput_gpus
+        A runner-up that holds up much better, and its goodput then; None if there is none.
+    finding, sentence
+        The same as a `Finding`, and in words.
+    """
 
     goodput_gpus: float
     resized_goodput_gpus: float
-    """What more spares would restore it to."""
     safer_design: Design | None
     safer_goodput_gpus: float | None
     finding: Finding = field(repr=False, metadata=NOT_IN_JSON)

@@ -19,7 +19,57 @@ from strategies.search.layouts import Layout
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Design:
-    """A strategy with its reserve. Counts of blocks are per zone, and shares are fractions."""
+    """A strategy with its reserve. Counts of blocks are per zone, and shares are fractions.
+
+    Attributes
+    ----------
+    block_gpus, spare_gpus
+        The strategy: the GPUs in a block, spares included, and how many of them are spare.
+    strategy, label
+        The same two numbers as a pair, and as a short name such as `72 (8)`.
+    group_gpus
+        The working GPUs in a placement group, or None if no placement rule applies.
+    blocks_per_zone, reserved_blocks
+        All of a zone's blocks, and those of them that the job does not use.
+    spares_needed
+        The reserve that would give the most CETT if the job could have any number of blocks.
+    inter_block_spare_share
+        The working GPUs of the spare blocks needed, as a share of all GPUs.
+    stranded_blocks
+        The reserved blocks beyond those needed, such as those that make no whole group.
+    job_gpus
+        The GPUs that the job computes on, over all zones.
+    blocking_probability
+        The share of time for which the job waits for blocks, over all zones.
+    interruptions_per_h, job_mtbf_h
+        How often a failure strikes the job at its full size, and the mean time between two.
+    undisturbed_day_probability
+        The chance of 24 hours with no interruption.
+    tray_outage_mtbf_h
+        The mean time that a block runs until it has more failed trays than spares.
+    checkpoint_period_h
+        The work between saves: as given, or the best one if the scenario asks for that.
+    crew_utilisation
+        The share of time that a repair crew is busy, or None if crews are not limited.
+    cett
+        Cluster effective training time: the share of all GPU time that ends up as kept work.
+    hardware_scale, llm_scale
+        A working GPU's relative throughput, from its speed and power and from its block's size.
+    goodput_gpus
+        The cluster's GPUs × `cett` × both scales. It is the number of GPUs of scale 1 that would do
+        the same work if they never failed.
+    losses
+        Where the rest of the GPU time goes, as shares by cause. With `cett` they sum to 1.
+
+    Examples
+    --------
+    >>> import strategies
+    >>> design = strategies.optimize("paper").best
+    >>> design.label, design.job_gpus, round(design.cett, 3)
+    ('72 (8)', 64512, 0.685)
+    >>> round(design.cett + sum(design.losses.values()), 9)
+    1.0
+    """
 
     block_gpus: int
     spare_gpus: int
@@ -27,16 +77,13 @@ class Design:
     blocks_per_zone: int
     reserved_blocks: int
     spares_needed: int
-    """The reserve that would give the most CETT if the job could have any number of blocks."""
     stranded_blocks: int
     job_gpus: int
     blocking_probability: float
-    """The share of time for which the job waits for blocks, over all zones."""
     interruptions_per_h: float
     job_mtbf_h: float
     undisturbed_day_probability: float
     tray_outage_mtbf_h: float
-    """The mean time that a block runs until it has more failed trays than spares."""
     checkpoint_period_h: float
     crew_utilisation: float | None
     cett: float
@@ -44,7 +91,6 @@ class Design:
     llm_scale: float
     goodput_gpus: float
     losses: Mapping[str, float]
-    """Shares of all GPU time. With `cett` they sum to 1."""
     _layout: Layout = field(repr=False, compare=False, metadata=NOT_IN_JSON)
 
     @property

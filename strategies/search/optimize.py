@@ -22,7 +22,32 @@ _CURVE_POINTS = 400
 
 @dataclass(frozen=True, kw_only=True)
 class Ranking(Diagnosed):
-    """The best design of each strategy, best first."""
+    """The best design of each strategy, as `optimize` returns it.
+
+    Attributes
+    ----------
+    scenario, model
+        The resolved `Scenario`, and the model that was used: "paper" or "refined".
+    solver
+        How the chains were solved.
+    cluster_gpus
+        All of the cluster's GPUs, spares included.
+    ranking, best
+        A `Design` for each strategy, most goodput first; and the first of them.
+    excluded
+        The strategies that have no design, each as an `Excluded` with its reason.
+    cliff
+        A `Cliff` if the best design's spares would run out at half the MTBFs, or else None.
+    findings, notes, warnings, assumptions
+        Each `Finding` about the result, the same in words, and what the numbers rest on.
+
+    Examples
+    --------
+    >>> import strategies
+    >>> result = strategies.optimize("paper")
+    >>> [(design.label, round(design.goodput_gpus)) for design in result.ranking[:2]]
+    [('72 (8)', 61136), ('72 (0)', 59821)]
+    """
 
     _view = "ranking"
     scenario: Scenario
@@ -40,7 +65,26 @@ class Ranking(Diagnosed):
 
 @dataclass(frozen=True, kw_only=True)
 class Evaluation(Diagnosed):
-    """One design, with the goodput that other reserves would give."""
+    """One design, with the goodput that other reserves would give, as `evaluate` returns it.
+
+    Attributes
+    ----------
+    scenario, model
+        The resolved `Scenario`, and the model that was used: "paper" or "refined".
+    design
+        The `Design`, with its losses by cause.
+    reserves, goodput_by_reserve
+        Some reserves around the design's own, in blocks per zone, and the goodput with each.
+    findings, notes, warnings, assumptions
+        Each `Finding` about the result, the same in words, and what the numbers rest on.
+
+    Examples
+    --------
+    >>> import strategies
+    >>> result = strategies.evaluate("paper", block_gpus=72, spare_gpus=0)
+    >>> result.design.reserved_blocks, int(result.reserves[result.goodput_by_reserve.argmax()])
+    (32, 22)
+    """
 
     _view = "evaluation"
     scenario: Scenario
@@ -55,6 +99,21 @@ def optimize(scenario: ScenarioSource, *, solver: Solver = "sparse") -> Ranking:
 
     Every reserve that the placement rule allows is weighed. Ties go to the smaller reserve, then to
     the strategy listed first. Raises `InputError` if no strategy fits the placement rule.
+
+    Parameters
+    ----------
+    scenario
+        A `Scenario`, a file's path, a preset's name or a dictionary of tables.
+    solver
+        How the chains are solved: "sparse" by the `ctmc` library, or "closed-form" by product
+        formulas, which are faster. They agree to rounding.
+
+    Examples
+    --------
+    >>> import strategies
+    >>> best = strategies.optimize("paper").best
+    >>> best.label, best.reserved_blocks, round(best.goodput_gpus)
+    ('72 (8)', 4, 61136)
     """
     scenario = load_scenario(scenario)
     designs, excluded = rank(scenario, solver=solver)
@@ -83,7 +142,28 @@ def evaluate(
 ) -> Evaluation:
     """Explain one design. Whatever is left out is chosen for the most goodput.
 
-    A design that breaks the placement rule is evaluated as given, with a warning.
+    A synchronous design that breaks the placement rule is evaluated as given, with a warning.
+
+    Parameters
+    ----------
+    scenario
+        A `Scenario`, a file's path, a preset's name or a dictionary of tables.
+    block_gpus, spare_gpus
+        The strategy: the GPUs in a block, spares included, and how many of them are spare.
+    reserved_blocks
+        The blocks in each zone that the job does not use.
+    group_gpus
+        One of the scenario's placement group sizes.
+    solver
+        How the chains are solved: "sparse" by the `ctmc` library, or "closed-form" by product
+        formulas, which are faster. They agree to rounding.
+
+    Examples
+    --------
+    >>> import strategies
+    >>> design = strategies.evaluate("paper", block_gpus=72, spare_gpus=0).design
+    >>> design.reserved_blocks, design.spares_needed, design.stranded_blocks
+    (32, 22, 10)
     """
     scenario = load_scenario(scenario)
     design, cautions = pick(scenario, block_gpus, spare_gpus, reserved_blocks, group_gpus, solver)

@@ -22,7 +22,15 @@ from strategies.search.layouts import Layout, exclusion, layouts, unplaced
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Excluded:
-    """A strategy that no placement group fits."""
+    """A strategy for which there is no design, as when no placement group fits it.
+
+    Attributes
+    ----------
+    block_gpus, spare_gpus
+        The strategy: the GPUs in a block, spares included, and how many of them are spare.
+    reason
+        Why it was left out, in words.
+    """
 
     block_gpus: int
     spare_gpus: int

@@ -28,7 +28,15 @@ NARROW_MARGIN = 0.005
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Region:
-    """A strategy and the share of a map's cells that it wins."""
+    """The part of a map that one strategy wins.
+
+    Attributes
+    ----------
+    block_gpus, spare_gpus
+        The strategy: the GPUs in a block, spares included, and how many of them are spare.
+    share
+        The share of the map's cells that it wins.
+    """
 
     block_gpus: int
     spare_gpus: int
@@ -37,18 +45,50 @@ class Region:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class StageMap:
-    """One map. The arrays of `cells` have a row for each y value and a column for each x value."""
+    """The map of one stage.
+
+    Attributes
+    ----------
+    stage
+        The last factor that the objective includes; see `map_regions`.
+    regions
+        A `Region` for each strategy that wins anywhere, largest first.
+    narrow_share
+        The share of cells won by less than 0.5%.
+    cells
+        The `Winners`, with a row for each y value and a column for each x value.
+    """
 
     stage: Stage
     regions: tuple[Region, ...]
     narrow_share: float
-    """The share of cells won by less than 0.5%."""
     cells: Winners = field(repr=False, compare=False, metadata=NOT_IN_JSON)
 
 
 @dataclass(frozen=True, kw_only=True)
 class RegionMap(Diagnosed):
-    """Maps of one or more stages over the same axes. `regions` are those of the last."""
+    """Maps of one or more stages over the same axes, as `map_regions` returns them.
+
+    Attributes
+    ----------
+    scenario, model
+        The resolved `Scenario`, and the model that was used: "paper" or "refined".
+    x, y, x_values, y_values
+        Each `Axis`, and the values along it.
+    stages
+        A `StageMap` for each stage that was asked for.
+    regions
+        The regions of the last stage, largest first.
+    findings, notes, warnings, assumptions
+        Each `Finding` about the result, the same in words, and what the numbers rest on.
+
+    Examples
+    --------
+    >>> import strategies
+    >>> result = strategies.map_regions("paper", points=8, stage="all")
+    >>> [stage.stage for stage in result.stages], result.stages[0].cells.winner.shape
+    (['cett', 'llm', 'hardware', 'placement'], (8, 8))
+    """
 
     _view = "regions"
     scenario: Scenario
@@ -72,8 +112,26 @@ def map_regions(
 ) -> RegionMap:
     """The best strategy in each cell of a grid, with its spares optimised there.
 
-    An axis is `KEY=LO:HI`, such as `repair.mttr=1h:40h`, or a bare key. The stages add one factor
-    at a time: `cett`, `llm`, `hardware`, `placement`.
+    Parameters
+    ----------
+    scenario
+        A `Scenario`, a file's path, a preset's name or a dictionary of tables.
+    x, y
+        Each axis as `KEY=LO:HI`, or as a bare key for a range around the scenario's own value.
+    points
+        The number of values along each axis.
+    stage
+        What is maximised. Each stage adds a factor to the one before: "cett" alone, the "llm"
+        scale, the "hardware" scale, and the "placement" rule. "all" gives the four maps.
+    log
+        Whether to space values evenly in the logarithm. An axis from zero never is.
+
+    Examples
+    --------
+    >>> import strategies
+    >>> result = strategies.map_regions("paper", y="repair.mttr=1h:40h", points=20, stage="hardware")
+    >>> [(region.block_gpus, region.spare_gpus, region.share) for region in result.regions]
+    [(72, 8, 0.5425), (72, 0, 0.4575)]
     """
     scenario = load_scenario(scenario)
     if stage not in (*STAGES, "all"):

@@ -20,7 +20,17 @@ from strategies.search.layouts import Layout, Stage, layouts
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Winners:
-    """The winner in each cell, as a position in `strategies`; −1 where nothing can run."""
+    """The best design in each cell of a grid, as arrays of the grid's shape.
+
+    Attributes
+    ----------
+    strategies, winner
+        The strategies weighed, and each cell's best as a position in them; −1 if none can run.
+    reserved_blocks, cett, goodput_gpus
+        The winner's figures, as in a `Design`.
+    margin
+        The winner's relative lead over the next strategy; infinite if there is none.
+    """
 
     strategies: tuple[StrategyId, ...]
     winner: Ints
@@ -28,7 +38,6 @@ class Winners:
     cett: Floats
     goodput_gpus: Floats
     margin: Floats
-    """The winner's relative lead over the next strategy; infinite if there is none."""
 
 
 def winners(cells: Cells, stage: Stage = "placement") -> Winners:

@@ -28,31 +28,67 @@ Equal = Literal["gpus", "power", "cost", "goodput"]
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Productivity:
-    """Shares whose product is the useful FLOPs over the cluster's peak FLOPs."""
+    """The useful FLOPs over the cluster's peak FLOPs, as a product of three shares.
+
+    Attributes
+    ----------
+    scheduling_goodput
+        GPU time in which the job has its blocks, over all GPU time.
+    runtime_goodput
+        Kept work, over the GPU time in which the job has its blocks.
+    program_goodput
+        Model FLOPs over peak FLOPs, during kept work: MFU × throughput scales.
+    overall
+        The product of the three.
+    """
 
     scheduling_goodput: float
-    """GPU time in which the job has its blocks, over all GPU time."""
     runtime_goodput: float
-    """Kept work, over the GPU time in which the job has its blocks."""
     program_goodput: float
-    """Model FLOPs over peak FLOPs, during kept work: MFU × throughput scales."""
     overall: float
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class WhatIf:
-    """The same racks with some keys changed, and the design re-optimised."""
+    """The same racks with some keys changed, and the design re-optimised.
+
+    Attributes
+    ----------
+    design, added_goodput_gpus
+        The best `Design` after the changes, and the goodput that they add.
+    yearly_worth
+        The added goodput at this cluster's own price, less any rise in its bills; None without
+        prices.
+    racks_per_zone
+        At equal goodput, the racks that would then be enough, if any number is.
+    """
 
     design: Design
     added_goodput_gpus: float
     yearly_worth: float | None
-    """The added goodput at this cluster's own price, less any rise in its bills."""
     racks_per_zone: int | None
-    """At equal goodput, the racks that would then be enough, if any number is."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Contender:
+    """One scenario of a comparison.
+
+    Attributes
+    ----------
+    name, scenario
+        Its name, and the `Scenario` at the size that was compared.
+    racks_per_zone, cluster_gpus
+        That size.
+    power_kw, purchase_price, cost_per_goodput_gpu_hour
+        The whole cluster's power and prices; each is None if `[cost]` does not give it.
+    design
+        Its best `Design`.
+    effective_training_time_ratio
+        Kept work over the job's wall-clock time.
+    productivity, what_if
+        A `Productivity` if an MFU was given, and a `WhatIf` if changes were; otherwise None.
+    """
+
     name: str
     racks_per_zone: int
     cluster_gpus: int
@@ -61,7 +97,6 @@ class Contender:
     cost_per_goodput_gpu_hour: float | None
     design: Design
     effective_training_time_ratio: float
-    """Kept work over the job's wall-clock time."""
     productivity: Productivity | None
     what_if: WhatIf | None
     scenario: Scenario
@@ -69,7 +104,27 @@ class Contender:
 
 @dataclass(frozen=True, kw_only=True)
 class Comparison(Diagnosed):
-    """`target` is the amount that all were sized to: GPUs, kW, purchase price or goodput."""
+    """Scenarios side by side, as `compare` returns them.
+
+    Attributes
+    ----------
+    equal, target
+        What was made equal, and the amount that all were sized to; None if none was resized.
+    mfu, what_if
+        The arguments of the same names, as given.
+    scenarios
+        A `Contender` for each scenario, in the order given.
+    findings, notes, warnings, assumptions
+        Each `Finding` about the result, the same in words, and what the numbers rest on.
+
+    Examples
+    --------
+    >>> import strategies
+    >>> slow = strategies.load_scenario("paper", {"recovery.restart": "20 min"})
+    >>> result = strategies.compare({"fast": "paper", "slow": slow})
+    >>> [(each.name, round(each.design.goodput_gpus)) for each in result.scenarios]
+    [('fast', 61136), ('slow', 45858)]
+    """
 
     _view = "comparison"
     equal: Equal | None
@@ -87,10 +142,29 @@ def compare(
     mfu: float | None = None,
     what_if: Mapping[str, object] | None = None,
 ) -> Comparison:
-    """Compare scenarios as they are, or with racks per zone changed to make them `equal`.
+    """Compare scenarios, each with its own best design.
 
-    `target` defaults to the first scenario's own amount. `mfu` is the model FLOPs utilisation at a
-    throughput scale of 1. `what_if` changes keys in all of them; `"x0.5"` halves each one's value.
+    Parameters
+    ----------
+    scenarios
+        A list of what `load_scenario` takes, or a dictionary of them by name.
+    equal
+        Change each one's racks per zone to make this equal: "gpus", "power", "cost" or "goodput".
+        By default they are compared as they are.
+    target
+        The amount to size them to, in GPUs, kW, purchase price or GPUs of goodput. It defaults to
+        the first scenario's own.
+    mfu
+        The model FLOPs utilisation at a throughput scale of 1, for a breakdown of productivity.
+    what_if
+        Keys to change in all of them. A value such as "x0.5" multiplies each one's own.
+
+    Examples
+    --------
+    >>> import strategies
+    >>> result = strategies.compare(["paper"], what_if={"recovery.restart": "x0.5"})
+    >>> round(result.scenarios[0].what_if.added_goodput_gpus)
+    4700
     """
     named = _named(scenarios)
     _check_request(named, equal, target, mfu)

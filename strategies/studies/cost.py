@@ -22,22 +22,62 @@ from strategies.search.validity import doubts
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Step:
-    """An upgrade, priced on top of those ranked before it, with the design re-optimised."""
+    """An upgrade, priced on top of those ranked before it, with the design re-optimised.
+
+    Attributes
+    ----------
+    name
+        The upgrade's name in the scenario.
+    yearly_cost
+        Its own price per year, plus any change that it makes to the cluster's bills.
+    design, added_goodput_gpus
+        The best `Design` with it, and the goodput that it adds.
+    cost_per_added_gpu_hour
+        None if it adds nothing. Unless it then saves money, later steps are priced without it.
+    pays
+        Whether its goodput, at the cluster's own price, is worth more than it costs.
+    """
 
     name: str
     yearly_cost: float
-    """Its own price per year, plus any change that it makes to the cluster's bills."""
     added_goodput_gpus: float
     cost_per_added_gpu_hour: float | None
-    """None if it adds nothing. Unless it then saves money, it is not applied."""
     pays: bool
-    """Whether its goodput, at the cluster's own price, is worth more than it costs."""
     design: Design
 
 
 @dataclass(frozen=True, kw_only=True)
 class Costs(Diagnosed):
-    """Money is in the scenario's currency."""
+    """The price of goodput, of each loss and of each upgrade, as `cost` returns them.
+
+    Attributes
+    ----------
+    scenario, model
+        The resolved `Scenario`, and the model that was used: "paper" or "refined".
+    currency
+        The label of every sum of money.
+    design
+        The best `Design`, before any upgrade.
+    yearly_cost, yearly_cost_parts
+        The cluster's cost per year, and its parts: hardware, energy and crews.
+    cost_per_goodput_gpu_hour
+        The cost over the goodput. Throughput scales above 1 lower it.
+    cost_per_kept_gpu_hour
+        The cost over the real GPU-hours that end up as kept work, with no scales.
+    yearly_losses
+        The part of the yearly cost that each of the design's losses takes.
+    upgrades
+        A `Step` for each upgrade, best value first.
+    findings, notes, warnings, assumptions
+        Each `Finding` about the result, the same in words, and what the numbers rest on.
+
+    Examples
+    --------
+    >>> import strategies
+    >>> result = strategies.cost(strategies.load_scenario("paper", {"cost.gpu_price": 40_000}))
+    >>> round(result.yearly_cost_parts["hardware"]), round(result.cost_per_kept_gpu_hour, 2)
+    (589824000, 1.33)
+    """
 
     _view = "costs"
     scenario: Scenario
@@ -53,7 +93,23 @@ class Costs(Diagnosed):
 
 
 def cost(scenario: ScenarioSource) -> Costs:
-    """Price the best design's goodput and losses, and rank the upgrades by goodput per dollar."""
+    """Price the best design's goodput and losses, and rank the upgrades by goodput per dollar.
+
+    Parameters
+    ----------
+    scenario
+        A `Scenario`, a file's path, a preset's name or a dictionary of tables. It needs prices in
+        `[cost]`, and may list `[[upgrade]]` tables.
+
+    Examples
+    --------
+    >>> import strategies
+    >>> faster = {"name": "Faster restart", "price": 5e6, "set": {"recovery.restart": "2 min"}}
+    >>> priced = strategies.load_scenario("paper", {"cost.gpu_price": 40_000, "upgrade": [faster]})
+    >>> step = strategies.cost(priced).upgrades[0]
+    >>> round(step.added_goodput_gpus), step.pays
+    (6432, True)
+    """
     scenario = load_scenario(scenario)
     parts = bills.yearly_costs(scenario)
     if scenario.cost is None or not (yearly := sum(parts.values())):

@@ -29,7 +29,15 @@ TC, TS, D, TIME = sp.symbols("T_c T_s D t", positive=True)
 
 @dataclass(frozen=True, slots=True)
 class Formula:
-    """A named sympy expression."""
+    """One closed form.
+
+    Attributes
+    ----------
+    name, meaning
+        Its symbol, and what it stands for in words.
+    expression
+        The sympy expression.
+    """
 
     name: str
     meaning: str
@@ -38,7 +46,26 @@ class Formula:
 
 @dataclass(frozen=True, kw_only=True)
 class Derivation(Result):
-    """Formulas and the chain that they come from."""
+    """Formulas and the chain that they come from. Index it by a name for that sympy expression.
+
+    Attributes
+    ----------
+    topic, title
+        The topic that was asked for, and the case that was derived in words.
+    symbols
+        What the symbols stand for.
+    formulas
+        Each `Formula`.
+    chain
+        The `ctmc.Chain`, with symbolic rates.
+
+    Examples
+    --------
+    >>> import strategies
+    >>> result = strategies.derive("spare-tray", spare_trays=1)
+    >>> [formula.name for formula in result.formulas], result["T_fast"]
+    (['T', 'T_fast'], mu/(K*lambda**2*(K - 1)))
+    """
 
     _view = "derivation"
     topic: Topic
@@ -60,10 +87,26 @@ def derive(
     blocks: int | None = None,
     model: ModelName | None = None,
 ) -> Derivation:
-    """Derive a closed form.
+    """Derive a closed form. An option that belongs to another topic is an `InputError`.
 
-    `spare-tray` takes `spare_trays` (2) and `discipline` (batch), `spare-block` takes `blocks` (4),
-    and `checkpoint` takes `model` (refined).
+    Parameters
+    ----------
+    topic
+        "spare-tray" for a block's mean time to an outage, "spare-block" for the number of blocks
+        down in a zone, or "checkpoint" for the share of time that is kept work.
+    spare_trays, discipline
+        For "spare-tray": the spare trays in a block (2), and how they are repaired: "batch" (the
+        default), "single" or "independent".
+    blocks
+        For "spare-block": the blocks in the zone (4).
+    model
+        For "checkpoint": "refined" (the default) or "paper".
+
+    Examples
+    --------
+    >>> import strategies
+    >>> strategies.derive("spare-tray", spare_trays=0)["T"]
+    1/(K*lambda)
     """
     given = {"spare_trays": spare_trays, "discipline": discipline, "blocks": blocks, "model": model}
     for name, value, choices in (

@@ -27,7 +27,17 @@ _LEAST_TARGET = 1e-20
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Provision:
-    """The racks that one strategy needs. `idle_gpus` are all those outside the job."""
+    """The racks that one strategy needs.
+
+    Attributes
+    ----------
+    racks_per_zone, cluster_gpus
+        The smallest cluster that meets the target.
+    idle_gpus
+        All of its GPUs that are outside the job.
+    design
+        The `Design` that runs the job there.
+    """
 
     racks_per_zone: int
     cluster_gpus: int
@@ -37,7 +47,30 @@ class Provision:
 
 @dataclass(frozen=True, kw_only=True)
 class SpareCount(Diagnosed):
-    """Each strategy's provision, fewest racks first; the first is repeated at the top."""
+    """The racks that each strategy needs for a job, as `fewest_spares` returns them.
+
+    Attributes
+    ----------
+    scenario, model
+        The `Scenario` at the size that was chosen, and the model that was used.
+    job_gpus, blocking_target
+        The job's size and the share of time that it may be blocked, as asked for.
+    racks_per_zone, design
+        The fewest racks of any strategy, and the `Design` that needs no more.
+    ranking
+        A `Provision` for each strategy, fewest racks first.
+    excluded
+        The strategies that have no design, each as an `Excluded` with its reason.
+    findings, notes, warnings, assumptions
+        Each `Finding` about the result, the same in words, and what the numbers rest on.
+
+    Examples
+    --------
+    >>> import strategies
+    >>> result = strategies.fewest_spares("paper", job_gpus=18_432)
+    >>> [(each.design.label, each.racks_per_zone) for each in result.ranking[:2]]
+    [('18 (0)', 67), ('36 (0)', 69)]
+    """
 
     _view = "spare_count"
     scenario: Scenario
@@ -51,9 +84,24 @@ class SpareCount(Diagnosed):
 
 
 def fewest_spares(scenario: ScenarioSource, *, job_gpus: int, blocking: float = 0.01) -> SpareCount:
-    """For each strategy, the fewest racks that block the job for at most that share of the time.
+    """For each strategy, the fewest racks that keep a job of fixed size under a blocking target.
 
-    The job is split evenly over the zones and rounded up to whole blocks and placement groups.
+    Parameters
+    ----------
+    scenario
+        A `Scenario`, a file's path, a preset's name or a dictionary of tables.
+    job_gpus
+        The job's size. It is split evenly over the zones, and rounded up to whole blocks and
+        placement groups.
+    blocking
+        The largest share of time for which the job may wait for blocks.
+
+    Examples
+    --------
+    >>> import strategies
+    >>> result = strategies.fewest_spares("paper", job_gpus=18_432, blocking=0.001)
+    >>> result.racks_per_zone, result.design.blocking_probability <= 0.001
+    (67, True)
     """
     scenario = load_scenario(scenario)
     if job_gpus < 1:

@@ -28,20 +28,37 @@ _STEP = 1e-5
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Swing:
-    """Goodput at the low and the high end of a key's range."""
+    """Goodput at the low and the high end of a key's range: one bar of the tornado.
+
+    Attributes
+    ----------
+    key, low, high
+        The dotted key and the ends of its range, in hours for a time.
+    stated
+        False for a default range: half to double for times and counts, else ±10%.
+    held_goodput_gpus, reoptimized_goodput_gpus
+        The goodput at both ends, with the design held fixed and with the best design there.
+    """
 
     key: str
     low: float
     high: float
     stated: bool
-    """False for a default range: half to double for times and counts, else ±10%."""
     held_goodput_gpus: tuple[float, float]
     reoptimized_goodput_gpus: tuple[float, float]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class BreakEven:
-    """Where another strategy starts to win. `value` is in hours for a time."""
+    """Where another strategy starts to win as one key moves.
+
+    Attributes
+    ----------
+    key, value, factor
+        The dotted key, its value there (in hours for a time), and that over its present value.
+    block_gpus, spare_gpus
+        The strategy that wins beyond it.
+    """
 
     key: str
     value: float
@@ -52,7 +69,16 @@ class BreakEven:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Edge:
-    """Where the design, held fixed, keeps under 80% of what more spare blocks would restore."""
+    """Where the design, held fixed, keeps under 80% of what more spare blocks would restore.
+
+    Attributes
+    ----------
+    key
+        The dotted key that moves, or "Tray and rack MTBF" if those move together.
+    value, factor
+        Its value there (in hours for a time; None for several keys), and that over its present
+        value.
+    """
 
     key: str
     value: float | None
@@ -61,7 +87,32 @@ class Edge:
 
 @dataclass(frozen=True, kw_only=True)
 class Sensitivity(Diagnosed):
-    """`elasticities` are d ln goodput / d ln value, for the best design held fixed."""
+    """What matters to the best design, as `sensitivity` returns it.
+
+    Attributes
+    ----------
+    scenario, model
+        The resolved `Scenario`, and the model that was used: "paper" or "refined".
+    design
+        The best `Design`.
+    elasticities
+        d ln goodput / d ln value for each key, with the design held fixed; largest first.
+    tornado
+        A `Swing` for each key, widest first.
+    break_even, cliff_edges
+        Each `BreakEven` and each `Edge` within 100 times of a key's value, nearest first.
+    cliff
+        A `Cliff` if the design's spares would run out at half the MTBFs, or else None.
+    findings, notes, warnings, assumptions
+        Each `Finding` about the result, the same in words, and what the numbers rest on.
+
+    Examples
+    --------
+    >>> import strategies
+    >>> result = strategies.sensitivity("paper")
+    >>> round(result.elasticities["recovery.restart"], 3)
+    -0.143
+    """
 
     _view = "sensitivity"
     scenario: Scenario
@@ -82,8 +133,22 @@ def sensitivity(
 ) -> Sensitivity:
     """Elasticities, a tornado, break-even points and the distance to the cliff.
 
-    The tornado takes each key's range from `ranges` (`KEY=LO:HI`), else from the scenario, else a
-    default. Break-even points and cliff edges are sought within 100 times either way.
+    Parameters
+    ----------
+    scenario
+        A `Scenario`, a file's path, a preset's name or a dictionary of tables.
+    ranges
+        Ranges for the tornado, each as `KEY=LO:HI`. Any other key takes the scenario's range, or
+        else a default.
+    progress
+        Called as the work advances, with the step's name, the number done and the total.
+
+    Examples
+    --------
+    >>> import strategies
+    >>> widest = strategies.sensitivity("paper", ranges=["recovery.restart=1min:1h"]).tornado[0]
+    >>> widest.key, [round(goodput) for goodput in widest.held_goodput_gpus]
+    ('recovery.restart', [69393, 26754])
     """
     scenario = load_scenario(scenario)
     stated = {key: (span.low, span.high) for key, span in scenario.ranges.items()}

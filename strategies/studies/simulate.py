@@ -36,7 +36,13 @@ _SPARES = ("spare_trays", "spare_blocks", "stranded_blocks")
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Quantile:
-    """A quantile in hours, with its 95% interval; an end is infinite if there were too few runs."""
+    """A quantile of a simulated time.
+
+    Attributes
+    ----------
+    hours, interval_h
+        The estimate and its 95% interval, whose upper end is infinite if runs were too few.
+    """
 
     hours: float
     interval_h: tuple[float, float]
@@ -44,7 +50,15 @@ class Quantile:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class RunLength:
-    """`p50`, `p90` and `p99` over jobs that each need `work_h` hours of undisturbed computing."""
+    """How long jobs of a given length take.
+
+    Attributes
+    ----------
+    work_h, runs
+        The hours of undisturbed computing that each job needs, and the number of jobs timed.
+    finish, longest_stall
+        The "p50", "p90" and "p99" `Quantile` of the time to finish, and of the longest stall.
+    """
 
     work_h: float
     runs: int
@@ -54,7 +68,32 @@ class RunLength:
 
 @dataclass(frozen=True, kw_only=True)
 class Simulation(Diagnosed):
-    """Simulated figures; `design` holds the analytic ones, from the model named."""
+    """A design's simulated figures, as `simulate` returns them.
+
+    Attributes
+    ----------
+    scenario, model, design, analytic_cett
+        The resolved `Scenario`, the analytic model, and the `Design` and CETT by that model.
+    seed, hours, replications, warm_up_h
+        The seed, the hours measured over all replications, their number, and each one's warm-up.
+    interrupted, failures
+        Whether Ctrl-C cut the run short, and the number of failures that it saw.
+    cett, cett_interval
+        The simulated CETT, and its 95% confidence interval.
+    goodput_gpus, blocking_probability, interruptions_per_h, crew_utilisation, losses
+        As in a `Design`, but simulated.
+    run_length
+        A `RunLength` if `work_h` was given, or else None.
+    findings, notes, warnings, assumptions
+        Each `Finding` about the result, the same in words, and what the numbers rest on.
+
+    Examples
+    --------
+    >>> import strategies
+    >>> result = strategies.simulate("paper", hours=20_000)
+    >>> round(result.cett, 1), round(result.analytic_cett, 3)
+    (0.7, 0.685)
+    """
 
     _view = "simulation"
     scenario: Scenario
@@ -93,11 +132,32 @@ def simulate(
     executor: Executor | None = None,
     progress: Progress | None = None,
 ) -> Simulation:
-    """Simulate a design, by default the best one.
+    """Simulate a design. After Ctrl-C it returns what it has, marked `interrupted`.
 
-    It runs for `hours` over all replications, or until the 95% interval of CETT is within
-    ±`precision`. With `work_h` it also times `runs` jobs of that much work. The result depends on
-    `seed`, never on `executor`. After Ctrl-C it returns what it has, marked `interrupted`.
+    Parameters
+    ----------
+    scenario
+        A `Scenario`, a file's path, a preset's name or a dictionary of tables.
+    block_gpus, spare_gpus, reserved_blocks, group_gpus
+        The design, as for `evaluate`. Whatever is left out is chosen for the most goodput.
+    seed
+        The same seed gives the same result, whatever the `executor`.
+    hours, precision
+        Run for this long over all replications, or until the 95% interval of CETT is within ± this
+        much. Give at most one; the default is a precision of 0.001.
+    work_h, runs
+        Also time `runs` jobs (1,000) that each need `work_h` hours of undisturbed computing.
+    executor
+        Runs the replications. The default has a thread for each core.
+    progress
+        Called as the work advances, with the step's name, the number done and the total.
+
+    Examples
+    --------
+    >>> import strategies
+    >>> result = strategies.simulate("paper", hours=20_000, work_h=100, runs=20)
+    >>> result.run_length.finish["p50"].hours > 100
+    True
     """
     scenario = load_scenario(scenario)
     _check_request(seed, hours, precision, work_h, runs)
@@ -200,6 +260,22 @@ def write_simulated_ledger(result: Simulation, path: PathLike, *, hours: float =
 
     A unit is a block that is out for its trays, so it is a tray where a block has only one. Rows
     with no unit are racks. Larger domains are left out.
+
+    Parameters
+    ----------
+    result, path, hours
+        What `simulate` returned, the CSV file to write, and the time that the ledger covers.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> from pathlib import Path
+    >>> import strategies
+    >>> result = strategies.simulate("paper", hours=2000)
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     strategies.write_simulated_ledger(result, Path(folder, "ledger.csv"), hours=100)
+    ...     print(Path(folder, "ledger.csv").read_text().splitlines()[1])
+    unit,rack,start_h,end_h
     """
     process = result._process
     if not 0 < hours * max(process.failures_per_h, 1e-9) <= MAX_LEDGER_ROWS:

@@ -29,7 +29,13 @@ _LONG_SCAN = 100
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Point:
-    """The best goodput at a zone size."""
+    """The best goodput at one size.
+
+    Attributes
+    ----------
+    racks_per_zone, goodput_gpus
+        The size, and the goodput of its best design.
+    """
 
     racks_per_zone: int
     goodput_gpus: float
@@ -37,7 +43,34 @@ class Point:
 
 @dataclass(frozen=True, kw_only=True)
 class Sizing(Diagnosed):
-    """The size chosen and its best design. `scenario` has that size."""
+    """The size chosen and its best design, as `size` returns them.
+
+    Attributes
+    ----------
+    scenario, model
+        The `Scenario` at the size that was chosen, and the model that was used.
+    goal
+        The goal and the limits that were given, by argument name.
+    racks_per_zone, cluster_gpus
+        The size that was chosen.
+    power_kw, purchase_price
+        The whole cluster's power and price; each is None if `[cost]` does not give it.
+    design
+        The best `Design` at that size.
+    nearby, unstranded
+        A `Point` for each size close to it, and the nearest whose best design strands no block.
+    curve
+        `Point`s spread over sizes up to twice as large.
+    findings, notes, warnings, assumptions
+        Each `Finding` about the result, the same in words, and what the numbers rest on.
+
+    Examples
+    --------
+    >>> import strategies
+    >>> result = strategies.size("paper", max_racks=40)
+    >>> result.racks_per_zone, result.design.label, round(result.design.goodput_gpus)
+    (40, '72 (8)', 10746)
+    """
 
     _view = "size"
     scenario: Scenario
@@ -49,7 +82,6 @@ class Sizing(Diagnosed):
     purchase_price: float | None
     design: Design
     unstranded: tuple[Point, ...]
-    """Nearby sizes whose best design strands no block."""
     nearby: tuple[Point, ...]
     curve: tuple[Point, ...]
 
@@ -64,8 +96,26 @@ def size(
 ) -> Sizing:
     """The fewest racks per zone that reach `goodput`, or else the most goodput within the limits.
 
-    `budget` limits the purchase price. The number of zones stays as it is. A goal that is out of
-    reach raises `InputError`, with the ceiling and its cause.
+    The number of zones stays as it is. A goal that is out of reach raises `InputError`, with the
+    ceiling and its cause.
+
+    Parameters
+    ----------
+    scenario
+        A `Scenario`, a file's path, a preset's name or a dictionary of tables.
+    goodput
+        The goodput to reach, in GPUs.
+    power_kw, budget
+        Limits on the whole cluster's power and on its purchase price, by the figures in `[cost]`.
+    max_racks
+        A limit on the racks in each zone.
+
+    Examples
+    --------
+    >>> import strategies
+    >>> result = strategies.size("paper", goodput=10_000)
+    >>> result.racks_per_zone, round(result.design.goodput_gpus)
+    (37, 10591)
     """
     scenario = load_scenario(scenario)
     asked = {"goodput": goodput, "power_kw": power_kw, "budget": budget, "max_racks": max_racks}

@@ -22,7 +22,15 @@ MAX_POINTS = 10_000
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Curve:
-    """A strategy's goodput at each value, with its best reserve there; 0 if it does not fit."""
+    """One strategy along a sweep.
+
+    Attributes
+    ----------
+    block_gpus, spare_gpus
+        The strategy: the GPUs in a block, spares included, and how many of them are spare.
+    goodput_gpus
+        Its goodput at each value, with its best reserve there; 0 if it does not fit.
+    """
 
     block_gpus: int
     spare_gpus: int
@@ -31,7 +39,28 @@ class Curve:
 
 @dataclass(frozen=True, kw_only=True)
 class Sweep(Diagnosed):
-    """Curves over one key. `held_goodput_gpus` is that of today's best design, held fixed."""
+    """Each strategy's goodput along one key, as `sweep` returns it.
+
+    Attributes
+    ----------
+    scenario, model
+        The resolved `Scenario`, and the model that was used: "paper" or "refined".
+    axis, values
+        The key's `Axis`, and the values along it, in hours for a time.
+    curves
+        A `Curve` for each strategy.
+    design, held_goodput_gpus
+        The scenario's best `Design`, and its goodput at each value if it is held fixed.
+    findings, notes, warnings, assumptions
+        Each `Finding` about the result, the same in words, and what the numbers rest on.
+
+    Examples
+    --------
+    >>> import strategies
+    >>> result = strategies.sweep("paper", "repair.mttr=6h:96h", points=3)
+    >>> [round(goodput) for goodput in result.held_goodput_gpus]
+    [61239, 61136, 40002]
+    """
 
     _view = "sweep"
     scenario: Scenario
@@ -44,7 +73,24 @@ class Sweep(Diagnosed):
 
 
 def sweep(scenario: ScenarioSource, key: str, *, points: int = 101) -> Sweep:
-    """Sweep `KEY=LO:HI`, or a bare key around its own value."""
+    """Each strategy's goodput as one key moves.
+
+    Parameters
+    ----------
+    scenario
+        A `Scenario`, a file's path, a preset's name or a dictionary of tables.
+    key
+        `KEY=LO:HI`, or a bare key for a range around the scenario's own value.
+    points
+        The number of values. They are spaced evenly in the logarithm, unless they start at zero.
+
+    Examples
+    --------
+    >>> import strategies
+    >>> curve = strategies.sweep("paper", "repair.mttr=6h:96h", points=3).curves[0]
+    >>> curve.block_gpus, curve.spare_gpus, [round(goodput) for goodput in curve.goodput_gpus]
+    (72, 0, [59821, 59821, 52966])
+    """
     scenario = load_scenario(scenario)
     if not 2 <= points <= MAX_POINTS:
         raise InputError(f"points = {points}: use 2 to {MAX_POINTS:,}")

@@ -33,9 +33,21 @@ MAX_SAMPLED_BLOCKS = 2_000_000_000
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Prospect:
-    """How a design fares over the ranges. `design` holds its figures at the central values.
+    """How a design fares over the ranges.
 
-    Regret is the share of goodput given up against the best design for each sample's true rates.
+    Attributes
+    ----------
+    design
+        The `Design`, with its figures at the central values.
+    expected_goodput_gpus, p5_goodput_gpus, goodput_samples
+        Its mean goodput, the 5th percentile, and the goodput in each sample.
+    expected_regret, worst_regret
+        The share of goodput given up against the best design for the true rates: the mean over the
+        samples, and the most over the samples and the corners of the ranges.
+    chance_best
+        The share of samples in which it does best among the ranked designs.
+    strategy_chance_best
+        The share of samples in which its strategy does best, each with its job sized for them.
     """
 
     design: Design
@@ -44,15 +56,41 @@ class Prospect:
     expected_regret: float
     worst_regret: float
     chance_best: float
-    """The share of samples in which it does best among the ranked designs."""
     strategy_chance_best: float
-    """The share of samples in which its strategy does best, each with its job sized for them."""
     goodput_samples: Floats = field(repr=False, compare=False, metadata=NOT_IN_JSON)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Uncertainty(Diagnosed):
-    """Each strategy's most robust design, best first, and the design that ignores the ranges."""
+    """Each strategy's most robust design, as `uncertainty` returns it.
+
+    Attributes
+    ----------
+    scenario, model
+        The resolved `Scenario`, and the model that was used: "paper" or "refined".
+    cluster_gpus
+        All of the cluster's GPUs, spares included.
+    choose, resize, samples, seed
+        The arguments of the same names.
+    ranking, best
+        A `Prospect` for each strategy, best first by the criterion; and the first of them.
+    nominal
+        The `Prospect` of the design that is best at the central values.
+    excluded
+        The strategies that have no design, each as an `Excluded` with its reason.
+    sobol
+        A `SobolIndex` of the best design's goodput for each uncertain key, largest first.
+    findings, notes, warnings, assumptions
+        Each `Finding` about the result, the same in words, and what the numbers rest on.
+
+    Examples
+    --------
+    >>> import strategies
+    >>> scenario = strategies.load_scenario("paper", {"repair.mttr": "12 h .. 96 h"})
+    >>> result = strategies.uncertainty(scenario, samples=256)
+    >>> [index.key for index in result.sobol], result.nominal.design.label
+    (['repair.mttr'], '72 (8)')
+    """
 
     _view = "uncertainty"
     scenario: Scenario
@@ -80,10 +118,29 @@ def uncertainty(
     samples: int = 8192,
     seed: int = 0,
 ) -> Uncertainty:
-    """Choose by expected goodput, by its 5th percentile, or by the least worst-case regret.
+    """Choose a design before the true rates are known. The search is exact for the sample.
 
-    The hardware and the job's size are both fixed beforehand. With `resize`, only the hardware is,
-    and the job is sized once the rates are known. The search over reserves is exact for the sample.
+    Parameters
+    ----------
+    scenario
+        A `Scenario`, a file's path, a preset's name or a dictionary of tables. At least one key
+        must be written as a range.
+    choose
+        "expected" for the most goodput on average, "p5" for the best 5th percentile, or "regret"
+        for the least worst-case regret.
+    resize
+        Whether the job is sized once the rates are known. By default its size is fixed beforehand,
+        as the hardware always is.
+    samples, seed
+        The number of quasi-random draws from the ranges, and their seed.
+
+    Examples
+    --------
+    >>> import strategies
+    >>> scenario = strategies.load_scenario("paper", {"failures.rack_mtbf": "2000 h .. 20000 h"})
+    >>> design = strategies.uncertainty(scenario, choose="p5", samples=256).best.design
+    >>> design.label, design.reserved_blocks
+    ('72 (0)', 32)
     """
     scenario = load_scenario(scenario)
     _check_request(scenario, choose, samples, seed)
