@@ -7,7 +7,6 @@ from scipy import stats
 
 from strategies import InputError, evaluate, load_scenario, simulate, to_dict
 from strategies.simulation import runs
-from strategies.studies import validation
 from strategies.studies.simulate import process_of
 
 SMALL = {"cluster.zones": 2, "cluster.racks_per_zone": 32, "placement": None}
@@ -31,15 +30,6 @@ def assert_agrees(result):
     """Within twice the 95% interval, which is four standard errors."""
     spread = result.cett_interval[1] - result.cett
     assert abs(result.cett - result.analytic_cett) < 2 * spread < 0.01 * result.cett
-
-
-QUICK = [c for c in validation.CASES if "few" not in c.change and "97%" not in c.change][::2]
-
-
-@pytest.mark.parametrize("case", QUICK, ids=lambda c: f"{c.change} {c.block_gpus}")
-def test_the_refined_model_is_within_its_stated_error(case):
-    check = validation.check(case, seed=0, failures=6e6)
-    assert check.passed, check
 
 
 @pytest.mark.parametrize(

@@ -9,23 +9,37 @@ from strategies.cli import common
 
 
 @click.command("validate")
+@click.option(
+    "--random",
+    type=int,
+    metavar="N",
+    help="Draw N plausible scenarios that combine features, in place of the chosen designs.",
+)
 @common.seed_option
 @click.option(
-    "--failures", default=4e7, help="Failures to simulate for each design.  [default: 4e7]"
+    "--failures",
+    default=4e7,
+    help="Failures to simulate for each design; with --random, the most.  [default: 4e7]",
 )
 @common.workers_option
 @common.output_options()
-def command(seed: int, failures: float, workers: int | None, format: str, out: str | None) -> None:
+def command(
+    random: int | None,
+    seed: int,
+    failures: float,
+    workers: int | None,
+    format: str,
+    out: str | None,
+) -> None:
     """Check both analytic models against the simulator, over some fifty designs.
 
     \b
-    Example:
+    Examples:
       sparing validate --failures 1e5
+      sparing validate --random 5
     """
-    from strategies.simulation import campaign
-
-    with campaign.workers(None, workers) as executor, common.progress_bar() as progress:
+    with common.progress_bar() as progress:
         result = strategies.validate(
-            seed=seed, failures=failures, executor=executor, progress=progress
+            random=random, seed=seed, failures=failures, workers=workers, progress=progress
         )
     common.emit(result, format, out)

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _HEADER = (
-    *("Change to the published example", "GPUs", "Block\n(spare)", "R", "Blocked"),
+    *("Design", "GPUs", "Block\n(spare)", "R", "Blocked"),
     *("Domain\nfaults", "Crews\nbusy", "Simulated\nCETT", "±", "Refined\nerror", "Paper\nerror"),
 )
 
@@ -34,8 +34,16 @@ def _row(check: Check) -> list[str]:
     ]
 
 
+def _record(check: Check) -> dict[str, object]:
+    """A row of CSV. The scenario, which would add dozens of sparse columns, is left to JSON."""
+    record = {**export.plain(check), "doubts": " ".join(check.doubts)}
+    return {key: value for key, value in record.items() if key != "scenario"}
+
+
 def _headline(result: Validation) -> str:
     inside = [check for check in result.checks if check.allowed_error]
+    if not inside:
+        return "Every design checked lies outside the refined model's range"
     return (
         f"Inside its range the refined model is within "
         f"{max(abs(check.refined_error) for check in inside):.2%} of simulation, over "
@@ -62,7 +70,7 @@ def describe(result: Validation) -> Document:
             if not c.passed
         ],
         data=export.plain(result),
-        records=[export.flat(check) for check in result.checks],
+        records=[_record(check) for check in result.checks],
     )
 
 

@@ -1,21 +1,22 @@
-"""The analytic models against the simulator, over designs inside and outside their range."""
+"""Chosen designs: the published example, with one or two things changed at a time."""
 
 from __future__ import annotations
 
-from concurrent.futures import Executor
 from dataclasses import dataclass
 from typing import Any
 
-from strategies.errors import InputError
-from strategies.result import Result
 from strategies.scenario.loading import load_scenario
-from strategies.scenario.rules import beyond_paper
-from strategies.search import validity
+from strategies.scenario.schema import Scenario
 from strategies.search.ranking import pick
-from strategies.simulation.campaign import Progress
-from strategies.studies.simulate import process_of, simulate
 
-DEFAULT_FAILURES = 4e7
+
+@dataclass(frozen=True, slots=True)
+class Trial:
+    """A design to check: a scenario that lists one strategy, and the blocks reserved in a zone."""
+
+    name: str
+    scenario: Scenario
+    reserved_blocks: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +28,12 @@ class Case:
     spare_gpus: int
     reserved_blocks: int | None
     keys: dict[str, Any]
+
+    def trial(self) -> Trial:
+        only = [{"block_gpus": self.block_gpus, "spare_gpus": self.spare_gpus}]
+        scenario = load_scenario("paper", {**self.keys, "strategy": only}, model="refined")
+        design, _ = pick(scenario, reserved_blocks=self.reserved_blocks)
+        return Trial(self.change, scenario, design.reserved_blocks)
 
 
 def _size(zones: int, racks: int) -> dict[str, Any]:
@@ -130,81 +137,3 @@ CASES = (
     Case("replicas, 8 lost at most, rows and zone power", 72, 8, 4, _replica(8) | _DOMAINS),
     Case("replicas, 3 lost at most, rack MTBF 1,000 h", 18, 0, 128, _replica(3) | _WEAK_RACKS),
 )  # fmt: skip
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Check:
-    """One design. Errors and `half_width` are relative to the simulated CETT."""
-
-    change: str
-    cluster_gpus: int
-    block_gpus: int
-    spare_gpus: int
-    reserved_blocks: int
-    blocking_probability: float
-    domain_share: float
-    crew_utilisation: float | None
-    simulated_cett: float
-    half_width: float
-    refined_error: float
-    paper_error: float | None
-    allowed_error: float | None
-    """The error that the refined model is held to, or None outside its range."""
-
-    @property
-    def passed(self) -> bool:
-        return self.allowed_error is None or abs(self.refined_error) <= self.allowed_error
-
-
-@dataclass(frozen=True, kw_only=True)
-class Validation(Result):
-    """Both models' CETT against simulation."""
-
-    _view = "validation"
-    seed: int
-    checks: tuple[Check, ...]
-
-
-def validate(
-    *,
-    seed: int = 0,
-    failures: float = DEFAULT_FAILURES,
-    executor: Executor | None = None,
-    progress: Progress | None = None,
-) -> Validation:
-    """Simulate about `failures` failures of each design."""
-    if not 1e4 <= failures <= 1e10:
-        raise InputError(f"failures = {failures:g}: use 1e4 to 1e10")
-    checks = []
-    for case in CASES:
-        checks.append(check(case, seed, failures, executor))
-        if progress:
-            progress("Validating", len(checks), len(CASES))
-    return Validation(seed=seed, checks=tuple(checks))
-
-
-def check(case: Case, seed: int, failures: float, executor: Executor | None = None) -> Check:
-    scenario = load_scenario("paper", case.keys, model="refined")
-    design, _ = pick(scenario, case.block_gpus, case.spare_gpus, case.reserved_blocks)
-    named: dict[str, Any] = {"block_gpus": case.block_gpus, "spare_gpus": case.spare_gpus}
-    named["reserved_blocks"] = design.reserved_blocks
-    hours = failures / process_of(scenario, design).failures_per_h
-    run = simulate(scenario, **named, seed=seed, hours=hours, executor=executor)
-    if run.interrupted:
-        raise KeyboardInterrupt
-    paper = (
-        None if beyond_paper(scenario) else pick(load_scenario(scenario, model="paper"), **named)
-    )
-    return Check(
-        change=case.change,
-        cluster_gpus=scenario.cluster.gpus,
-        **named,
-        blocking_probability=design.blocking_probability,
-        domain_share=validity.domain_share(design),
-        crew_utilisation=design.crew_utilisation,
-        simulated_cett=run.cett,
-        half_width=run.cett_interval[1] / run.cett - 1,
-        refined_error=design.cett / run.cett - 1,
-        paper_error=paper[0].cett / run.cett - 1 if paper else None,
-        allowed_error=None if validity.doubts([design]) else validity.tolerance(design),
-    )
