@@ -15,12 +15,14 @@ from strategies.scenario.inputs import Checkpoints
 
 
 def interruption_rate(zone: Zone, working: Floats) -> Floats:
+    """Interruptions per hour. Each working block adds its working trays' rates and its rack's."""
     inputs = zone.inputs
     per_block = zone.working_trays * inputs.tray_rate + inputs.domains[0].rate
     return zone.zones * working * per_block + inputs.job_rate
 
 
 def period_h(costs: Checkpoints, rate: Floats) -> Floats:
+    """The checkpoint period: as given, or else the one that maximises η above the floor."""
     if costs.period_h is not None:
         return costs.period_h
     rate = np.maximum(rate, TINY)
@@ -29,7 +31,11 @@ def period_h(costs: Checkpoints, rate: Floats) -> Floats:
 
 
 def log_efficiency(costs: Checkpoints, rate: Floats) -> Floats:
-    """ln η, where η = Tc / (Tp·(1 + λ·D) + Ts) and Tp = (e^(λ·Tc) − 1)/λ."""
+    """ln η, the share of unblocked time that is kept work.
+
+    η = Tc / (Tp·(1 + λ·D) + Ts), for a period Tc, a save Ts, a recovery D and λ interruptions per
+    hour. Tp = (e^(λ·Tc) − 1)/λ is the mean time spent computing to get one period undisturbed.
+    """
     period = period_h(costs, rate)
     stretch = log_exprel(rate * period)
     overhead = rate * costs.recovery_h + costs.save_h / period * np.exp(-stretch)
@@ -38,6 +44,7 @@ def log_efficiency(costs: Checkpoints, rate: Floats) -> Floats:
 
 
 def overheads(costs: Checkpoints, rate: Floats) -> dict[str, Floats]:
+    """The shares of unblocked time that are not kept work, by cause. With η they sum to 1."""
     period = period_h(costs, rate)
     stretch, log_kept = log_exprel(rate * period), log_efficiency(costs, rate)
     computing = 1 / (1 + rate * costs.recovery_h + costs.save_h / period * np.exp(-stretch))

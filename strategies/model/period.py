@@ -18,9 +18,11 @@ def log_exprel(x: Floats) -> Floats:
 
 
 def best_exposure(cost: Floats) -> Floats:
-    """The x = λ·Tc that solves 1 − e^x·(1 − x) = cost, which is 1 + W((cost − 1)/e).
+    """The optimal checkpoint period, as the expected interruptions in one period: x = λ·Tc.
 
-    Lambert's W loses digits near its branch point, so small costs use its series there.
+    In both models, setting dη/dTc to zero gives 1 − e^x·(1 − x) = cost, where `cost` is close to
+    λ·Ts. The root is 1 + W((cost − 1)/e), with Lambert's W. That loses digits near its branch
+    point, so small costs use its series in p = √(2·cost), whose first term is Young's √(2·Ts/λ).
     """
     p = np.sqrt(2 * cost)
     x: Floats = p * (1 + p * (-1 / 3 + p * (11 / 72 + p * (-43 / 540 + p * 769 / 17280))))

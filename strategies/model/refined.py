@@ -17,6 +17,11 @@ _LONGEST_PRODUCT = 40
 
 
 def interruption_rate(zone: Zone, working: Floats) -> Floats:
+    """Interruptions per hour of a job that holds `working` blocks in every zone.
+
+    Each working tray counts, and each domain counts once if it holds any working block. A domain of
+    one or more whole zones always does.
+    """
     inputs = zone.inputs
     rate = zone.zones * zone.working_trays * working * inputs.tray_rate + inputs.job_rate
     for domain in zone.inner_domains:
@@ -27,7 +32,11 @@ def interruption_rate(zone: Zone, working: Floats) -> Floats:
 
 
 def domains_held(zone: Zone, domain: DomainLevel, held: Floats) -> Floats:
-    """How many of a zone's domains hold any of `held` blocks that are scattered at random."""
+    """The expected number of a zone's domains that hold any of `held` blocks placed at random.
+
+    A domain of s blocks misses them all with the hypergeometric chance C(L − held, s) / C(L, s),
+    for L blocks in the zone. That is a product of s ratios, or log-gamma functions if s is large.
+    """
     size, blocks = domain.racks * zone.blocks_per_rack, zone.blocks
     if size == 1:
         return held
@@ -47,6 +56,7 @@ def domains_held(zone: Zone, domain: DomainLevel, held: Floats) -> Floats:
 
 
 def period_h(costs: Checkpoints, rate: Floats) -> Floats:
+    """The checkpoint period: as given, or else the one that maximises η above the floor."""
     if costs.period_h is not None:
         return costs.period_h
     rate = np.maximum(rate, TINY)
@@ -54,7 +64,11 @@ def period_h(costs: Checkpoints, rate: Floats) -> Floats:
 
 
 def log_efficiency(costs: Checkpoints, rate: Floats) -> Floats:
-    """ln η, where η = λ·Tc·e^(−λ(D + lag)) / (e^(λ(Tc + Ts)) − 1), after Daly (2006)."""
+    """ln η, the share of unblocked time that is kept work, after Daly (2006).
+
+    η = λ·Tc·e^(−λ(D + lag)) / (e^(λ(Tc + Ts)) − 1), for a period Tc, a save Ts, a recovery D and λ
+    interruptions per hour. The lag is the time until an asynchronous save counts.
+    """
     period = period_h(costs, rate)
     exposed = rate * (costs.recovery_h + costs.lag_h)
     result: Floats = (
@@ -64,6 +78,11 @@ def log_efficiency(costs: Checkpoints, rate: Floats) -> Floats:
 
 
 def overheads(costs: Checkpoints, rate: Floats) -> dict[str, Floats]:
+    """The shares of unblocked time that are not kept work, by cause. With η they sum to 1.
+
+    Interruptions are a Poisson process, so the time since the last one is exponential. The job is
+    detecting if that time is shorter than `detect_h`, and restarting for `restart_h` after that.
+    """
     kept = np.exp(log_efficiency(costs, rate))
     saves = kept * costs.save_h / period_h(costs, rate)
     return {

@@ -124,7 +124,7 @@ def _page(found: Review, seed: int) -> str:
 
 
 def _html(document: Document, context: str = "") -> Markup:
-    """The page names the scenario once, so `context` is taken off the tables' titles."""
+    """A document as HTML. The page names the scenario once, so table titles lose `context`."""
     blocks = [
         replace(block, title=block.title.removeprefix(context).strip())
         if isinstance(block, Table)
@@ -151,7 +151,7 @@ def _section(result: Any, own_assumptions: bool = False) -> dict[str, Any]:
 
 
 def _image(figure: Figure) -> str:
-    """An address that holds the picture. As an image, an SVG can run nothing and fetch nothing."""
+    """A figure as a `data:` URI. An SVG that is shown as an image cannot run or fetch anything."""
     data, kind = render(figure, "svg"), "svg+xml"
     if len(data) > _LARGEST_SVG:
         data, kind = render(figure, "png", dpi=110), "png"

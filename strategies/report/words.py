@@ -128,7 +128,11 @@ def context(scenario: Scenario) -> str:
 
 
 def colour(scenario: Scenario, block_gpus: int, spare_gpus: int) -> str:
-    """A strategy's colour: its own among a few; among many, its size's, darker with more spares."""
+    """A strategy's colour.
+
+    Among a few strategies, each has its own. Among many, those of one block size share a hue, which
+    is darker with more spares.
+    """
     from figures.style import PALETTE, tint
 
     known = [(s.block_gpus, s.spare_gpus) for s in candidates(scenario)]

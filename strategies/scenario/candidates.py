@@ -69,11 +69,15 @@ def _block_sizes(cluster: Cluster) -> list[int]:
 
 
 def _generate(cluster: Cluster, search: Search) -> tuple[Strategy, ...]:
-    """A range takes the values that fit; every value in a list must fit."""
+    """The strategies of a `[search]`.
+
+    Values of a `{ min, max }` range that do not fit the rack are skipped. A value that the user
+    listed and that does not fit is an error.
+    """
     tray = cluster.gpus_per_tray
     found: list[Strategy] = []
     for block in _chosen(search.block_gpus, _block_sizes(cluster), "block_gpus"):
-        if search.spare_gpus is None:  # Up to a quarter of the trays, and one wherever it fits.
+        if search.spare_gpus is None:  # By default up to a quarter of the trays are spare, or one.
             spares = [n * tray for n in range(max(block // tray // 4, int(block > tray)) + 1)]
         else:
             spares = _chosen(search.spare_gpus, list(range(0, block, tray)), "spare_gpus")

@@ -84,11 +84,13 @@ def with_values(scenario: Scenario, values: Mapping[str, float]) -> Scenario:
 
 
 def check_ranges(scenario: Scenario, ranges: Mapping[str, tuple[float, float]]) -> None:
-    """Refuse ranges that leave what the scenario's rules allow, by trying their ends."""
+    """Raise `InputError` if a combination of the ranges' ends breaks the scenario's rules."""
     names = list(ranges)
     if len(names) <= 4:
         corners = list(product(*ranges.values()))
-    else:  # No rule spans more than a few keys: set each end against the others' opposite ends.
+    else:
+        # Trying all 2ⁿ corners would be slow. A rule compares only a few keys, so it is likeliest
+        # to break where one key is at one end and all the others are at their opposite ends.
         corners = [
             tuple(ranges[name][side if name == odd else 1 - side] for name in names)
             for odd in (*names, None)

@@ -55,7 +55,7 @@ class Inputs:
     tray_rate: Floats
     job_rate: Floats
     domains: tuple[DomainLevel, ...]
-    """Smallest first."""
+    """The levels of failure domain, from racks up to the largest."""
     mttr_h: Floats
     automatic_share: Floats
     automatic_mttr_h: Floats
@@ -113,7 +113,7 @@ class Inputs:
         return np.broadcast_shapes(*(array.shape for array in _arrays(self)))[:-1]
 
     def take(self, cells: Ints) -> Inputs:
-        """The cells at some flat positions, as a list."""
+        """The inputs of some cells, along one axis. `cells` are positions in the flattened grid."""
         index = np.unravel_index(cells, self.shape) if self.shape else ()
 
         def pick(array: Floats) -> Floats:

@@ -16,7 +16,7 @@ _FIELDS = ("low", "high", "value", "distribution")
 
 
 def lift_ranges(tables: dict[str, Any]) -> dict[str, Range]:
-    """Replace each range in a scenario's raw tables with its central value, and return them."""
+    """Replace each range in a scenario's raw tables with its central value; return the ranges."""
     found: dict[str, Range] = {}
 
     def visit(node: Any, path: list[str | int]) -> None:
@@ -51,7 +51,11 @@ def lift_ranges(tables: dict[str, Any]) -> dict[str, Range]:
 
 
 def ordered_ends(kind: Kind, low: object, high: object) -> tuple[float, float]:
-    """The two ends of a range. Rising failure rates are falling MTBFs, and are turned round."""
+    """Parse the ends of a range, and return the lower first.
+
+    An MTBF may be written as a rate. A range of rising rates is one of falling MTBFs, so it is
+    reversed.
+    """
     first, last = kind.parse(low), kind.parse(high)
     if kind is Kind.MTBF and all(re.search("fit|/|per", str(end).lower()) for end in (low, high)):
         first, last = last, first

@@ -43,7 +43,10 @@ class SobolIndex:
 
 
 def quantiles(scenario: Scenario, levels: Floats) -> dict[str, Floats]:
-    """Values of the uncertain keys, given a row of levels in 0..1 for each."""
+    """Map probabilities to values of the uncertain keys, by each key's inverse distribution.
+
+    `levels` has a row of numbers between 0 and 1 for each key, in the order of `scenario.ranges`.
+    """
     known, found = keys.numeric_keys(scenario), {}
     for (key, span), level in zip(scenario.ranges.items(), levels, strict=True):
         low, high = span.low, span.high
@@ -63,7 +66,10 @@ def sample(scenario: Scenario, count: int, seed: int) -> dict[str, Floats]:
 
 
 def corners(scenario: Scenario) -> dict[str, Floats]:
-    """Every combination of the ranges' ends, where the worst cases lie; none for many keys."""
+    """Every combination of the ranges' ends, which is where the worst cases usually lie.
+
+    There are 2ⁿ of them for n uncertain keys, so above ten keys none are returned.
+    """
     ends = [(span.low, span.high) for span in scenario.ranges.values()]
     table = np.array(list(product(*ends)) if len(ends) <= _MOST_CORNER_KEYS else [])
     return dict(zip(scenario.ranges, table.reshape(-1, len(ends)).T, strict=True))

@@ -100,7 +100,7 @@ def parse_power(value: object) -> float:
 
 
 def unit_hours(unit: str, amount: str = "") -> float:
-    """Hours in one of a unit of time. `amount` only improves the message."""
+    """The length of a named unit of time, in hours. `amount` is only quoted in error messages."""
     if unit == "m":
         raise InputError(
             f'"m" is ambiguous; write "{amount}min", "{amount}months" or "{amount}million h"'

@@ -85,6 +85,7 @@ def _in_each_cell(layout: Layout, reserves: Ints) -> tuple[Ints, Floats]:
 
 
 def _in_chunk(layout: Layout, supply: Supply, reserves: Ints) -> tuple[Ints, Floats]:
+    """Branch and bound over a list of cells: each one's position in `reserves`, and its ln CETT."""
     workload = layout.workload
     return maximize(
         np.log(layout.job_share(reserves)),

@@ -61,9 +61,11 @@ def allowed(scenario: Scenario, direction: Direction, factor: float) -> float:
 def first_change(
     scenario: Scenario, directions: Sequence[Direction], changed: Verdict
 ) -> list[tuple[Direction, float]]:
-    """For each direction, down and up, the nearest factor at which `changed` has become true.
+    """For each direction, down and up, the factor nearest to 1 at which `changed` is true.
 
-    A scan in steps of 5% brackets it, and zooming pins it to about one part in ten million.
+    A scan in steps of 5% brackets the change. The bracket is then cut in four, ten times over,
+    which finds the factor to about one part in ten million. Where nothing changes within `REACH`,
+    there is no entry.
     """
     rays = [(d, allowed(scenario, d, end)) for d in directions for end in (1 / REACH, REACH)]
     if not rays:

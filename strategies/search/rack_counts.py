@@ -56,7 +56,8 @@ class RackCounts:
     def bound(self) -> Floats:
         """For each of `racks`, a goodput that no design of that size or less exceeds.
 
-        It is that of a job which never lacks blocks, and which is packed into the fewest domains.
+        The bound is the goodput of an ideal job: it never lacks blocks, it fills whole racks so
+        that the fewest rack failures reach it, and no domain between a rack and a zone fails.
         """
         cluster = self.scenario.cluster.model_copy(update={"racks_per_zone": int(self.racks[-1])})
         outer = [d for d in self.scenario.failures.domain if isinstance(d.racks, str)]

@@ -129,7 +129,8 @@ def map_regions(
     Examples
     --------
     >>> import strategies
-    >>> result = strategies.map_regions("paper", y="repair.mttr=1h:40h", points=20, stage="hardware")
+    >>> mttr = "repair.mttr=1h:40h"
+    >>> result = strategies.map_regions("paper", y=mttr, points=20, stage="hardware")
     >>> [(region.block_gpus, region.spare_gpus, region.share) for region in result.regions]
     [(72, 8, 0.5425), (72, 0, 0.4575)]
     """
@@ -185,7 +186,11 @@ def _stage_map(grid: Cells, stage: Stage) -> StageMap:
 
 
 def corner_doubts(cells: Cells, won: Winners) -> list[Finding]:
-    """The model's range is left first at the extremes of a map or a sweep, so those are checked."""
+    """Warnings for the winners in a map's corners, or at a sweep's ends.
+
+    Checking every cell would be slow, and the extremes are the likeliest to lie outside the range
+    in which the model is validated.
+    """
     designs = []
     for corner in product((0, -1), repeat=won.winner.ndim):
         if won.winner[corner] >= 0:

@@ -19,7 +19,11 @@ _MOST_CEILINGS_PER_CELL = 128
 
 
 def suits(layout: Layout, reserves: Ints) -> bool:
-    """The scan needs the ceiling at every reserve, so it pays only where cells share ceilings."""
+    """Whether the compiled scan applies to a layout, and is faster than branch and bound.
+
+    The scan needs the workload's upper bound at every reserve. That is cheap only if many cells
+    have the same bound, as do those of a map that differ only in repair time.
+    """
     zone = layout.zone
     if zone.inputs.size == 1 or not layout.workload.separable or running_blocks_wait(zone):
         return False
@@ -51,7 +55,10 @@ def _ceiling_shape(layout: Layout) -> tuple[int, ...]:
 
 
 def _by_ceiling(shape: tuple[int, ...], varying: tuple[int, ...]) -> Ints:
-    """Flat positions in `shape`, with a row for each entry of the smaller shape `varying`."""
+    """Group the cells that have the same upper bound, as rows of flat positions in `shape`.
+
+    `varying` is the shape of the bound, with length one along the axes that it does not depend on.
+    """
     varying = (1,) * (len(shape) - len(varying)) + varying
     axes = sorted(range(len(shape)), key=lambda axis: varying[axis] == 1)
     cells = np.arange(math.prod(shape)).reshape(shape).transpose(axes)

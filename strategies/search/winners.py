@@ -84,7 +84,11 @@ def held_log_goodput(cells: Cells, design: Design) -> Floats:
 
 
 def held_layouts(cells: Cells, design: Design) -> Iterator[tuple[Any, Layout, int]]:
-    """Sets of cells that can hold a design's job: their index, its layout and its reserve there."""
+    """The layouts that run a design's job unchanged, in cells that may differ in their counts.
+
+    Yields an index into the cells, the layout there, and the reserve that leaves the job its
+    blocks. Cells in which the job does not fit are left out.
+    """
     working = design.blocks_per_zone - design.reserved_blocks
     for at, part in cells.by_counts():
         listed = any(strategy.id == design.strategy for strategy in candidates(part.scenario))

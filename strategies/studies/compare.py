@@ -284,7 +284,7 @@ def _contender(
 
 
 def _scaled(scenario: Scenario, name: str, value: object) -> object:
-    """Resolve `x0.5` against the scenario's own value."""
+    """A what-if's new value. A factor such as `x0.5` multiplies the scenario's own value."""
     factor = re.fullmatch(r"[x×*] ?(\d*\.?\d+)|(\d*\.?\d+) ?[x×]", str(value))
     if factor is None:
         return value

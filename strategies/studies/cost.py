@@ -147,7 +147,10 @@ def cost(scenario: ScenarioSource) -> Costs:
 def _rank_upgrades(
     scenario: Scenario, design: Design, lifetime_h: float, hourly: float
 ) -> tuple[Step, ...]:
-    """Greedily, each against what is left, so that no hour is recovered twice."""
+    """Rank the upgrades greedily: take the best, apply it, and price the rest again on top of it.
+
+    Two upgrades that cut the same loss are therefore not both credited with all of it.
+    """
     left, steps = list(scenario.upgrade), []
     while left:
         trials = [_try(scenario, design, upgrade, lifetime_h, hourly) for upgrade in left]
@@ -161,7 +164,7 @@ def _rank_upgrades(
 
 
 def _precedence(step: Step) -> tuple[float, float]:
-    """Savings come first, then the cheapest goodput, and last what does neither."""
+    """The sort key: upgrades that only save money, then the cheapest goodput, then the useless."""
     price = step.cost_per_added_gpu_hour
     if price is None:
         price = -math.inf if step.pays else math.inf
@@ -171,6 +174,7 @@ def _precedence(step: Step) -> tuple[float, float]:
 def _try(
     scenario: Scenario, design: Design, upgrade: Upgrade, lifetime_h: float, hourly: float
 ) -> tuple[Step, Scenario]:
+    """Price one upgrade on top of a scenario; also return the scenario with it applied."""
     try:
         upgraded = load_scenario(scenario, upgrade.set)
         better = best_design(upgraded)

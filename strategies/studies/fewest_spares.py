@@ -210,5 +210,8 @@ def _provide(scenario: Scenario, layout: Layout, job_gpus: int, target: float) -
 
 
 def _has_plateaued(previous: float, current: float) -> bool:
-    """Blocking that stays near 1 has not yet begun to fall, and so is no plateau."""
+    """Whether doubling the spare racks has stopped lowering the chance of being blocked.
+
+    A chance that stays near 1 does not count: it has not yet begun to fall.
+    """
     return math.isclose(previous, current, rel_tol=1e-9) and current < 0.999

@@ -41,7 +41,7 @@ class Review:
 
 
 def review(scenario: Scenario, seed: int, begin: Callable[[str], None]) -> Review:
-    """`begin` is told of each of the six parts as it starts."""
+    """Run the studies that a report shows. `begin` is called with each one's name as it starts."""
     begin("Ranking strategies")
     ranking = optimize(scenario)
     best, whole = ranking.best, not scenario.recovery.needs.runs_in_groups

@@ -183,7 +183,10 @@ def sensitivity(
 
 
 def _inputs(scenario: Scenario, design: Design) -> list[Direction]:
-    """Every smooth key that has a value. Of the strategies' own scales, only the winner's."""
+    """The keys that can be moved by a factor: continuous ones with a finite value above zero.
+
+    Of the scales that strategies give for themselves, only the chosen design's are included.
+    """
     own = [f"strategy[{n}]." for n, s in enumerate(scenario.strategy) if s.id == design.strategy]
     return [
         Direction(name, {name: key.value})
@@ -260,6 +263,7 @@ def _break_even(
 
 
 def _edges(scenario: Scenario, design: Design, inputs: list[Direction]) -> tuple[Edge, ...]:
+    """How far each failure or repair input can move before the design is over the cliff."""
     hardware = [
         d for d in inputs if d.name.startswith(("failures", "repair")) and "job" not in d.name
     ]

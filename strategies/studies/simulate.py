@@ -217,7 +217,7 @@ def simulate(
 
 
 def process_of(scenario: Scenario, design: Design) -> Process:
-    """The design as plain numbers. A synchronous job has no use for groups."""
+    """The design as the simulator takes it. A job that needs every block has groups of one."""
     zone = layout_of(design).zone
     return Process(
         inputs=zone.inputs,
@@ -351,7 +351,10 @@ def _run_length(
 
 
 def _quantiles(ordered: Floats) -> dict[str, Quantile]:
-    """Order statistics, with intervals that assume no shape."""
+    """P50, P90 and P99 of a sorted sample, with distribution-free 95% intervals.
+
+    The number of runs below a quantile is binomial, which gives the ranks of an interval's ends.
+    """
     from scipy.stats import binom
 
     padded, found = np.r_[0.0, ordered, math.inf], {}
@@ -373,6 +376,7 @@ def _shape_findings(scenario: Scenario) -> list[Finding]:
 
 
 def _thin_evidence(process: Process, estimate: Estimate) -> list[Finding]:
+    """Warnings that the run was too short for its confidence interval to be trusted."""
     hours, cluster, said = estimate.count * estimate.run_h, process.inputs.cluster, []
     if estimate.interrupted:
         said.append(found(Doubt.STOPPED_EARLY, replications=estimate.count))

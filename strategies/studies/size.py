@@ -169,14 +169,20 @@ def size(
 
 
 def fewest_racks(sizes: RackCounts, goal: float, limited: bool = False) -> int:
-    """The smallest size that reaches the goal. `limited` says that the user set the largest."""
+    """The fewest racks per zone that reach a goodput; `InputError` if no size does.
+
+    Sizes are tried in rising order, skipping those whose upper bound is below the goal. `limited`
+    says that the user set the largest size. Otherwise the search stops some way past the size at
+    which the bound stops rising.
+    """
     possible = sizes.racks[sizes.bound >= goal]
     peak = int(sizes.racks[np.argmax(sizes.bound >= sizes.bound[-1] * (1 - 1e-9))])
     last = int(sizes.racks[-1])
     if not limited:
         last = min(last, max(_OVERSIZE * peak, 256), peak + _MOST_RACKS_PAST_PEAK)
     for tried, racks in enumerate(possible[possible <= last]):
-        # Extra racks can stand idle, so between sampled sizes goodput has no peak to speak of.
+        # Give up on a long scan if a sample of sizes all miss the goal by 5%. A cluster can leave
+        # racks idle, so no size does much better than the next larger one in the sample.
         if tried == _LONG_SCAN and _sampled_ceiling(sizes, peak, last) < 0.95 * goal:
             break
         if sizes.goodput(racks) >= goal * (1 - 1e-11):  # Solvers differ in the last digits.
@@ -185,7 +191,10 @@ def fewest_racks(sizes: RackCounts, goal: float, limited: bool = False) -> int:
 
 
 def _most_goodput(sizes: RackCounts) -> int:
-    """Work down from the largest size. Of sizes that do equally well, the smallest is taken."""
+    """The size with the most goodput; of sizes that do equally well, the smallest.
+
+    Sizes are tried from the largest down, until the upper bound falls below the best so far.
+    """
     best, most = int(sizes.racks[-1]), 0.0
     for racks, bound in zip(sizes.racks[::-1], sizes.bound[::-1], strict=True):
         if bound <= most * (1 - 1e-9):
@@ -196,6 +205,7 @@ def _most_goodput(sizes: RackCounts) -> int:
 
 
 def _sampled_ceiling(sizes: RackCounts, peak: int, last: int) -> float:
+    """The most goodput among some evenly spread sizes and those already evaluated."""
     sampled = {*sizes.spread(last, 30), *sizes.spread(min(last, 3 * peak // 2), 60)}
     return max([*map(sizes.goodput, sampled), *sizes.goodputs.values()])
 

@@ -238,5 +238,5 @@ def _robust_design(cells: Cells, strategy: StrategyId, objective: objectives.Obj
 
 
 def _in_every_cell(goodput: Floats, cells: Cells) -> Floats:
-    """Goodput is a single column if no uncertain input touches this strategy."""
+    """Repeat goodput over the cells. It has one column if no uncertain key affects the strategy."""
     return np.broadcast_to(goodput, (len(goodput), *cells.shape))

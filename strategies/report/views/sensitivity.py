@@ -54,7 +54,11 @@ def what_matters(result: Sensitivity) -> str:
 
 
 def main_risk(result: Sensitivity) -> str:
-    """The cliff if it is near, else whichever of its edge and a change of winner comes first."""
+    """The main risk to the design, in a sentence.
+
+    It is the cliff, if half the MTBFs would reach it. Otherwise it is whichever is nearer: a cliff
+    edge, or a point where another strategy wins.
+    """
     if result.cliff:
         return result.cliff.sentence
     points: list[BreakEven | Edge] = [

@@ -23,7 +23,7 @@ def _name(curve: Curve) -> str:
 
 
 def _leading(result: Sweep) -> list[Curve]:
-    """The curves that come closest to winning somewhere, in their own order."""
+    """The curves worth drawing: those that come closest to the best at some value, in order."""
     table = np.array([curve.goodput_gpus for curve in result.curves])
     if not table.size:
         return []
