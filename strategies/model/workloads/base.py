@@ -55,3 +55,11 @@ class Workload(ABC):
     def log_ceiling(self, zone: Zone, reserves: Ints) -> Floats:
         """A bound on `log_kept` that needs no supply, and never falls as the reserve grows."""
         return np.zeros(len(reserves))
+
+    def error_estimate(self, supply: Supply, reserved: int) -> float:
+        """The relative error in CETT that this workload's own approximations may cause.
+
+        It is the largest over the cells. Errors of the supply, and of the interruption rate, are
+        not included.
+        """
+        return 0.0
