@@ -1,21 +1,22 @@
 """Elastic recovery: a short zone runs on with the whole groups that still fit.
 
-CETT is an expectation over the groups present, as if each size lasted long enough to settle.
+Time is *calm* when no fault has struck for a whole recovery. Only then does the job work, and only
+then does a returning group cost a save and a restart. `returns` gives the job's size in calm time
+and the rate of returns, and a renewal argument divides calm time between work and its overheads.
+docs/models.md has the formulas.
 """
 
 from __future__ import annotations
 
-import math
-
 import numpy as np
-from scipy.special import exprel, gammainc
 
 from strategies.arrays import Floats, Ints
 from strategies.model.factors import factors
 from strategies.model.period import TINY
 from strategies.model.supply.blocks import Supply
 from strategies.model.workloads.base import TimeBudget, Workload
-from strategies.model.workloads.groups import missing_groups, total
+from strategies.model.workloads.groups import job_groups
+from strategies.model.workloads.returns import returns_of
 from strategies.model.zone import Zone
 from strategies.scenario.inputs import Checkpoints
 
@@ -25,59 +26,132 @@ class Elastic(Workload):
         "A short zone runs on with the groups that fit, at a throughput in proportion. Growing "
         "back costs a save and a restart."
     )
+    batch = 20_000
 
     def operate(self, supply: Supply, reserved: int) -> TimeBudget:
-        zone = supply.zone
-        model, costs = factors(zone), zone.inputs.checkpoints
-        missing = missing_groups(supply, reserved)
-        least = math.ceil(zone.inputs.scheme_settings["least_share"].item() * missing.groups - 1e-9)
-        chance, present, blocked = missing.within(missing.groups - least)
-        rate = model.interruption_rate(zone, present * missing.group_blocks / zone.zones)
-        growth = total(missing.flow[..., : len(present) - 1]) / np.maximum(total(chance), TINY)
-        shares = _time_shares(costs, model.period_h(costs, rate[..., :1]), rate, growth)
-        weight = chance * present / missing.groups
-        losses = {name: total(weight * share) for name, share in shares.items()}
+        job, costs = _Job(supply, np.array([reserved])), supply.zone.inputs.checkpoints
+        kept, saves, regrowing = job.calm_uses()
+        calm, running = job.calm.sum(axis=0), job.running.sum(axis=0)
+        detected, recovered = (
+            (job.running * -np.expm1(-job.faults * hours)).sum(axis=0)
+            for hours in (costs.detect_h, costs.recovery_h)
+        )
+        recovering = np.maximum(running - calm, 0)
+        detecting = recovering * np.minimum(detected / np.maximum(recovered, TINY), 1)
         return TimeBudget(
-            kept=losses.pop("kept"),
-            blocked=blocked,
-            losses={"shrunk": total(chance - weight), **losses},
+            kept=kept,
+            blocked=job.returns.blocked,
+            losses={
+                "shrunk": (job.returns.chance * job.missing).sum(axis=0) / job.groups,
+                "detect": detecting,
+                "restart": recovering - detecting + regrowing,
+                "checkpoint_saves": saves,
+                "lost_work": np.maximum(calm - kept - saves - regrowing, 0),
+            },
         )
 
+    def log_kept(self, supply: Supply, reserves: Ints) -> Floats:
+        with np.errstate(divide="ignore"):
+            return np.asarray(np.log(_Job(supply, reserves).calm_uses()[0]))
+
     def log_ceiling(self, zone: Zone, reserves: Ints) -> Floats:
-        """The most that a job of this size or less could do if it lost only recovery time."""
-        inputs = zone.inputs
-        cost = zone.zones * zone.working_trays * inputs.tray_rate * inputs.checkpoints.recovery_h
-        working = np.minimum(zone.blocks - reserves, 1 / np.maximum(cost, TINY))
-        result: Floats = np.log(working / (zone.blocks - reserves)) - cost * working
-        return result
+        """The most that the job could keep at any size up to its own, however groups return.
+
+        Calm time is a mix of whole checkpoint periods, which lose at least half a period to each
+        fault, and of shorter ones that end in a restart. It keeps no more than the better kind.
+        """
+        model, costs = factors(zone), zone.inputs.checkpoints
+        faults = model.interruption_rate(zone, (zone.blocks - reserves).astype(np.float64))
+        lost_h, period = costs.recovery_h + costs.lag_h, costs.period_h
+        if period is None:
+            return _log_best_size(faults * lost_h)
+        whole = _log_best_size(faults * (lost_h + period / 2)) - np.log1p(costs.save_h / period)
+        most_faults = model.interruption_rate(zone, np.array([float(zone.blocks)]))
+        overhead_h = _mean_until(most_faults, costs.save_h + costs.restart_h)
+        return np.maximum(whole, _log_best_size(faults * lost_h) - np.log1p(overhead_h / period))
 
 
-def _time_shares(
-    costs: Checkpoints, period: Floats, faults: Floats, growth: Floats
-) -> dict[str, Floats]:
-    """Renewal at each start of work, which a fault, a returning group or the period's end stops.
+class _Job:
+    """The job at some reserves. Arrays have a first axis for the two sizes in `Returns`."""
 
-    With no growth this is Daly's formula.
+    def __init__(self, supply: Supply, reserves: Ints) -> None:
+        zone = self.zone = supply.zone
+        model, costs = factors(zone), zone.inputs.checkpoints
+        groups, group_blocks = job_groups(supply, reserves)
+        least = np.ceil(zone.inputs.scheme_settings["least_share"].item() * groups - 1e-9)
+        most = groups - np.maximum(least, 1).astype(np.int64)
+        self.groups, self.returns = groups, returns_of(supply, reserves, groups, most)
+        chance, self.missing = self.returns.chance, np.clip(self.returns.missing, 0, most)
+
+        mean = (chance * self.missing).sum(axis=0) / np.maximum(chance.sum(axis=0), TINY)
+        still_missing = np.maximum(1 - self.returns.regained / np.maximum(mean, TINY), 0)
+        present = groups - self.missing * still_missing
+        self.faults = model.interruption_rate(zone, present * group_blocks / zone.zones)
+        full_rate = model.interruption_rate(zone, (zone.blocks - reserves).astype(np.float64))
+        self.period = model.period_h(costs, full_rate)
+
+        # These are shares of the time of all the job's GPUs, and calm time is part of running time.
+        self.running = chance * (1 - self.missing / groups)
+        calm = chance * present / groups * np.exp(-self.faults * costs.recovery_h)
+        fits = self.running.sum(axis=0) / np.maximum(calm.sum(axis=0), TINY**3)
+        self.calm = calm * np.minimum(fits, 1)
+
+    def calm_uses(self) -> tuple[Floats, Floats, Floats]:
+        """The shares of the job's time that go to kept work, to its saves, and to regrowing.
+
+        Returns come soon after the faults that cause them, and not evenly. Calm time is therefore
+        split in two: a part with a high rate of returns, and a part with none.
+        """
+        zone, costs = self.zone, self.zone.inputs.checkpoints
+        faults, rate, decay = self.faults, self.returns.rate, self.returns.decay
+        # A group that returns while the job regrows for another costs nothing. It is seldom from
+        # the same zone, which needs a whole group of repairs first.
+        pause_h, same_zone = (
+            costs.save_h + costs.restart_h,
+            (1 - 1 / zone.group_blocks) / zone.zones,
+        )
+        costly = rate / (1 + rate * (1 - same_zone) * _mean_until(faults + decay, pause_h))
+        high = np.maximum(rate * (1 + same_zone) + decay, TINY)
+        share = np.minimum(costly * (1 / high + _mean_until(faults, pause_h)), 1)
+        with_returns = _renewal(costs, self.period, faults, high)
+        without = _renewal(costs, self.period, faults, np.zeros(1))
+        kept, saves, regrowing = (
+            (self.calm * (share * some + (1 - share) * none)).sum(axis=0)
+            for some, none in zip(with_returns, without, strict=True)
+        )
+        return kept, saves, regrowing
+
+
+def _renewal(
+    costs: Checkpoints, period: Floats, faults: Floats, returns: Floats
+) -> tuple[Floats, Floats, Floats]:
+    """Kept work, its saves, and regrowing, as shares of calm time, for Poisson returns.
+
+    The job renews at each start of work, which a fault, a returning group or the end of the period
+    stops. With no returns this is Daly's formula.
     """
-    save, restart = costs.save_h, costs.restart_h
-    stops = np.maximum((faults + growth) * period, TINY)
-    working_h, whole = period * exprel(-stops), np.exp(-stops)
-    saving = whole + growth * working_h
-    work = period * (whole + growth * period * gammainc(2, stops) / stops**2)
+    save, stop_rate = costs.save_h, np.maximum(faults + returns, TINY)
+    working_h, whole = _mean_until(stop_rate, period), np.exp(-stop_rate * period)
+    saving = whole + returns * working_h
+    work = period * whole + returns / stop_rate * (working_h - period * whole)
     survives = np.exp(-faults * save)
-    regrows = survives * (saving - whole * np.exp(-growth * save))
-    regrowing_h = regrows * restart * exprel(-faults * restart)
-    calm = np.exp(-faults * costs.recovery_h)
-    per_hour = calm / (working_h + saving * save * exprel(-faults * save) + regrowing_h)
-    counted = survives * np.exp(-faults * costs.lag_h) * per_hour
-    kept, saves, regrowing = work * counted, saving * save * counted, regrowing_h * per_hour
-    return {
-        "kept": kept,
-        "detect": -np.expm1(-faults * costs.detect_h),
-        "restart": np.exp(-faults * costs.detect_h) - calm + regrowing,
-        "checkpoint_saves": saves,
-        "lost_work": np.maximum(calm - kept - saves - regrowing, 0),
-    }
+    regrows = survives * (returns * working_h - whole * np.expm1(-returns * save))
+    regrowing_h = regrows * _mean_until(faults, costs.restart_h)
+    cycle_h = working_h + saving * _mean_until(faults, save) + regrowing_h
+    counted = survives * np.exp(-faults * costs.lag_h) / cycle_h
+    return work * counted, saving * save * counted, regrowing_h / cycle_h
+
+
+def _mean_until(rate: Floats, limit_h: Floats) -> Floats:
+    """The mean time until an event of this rate, or until the limit if that comes first."""
+    rate = np.maximum(rate, TINY)
+    return -np.expm1(-rate * limit_h) / rate
+
+
+def _log_best_size(loss: Floats) -> Floats:
+    """ln of the largest s·e^(−loss·s) for s up to 1. At a share s of its size, a job suffers at
+    least that share of its faults."""
+    return 1e-12 - np.minimum(loss, 1) - np.log(np.maximum(loss, 1))
 
 
 WORKLOAD = Elastic()
