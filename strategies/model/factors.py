@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Protocol
 
 from strategies.arrays import Floats
@@ -29,3 +30,15 @@ _MODELS: dict[str, Factors] = {"paper": paper, "refined": refined}
 
 def factors(zone: Zone) -> Factors:
     return _MODELS[zone.inputs.model]
+
+
+def planned_checkpoints(zone: Zone, working: Floats) -> Checkpoints:
+    """The checkpoints of a job of `working` blocks a zone. An optimal period is for the mean rate."""
+    inputs = zone.inputs
+    if inputs.checkpoints.period_h is not None or inputs.mean_tray_rate is None:
+        return inputs.checkpoints
+    mean = replace(zone, inputs=replace(inputs, tray_rate=inputs.mean_tray_rate))
+    period_h = factors(zone).period_h(
+        inputs.checkpoints, factors(zone).interruption_rate(mean, working)
+    )
+    return replace(inputs.checkpoints, period_h=period_h)

@@ -42,6 +42,28 @@ class Checkpoints:
         return self.detect_h + self.restart_h
 
 
+@dataclass(frozen=True, slots=True, kw_only=True)
+class StormInputs:
+    """For a `share` of the time, in spells of `lasts_h`, trays fail `factor` times as often."""
+
+    share: Floats
+    lasts_h: Floats
+    factor: Floats
+
+    def tray_rates(self, mean: Floats) -> tuple[Floats, Floats]:
+        """The rates in calm and in a storm that have this long-run mean."""
+        calm = mean / (1 + self.share * (self.factor - 1))
+        return calm, calm * self.factor
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class PhaseInputs:
+    """A `share` of the cluster's life, in which trays fail `factor` times as often."""
+
+    share: Floats
+    factor: Floats
+
+
 @dataclass(frozen=True, kw_only=True)
 class Inputs:
     """Rates per hour and times in hours, for one cell or for many.
@@ -64,6 +86,10 @@ class Inputs:
     checkpoints: Checkpoints
     scheme: str
     scheme_settings: Mapping[str, Floats]
+    storm: StormInputs | None = None
+    phases: tuple[PhaseInputs, ...] = ()
+    mean_tray_rate: Floats | None = None
+    """The long-run rate, where `tray_rate` holds only for a while."""
 
     @classmethod
     def of(cls, source: Scenario | Cells) -> Inputs:
@@ -96,7 +122,17 @@ class Inputs:
             checkpoints=_checkpoints(cells),
             scheme=scenario.recovery.scheme,
             scheme_settings={key: _column(number(f"recovery.{key}")) for key in own_keys},
+            storm=_storm(cells),
+            phases=_phases(cells),
         )
+
+    def in_phase(self, phase: PhaseInputs) -> Inputs:
+        """One phase of the cluster's life, as a steady state."""
+        return replace(self, tray_rate=self.tray_rate * phase.factor, phases=())
+
+    def while_at(self, tray_rate: Floats) -> Inputs:
+        """A spell of calm or of storm, in which trays fail at this rate."""
+        return replace(self, tray_rate=tray_rate, mean_tray_rate=self.tray_rate, storm=None)
 
     @property
     def needs(self) -> Scheme:
@@ -130,6 +166,27 @@ def _column(value: Floats | float) -> Floats:
     return np.asarray(value, dtype=np.float64)[..., None]
 
 
+def _storm(cells: Cells) -> StormInputs | None:
+    if cells.scenario.failures.storm is None:
+        return None
+    share, lasts, factor = (
+        _column(cells.number(f"failures.storm.{key}")) for key in ("share", "lasts", "factor")
+    )
+    return StormInputs(share=share, lasts_h=lasts, factor=factor)
+
+
+def _phases(cells: Cells) -> tuple[PhaseInputs, ...]:
+    keys = [f"failures.phase[{index}]" for index in range(len(cells.scenario.failures.phase))]
+    life_h = sum(cells.number(f"{key}.lasts") for key in keys)
+    return tuple(
+        PhaseInputs(
+            share=_column(cells.number(f"{key}.lasts") / life_h),
+            factor=_column(cells.number(f"{key}.factor")),
+        )
+        for key in keys
+    )
+
+
 def _checkpoints(cells: Cells) -> Checkpoints:
     def number(name: str, default: Floats | float = 0.0) -> Floats:
         return cells.number(f"recovery.{name}", default)
@@ -160,7 +217,7 @@ def _mapped(node: Any, change: Callable[[Floats], Any]) -> Any:
         return tuple(_mapped(item, change) for item in node)
     if isinstance(node, dict):
         return {key: _mapped(item, change) for key, item in node.items()}
-    if isinstance(node, Inputs | Checkpoints | DomainLevel):
+    if isinstance(node, Inputs | Checkpoints | DomainLevel | StormInputs | PhaseInputs):
         return replace(
             node, **{f.name: _mapped(getattr(node, f.name), change) for f in fields(node)}
         )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from itertools import pairwise
 
 from strategies.errors import InputError, suggestion
@@ -21,6 +22,7 @@ def check(scenario: Scenario) -> None:
         if (count := getattr(scenario.cluster, key)) > most:
             raise InputError(f"cluster.{key} = {count}: the limit is {most:,}")
     _check_failures(scenario)
+    _check_changing_rates(scenario)
     _check_domains(scenario)
     _check_checkpoints(scenario.recovery)
     _check_scheme(scenario)
@@ -39,6 +41,8 @@ def beyond_paper(scenario: Scenario) -> list[str]:
     repair, recovery = scenario.repair, scenario.recovery
     used = {
         "failures.domain": bool(scenario.failures.domain),
+        "failures.storm": scenario.failures.storm is not None,
+        "failures.phase": bool(scenario.failures.phase),
         "repair.rack_mttr": repair.rack_mttr not in (None, repair.mttr),
         "repair.crews": repair.crews is not None,
         "repair.automatic": repair.automatic is not None,
@@ -72,6 +76,30 @@ def _check_failures(scenario: Scenario) -> None:
                     f"{key}.mttr: only redundant parts are repaired on their own; set needed "
                     "below count, or remove it"
                 )
+
+
+def _check_changing_rates(scenario: Scenario) -> None:
+    failures, storm = scenario.failures, scenario.failures.storm
+    for key in ("storm", "phase"):
+        if getattr(failures, key) and failures.tray_mtbf == math.inf:
+            raise InputError(
+                f'failures.{key} has no effect with tray_mtbf = "never", since it multiplies the '
+                "trays' failure rate; remove it, or give trays an MTBF"
+            )
+    if storm and storm.share == 1:
+        raise InputError(
+            "failures.storm.share = 1: a storm that never ends is a constant rate; use a share "
+            'below 100%, such as "10%", or remove the storm and lower failures.tray_mtbf'
+        )
+    if storm and storm.factor < 1:
+        raise InputError(
+            f"failures.storm.factor = {storm.factor:g}: it is how many times as often trays fail "
+            "in a storm as in calm; use 1 or more"
+        )
+    names = [phase.name for phase in failures.phase]
+    for index, name in enumerate(names):
+        if name != "phase" and name in names[:index]:
+            raise InputError(f'failures.phase[{index}].name = "{name}": give each its own name')
 
 
 def _check_domains(scenario: Scenario) -> None:

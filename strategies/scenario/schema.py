@@ -104,6 +104,18 @@ class Part(Table):
     mttr: PositiveDuration | None = None
 
 
+class Storm(Table):
+    share: Share
+    lasts: PositiveDuration
+    factor: Positive = Field(le=1e6)
+
+
+class Phase(Table):
+    name: str = "phase"
+    lasts: PositiveDuration
+    factor: Positive = Field(default=1.0, le=1e6)
+
+
 class Failures(Table):
     tray_mtbf: Mtbf | None = None
     rack_mtbf: Mtbf | None = None
@@ -111,6 +123,8 @@ class Failures(Table):
     domain: tuple[Domain, ...] = Field(default=(), max_length=16)
     tray_part: tuple[Part, ...] = ()
     rack_part: tuple[Part, ...] = ()
+    storm: Storm | None = None
+    phase: tuple[Phase, ...] = Field(default=(), max_length=24)
 
 
 class Automatic(Table):

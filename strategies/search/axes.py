@@ -20,6 +20,7 @@ from strategies.scenario.ranges import ordered_ends
 from strategies.scenario.schema import Scenario
 
 _SPANS = {"failures.tray_mtbf": (1000.0, 50_000.0), "repair.mttr": (1.0, 40.0)}
+_STORM_SPANS = {"failures.storm.share": (0.005, 0.5), "failures.storm.factor": (1.0, 50.0)}
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -104,7 +105,7 @@ def without_parts(scenario: Scenario, varied: Sequence[str]) -> tuple[Scenario, 
     for unit in ("tray", "rack"):
         key, parts = f"failures.{unit}_mtbf", f"failures.{unit}_part"
         if key in varied and getattr(scenario.failures, f"{unit}_part"):
-            scenario = load_scenario(scenario, {parts: None, key: "never"})
+            scenario = load_scenario(scenario, {parts: None, key: "1 y"})
             notes.append(found(Note.AXIS_REPLACES_PARTS, key=key, parts=parts))
     return scenario, notes
 
@@ -126,6 +127,9 @@ def _around(key: keys.NumericKey, current: float | None) -> tuple[float, float]:
         if current is None or low * 1.25 <= current <= high / 1.25:
             return low, high
         return min(low, current / 3), max(high, current * 3)
+    if key.name in _STORM_SPANS:
+        low, high = _STORM_SPANS[key.name]
+        return min(low, current or low), max(high, current or high)
     if key.kind in (Kind.SHARE, Kind.THRESHOLD):
         return (0.0 if key.kind is Kind.SHARE else 0.05), 1.0
     if not current:

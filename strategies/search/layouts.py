@@ -10,7 +10,7 @@ import numpy as np
 from strategies.arrays import Floats, Ints
 from strategies.model import scales
 from strategies.model.supply.blocks import Solver, Supply
-from strategies.model.workloads import workload_named
+from strategies.model.workloads import workload_of
 from strategies.model.workloads.base import Workload
 from strategies.model.zone import Zone
 from strategies.scenario.candidates import candidates
@@ -39,7 +39,7 @@ class Layout:
 
     @property
     def workload(self) -> Workload:
-        return workload_named(self.zone.inputs.scheme)
+        return workload_of(self.zone)
 
     @property
     def peak_goodput(self) -> Floats:

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 import os
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
@@ -28,6 +28,7 @@ REPLICATIONS = 32
 
 _SHORTEST_RUN_FAILURES = 20_000
 _LONGEST_RUN_FAILURES = 2_000_000
+_LEAST_STORMS_IN_A_RUN = 4
 _IN_FLIGHT = 1024
 
 Progress = Callable[[str, int, int], None]
@@ -36,26 +37,57 @@ T = TypeVar("T")
 
 
 class Estimate:
-    """Running means over replications, and the 95% interval of the share of kept work."""
+    """Running means over replications, and the 95% interval of the share of kept work.
 
-    def __init__(self, run_h: float) -> None:
+    With storms, most of the scatter is in how much storm each replication happened to get. That
+    has a known mean, `storm_share`, so it serves as a control variate: each mean is corrected by
+    its regression on the share of storm.
+    """
+
+    def __init__(self, run_h: float, storm_share: float | None = None) -> None:
         self.run_h, self.count, self.interrupted = run_h, 0, False
-        self.means: dict[str, float] = {}
-        self._squares = 0.0
+        self._storm_share = storm_share
+        self._means: dict[str, float] = {}
+        self._kept_squares = 0.0
+        self._with_storm: dict[str, float] = defaultdict(float)
 
     def add(self, sample: dict[str, float]) -> None:
-        """Count one more replication, by Welford's update of the mean and the variance."""
-        old, count = self.means or sample, self.count + 1
+        """Count one more replication, by Welford's update of means and sums of products."""
+        old, count = self._means or sample, self.count + 1
         new = {name: old[name] + (value - old[name]) / count for name, value in sample.items()}
-        squares = self._squares + (sample["kept"] - old["kept"]) * (sample["kept"] - new["kept"])
-        self.means, self.count, self._squares = new, count, squares
+        squares = (sample["kept"] - old["kept"]) * (sample["kept"] - new["kept"])
+        storm = sample.get("storm_hours", 0) - new.get("storm_hours", 0)
+        for name, value in sample.items():
+            self._with_storm[name] += (value - old[name]) * storm
+        self._means, self.count, self._kept_squares = new, count, self._kept_squares + squares
+
+    @property
+    def _controlled(self) -> bool:
+        """A regression needs the whole least number of replications, and some spread."""
+        enough = self.count >= REPLICATIONS and self._with_storm["storm_hours"] > 0
+        return self._storm_share is not None and enough
+
+    @property
+    def _excess_storm(self) -> float:
+        return self._means["storm_hours"] - (self._storm_share or 0)
+
+    @property
+    def means(self) -> dict[str, float]:
+        if not self._controlled:
+            return self._means
+        shift = self._excess_storm / self._with_storm["storm_hours"]
+        return {name: mean - shift * self._with_storm[name] for name, mean in self._means.items()}
 
     @property
     def half_width(self) -> float:
         if self.count < 2:
             return math.inf
-        spread = math.sqrt(max(self._squares, 0) / (self.count - 1) / self.count)
-        return float(stdtrit(self.count - 1, 0.975)) * spread
+        squares, freedom, scale = self._kept_squares, self.count - 1, 1 / self.count
+        if self._controlled:
+            spread = self._with_storm["storm_hours"]
+            squares, freedom = squares - self._with_storm["kept"] ** 2 / spread, freedom - 1
+            scale += self._excess_storm**2 / spread
+        return float(stdtrit(freedom, 0.975)) * math.sqrt(max(squares, 0) / freedom * scale)
 
 
 def estimate(
@@ -71,13 +103,16 @@ def estimate(
     rate, count = process.failures_per_h, REPLICATIONS
     if hours is None:
         run_h = max(4 * process.warm_up_h, _SHORTEST_RUN_FAILURES / rate if rate else 1e6)
+        run_h = max(run_h, _LEAST_STORMS_IN_A_RUN * process.storm_cycle_h)
     else:
         check_size(process, hours, "hours: that")
         longest_h = max(_LONGEST_RUN_FAILURES / rate if rate else hours, 4 * process.warm_up_h)
         count = max(count, math.ceil(hours / longest_h))
         run_h = hours / count
     check_size(process, count * (run_h + process.warm_up_h), "settling these repair times")
-    found, run = Estimate(run_h), partial(runs.steady_run, process, run_h, seed)
+    storm = process.inputs.storm
+    found = Estimate(run_h, storm.share.item() if storm else None)
+    run = partial(runs.steady_run, process, run_h, seed)
     try:
         while found.count < count:
             for sample in in_order(executor, run, range(found.count, count)):

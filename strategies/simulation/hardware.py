@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from strategies.simulation import containers, durations, placement, visits
+from strategies.simulation import containers, durations, placement, storms, visits
 from strategies.simulation.containers import Timers
 from strategies.simulation.jit import Records, entry_point, inner, records
 from strategies.simulation.placement import BATCH, Placement
@@ -31,6 +31,7 @@ class Hardware(NamedTuple):
     wears_at: Records
     lifetime: Records
     log: Records
+    weather: Records
     timers: Timers
     visits: Visits
     placement: Placement
@@ -41,6 +42,8 @@ def new_hardware(process: Process, rng: Generator, *, log: bool = False) -> Hard
     inputs = process.inputs
     tray_rate, trays = inputs.tray_rate.item(), process.blocks * process.trays
     wears = process.shapes.tray_lifetime is not None and tray_rate > 0
+    weather = storms.new_weather(process, rng)
+    tray_rate = weather["calm_rate"].item()
     per_block = max(process.spare_trays, 1) if inputs.discipline == "independent" else 1
 
     levels = records(len(inputs.domains), floats="rate below mttr", ints="blocks first")
@@ -53,10 +56,11 @@ def new_hardware(process: Process, rng: Generator, *, log: bool = False) -> Hard
 
     state = records(
         1,
-        floats="now next_tick tick_rate tray_ticks tray_mtbf failures",
+        floats="now next_tick tick_rate steady_ticks tray_ticks tray_mtbf failures",
         ints="trays spares per_block batch first_domain first_wear logged",
     )
-    state["tick_rate"], state["tray_ticks"] = levels["below"][-1] + inputs.job_rate, tray_ticks
+    state["steady_ticks"], state["tray_ticks"] = levels["below"][-1] + inputs.job_rate, tray_ticks
+    state["tick_rate"] = state["steady_ticks"] + weather["leaving"] + weather["extra_ticks"]
     state["tray_mtbf"] = 1 / tray_rate if tray_rate else math.inf
     rate = float(state["tick_rate"][0])
     state["next_tick"] = rng.standard_exponential() / rate if rate else math.inf
@@ -74,6 +78,7 @@ def new_hardware(process: Process, rng: Generator, *, log: bool = False) -> Hard
         durations.residual_lives(lifetime, trays, rng) / tray_rate if wears else np.empty(0),
         lifetime,
         records(BATCH * log, floats="time", ints="level unit down"),
+        weather,
         containers.new_timers(int(state["first_wear"][0]) + process.blocks * wears),
         visits.new_visits(process, process.blocks * per_block),
         placement.new_placement(process, rng),
@@ -104,8 +109,10 @@ def _advance(h: Hardware, until: float, rng: Generator) -> float:
             pick = rng.random() * state.tick_rate
             if pick < state.tray_ticks:
                 tray = min(int(pick * state.tray_mtbf), len(h.blocks) * state.trays - 1)
-            else:
+            elif pick < state.steady_ticks:
                 _other_failure(h, pick, rng)
+            else:
+                tray = _storm_tick(h, pick - state.steady_ticks, rng)
         elif timer < state.first_domain:
             _finish_visit(h, timer, rng)
         elif timer < state.first_wear:
@@ -188,6 +195,19 @@ def _other_failure(h: Hardware, pick: float, rng: Generator) -> None:
             return
     state.failures += 1
     placement.strike_any(h.placement, now, rng)
+
+
+@inner
+def _storm_tick(h: Hardware, pick: float, rng: Generator) -> int:
+    """One of a storm's extra tray failures, whose tray is returned; or a change of regime."""
+    state, weather = h.state[0], h.weather[0]
+    if pick < weather.extra_ticks:
+        trays = len(h.blocks) * state.trays
+        return int(min(int(pick / weather.extra_ticks * trays), trays - 1))
+    storms.change(weather, state.now)
+    state.tick_rate = state.steady_ticks + weather.leaving + weather.extra_ticks
+    state.next_tick = state.now + rng.standard_exponential() / state.tick_rate
+    return -1
 
 
 @inner

@@ -52,6 +52,12 @@ class Process:
         return self.blocks * self.trays * inputs.tray_rate.item() + domains + inputs.job_rate.item()
 
     @property
+    def storm_cycle_h(self) -> float:
+        """The mean time from the start of one storm to that of the next; 0 if there are none."""
+        storm = self.inputs.storm
+        return (storm.lasts_h / storm.share).item() if storm and storm.share else 0.0
+
+    @property
     def warm_up_h(self) -> float:
         """Long enough to forget that all started up, with idle blocks scattered at random."""
         inputs, costs = self.inputs, self.inputs.checkpoints

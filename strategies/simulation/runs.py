@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from strategies.arrays import Floats
-from strategies.simulation import hardware, placement, visits
+from strategies.simulation import hardware, placement, storms, visits
 from strategies.simulation.jit import Records
 from strategies.simulation.process import Process
 from strategies.simulation.schemes import job_type
@@ -43,6 +43,7 @@ class _Cluster:
         return {
             "failures": float(self.hardware.state["failures"][0]),
             "crew_hours": visits.crew_hours(self.hardware.visits, self.now),
+            "storm_hours": storms.storm_hours(self.hardware.weather, self.now),
         }
 
 

@@ -11,21 +11,28 @@ import numpy as np
 
 from strategies.arrays import Floats, Ints
 from strategies.model.supply import sparse
+from strategies.model.supply.conditions import Conditions
 from strategies.model.supply.levels import Level, Levels, levels_of
+from strategies.model.supply.storm import storm_conditions
 from strategies.model.zone import Zone
 
 Solver = Literal["sparse", "closed-form"]
 
 _CHUNK_ENTRIES = 2_000_000
-_FULL_TAIL_ENTRIES, _CUTOFF = 100_000, 1e-32
-"""A table of more entries than this leaves out chances below the cutoff times the likeliest."""
+_CONDITIONS_PER_CELL = 8
+_FULL_TAILS, _SHORT_TAILS = 1e-305, 1e-32
+"""Chances below these, as shares of the likeliest, are left out. Large tables take the second."""
+_FULL_TAIL_ENTRIES = 100_000
 
 
 class Supply:
     """How many of a zone's blocks are down. Nothing is solved until it is asked for.
 
     Arrays have a row for each cell, so a grid of cells must first be split by `chunks`. The sparse
-    solver takes a single cell; the closed forms are compiled, and take any number.
+    solver suits a few cells; the closed forms are compiled, and take any number.
+
+    Where rates change, `down` is for the mean rates, and `by_phase` and `by_condition` give the
+    steady states that take its place.
     """
 
     def __init__(self, zone: Zone, solver: Solver = "closed-form") -> None:
@@ -43,14 +50,14 @@ class Supply:
     @cached_property
     def down(self) -> Floats:
         """P(n blocks down) for n from 0 along each row. Columns of zeros at the end are cut off."""
-        if self.solver == "sparse":
-            table = sparse.distribution(self._solved)[None]
-        else:
-            from strategies.model.supply.product_form import FULL_TAILS, distributions
+        cells, solve = self.zone.inputs.size, sparse.distributions
+        small = cells == 1 or cells * self.zone.blocks <= _FULL_TAIL_ENTRIES
+        if self.solver == "closed-form":
+            from strategies.model.supply import product_form
 
-            cells = self.zone.inputs.size
-            small = cells == 1 or cells * self.zone.blocks <= _FULL_TAIL_ENTRIES
-            table = distributions(self._solved, cells, FULL_TAILS if small else _CUTOFF)
+            solve = product_form.distributions
+        small = small and self.zone.inputs.mean_tray_rate is None
+        table = solve(self._solved, cells, _FULL_TAILS if small else _SHORT_TAILS)
         return np.ascontiguousarray(table[:, : np.flatnonzero(table.any(axis=0))[-1] + 1])
 
     @cached_property
@@ -66,9 +73,30 @@ class Supply:
         columns = np.minimum(reserves, self._log_cdf.shape[1] - 1)
         return self._log_cdf[slice(None) if cells is None else cells[:, None], columns]
 
+    @cached_property
+    def by_phase(self) -> tuple[Supply, ...]:
+        """The supply in each phase of the cluster's life; none if the life has no phases."""
+        inputs = self.zone.inputs
+        zones = (replace(self.zone, inputs=inputs.in_phase(phase)) for phase in inputs.phases)
+        return tuple(Supply(zone, self.solver) for zone in zones)
+
+    @cached_property
+    def by_condition(self) -> tuple[Conditions, Supply]:
+        """The conditions of a zone that has storms, and a supply with a cell for each."""
+        conditions = storm_conditions(self.zone)
+        zone = self.zone.take(conditions.cell)
+        equivalent, met = (
+            replace(zone, inputs=zone.inputs.while_at(rate))
+            for rate in (conditions.equivalent_tray_rate, conditions.tray_rate)
+        )
+        return conditions, _View(Supply(equivalent, self.solver), met, None)
+
     def chunks(self) -> Iterator[Supply]:
         """All the cells in flat order, as lists that are short enough to hold in memory."""
-        inputs, most = self.zone.inputs, max(1, _CHUNK_ENTRIES // self.zone.blocks)
+        inputs = self.zone.inputs
+        most = max(
+            1, _CHUNK_ENTRIES // self.zone.blocks // (_CONDITIONS_PER_CELL if inputs.storm else 1)
+        )
         if len(inputs.shape) <= 1 and inputs.size <= most:
             yield self
             return
@@ -92,6 +120,9 @@ class Supply:
         """What a job with unlimited spares would meet: the same faults, but no block down."""
         ample = Supply(self.zone, self.solver)
         ample.levels, ample.down = (), np.ones((self.zone.inputs.size, 1))
+        if self.zone.inputs.storm:
+            conditions, each = self.by_condition
+            ample.by_condition = conditions, each.never_short()
         return ample
 
 
@@ -110,6 +141,19 @@ class _View(Supply):
     @cached_property
     def down(self) -> Floats:
         return self._whole.down if self._cells is None else self._whole.down[self._cells]
+
+    @cached_property
+    def by_phase(self) -> tuple[Supply, ...]:
+        phases = (supply.in_groups(self.zone.group_blocks) for supply in self._whole.by_phase)
+        return tuple(phases) if self._cells is None else super().by_phase
+
+    @cached_property
+    def by_condition(self) -> tuple[Conditions, Supply]:
+        conditions, each = self._whole.by_condition
+        if self._cells is not None:
+            conditions, rows = conditions.take(self._cells)
+            each = each.take(rows)
+        return conditions, each.in_groups(self.zone.group_blocks)
 
     def log_covered(self, reserves: Ints, cells: Ints | None = None) -> Floats:
         if self._cells is not None:

@@ -7,9 +7,17 @@ from __future__ import annotations
 
 from importlib import import_module
 
+from strategies.model.workloads.averaged import Averaged
 from strategies.model.workloads.base import Workload
+from strategies.model.zone import Zone
 
 
 def workload_named(scheme: str) -> Workload:
     workload: Workload = import_module(f"{__name__}.{scheme}").WORKLOAD
     return workload
+
+
+def workload_of(zone: Zone) -> Workload:
+    """The zone's workload, averaged over its conditions if it has any."""
+    steady = workload_named(zone.inputs.scheme)
+    return Averaged(steady) if zone.inputs.storm else steady

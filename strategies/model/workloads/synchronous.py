@@ -5,10 +5,11 @@ from __future__ import annotations
 import numpy as np
 
 from strategies.arrays import Floats, Ints
-from strategies.model.factors import factors
+from strategies.model.factors import factors, planned_checkpoints
 from strategies.model.supply.blocks import Supply
 from strategies.model.workloads.base import TimeBudget, Workload
 from strategies.model.zone import Zone
+from strategies.scenario.inputs import Checkpoints
 
 
 class Synchronous(Workload):
@@ -18,7 +19,7 @@ class Synchronous(Workload):
 
     def operate(self, supply: Supply, reserved: int) -> TimeBudget:
         zone, reserves = supply.zone, np.array([reserved])
-        model, costs, rate = factors(zone), zone.inputs.checkpoints, _interruptions(zone, reserves)
+        model, (costs, rate) = factors(zone), _checkpoints_and_rate(zone, reserves)
         log_up = zone.zones * supply.log_covered(reserves) + _log_outer_up(zone)
         return TimeBudget(
             kept=np.exp(log_up + model.log_efficiency(costs, rate)),
@@ -32,12 +33,13 @@ class Synchronous(Workload):
 
     def log_ceiling(self, zone: Zone, reserves: Ints) -> Floats:
         """What the job would keep if no zone were ever short of blocks."""
-        kept = factors(zone).log_efficiency(zone.inputs.checkpoints, _interruptions(zone, reserves))
+        kept = factors(zone).log_efficiency(*_checkpoints_and_rate(zone, reserves))
         return kept + _log_outer_up(zone)
 
 
-def _interruptions(zone: Zone, reserves: Ints) -> Floats:
-    return factors(zone).interruption_rate(zone, (zone.blocks - reserves).astype(np.float64))
+def _checkpoints_and_rate(zone: Zone, reserves: Ints) -> tuple[Checkpoints, Floats]:
+    working = (zone.blocks - reserves).astype(np.float64)
+    return planned_checkpoints(zone, working), factors(zone).interruption_rate(zone, working)
 
 
 def _log_outer_up(zone: Zone) -> Floats:

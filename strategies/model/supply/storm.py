@@ -1,0 +1,165 @@
+"""The conditions of a cluster whose trays fail faster in storms.
+
+Given the history of calms and storms, each block is out with some chance u, which moves between its
+steady values in a calm and in a storm. Its position between the two has a Beta distribution in each
+regime if blocks have no spare trays (`sparing derive storm`). With spare trays it is taken to be the
+Beta distribution that has its exact mean and variance. One calculation serves for both.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from strategies.arrays import Floats, Ints
+from strategies.model.period import TINY
+from strategies.model.supply.conditions import Conditions
+from strategies.model.supply.quadrature import beta_rule
+from strategies.model.zone import Zone
+
+MOST_POINTS = 400
+_NEGLIGIBLE_WEIGHT = 1e-22
+_MATRIX_ENTRIES = 2_000_000
+
+
+class _Block(NamedTuple):
+    """A block's chain under batch repair. Arrays have a column for each cell."""
+
+    at_risk: list[Floats]
+    """The trays whose failure adds one more failed tray, from none failed up to the last spare."""
+    repair_rate: Floats
+
+    def chance_out(self, tray_rate: Floats) -> Floats:
+        """In the steady state, a block is out if it has failed at each step before any repair."""
+        steps = (1 / (1 + self.repair_rate / (trays * tray_rate)) for trays in self.at_risk)
+        return np.asarray(math.prod(steps))
+
+    def rate_for(self, chance_out: Floats) -> Floats:
+        """The inverse of `chance_out`, by Newton's method on the logarithm of the rate."""
+        target = np.log(np.clip(chance_out, 1e-300, 1 - 1e-15))
+        typical = np.exp(sum(map(np.log, self.at_risk)) / len(self.at_risk))
+        rate: Floats = self.repair_rate / typical / np.expm1(-target / len(self.at_risk))
+        for _ in range(50 if len(self.at_risk) > 1 else 0):
+            odds = [self.repair_rate / (trays * rate) for trays in self.at_risk]
+            step = (target + sum(map(np.log1p, odds))) / sum(o / (1 + o) for o in odds)
+            rate = rate * np.exp(step)
+            if np.abs(step).max() < 1e-7:  # The next step would be about the square of this one.
+                break
+        return rate
+
+
+def storm_conditions(zone: Zone) -> Conditions:
+    """Quadrature points over u for each regime, for a list of cells."""
+    inputs, storm = zone.inputs, zone.inputs.storm
+    assert storm is not None
+
+    def per_cell(values: Floats) -> Floats:
+        return np.broadcast_to(values, (inputs.size, 1))[:, 0]
+
+    # Arrays of two rows hold the calm and then the storm.
+    share, length_h = per_cell(np.maximum(storm.share, 1e-15)), per_cell(storm.lasts_h)
+    rates = np.stack([per_cell(rate) for rate in storm.tray_rates(inputs.tray_rate)])
+    shares, leaving = np.stack([1 - share, share]), np.stack([share / (1 - share), share**0])
+    thinning, repair_h = map(per_cell, _slow_repairs(zone))
+    at_risk = [np.full(inputs.size, zone.trays - n, float) for n in range(zone.spare_trays + 1)]
+    block = _Block([at_risk[0] * thinning, *at_risk[1:]], 1 / repair_h)
+
+    low, high = block.chance_out(np.maximum(rates, TINY))
+    mean, square = _moments(block, rates, shares, leaving / length_h)
+    span = np.maximum(high - low, TINY)
+    middle = np.clip((mean - low) / span, 1e-15, 1 - 1e-15)
+    largest = middle * (1 - middle)
+    variance = np.clip((square - mean**2) / span**2, 1e-15 * largest, (1 - 1e-12) * largest)
+    a, b = (part * (largest / variance - 1) for part in (middle, 1 - middle))
+
+    # Beyond a few deviations and a few scales of its skewed tails, a Beta has no weight to speak of.
+    spread = 4 * np.sqrt(variance)
+    first = np.maximum(middle - spread - 8 * variance / (1 - middle), 0)
+    last = np.minimum(middle + spread + 8 * variance / middle, 1)
+    points = _points_needed(zone, low + span * first, low + span * last)
+
+    law, position, weight = _rules(a.T.ravel(), b.T.ravel(), points.T.ravel())
+    cell, regime = np.divmod(law, 2)
+    out = low[cell] + span[cell] * position
+    own = _Block([trays[cell] for trays in block.at_risk], block.repair_rate[cell])
+    return Conditions(
+        cell=cell,
+        weight=(weight * shares[regime, cell])[:, None],
+        tray_rate=rates[regime, cell, None],
+        equivalent_tray_rate=np.clip(own.rate_for(out), *rates[:, cell])[:, None],
+    )
+
+
+def _slow_repairs(zone: Zone) -> tuple[Floats, Floats]:
+    """One kind of repair that stands for tickets and automatic repairs: its share, and its hours.
+
+    Its length is that of the repair which a down block is likely to be in, and its share keeps the
+    mean downtime. With one kind of repair, this is that kind.
+    """
+    inputs = zone.inputs
+    kinds = (
+        (inputs.automatic_share, inputs.automatic_mttr_h),
+        (1 - inputs.automatic_share, inputs.mttr_h),
+    )
+    mean, square = (np.asarray(sum(p * hours**n for p, hours in kinds)) for n in (1, 2))
+    return mean**2 / square, square / mean
+
+
+def _moments(
+    block: _Block, rates: Floats, shares: Floats, leaving: Floats
+) -> tuple[Floats, Floats]:
+    """The mean of u and of u² in each regime.
+
+    Given the history, the chance p(n) of n failed trays obeys p(n)' = inflow from n − 1 − outflow,
+    where the inflow to 0 is the repair rate; u is the last p. The mean of any product of two p's
+    then balances in the same way, coupled only across the two regimes, so each follows from those
+    before it by a 2 × 2 solve.
+    """
+    inflow = [block.repair_rate, *(trays * rates for trays in block.at_risk)]
+    outflow = [rate + block.repair_rate for rate in (*inflow[1:], 0 * rates)]
+
+    def balance(source: Floats, decay: Floats) -> Floats:
+        determinant = decay[0] * decay[1] + decay[0] * leaving[1] + decay[1] * leaving[0]
+        return np.asarray((source * decay[::-1] + source.sum(axis=0) * leaving[::-1]) / determinant)
+
+    # Entry n + 1 of a row is for p(n), and entry 0 is for the constant 1.
+    row = [shares]
+    for into, out in zip(inflow, outflow, strict=True):
+        row.append(balance(into * row[-1], out))
+    means = row
+    for i in range(len(inflow)):
+        above, row = row, [means[i + 1]]
+        for j in range(len(inflow)):
+            source = inflow[i] * above[j + 1] + inflow[j] * row[j]
+            row.append(balance(source, outflow[i] + outflow[j]))
+    return means[-1] / shares, row[-1] / shares
+
+
+def _points_needed(zone: Zone, low: Floats, high: Floats) -> Ints:
+    """Enough points to follow the chance that no zone is short, for u from `low` to `high`.
+
+    That chance is a step in u, about one standard deviation of the blocks down wide, and sharper
+    with more zones. The arcsine of √u measures u in such deviations. tests/test_storms.py measures
+    the error that remains.
+    """
+    ends = np.arcsin(np.sqrt(np.clip([low, high], 0, 1)))
+    deviations = 2 * math.sqrt(zone.blocks) * (ends[1] - ends[0])
+    extra_blocks_down = zone.zones * zone.blocks * (high - low)
+    points = 1.3 * deviations * (1 + 0.2 * math.log(zone.zones))
+    points += np.minimum(4 * extra_blocks_down**0.15, 4)
+    return np.asarray(np.clip(np.ceil(points), 1, MOST_POINTS), dtype=np.int64)
+
+
+def _rules(a: Floats, b: Floats, points: Ints) -> tuple[Ints, Floats, Floats]:
+    """The points of many Beta rules in one list: each one's rule, position and weight."""
+    law, firsts = np.repeat(np.arange(len(a)), points), np.cumsum(points) - points
+    position, weight = np.empty(len(law)), np.empty(len(law))
+    for count in np.unique(points).tolist():
+        alike = np.flatnonzero(points == count)
+        for some in np.array_split(alike, 1 + len(alike) * count**2 // _MATRIX_ENTRIES):
+            places = firsts[some, None] + np.arange(count)
+            position[places], weight[places] = beta_rule(a[some], b[some], count)
+    kept = weight > _NEGLIGIBLE_WEIGHT
+    return law[kept], position[kept], weight[kept]

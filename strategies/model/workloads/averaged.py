@@ -1,0 +1,48 @@
+"""Any workload, averaged over the conditions of its supply."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from strategies.arrays import Floats, Ints
+from strategies.model.supply.blocks import Supply
+from strategies.model.workloads.base import TimeBudget, Workload
+from strategies.model.zone import Zone
+
+_TYPICAL_CONDITIONS = 20
+
+
+class Averaged(Workload):
+    """The job keeps its size and its checkpoint period, whatever the condition."""
+
+    def __init__(self, steady: Workload) -> None:
+        self.steady, self.assumption = steady, steady.assumption
+        self.smaller_jobs_keep_more = steady.smaller_jobs_keep_more
+        self.batch = max(1, steady.batch // _TYPICAL_CONDITIONS)
+
+    def operate(self, supply: Supply, reserved: int) -> TimeBudget:
+        conditions, each = supply.by_condition
+        budget = self.steady.operate(each, reserved)
+        return TimeBudget(
+            kept=conditions.mean(budget.kept),
+            blocked=conditions.mean(budget.blocked),
+            losses={name: conditions.mean(share) for name, share in budget.losses.items()},
+        )
+
+    def log_kept(self, supply: Supply, reserves: Ints) -> Floats:
+        conditions, each = supply.by_condition
+        return conditions.log_mean(self.steady.log_kept(each, reserves))
+
+    def log_ceiling(self, zone: Zone, reserves: Ints) -> Floats:
+        """A ceiling needs no supply, so it depends only on the regime."""
+        inputs, storm = zone.inputs, zone.inputs.storm
+        assert storm is not None
+        calm, stormy = (
+            self.steady.log_ceiling(replace(zone, inputs=inputs.while_at(rate)), reserves)
+            for rate in storm.tray_rates(inputs.tray_rate)
+        )
+        with np.errstate(divide="ignore"):
+            both = np.logaddexp(calm + np.log1p(-storm.share), stormy + np.log(storm.share))
+        return np.asarray(both)
