@@ -12,6 +12,7 @@ class Note(StrEnum):
     """Causes of findings about a design or its inputs."""
 
     SPARES_RUN_OUT = "spares_run_out"
+    TYPICAL_STORM = "typical_storm"
     JOB_HARDLY_RUNS = "job_hardly_runs"
     JOB_TOO_LARGE = "job_too_large"
     TOO_FEW_SPARES = "too_few_spares"
@@ -33,6 +34,7 @@ class Note(StrEnum):
     NO_GPU_SPEED = "no_gpu_speed"
     SHAPES_NOT_MODELLED = "shapes_not_modelled"
     FALLING_HAZARD = "falling_hazard"
+    LONGEST_PHASE_ONLY = "longest_phase_only"
 
 
 class Doubt(StrEnum):
@@ -44,10 +46,12 @@ class Doubt(StrEnum):
     VISIT_PER_TRAY = "visit_per_tray"
     UNLISTED_STRATEGY = "unlisted_strategy"
     BREAKS_PLACEMENT = "breaks_placement"
+    SHORT_PHASE = "short_phase"
     DIFFERENT_MODELS = "different_models"
     MFU_TOO_HIGH = "mfu_too_high"
     STOPPED_EARLY = "stopped_early"
     RARE_DOMAIN_FAILURES = "rare_domain_failures"
+    FEW_STORMS = "few_storms"
     FEW_FAILURES = "few_failures"
 
 

@@ -33,7 +33,7 @@ def factors(zone: Zone) -> Factors:
 
 
 def planned_checkpoints(zone: Zone, working: Floats) -> Checkpoints:
-    """The checkpoints of a job of `working` blocks a zone. An optimal period is for the mean rate."""
+    """The checkpoints of a job of `working` blocks a zone. An optimal period is the mean rate's."""
     inputs = zone.inputs
     if inputs.checkpoints.period_h is not None or inputs.mean_tray_rate is None:
         return inputs.checkpoints

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from strategies.model.workloads import workload_named
 from strategies.scenario.schema import Scenario
+from strategies.scenario.units import short_duration
 
 _MODELS = {
     "paper": (
@@ -17,11 +18,26 @@ _MODELS = {
 def of_scenario(scenario: Scenario) -> list[str]:
     crews = scenario.repair.crews
     queue = f"tray tickets queue for {crews:,} crews a zone" if crews else "no repair waits"
+    storm, phases = scenario.failures.storm, scenario.failures.phase
+    rates = "rates that change only as said below" if storm or phases else "constant rates"
     found = [
         _MODELS[scenario.model],
-        f"Failures are independent and at constant rates, idle spares fail too, and {queue}.",
+        f"Failures are independent and at {rates}, idle spares fail too, and {queue}.",
         workload_named(scenario.recovery.scheme).assumption,
     ]
+    if storm:
+        found.append(
+            f"For {100 * storm.share:.3g}% of the time, in storms "
+            f"of {short_duration(storm.lasts)} "
+            f"on average, trays in every zone fail {storm.factor:,.4g} times as often as in calm. "
+            "The tray MTBF is the long-run mean, and the job keeps its size through a storm."
+        )
+    if phases:
+        found.append(
+            "Each phase is a steady state. The strategy and the group size are for life, and each "
+            "phase has its own reserve unless one is given. CETT, blocking, losses and goodput are "
+            "means over the life; other figures are for the longest phase."
+        )
     if scenario.repair.automatic and scenario.repair.rack_mttr is None:
         found.append("Racks are never repaired automatically: they take repair.mttr, a ticket's.")
     if scenario.simulation:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 
 from strategies.findings import Doubt, Finding, Note
+from strategies.report import words
 
 _UNVALIDATED = "The model is not validated there; check with `sparing simulate`."
 _MOST_NAMED = 4
@@ -64,7 +65,20 @@ _TEMPLATES: dict[Note | Doubt, str] = {
     Note.FALLING_HAZARD: (
         "A tray_lifetime with k = {k:g} makes each tray likelier to fail soon after its own "
         "repair, at the same mean rate. It is not a young cluster's higher failure rate: for "
-        "that, evaluate each phase of the cluster's life with its own failures.tray_mtbf."
+        "that, give the cluster's life as [[failures.phase]] tables."
+    ),
+    Note.LONGEST_PHASE_ONLY: (
+        "Each phase is simulated as a steady state. Timed jobs, the figure and a written ledger "
+        "are for the longest, {phase}."
+    ),
+    Doubt.SHORT_PHASE: (
+        "The phase {phase} lasts only {repairs:.2g} times the MTTR, yet is taken as a steady "
+        "state, so its blocking may be far off. Merge it with a neighbour, or if such spells "
+        "recur, give them as [failures.storm]."
+    ),
+    Doubt.FEW_STORMS: (
+        "This run holds only about {expected_storms:.2g} storms, so the interval may be too "
+        "narrow; simulate more hours."
     ),
     Doubt.UNLISTED_STRATEGY: (
         "{strategy} is not a listed strategy, so its scales come from [performance], or are 1; its "
@@ -134,9 +148,9 @@ def _cliff(finding: Finding) -> str:
     """Spares are named as the cause of the whole fall only if they are behind most of it."""
     e, size = finding.evidence, finding.goodput_gpus or 0
     count = e["reserved_blocks"]
-    runs_out = {0: "it has no spare block", 1: "its 1 spare block is used up"}.get(
-        count, f"its {count:,} spare blocks run out"
-    )
+    few = {None: "its spare blocks run out", 0: "it has no spare block"}
+    few[1] = "its 1 spare block is used up"
+    runs_out = few.get(count) or f"its {count:,} spare blocks run out"
     if size > (e["goodput_gpus"] - e["held_goodput_gpus"]) / 2:
         cause = f", mostly because {runs_out}"
     else:
@@ -149,6 +163,25 @@ def _cliff(finding: Finding) -> str:
         "Cliff: if tray and rack MTBF are half as long and the job keeps its size, "
         f"{finding.strategy} falls from {e['goodput_gpus']:,.0f} to {e['held_goodput_gpus']:,.0f} "
         f"goodput{cause}; {remedy}."
+    )
+
+
+def _typical_storm(finding: Finding) -> str:
+    e, storm = finding.evidence, finding.evidence["storm"]
+    change = e["held_goodput_gpus"] / e["goodput_gpus"] - 1
+    effect = f"{'cost' if change < 0 else 'gain'} this design {abs(change):.1%} of its goodput"
+    rival = f"{e['best_strategy']} with {words.spare_blocks(e['best_reserved_blocks'])}"
+    rival += f" in groups of {e['best_group_gpus']:,} GPUs" if e["best_group_gpus"] else ""
+    verdict = (
+        "it would still be the best"
+        if e["is_best"]
+        else f"{rival} would then do best, with {e['best_goodput_gpus']:,.0f} against "
+        f"{e['held_goodput_gpus']:,.0f}"
+    )
+    return (
+        f"At the same MTBF, a typical [failures.storm] ({storm['factor']} times the calm rate, for "
+        f"{storm['lasts']} at a time and {storm['share']:.0%} of the time) would {effect}; "
+        f"{verdict}."
     )
 
 
@@ -178,6 +211,7 @@ def _placeholders(finding: Finding) -> str:
 
 _COMPOSED: dict[Note | Doubt, Callable[[Finding], str]] = {
     Note.SPARES_RUN_OUT: _cliff,
+    Note.TYPICAL_STORM: _typical_storm,
     Note.TOO_FEW_CREWS: _too_few_crews,
     Note.NO_LLM_SCALE: _no_llm_scale,
     Note.PLACEHOLDERS: _placeholders,

@@ -22,6 +22,9 @@ _KEYS = {
     "failures.tray_mtbf": "Tray MTBF",
     "failures.rack_mtbf": "Rack MTBF",
     "failures.job_mtbf": "Software MTBF",
+    "failures.storm.share": "Storms' share of time",
+    "failures.storm.lasts": "Storm length",
+    "failures.storm.factor": "Storm factor",
     "repair.mttr": "MTTR",
     "repair.rack_mttr": "Rack MTTR",
     "repair.crews": "Crews per zone",
@@ -49,6 +52,7 @@ def key_name(key: str, scenario: Scenario | None = None) -> str:
     if scenario and path[0] == "failures" and len(path) == 4:
         entry = getattr(scenario.failures, str(path[1]))[path[2]]
         what = str(path[3]).upper() if path[3] in ("mtbf", "mttr") else str(path[3]).capitalize()
+        what = {"Lasts": "Length"}.get(what, what)
         return f"{what} of {clean(entry.name)[:40]}"
     return _KEYS.get(key, key)
 
@@ -103,6 +107,16 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def spare_blocks(schedule: Sequence[int]) -> str:
+    """A reserve, or those of a cluster's phases in turn: "59, then 22 spare blocks"."""
+    *earlier, last = schedule if len(set(schedule)) > 1 else schedule[:1]
+    return "".join(f"{reserved:,}, then " for reserved in earlier) + count(last, "spare block")
+
+
+def spares_of(design: Design) -> str:
+    return spare_blocks([p.reserved_blocks for p in design.phases] or [design.reserved_blocks])
+
+
 def design_phrase(design: Design, scenario: Scenario) -> str:
     trays = design.spare_gpus // scenario.cluster.gpus_per_tray
     spare = (
@@ -111,7 +125,7 @@ def design_phrase(design: Design, scenario: Scenario) -> str:
         else "no spare trays"
     )
     words = f"{design.block_gpus}-GPU blocks with {spare} and "
-    words += f"{count(design.reserved_blocks, 'spare block')} per zone"
+    words += f"{spares_of(design)} per zone"
     if scenario.placement and len(scenario.placement.group_gpus) > 1 and design.group_gpus:
         words += f", in groups of {design.group_gpus:,} GPUs"
     return words
@@ -123,6 +137,8 @@ def context(scenario: Scenario) -> str:
     size = f"{cluster.gpus:,} GPUs in {count(cluster.zones, 'zone')}, {scenario.model} model"
     if scenario.recovery.needs.runs_in_groups:
         size += f", {scenario.recovery.scheme} recovery"
+    size += ", storms" if scenario.failures.storm else ""
+    size += ", over its life" if scenario.failures.phase else ""
     size += ", with placeholder inputs" if scenario.placeholders else ""
     return f"{clean(scenario.name)[:120]}: {size}." if scenario.name else f"{size}."
 

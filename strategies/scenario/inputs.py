@@ -60,6 +60,8 @@ class StormInputs:
 class PhaseInputs:
     """A `share` of the cluster's life, in which trays fail `factor` times as often."""
 
+    name: str
+    lasts_h: Floats
     share: Floats
     factor: Floats
 
@@ -176,14 +178,16 @@ def _storm(cells: Cells) -> StormInputs | None:
 
 
 def _phases(cells: Cells) -> tuple[PhaseInputs, ...]:
-    keys = [f"failures.phase[{index}]" for index in range(len(cells.scenario.failures.phase))]
-    life_h = sum(cells.number(f"{key}.lasts") for key in keys)
+    listed = cells.scenario.failures.phase
+    lengths = [cells.number(f"failures.phase[{index}].lasts") for index in range(len(listed))]
     return tuple(
         PhaseInputs(
-            share=_column(cells.number(f"{key}.lasts") / life_h),
-            factor=_column(cells.number(f"{key}.factor")),
+            name=f"phase {index + 1}" if phase.name == "phase" else phase.name,
+            lasts_h=_column(lengths[index]),
+            share=_column(lengths[index] / sum(lengths)),
+            factor=_column(cells.number(f"failures.phase[{index}].factor")),
         )
-        for key in keys
+        for index, phase in enumerate(listed)
     )
 
 

@@ -8,8 +8,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import reduce
+from itertools import cycle, islice
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from strategies.arrays import Floats, Ints
 from strategies.model.supply.blocks import Supply
@@ -19,6 +23,7 @@ from strategies.search.layouts import Layout
 from strategies.search.objectives import Objective
 
 _MOST_KEPT_ENTRIES = 100_000_000
+_MOST_ROUNDS = 20
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -29,15 +34,34 @@ class Choice:
     """
 
     layout: Ints
+    schedule: tuple[Ints, ...]
+    """The reserve in each phase of the cluster's life."""
     reserved_blocks: Ints
+    """The reserve in the longest phase."""
     log_score: Floats
     """ln goodput, or the logarithm of the objective."""
     log_cett: Floats
     """Not a number where there is an objective."""
 
-    def of(self, layouts: Sequence[Layout]) -> tuple[Layout, int]:
-        """The layout and the reserve, where a single design was chosen."""
-        return layouts[int(self.layout)], int(self.reserved_blocks)
+    def of(self, layouts: Sequence[Layout]) -> tuple[Layout, list[int]]:
+        """The layout and its reserves, where a single design was chosen."""
+        return layouts[int(self.layout)], [int(reserved) for reserved in self.schedule]
+
+    def or_better(self, other: Choice) -> Choice:
+        """The better of two in each cell. A tie goes to the smaller reserve, and then to this."""
+        tied = (other.log_score == self.log_score) & (other.reserved_blocks < self.reserved_blocks)
+        wins = (other.log_score > self.log_score) | tied
+
+        def either(theirs: NDArray[Any], ours: NDArray[Any]) -> NDArray[Any]:
+            return np.where(wins, theirs, ours)
+
+        return Choice(
+            layout=either(other.layout, self.layout),
+            schedule=tuple(map(either, other.schedule, self.schedule)),
+            reserved_blocks=either(other.reserved_blocks, self.reserved_blocks),
+            log_score=either(other.log_score, self.log_score),
+            log_cett=either(other.log_cett, self.log_cett),
+        )
 
 
 def best(
@@ -48,28 +72,31 @@ def best(
     With no objective, each cell gets the design with the most goodput there. The search is exact.
     Ties go to the smaller reserve, and then to the earlier layout.
     """
-    choice = None
+    choices = []
     for index, layout in enumerate(layouts):
         reserves = layout.zone.reserves if among is None else among
+        shares, phases = zip(*layout.phases, strict=True)
         if objective is None:
-            reserved, log_cett = _in_each_cell(layout, reserves)
+            schedule, logs = zip(*(_in_each_cell(phase, reserves) for phase in phases), strict=True)
+            log_cett = reduce(np.logaddexp, map(np.add, logs, map(np.log, shares)))
             score = log_cett + np.log(layout.peak_goodput)
         else:
-            reserved, score = _over_all_cells(layout, reserves, objective)
-            log_cett = np.asarray(np.nan)
-        position = np.asarray(index)
-        if choice is not None:
-            tied = (score == choice.log_score) & (reserved < choice.reserved_blocks)
-            wins = (score > choice.log_score) | tied
-            position = np.where(wins, position, choice.layout)
-            reserved = np.where(wins, reserved, choice.reserved_blocks)
-            log_cett = np.where(wins, log_cett, choice.log_cett)
-            score = np.where(wins, score, choice.log_score)
-        choice = Choice(
-            layout=position, reserved_blocks=reserved, log_score=score, log_cett=log_cett
+            (schedule, score), log_cett = (
+                _over_life(layout, reserves, objective),
+                np.asarray(np.nan),
+            )
+            shares = tuple(share.mean() for share in shares)
+        longest = np.argmax(np.broadcast_arrays(*shares), axis=0)
+        choices.append(
+            Choice(
+                layout=np.asarray(index),
+                schedule=schedule,
+                reserved_blocks=np.choose(longest, schedule) if len(phases) > 1 else schedule[0],
+                log_score=score,
+                log_cett=log_cett,
+            )
         )
-    assert choice is not None
-    return choice
+    return reduce(Choice.or_better, choices)
 
 
 def _in_each_cell(layout: Layout, reserves: Ints) -> tuple[Ints, Floats]:
@@ -97,25 +124,63 @@ def _in_chunk(layout: Layout, supply: Supply, reserves: Ints) -> tuple[Ints, Flo
     )
 
 
-def _over_all_cells(layout: Layout, reserves: Ints, objective: Objective) -> tuple[Ints, Floats]:
-    """The one reserve that scores best over a list of cells, and its log score."""
+def _over_life(
+    layout: Layout, reserves: Ints, objective: Objective
+) -> tuple[tuple[Ints, ...], Floats]:
+    """Choose each phase's reserve in turn, given the others, until none changes.
+
+    That is exact for one phase, and for a mean. For a quantile or a regret over several phases, it
+    finds a schedule that no change of a single phase's reserve improves.
+    """
+    phases = layout.phases
+    schedule, goodputs = [-1] * len(phases), [np.zeros(())] * len(phases)
+    if len(phases) > 1:  # The other phases start from the best that they could give in each cell.
+        goodputs = [
+            share * np.exp(best([phase], among=reserves).log_score) for share, phase in phases
+        ]
+    settled = 0
+    for index in islice(cycle(range(len(phases))), _MOST_ROUNDS * len(phases)):
+        share, phase = phases[index]
+        others = np.asarray(sum(goodputs[:index] + goodputs[index + 1 :]))
+        reserved, score = _over_all_cells(phase, reserves, objective, share, others)
+        settled = settled + 1 if reserved == schedule[index] else 1
+        schedule[index] = reserved
+        if settled >= len(phases):
+            break
+        goodputs[index] = share * np.exp(phase.log_goodput(reserved))
+    return tuple(map(np.asarray, schedule)), score
+
+
+def _over_all_cells(
+    layout: Layout, reserves: Ints, objective: Objective, share: Floats, others: Floats
+) -> tuple[int, Floats]:
+    """The one reserve that scores best over a list of cells, and its log score.
+
+    The layout lasts for a `share` of the cluster's life, and the rest adds the goodput `others`.
+    """
     workload, cells = layout.workload, layout.zone.inputs.size
-    fits_in_memory = cells * layout.zone.blocks <= _MOST_KEPT_ENTRIES
+    conditions = 10 if layout.zone.inputs.storm else 1
+    fits_in_memory = cells * conditions * layout.zone.blocks <= _MOST_KEPT_ENTRIES
     solved = list(layout.supply.chunks()) if fits_in_memory else None
 
-    def score(log_kept: Callable[[Supply], Floats], columns: int) -> Floats:
+    sizes = layout.job_share(reserves)
+
+    def score(log_kept: Callable[[Supply], Floats], some: slice) -> Floats:
+        """Per unit of job size, which `maximize` multiplies back in."""
         chunks: Iterable[Supply] = solved or layout.supply.chunks()
-        table = [np.broadcast_to(log_kept(s), (s.zone.inputs.size, columns)) for s in chunks]
-        goodput = np.exp(np.concatenate(table).T) * layout.peak_goodput
+        table = [
+            np.broadcast_to(log_kept(s), (s.zone.inputs.size, len(sizes[some]))) for s in chunks
+        ]
+        goodput = share * layout.peak_goodput * np.exp(np.concatenate(table).T)
         with np.errstate(divide="ignore"):
-            return np.log(objective(goodput))[None]
+            return np.log(objective(goodput + others / sizes[some, None]))[None]
 
     index, log_score = maximize(
-        np.log(layout.job_share(reserves)),
-        lambda _, some: score(lambda s: workload.log_kept(s, reserves[some]), len(reserves[some])),
-        lambda _, some: score(lambda s: workload.log_ceiling(s.zone, reserves[some]), 1),
+        np.log(sizes),
+        lambda _, some: score(lambda s: workload.log_kept(s, reserves[some]), some),
+        lambda _, some: score(lambda s: workload.log_ceiling(s.zone, reserves[some]), some),
         problems=1,
         monotone=workload.smaller_jobs_keep_more,
         batch=workload.batch // cells,
     )
-    return np.asarray(reserves[index[0]]), np.asarray(log_score[0])
+    return int(reserves[index[0]]), np.asarray(log_score[0])

@@ -16,8 +16,8 @@ from strategies.arrays import Floats
 from strategies.findings import Finding, Note, found
 from strategies.result import NOT_IN_JSON, Result
 from strategies.search.best import best
-from strategies.search.design import Design, layout_of
-from strategies.search.layouts import Layout
+from strategies.search.design import Design, layout_of, schedule_of
+from strategies.search.layouts import Layout, Schedule
 
 HOLDS_UP = 0.8
 _RIVALS = 5
@@ -50,7 +50,7 @@ class Cliff:
         return str(Result._presenter().sentences([self.finding], "note")[0])
 
 
-def over_the_cliff(layout: Layout, reserved: int) -> tuple[NDArray[np.bool_], Floats, Floats]:
+def over_the_cliff(layout: Layout, reserved: Schedule) -> tuple[NDArray[np.bool_], Floats, Floats]:
     """In each cell: whether a design is over the cliff, its goodput, and what spares would restore.
 
     More spares can do no better than the best reserve, nor than a job that is never short. The
@@ -66,11 +66,11 @@ def over_the_cliff(layout: Layout, reserved: int) -> tuple[NDArray[np.bool_], Fl
 def find_cliff(designs: Sequence[Design]) -> Cliff | None:
     """Whether hardware twice as bad takes the first design over the cliff, and who holds up."""
     first, worse = designs[0], _with_half_the_mtbf(designs[0])
-    over, fallen, restored = (a.item() for a in over_the_cliff(worse, first.reserved_blocks))
+    over, fallen, restored = (a.item() for a in over_the_cliff(worse, schedule_of(first)))
     if not over:
         return None
     rivals = [
-        (np.exp(_with_half_the_mtbf(d).log_goodput(d.reserved_blocks)).item(), d)
+        (np.exp(_with_half_the_mtbf(d).log_goodput(schedule_of(d))).item(), d)
         for d in designs[1 : 1 + _RIVALS]
     ]
     held, safer = max(rivals, key=lambda rival: rival[0], default=(0.0, first))
@@ -84,7 +84,7 @@ def find_cliff(designs: Sequence[Design]) -> Cliff | None:
             Note.SPARES_RUN_OUT,
             first.label,
             restored - fallen,
-            reserved_blocks=first.reserved_blocks,
+            reserved_blocks=None if first.phases else first.reserved_blocks,
             goodput_gpus=first.goodput_gpus,
             held_goodput_gpus=fallen,
             restored_goodput_gpus=restored,

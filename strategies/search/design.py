@@ -3,18 +3,45 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
+from scipy.linalg import expm
 
 from strategies.arrays import Floats
+from strategies.findings import Finding
 from strategies.model.factors import factors
 from strategies.model.supply.crews import crew_load, tray_outage_rate
+from strategies.model.workloads import workload_named
 from strategies.result import NOT_IN_JSON
 from strategies.scenario.schema import StrategyId
 from strategies.search.best import best
-from strategies.search.layouts import Layout
+from strategies.search.layouts import Layout, Schedule
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class PhaseDesign:
+    """A design in one phase of the cluster's life.
+
+    Attributes
+    ----------
+    name, lasts_h, share_of_life
+        The phase's name, its length in hours, and that as a share of all the phases.
+    reserved_blocks, job_gpus, checkpoint_period_h, blocking_probability, cett, goodput_gpus
+        As in a `Design`, for this phase alone.
+    """
+
+    name: str
+    lasts_h: float
+    share_of_life: float
+    reserved_blocks: int
+    job_gpus: int
+    checkpoint_period_h: float
+    blocking_probability: float
+    cett: float
+    goodput_gpus: float
+    _design: Design = field(repr=False, compare=False, metadata=NOT_IN_JSON)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -60,6 +87,10 @@ class Design:
         the same work if they never failed.
     losses
         Where the rest of the GPU time goes, as shares by cause. With `cett` they sum to 1.
+    phases
+        A `PhaseDesign` for each `[[failures.phase]]`. If there are any, `cett`, `losses`,
+        `goodput_gpus` and `blocking_probability` are means over the cluster's life, and the other
+        figures are those of its longest phase.
 
     Examples
     --------
@@ -91,6 +122,7 @@ class Design:
     llm_scale: float
     goodput_gpus: float
     losses: Mapping[str, float]
+    phases: tuple[PhaseDesign, ...] = ()
     _layout: Layout = field(repr=False, compare=False, metadata=NOT_IN_JSON)
 
     @property
@@ -112,6 +144,23 @@ def layout_of(design: Design) -> Layout:
     return design._layout
 
 
+def steady_states(design: Design) -> list[tuple[float, Design]]:
+    """Each phase's share of the cluster's life and its own design. There is at least one."""
+    return [(phase.share_of_life, phase._design) for phase in design.phases] or [(1.0, design)]
+
+
+def schedule_of(design: Design) -> list[int]:
+    """The reserve in each phase."""
+    return [steady.reserved_blocks for _, steady in steady_states(design)]
+
+
+def in_each_phase(check: Callable[[Design], Iterable[Finding]], design: Design) -> list[Finding]:
+    """Run a check that is meant for a steady state. Each finding names its phase, if any."""
+    if not design.phases:
+        return list(check(design))
+    return [replace(f, where=f"In {p.name}") for p in design.phases for f in check(p._design)]
+
+
 def spares_needed(layout: Layout) -> int:
     """The best reserve if blocks that make no whole placement group could work too.
 
@@ -125,14 +174,49 @@ def spares_needed(layout: Layout) -> int:
     return int(best([layout], among=among).reserved_blocks)
 
 
-def work_out(layout: Layout, reserved: int) -> Design:
+def work_out(layout: Layout, reserved: Schedule) -> Design:
     """The design that leaves `reserved` blocks unused, for a layout of a single cell."""
+    designs = [_steady(phase, reserve) for _, phase, reserve in layout.in_phases(reserved)]
+    return _over_life(layout, designs) if layout.zone.inputs.phases else designs[0]
+
+
+def _over_life(layout: Layout, designs: Sequence[Design]) -> Design:
+    copied = ("reserved_blocks", "job_gpus", "checkpoint_period_h", "blocking_probability")
+    phases = tuple(
+        PhaseDesign(
+            name=phase.name,
+            lasts_h=phase.lasts_h.item(),
+            share_of_life=phase.share.item(),
+            **{name: getattr(design, name) for name in (*copied, "cett", "goodput_gpus")},
+            _design=design,
+        )
+        for phase, design in zip(layout.zone.inputs.phases, designs, strict=True)
+    )
+
+    def mean(figure: Callable[[Design], float]) -> float:
+        return sum(phase.share_of_life * figure(phase._design) for phase in phases)
+
+    return replace(
+        max(phases, key=lambda phase: phase.share_of_life)._design,
+        cett=mean(lambda d: d.cett),
+        goodput_gpus=mean(lambda d: d.goodput_gpus),
+        blocking_probability=mean(lambda d: d.blocking_probability),
+        losses={name: mean(lambda d: d.losses[name]) for name in designs[0].losses},  # noqa: B023
+        phases=phases,
+        _layout=layout,
+    )
+
+
+def _steady(layout: Layout, reserved: int) -> Design:
     zone, strategy, needed = layout.zone, layout.strategy, spares_needed(layout)
     working, stranded = zone.blocks - reserved, max(0, reserved - needed)
     budget = layout.workload.operate(layout.supply, reserved)
     model, crews = factors(zone), crew_load(zone)
     rate = model.interruption_rate(zone, np.array([working], dtype=np.float64))
     period = model.period_h(zone.inputs.checkpoints, rate).item()
+    undisturbed = math.exp(-24 * rate.item())
+    if zone.inputs.storm:
+        rate, undisturbed = _interruptions_with_storms(layout, reserved)
 
     held = layout.job_share(np.array(reserved)).item()
     per_block, cett = held / working, held * budget.kept.item()
@@ -148,7 +232,7 @@ def work_out(layout: Layout, reserved: int) -> Design:
         blocking_probability=budget.blocked.item(),
         interruptions_per_h=rate.item(),
         job_mtbf_h=_mean_time(rate),
-        undisturbed_day_probability=math.exp(-24 * rate.item()),
+        undisturbed_day_probability=undisturbed,
         tray_outage_mtbf_h=_mean_time(tray_outage_rate(zone)),
         checkpoint_period_h=period if period < 1e30 else math.inf,
         crew_utilisation=crews.utilisation if crews else None,
@@ -165,6 +249,31 @@ def work_out(layout: Layout, reserved: int) -> Design:
         },
         _layout=layout,
     )
+
+
+def _interruptions_with_storms(layout: Layout, reserved: int) -> tuple[Floats, float]:
+    """Interruptions per hour in which the job is not blocked, and the chance of a day with none.
+
+    The job is likelier to be blocked in a storm, so it meets less than the mean rate. The chance of
+    a quiet day is that of a two-state Markov-modulated Poisson process.
+    """
+    zone, (conditions, each) = layout.zone, layout.supply.by_condition
+    inputs, storm, working = (
+        zone.inputs,
+        zone.inputs.storm,
+        np.array([float(zone.blocks - reserved)]),
+    )
+    assert storm is not None
+    blocked = workload_named(inputs.scheme).operate(each, reserved).blocked
+    running = np.maximum(1 - blocked, 1e-300) if inputs.needs.rolls_back else np.ones(1)
+    rates = factors(zone).interruption_rate(each.zone, working)
+
+    regimes = (replace(zone, inputs=inputs.while_at(r)) for r in storm.tray_rates(inputs.tray_rate))
+    faults = np.diag([factors(zone).interruption_rate(z, working).item() for z in regimes])
+    shares = np.r_[1 - storm.share, storm.share]
+    changes = (np.outer([1, 1], shares) - np.eye(2)) / (shares[0] * storm.lasts_h)
+    quiet = float((shares @ expm(24 * (changes - faults))).sum())
+    return conditions.mean(running * rates) / conditions.mean(running), max(quiet, 0.0)
 
 
 def _mean_time(rate: Floats) -> float:

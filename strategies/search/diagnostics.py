@@ -7,16 +7,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from strategies.findings import Finding, Note, found
+from strategies.findings import Doubt, Finding, Note, found
 from strategies.model.supply.crews import crew_load
 from strategies.scenario.candidates import candidates
+from strategies.scenario.inputs import Inputs
 from strategies.scenario.schema import Scenario, StrategyId
 from strategies.search.best import best
-from strategies.search.design import Design, layout_of
+from strategies.search.design import Design, in_each_phase, layout_of, schedule_of
 from strategies.search.validity import doubts
 
 NOTICEABLE = 0.01
 """The share of goodput that a cause must take before it is worth a reader's attention."""
+_REPAIRS_TO_SETTLE = 10
 
 
 def diagnose(scenario: Scenario, designs: Sequence[Design]) -> list[Finding]:
@@ -24,8 +26,8 @@ def diagnose(scenario: Scenario, designs: Sequence[Design]) -> list[Finding]:
     first = designs[0]
     return [
         *([found(Note.JOB_HARDLY_RUNS, first.label, cett=first.cett)] if first.cett < 1e-6 else []),
-        *job_too_large(first),
-        *(finding for design in designs for finding in too_few_spares(design)),
+        *in_each_phase(job_too_large, first),
+        *(finding for design in designs for finding in in_each_phase(too_few_spares, design)),
         *narrow_search(scenario, [first.strategy]),
         *too_few_crews(first),
         *input_findings(scenario),
@@ -72,10 +74,10 @@ def too_few_crews(design: Design) -> list[Finding]:
     With more crews the job could also be larger, so both sides have their best reserve.
     """
     layout = layout_of(design)
-    if (load := crew_load(layout.zone)) is None:
+    if not (loads := [load for _, phase in layout.phases if (load := crew_load(phase.zone))]):
         return []
     unlimited = layout.with_inputs(replace(layout.zone.inputs, crews=None))
-    reserved = design.reserved_blocks
+    reserved = schedule_of(design)
     before, after = (np.exp(best([each]).log_score).item() for each in (layout, unlimited))
     held = np.exp(unlimited.log_goodput(reserved)).item()
     if held - design.goodput_gpus > after - before:
@@ -88,9 +90,20 @@ def too_few_crews(design: Design) -> list[Finding]:
         after - before,
         share_of_goodput=1 - before / after,
         crews=layout.zone.inputs.crews,
-        crews_wanted=load.wanted,
+        crews_wanted=max(load.wanted for load in loads),
     )
     return [finding]
+
+
+def short_phases(scenario: Scenario) -> list[Finding]:
+    """Phases too short to be the steady states that they are taken for."""
+    inputs = Inputs.of(scenario)
+    repair_h = scenario.repair.mttr
+    return [
+        found(Doubt.SHORT_PHASE, phase=phase.name, repairs=phase.lasts_h.item() / repair_h)
+        for phase in inputs.phases
+        if len(inputs.phases) > 1 and phase.lasts_h.item() < _REPAIRS_TO_SETTLE * repair_h
+    ]
 
 
 def narrow_search(scenario: Scenario, winners: Sequence[StrategyId]) -> list[Finding]:
@@ -111,7 +124,8 @@ def narrow_search(scenario: Scenario, winners: Sequence[StrategyId]) -> list[Fin
 def input_findings(scenario: Scenario) -> list[Finding]:
     """What the scenario leaves out or only guesses."""
     guessed = list(scenario.placeholders)
-    return _scale_findings(scenario) + ([found(Note.PLACEHOLDERS, keys=guessed)] if guessed else [])
+    placeholders = [found(Note.PLACEHOLDERS, keys=guessed)] if guessed else []
+    return [*_scale_findings(scenario), *placeholders, *short_phases(scenario)]
 
 
 def _scale_findings(scenario: Scenario) -> list[Finding]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -21,6 +22,9 @@ from strategies.scenario.schema import Scenario, StrategyId
 Stage = Literal["cett", "llm", "hardware", "placement"]
 STAGES: tuple[Stage, ...] = ("cett", "llm", "hardware", "placement")
 """Each stage adds one factor to the objective of the one before."""
+
+Schedule = int | Sequence[int]
+"""A reserve for the cluster's whole life, or one for each of its phases."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -51,16 +55,39 @@ class Layout:
         zone = self.zone
         return (zone.blocks - reserves) / zone.blocks * (zone.working_trays / zone.trays)
 
-    def log_goodput(self, reserved: int, *, never_short: bool = False) -> Floats:
-        """ln goodput in each cell with one reserve; or with that job and unlimited spares."""
-        reserves = np.array([reserved])
-        kept = [
-            np.broadcast_to(self.workload.log_kept(supply, reserves), (part.zone.inputs.size, 1))
-            for part in self.supply.chunks()
-            for supply in [part.never_short() if never_short else part]
-        ]
-        scale = np.log(self.peak_goodput * self.job_share(reserves)[0])
-        return np.asarray(np.concatenate(kept).reshape(self.zone.inputs.shape) + scale)
+    @property
+    def phases(self) -> list[tuple[Floats, Layout]]:
+        """Each phase's share of the cluster's life, and the layout in it. There is at least one."""
+        phases = zip(self.zone.inputs.phases, self.supply.by_phase, strict=True)
+        found = [(phase.share[..., 0], replace(self, supply=supply)) for phase, supply in phases]
+        return found or [(np.ones(()), self)]
+
+    def in_phases(self, reserved: Schedule) -> list[tuple[Floats, Layout, int]]:
+        """`phases`, each with its reserve."""
+        phases = self.phases
+        reserves = reserved if isinstance(reserved, Sequence) else [reserved] * len(phases)
+        return [(*phase, reserve) for phase, reserve in zip(phases, reserves, strict=True)]
+
+    def log_goodput(self, reserved: Schedule, *, never_short: bool = False) -> Floats:
+        """ln goodput in each cell with a given reserve; or with that job and unlimited spares."""
+        log_cett = np.asarray(-np.inf)
+        for share, phase, reserve in self.in_phases(reserved):
+            kept, reserves = [], np.array([reserve])
+            for chunk in phase.supply.chunks():
+                log_kept = self.workload.log_kept(
+                    chunk.never_short() if never_short else chunk, reserves
+                )
+                kept.append(np.broadcast_to(log_kept, (chunk.zone.inputs.size, 1)))
+            in_cells = np.concatenate(kept).reshape(phase.zone.inputs.shape)
+            log_cett = np.logaddexp(
+                log_cett, in_cells + np.log(share * self.job_share(reserves)[0])
+            )
+        return np.asarray(log_cett + np.log(self.peak_goodput))
+
+    def goodput_by_reserve(self, reserves: Ints) -> Floats:
+        """The goodput of a single cell at each of some reserves, held for its whole life."""
+        kept = sum(s * np.exp(self.workload.log_kept(p.supply, reserves)) for s, p in self.phases)
+        return np.ravel(self.peak_goodput * self.job_share(reserves) * kept)
 
     def with_inputs(self, inputs: Inputs) -> Layout:
         """The same layout on other hardware."""

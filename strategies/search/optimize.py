@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -13,9 +13,10 @@ from strategies.result import NOT_IN_JSON, Diagnosed
 from strategies.scenario.loading import ScenarioSource, load_scenario
 from strategies.scenario.schema import Scenario
 from strategies.search.cliff import Cliff, find_cliff
-from strategies.search.design import Design, layout_of
+from strategies.search.design import Design, layout_of, schedule_of
 from strategies.search.diagnostics import diagnose
 from strategies.search.ranking import Excluded, pick, rank
+from strategies.search.typical_storm import typical_storm
 
 _CURVE_POINTS = 400
 
@@ -115,7 +116,13 @@ def optimize(scenario: ScenarioSource, *, solver: Solver = "sparse") -> Ranking:
     >>> best.label, best.reserved_blocks, round(best.goodput_gpus)
     ('72 (8)', 4, 61136)
     """
-    scenario = load_scenario(scenario)
+    result = ranked(load_scenario(scenario), solver)
+    storm = typical_storm(result.scenario, result.best, solver)
+    return replace(result, findings=(*storm, *result.findings))
+
+
+def ranked(scenario: Scenario, solver: Solver) -> Ranking:
+    """The ranking, with the findings that concern the scenario as it is written."""
     designs, excluded = rank(scenario, solver=solver)
     cliff = find_cliff(designs)
     central = [found(Note.CENTRAL_VALUES, keys=list(scenario.ranges))] if scenario.ranges else []
@@ -170,10 +177,9 @@ def evaluate(
     layout = layout_of(design)
     zone = layout.zone
     every = zone.reserves if zone.inputs.needs.runs_in_groups else np.arange(zone.blocks)
-    reach = 2 * max(design.reserved_blocks, design.spares_needed, zone.group_blocks, 8)
+    reach = 2 * max(*schedule_of(design), design.spares_needed, zone.group_blocks, 8)
     near = every[every <= reach]
-    reserves = np.union1d(near[:: 1 + len(near) // _CURVE_POINTS], [design.reserved_blocks])
-    kept = np.exp(layout.workload.log_kept(layout.supply, reserves)).ravel()
+    reserves = np.union1d(near[:: 1 + len(near) // _CURVE_POINTS], schedule_of(design))
     cliff = find_cliff([design])
     return Evaluation(
         scenario=scenario,
@@ -181,5 +187,5 @@ def evaluate(
         design=design,
         findings=(*([cliff.finding] if cliff else []), *cautions, *diagnose(scenario, [design])),
         reserves=reserves,
-        goodput_by_reserve=layout.peak_goodput * layout.job_share(reserves) * kept,
+        goodput_by_reserve=layout.goodput_by_reserve(reserves),
     )

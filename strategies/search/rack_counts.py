@@ -16,7 +16,7 @@ from strategies.scenario.loading import load_scenario
 from strategies.scenario.schema import Scenario
 from strategies.search.axes import zone_step
 from strategies.search.design import Design
-from strategies.search.layouts import all_layouts
+from strategies.search.layouts import Layout, all_layouts
 from strategies.search.ranking import best_design
 from strategies.search.winners import winners
 
@@ -65,21 +65,9 @@ class RackCounts:
         largest = self.scenario.model_copy(update={"cluster": cluster, "failures": failures})
         bound = np.zeros(len(self.racks))
         for layout in all_layouts(Cells(largest)):
-            zone = layout.zone
-            racks, *larger = zone.inputs.domains
-            shared = racks.rate / (zone.blocks_per_rack * zone.working_trays)
-            packed = replace(
-                zone.inputs,
-                tray_rate=zone.inputs.tray_rate + shared,
-                domains=(replace(racks, rate=0 * racks.rate), *larger),
-            )
-            reserves = zone.reserves[::-1]
-            kept = np.exp(layout.workload.log_ceiling(replace(zone, inputs=packed), reserves))
-            ceiling = layout.peak_goodput * layout.job_share(reserves) * kept
-            by_groups = np.r_[0, np.maximum.accumulate(ceiling)]
-            bound = np.maximum(
-                bound, by_groups[self.racks * zone.blocks_per_rack // zone.group_blocks]
-            )
+            groups = self.racks * layout.zone.blocks_per_rack // layout.zone.group_blocks
+            over_life = sum(share * _bound_by_groups(phase) for share, phase in layout.phases)
+            bound = np.maximum(bound, np.asarray(over_life)[groups])
         return bound * (1 + 1e-9)
 
     def spread(self, most: int, points: int) -> list[int]:
@@ -87,3 +75,22 @@ class RackCounts:
         within = self.racks[self.racks <= most]
         places = np.linspace(0, len(within) - 1, points).round().astype(int)
         return [int(racks) for racks in np.unique(within[places])]
+
+
+def _bound_by_groups(layout: Layout) -> Floats:
+    """A goodput that no job of at most 0, 1, 2, ... groups a zone exceeds.
+
+    A packed job meets each rack's failures once, which is as if its trays failed a little more
+    often. A storm would multiply that addition too, so with storms the racks are left out.
+    """
+    zone, (racks, *larger) = layout.zone, layout.zone.inputs.domains
+    shared = 0.0 if zone.inputs.storm else racks.rate / (zone.blocks_per_rack * zone.working_trays)
+    packed = replace(
+        zone.inputs,
+        tray_rate=zone.inputs.tray_rate + shared,
+        domains=(replace(racks, rate=0 * racks.rate), *larger),
+    )
+    reserves = zone.reserves[::-1]
+    kept = np.exp(layout.workload.log_ceiling(replace(zone, inputs=packed), reserves))
+    ceiling = layout.peak_goodput * layout.job_share(reserves) * kept
+    return np.asarray(np.r_[0, np.maximum.accumulate(ceiling)])

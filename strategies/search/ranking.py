@@ -54,7 +54,7 @@ def best_design(
 
 def _search(
     scenario: Scenario, strategies: Sequence[StrategyId], solver: Solver
-) -> tuple[list[tuple[Layout, int]], tuple[Excluded, ...]]:
+) -> tuple[list[tuple[Layout, list[int]]], tuple[Excluded, ...]]:
     """Strategies are ranked by the logarithm of goodput, which keeps its order past underflow."""
     _check_solver(solver)
     scored, excluded = [], []

@@ -13,7 +13,7 @@ import numpy as np
 from strategies.findings import Doubt, Finding, found
 from strategies.model.factors import factors
 from strategies.model.supply.crews import running_blocks_wait
-from strategies.search.design import Design, layout_of
+from strategies.search.design import Design, in_each_phase, layout_of
 
 MOST_BLOCKED = 0.5
 MOST_DOMAIN_SHARE = 0.2
@@ -28,7 +28,7 @@ def tolerance(design: Design) -> float:
 
 def doubts(designs: Sequence[Design]) -> list[Finding]:
     """A warning for each way in which each design lies outside the validated range."""
-    return [finding for design in designs for finding in _doubts(design)]
+    return [finding for design in designs for finding in in_each_phase(_doubts, design)]
 
 
 def _doubts(design: Design) -> list[Finding]:

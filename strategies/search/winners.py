@@ -14,7 +14,7 @@ from strategies.scenario.candidates import candidates
 from strategies.scenario.cells import Cells
 from strategies.scenario.schema import StrategyId
 from strategies.search.best import Choice, best
-from strategies.search.design import Design
+from strategies.search.design import Design, schedule_of
 from strategies.search.layouts import Layout, Stage, layouts
 
 
@@ -83,19 +83,21 @@ def held_log_goodput(cells: Cells, design: Design) -> Floats:
     return result
 
 
-def held_layouts(cells: Cells, design: Design) -> Iterator[tuple[Any, Layout, int]]:
+def held_layouts(cells: Cells, design: Design) -> Iterator[tuple[Any, Layout, list[int]]]:
     """The layouts that run a design's job unchanged, in cells that may differ in their counts.
 
     Yields an index into the cells, the layout there, and the reserve that leaves the job its
     blocks. Cells in which the job does not fit are left out.
     """
-    working = design.blocks_per_zone - design.reserved_blocks
+    working = design.blocks_per_zone - np.array(schedule_of(design))
     for at, part in cells.by_counts():
         listed = any(strategy.id == design.strategy for strategy in candidates(part.scenario))
         options = layouts(part, design.strategy) if listed else []
-        if fitting := [o for o in options if o.zone.blocks - working in o.zone.reserves]:
+        if fitting := [
+            o for o in options if np.isin(o.zone.blocks - working, o.zone.reserves).all()
+        ]:
             layout = max(fitting, key=lambda layout: layout.group_gpus == design.group_gpus)
-            yield at, layout, layout.zone.blocks - working
+            yield at, layout, (layout.zone.blocks - working).tolist()
 
 
 def _choices(cells: Cells, stage: Stage) -> Iterator[tuple[Any, StrategyId, Choice]]:

@@ -76,7 +76,8 @@ class Estimate:
         if not self._controlled:
             return self._means
         shift = self._excess_storm / self._with_storm["storm_hours"]
-        return {name: mean - shift * self._with_storm[name] for name, mean in self._means.items()}
+        corrected = {name: m - shift * self._with_storm[name] for name, m in self._means.items()}
+        return {name: max(corrected[name], min(mean, 0.0)) for name, mean in self._means.items()}
 
     @property
     def half_width(self) -> float:

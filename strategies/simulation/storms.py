@@ -1,6 +1,6 @@
 """Calms and storms, which take turns for exponential spells.
 
-Trays always fail at the calm rate, or wear as if they did. A storm adds failures at a constant rate.
+Trays always fail at the calm rate, or wear as if they did. A storm adds failures of its own.
 """
 
 from __future__ import annotations

@@ -189,7 +189,8 @@ def _provide(scenario: Scenario, layout: Layout, job_gpus: int, target: float) -
 
     def blocking(racks: int) -> float:
         sized, reserved = at(racks)
-        return sized.workload.operate(sized.supply, reserved).blocked.item()
+        budgets = ((s, sized.workload.operate(p.supply, reserved)) for s, p in sized.phases)
+        return float(sum(share.item() * budget.blocked.item() for share, budget in budgets))
 
     limit = min(
         _MOST_GROWTH * least + 1000 * step, MAX_BLOCKS_PER_ZONE // scenario.cluster.trays_per_rack

@@ -19,7 +19,7 @@ from strategies.search.axes import parse_axis
 from strategies.search.cliff import Cliff, over_the_cliff
 from strategies.search.design import Design
 from strategies.search.directions import Direction, allowed, first_change, moved
-from strategies.search.optimize import optimize
+from strategies.search.optimize import ranked
 from strategies.search.winners import held_layouts, held_log_goodput, winners
 
 BOTH_MTBFS = "Tray and rack MTBF"
@@ -159,7 +159,7 @@ def sensitivity(
         check_ranges(scenario, {key: span})
     report = progress or (lambda what, done, total: None)
     report("Searching", 0, 4)
-    ranking = optimize(scenario, solver="closed-form")
+    ranking = ranked(scenario, "closed-form")
     design = ranking.best
     if design.goodput_gpus == 0:
         raise InputError("the job can never run, so nothing matters yet; see `sparing optimize`")

@@ -6,7 +6,7 @@ import math
 from collections.abc import Mapping
 from concurrent.futures import Executor
 from dataclasses import dataclass, field
-from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,12 +17,13 @@ from strategies.findings import Doubt, Finding, Note, found
 from strategies.result import NOT_IN_JSON, Diagnosed
 from strategies.scenario.loading import ScenarioSource, load_scenario
 from strategies.scenario.schema import Scenario, Shapes
-from strategies.search.design import Design, layout_of
+from strategies.search.design import Design, layout_of, steady_states
 from strategies.search.diagnostics import input_findings, too_few_crews
 from strategies.search.ranking import pick
 from strategies.simulation import campaign, runs
 from strategies.simulation.campaign import Estimate, Progress
 from strategies.simulation.process import Process
+from strategies.simulation.run_length import RunLength, time_jobs
 from strategies.simulation.schemes import job_type
 
 DEFAULT_PRECISION = 0.001
@@ -32,38 +33,6 @@ MAX_LEDGER_ROWS = 2_000_000
 
 _NEVER_RUNS = 1e-9
 _SPARES = ("spare_trays", "spare_blocks", "stranded_blocks")
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Quantile:
-    """A quantile of a simulated time.
-
-    Attributes
-    ----------
-    hours, interval_h
-        The estimate and its 95% interval, whose upper end is infinite if runs were too few.
-    """
-
-    hours: float
-    interval_h: tuple[float, float]
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class RunLength:
-    """How long jobs of a given length take.
-
-    Attributes
-    ----------
-    work_h, runs
-        The hours of undisturbed computing that each job needs, and the number of jobs timed.
-    finish, longest_stall
-        The "p50", "p90" and "p99" `Quantile` of the time to finish, and of the longest stall.
-    """
-
-    work_h: float
-    runs: int
-    finish: Mapping[str, Quantile]
-    longest_stall: Mapping[str, Quantile]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -130,6 +99,7 @@ def simulate(
     work_h: float | None = None,
     runs: int | None = None,
     executor: Executor | None = None,
+    workers: int | None = None,
     progress: Progress | None = None,
 ) -> Simulation:
     """Simulate a design. After Ctrl-C it returns what it has, marked `interrupted`.
@@ -147,8 +117,8 @@ def simulate(
         much. Give at most one; the default is a precision of 0.001.
     work_h, runs
         Also time `runs` jobs (1,000) that each need `work_h` hours of undisturbed computing.
-    executor
-        Runs the replications. The default has a thread for each core.
+    executor, workers
+        What runs the replications, or else how many threads do. The default is one for each core.
     progress
         Called as the work advances, with the step's name, the number done and the total.
 
@@ -164,60 +134,96 @@ def simulate(
     design, cautions = pick(scenario, block_gpus, spare_gpus, reserved_blocks, group_gpus)
     if design.cett < _NEVER_RUNS:
         raise _never_runs(design)
-    process, held = process_of(scenario, design), held_share(design)
-    with campaign.workers(executor) as pool:
-        estimate = campaign.estimate(
-            process,
-            seed=seed,
-            hours=hours,
-            half_width=(precision or DEFAULT_PRECISION) / held,
-            executor=pool,
-            progress=progress,
-        )
-        kept, length = estimate.means["kept"], None
-        if kept <= 0:
+    if workers is not None and (executor is not None or workers < 1):
+        raise InputError(f"workers = {workers}: use 1 or more, and leave out executor")
+    parts: list[_Measured] = []
+    with campaign.workers(executor, workers) as pool:
+        for index, (share, steady) in enumerate(steady_states(design)):
+            process = process_of(scenario, steady)
+            estimate = campaign.estimate(
+                process,
+                seed=seed + (index << 32),
+                hours=hours and hours * share,
+                half_width=(precision or DEFAULT_PRECISION) / held_share(steady),
+                executor=pool,
+                progress=progress,
+            )
+            parts.append(_Measured(share, steady, process, estimate))
+            if estimate.interrupted and index < len(design.phases) - 1:
+                raise KeyboardInterrupt  # A life with phases left out has no mean.
+        longest, length = max(parts, key=lambda part: part.share), None
+        if all(part.estimate.means["kept"] <= 0 for part in parts):
             raise _never_runs(design)
         if work_h is not None and not estimate.interrupted:
-            length = _run_length(
-                process, estimate, work_h, runs or DEFAULT_RUNS, seed, pool, progress
+            if longest.estimate.means["kept"] <= 0:
+                raise _never_runs(longest.design)
+            count = runs or DEFAULT_RUNS
+            length = time_jobs(
+                longest.process, longest.estimate, work_h, count, seed, pool, progress
             )
 
-    means, crews = dict(estimate.means), scenario.repair.crews
-    failures, crew_hours, rate = (means.pop(k) for k in ("failures", "crew_hours", "interruptions"))
-    cett, spread, total_h = held * kept, held * estimate.half_width, estimate.count * estimate.run_h
+    cett = sum(part.weight * part.estimate.means["kept"] for part in parts)
+    spread = math.hypot(*(part.weight * part.estimate.half_width for part in parts))
+    losses = [(part.share, loss_shares(part.design, part.estimate.means)) for part in parts]
+    means, crews = longest.estimate.means, scenario.repair.crews
     open_share = 1 if job_type(process).struck_while_blocked else 1 - means["blocked"]
+    named = [phase.name for phase in design.phases if phase.share_of_life == longest.share]
     return Simulation(
         scenario=scenario,
         model=scenario.model,
         design=design,
         seed=seed,
-        hours=total_h,
-        replications=estimate.count,
-        warm_up_h=process.warm_up_h,
-        interrupted=estimate.interrupted,
-        failures=round(failures * total_h),
+        hours=sum(part.hours for part in parts),
+        replications=sum(part.estimate.count for part in parts),
+        warm_up_h=longest.process.warm_up_h,
+        interrupted=any(part.estimate.interrupted for part in parts),
+        failures=round(sum(part.estimate.means["failures"] * part.hours for part in parts)),
         cett=cett,
         cett_interval=(max(cett - spread, 0.0), cett + spread),
         analytic_cett=design.cett,
         goodput_gpus=layout_of(design).peak_goodput.item() * cett,
-        blocking_probability=means["blocked"],
-        interruptions_per_h=rate / open_share if open_share > 0 else math.nan,
-        crew_utilisation=crew_hours / (crews * scenario.cluster.zones) if crews else None,
-        losses=loss_shares(design, means),
+        blocking_probability=sum(part.share * part.estimate.means["blocked"] for part in parts),
+        interruptions_per_h=means["interruptions"] / open_share if open_share > 0 else math.nan,
+        crew_utilisation=means["crew_hours"] / (crews * scenario.cluster.zones) if crews else None,
+        losses={name: sum(share * lost[name] for share, lost in losses) for name in losses[0][1]},
         run_length=length,
         findings=(
             *too_few_crews(design),
             *_shape_findings(scenario),
-            *(f for f in input_findings(scenario) if f.cause is Note.PLACEHOLDERS),
+            *(found(Note.LONGEST_PHASE_ONLY, phase=name) for name in named[:1]),
+            *(
+                f
+                for f in input_findings(scenario)
+                if f.cause in (Note.PLACEHOLDERS, Doubt.SHORT_PHASE)
+            ),
             *cautions,
-            *_thin_evidence(process, estimate),
+            *(f for part in parts for f in _thin_evidence(part.process, part.estimate)),
         ),
-        _process=process,
+        _process=longest.process,
     )
+
+
+class _Measured(NamedTuple):
+    """The simulation of one steady state, which lasts for a `share` of the cluster's life."""
+
+    share: float
+    design: Design
+    process: Process
+    estimate: Estimate
+
+    @property
+    def weight(self) -> float:
+        """The job's GPU time in this steady state, as a share of all the cluster's."""
+        return self.share * held_share(self.design)
+
+    @property
+    def hours(self) -> float:
+        return self.estimate.count * self.estimate.run_h
 
 
 def process_of(scenario: Scenario, design: Design) -> Process:
     """The design as the simulator takes it. A job that needs every block has groups of one."""
+    design = max(steady_states(design), key=lambda state: state[0])[1]  # The longest phase.
     zone = layout_of(design).zone
     return Process(
         inputs=zone.inputs,
@@ -251,7 +257,9 @@ def loss_shares(design: Design, per_hour: Mapping[str, float]) -> dict[str, floa
 
 def blocks_down_over_time(result: Simulation, points: int = 3000) -> tuple[Floats, Floats]:
     """Hours, and the blocks down in the worst zone, over a stretch of a further replication."""
-    times = np.linspace(0, 60 * result.scenario.repair.mttr, points)
+    times = np.linspace(
+        0, max(60 * result.scenario.repair.mttr, 4 * result._process.storm_cycle_h), points
+    )
     return times, runs.timeline(result._process, times, result.seed)
 
 
@@ -324,49 +332,6 @@ def _never_runs(design: Design) -> InputError:
     )
 
 
-def _run_length(
-    process: Process,
-    steady: Estimate,
-    work_h: float,
-    count: int,
-    seed: int,
-    executor: Executor,
-    progress: Progress | None,
-) -> RunLength | None:
-    typical_h = work_h / steady.means["kept"] + process.warm_up_h
-    campaign.check_size(process, count * typical_h, f"work: {count:,} runs of it")
-    run = partial(runs.finishing_run, process, work_h, 100 * typical_h, seed)
-    done: list[tuple[float, float]] = []
-    try:
-        for outcome in campaign.in_order(executor, run, range(count)):
-            done.append(outcome)
-            if progress:
-                progress("Timing jobs", len(done), count)
-    except KeyboardInterrupt:
-        steady.interrupted = True
-    if not done:
-        return None
-    finish, stall = (_quantiles(np.sort(column)) for column in np.array(done).T)
-    return RunLength(work_h=work_h, runs=len(done), finish=finish, longest_stall=stall)
-
-
-def _quantiles(ordered: Floats) -> dict[str, Quantile]:
-    """P50, P90 and P99 of a sorted sample, with distribution-free 95% intervals.
-
-    The number of runs below a quantile is binomial, which gives the ranks of an interval's ends.
-    """
-    from scipy.stats import binom
-
-    padded, found = np.r_[0.0, ordered, math.inf], {}
-    for percent in (50, 90, 99):
-        low, high = (int(binom.ppf(q, len(ordered), percent / 100)) for q in (0.025, 0.975))
-        found[f"p{percent}"] = Quantile(
-            hours=float(padded[math.ceil(len(ordered) * percent / 100)]),
-            interval_h=(float(padded[low]), float(padded[high + 1])),
-        )
-    return found
-
-
 def _shape_findings(scenario: Scenario) -> list[Finding]:
     if scenario.simulation is None:
         return []
@@ -387,6 +352,8 @@ def _thin_evidence(process: Process, estimate: Estimate) -> list[Finding]:
     ]
     if rare:
         said.append(found(Doubt.RARE_DOMAIN_FAILURES, expected_failures=min(rare)))
+    if process.storm_cycle_h and (storms := hours / process.storm_cycle_h) < 30:
+        said.append(found(Doubt.FEW_STORMS, expected_storms=storms))
     if process.failures_per_h and (failures := estimate.means["failures"] * hours) < 1000:
         said.append(found(Doubt.FEW_FAILURES, failures=round(failures)))
     return said

@@ -13,7 +13,7 @@ from strategies.scenario.loading import ScenarioSource, load_scenario
 from strategies.scenario.schema import Scenario
 from strategies.search.axes import Axis, parse_axis, without_parts
 from strategies.search.design import Design
-from strategies.search.optimize import optimize
+from strategies.search.optimize import ranked
 from strategies.search.regions import corner_doubts
 from strategies.search.winners import goodput_by_strategy, held_log_goodput, winners
 
@@ -99,7 +99,7 @@ def sweep(scenario: ScenarioSource, key: str, *, points: int = 101) -> Sweep:
     cells = Cells(base, {axis.key: (along := axis.values(points))})
     check_ranges(base, {axis.key: (along[0], along[-1])})
     ends = Cells(base, {axis.key: along[[0, -1]]})
-    ranking = optimize(scenario, solver="closed-form")
+    ranking = ranked(scenario, "closed-form")
     return Sweep(
         scenario=scenario,
         model=scenario.model,

@@ -18,10 +18,10 @@ from strategies.scenario.loading import ScenarioSource, load_scenario
 from strategies.scenario.schema import Scenario, StrategyId
 from strategies.search import objectives
 from strategies.search.best import best
-from strategies.search.design import Design
+from strategies.search.design import Design, work_out
 from strategies.search.diagnostics import input_findings
 from strategies.search.layouts import layouts
-from strategies.search.ranking import Excluded, pick, rank
+from strategies.search.ranking import Excluded, rank
 from strategies.search.validity import doubts
 from strategies.search.winners import goodput_by_strategy, held_log_goodput
 
@@ -233,8 +233,7 @@ def _robust_design(cells: Cells, strategy: StrategyId, objective: objectives.Obj
     """A strategy's best-scoring group size and reserve, worked out at the central values."""
     options = layouts(cells, strategy)
     choice = best(options, lambda goodput: objective(_in_every_cell(goodput, cells)))
-    layout, reserved = choice.of(options)
-    return pick(cells.scenario, *strategy, reserved, layout.group_gpus, "closed-form")[0]
+    return work_out(*choice.of(layouts(Cells(cells.scenario), strategy)))
 
 
 def _in_every_cell(goodput: Floats, cells: Cells) -> Floats:

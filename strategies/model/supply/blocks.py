@@ -51,6 +51,12 @@ class Supply:
     def down(self) -> Floats:
         """P(n blocks down) for n from 0 along each row. Columns of zeros at the end are cut off."""
         cells, solve = self.zone.inputs.size, sparse.distributions
+        if (
+            cells > 1 and cells * self.zone.blocks > 10 * _CHUNK_ENTRIES
+        ):  # A large zone's conditions.
+            parts = [chunk.down for chunk in self.chunks()]
+            width = max(part.shape[1] for part in parts)
+            return np.vstack([np.pad(part, [(0, 0), (0, width - part.shape[1])]) for part in parts])
         small = cells == 1 or cells * self.zone.blocks <= _FULL_TAIL_ENTRIES
         if self.solver == "closed-form":
             from strategies.model.supply import product_form

@@ -37,7 +37,7 @@ class Conditions:
         return np.add.reduceat(self.weight * values, self._firsts)
 
     def log_mean(self, logs: Floats) -> Floats:
-        """The logarithm of the mean of some values, given their logarithms. It does not underflow."""
+        """The logarithm of the mean of some values, from their logarithms, with no underflow."""
         logs = np.broadcast_to(logs, (len(self.cell), logs.shape[-1]))
         largest = np.maximum(np.maximum.reduceat(logs, self._firsts), -1e300)
         with np.errstate(divide="ignore"):

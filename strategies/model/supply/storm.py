@@ -2,8 +2,8 @@
 
 Given the history of calms and storms, each block is out with some chance u, which moves between its
 steady values in a calm and in a storm. Its position between the two has a Beta distribution in each
-regime if blocks have no spare trays (`sparing derive storm`). With spare trays it is taken to be the
-Beta distribution that has its exact mean and variance. One calculation serves for both.
+regime if blocks have no spare trays (`sparing derive storm`). With spare trays it is taken to be
+the Beta distribution that has its exact mean and variance. One calculation serves for both.
 """
 
 from __future__ import annotations
@@ -74,7 +74,7 @@ def storm_conditions(zone: Zone) -> Conditions:
     variance = np.clip((square - mean**2) / span**2, 1e-15 * largest, (1 - 1e-12) * largest)
     a, b = (part * (largest / variance - 1) for part in (middle, 1 - middle))
 
-    # Beyond a few deviations and a few scales of its skewed tails, a Beta has no weight to speak of.
+    # Beyond a few deviations and a few scales of its skewed tails, a Beta has almost no weight.
     spread = 4 * np.sqrt(variance)
     first = np.maximum(middle - spread - 8 * variance / (1 - middle), 0)
     last = np.minimum(middle + spread + 8 * variance / middle, 1)

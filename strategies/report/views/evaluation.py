@@ -8,9 +8,10 @@ import numpy as np
 
 from strategies.report import export, words
 from strategies.report.assumptions import of_scenario
-from strategies.report.document import Document, Table
+from strategies.report.document import Document, Table, clean
+from strategies.report.views import schedule
 from strategies.scenario.units import short_duration
-from strategies.search.design import Design, layout_of
+from strategies.search.design import Design, layout_of, schedule_of, steady_states
 from strategies.search.optimize import Evaluation
 
 if TYPE_CHECKING:
@@ -51,6 +52,7 @@ def describe(result: Evaluation) -> Document:
         f"{design.goodput_gpus:,.0f} GPUs at {design.cett:.1%} CETT.",
         blocks=[
             facts_table(design, words.context(result.scenario)),
+            *schedule.tables(design),
             Table(
                 "",
                 ["Where the GPU time goes", "Share", "GPUs"],
@@ -67,21 +69,32 @@ def describe(result: Evaluation) -> Document:
 
 def draw(result: Evaluation) -> Figure:
     from figures.curves import Chart, Series
-    from figures.style import INK
+    from figures.style import INK, tint
     from figures.waterfall import waterfall_figure
 
     design = result.design
     colour = words.colour(result.scenario, design.block_gpus, design.spare_gpus)
-    reserves, goodput = result.reserves, result.goodput_by_reserve
-    series = [Series(label="Goodput", x=reserves, y=goodput, colour=colour)]
-    if design.group_gpus:
-        fits = np.isin(reserves, layout_of(design).zone.reserves)
-        name = "Fits the placement rule"
-        series.append(
-            Series(label=name, x=reserves[fits], y=goodput[fits], colour=INK, look="dots")
+    reserves, series = result.reserves, []
+    for n, (_, steady) in enumerate(steady_states(design)):
+        goodput = (
+            layout_of(steady).goodput_by_reserve(reserves)
+            if design.phases
+            else result.goodput_by_reserve
         )
-    x, y = design.reserved_blocks, design.goodput_gpus
+        name = clean(design.phases[n].name)[:24] if design.phases else "Goodput"
+        shade = tint(colour, 0.6 * (1 - (n + 1) / len(design.phases))) if design.phases else colour
+        series.append(Series(label=name, x=reserves, y=goodput, colour=shade))
+        if design.group_gpus:
+            fits = np.isin(reserves, layout_of(design).zone.reserves)
+            name = (
+                "_" * bool(n) + "Fits the placement rule"
+            )  # An underscore keeps it off the legend.
+            series.append(
+                Series(label=name, x=reserves[fits], y=goodput[fits], colour=INK, look="dots")
+            )
+    x, y = schedule_of(design), [steady.goodput_gpus for _, steady in steady_states(design)]
     series.append(Series(label="This design", x=x, y=y, colour=INK, look="star"))
+    needed = [(design.spares_needed, f"Spares needed: {design.spares_needed:,}")]
     largest = max(design.losses, key=design.losses.__getitem__)
     return waterfall_figure(
         {words.loss_name(name): share for name, share in design.losses.items()},
@@ -92,11 +105,11 @@ def draw(result: Evaluation) -> Figure:
             series=series,
             x_label="Reserved blocks per zone",
             y_label="Goodput (GPUs)",
-            x_rules=[(design.spares_needed, f"Spares needed: {design.spares_needed:,}")],
+            x_rules=[] if design.phases else needed,
             y_limits=(0, None),
             whole_x=True,
         ),
-        title=f"{design.label} with {words.count(design.reserved_blocks, 'spare block')} keeps "
+        title=f"{design.label} with {words.spares_of(design)} keeps "
         f"{design.cett:.1%} of GPU time; its largest loss is {words.loss_name(largest).lower()}",
         subtitle=f"{words.context(result.scenario)} {words.NOTATION}",
     )

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from strategies.report import export, words
 from strategies.report.assumptions import of_scenario
 from strategies.report.document import Block, Document, Table
+from strategies.report.views import schedule
 from strategies.scenario.units import short_duration
 from strategies.search.design import Design
 from strategies.search.optimize import Ranking
@@ -87,7 +88,8 @@ def assumptions(result: Ranking) -> list[str]:
 
 
 def describe(result: Ranking) -> Document:
-    blocks: list[Block] = [ranking_table(result), *words.left_out(result.excluded)]
+    blocks: list[Block] = [ranking_table(result), *schedule.tables(result.best)]
+    blocks += words.left_out(result.excluded)
     lost = sorted(result.best.losses.items(), key=lambda loss: -loss[1])[:3]
     where = ", ".join(f"{words.loss_name(name).lower()} {share:.1%}" for name, share in lost)
     blocks.append(
@@ -107,6 +109,16 @@ def describe(result: Ranking) -> Document:
 
 
 def draw(result: Ranking) -> Figure:
+    if result.best.phases:
+        from figures.curves import curve_figure
+
+        return curve_figure(
+            schedule.charts(list(result.ranking[:3]), result.scenario),
+            title=f"{result.best.label} with {words.spares_of(result.best)} per zone gives the "
+            "most goodput over the cluster's life",
+            subtitle=f"{words.context(result.scenario)} {words.NOTATION} The leading strategies "
+            "are shown, each with its best reserve in each phase.",
+        )
     shown = result.ranking[:MOST_BARS]
     rest = f" The best {len(shown)} are shown." if len(shown) < len(result.ranking) else ""
     return losses_figure(

@@ -95,7 +95,7 @@ def describe(result: Sensitivity) -> Document:
     title = (
         f"{words.context(result.scenario)} Goodput is "
         f"{design.goodput_gpus:,.0f} with {design.label} "
-        f"and {words.count(design.reserved_blocks, 'spare block')}. * marks a default range."
+        f"and {words.spares_of(design)}. * marks a default range."
     )
     blocks: list[Block] = [Table(title, header, swings)]
     changes = [

@@ -11,7 +11,8 @@ import numpy as np
 from strategies.report import export, words
 from strategies.report.document import Block, Document, Table
 from strategies.search.design import Design
-from strategies.studies.simulate import Quantile, RunLength, Simulation, blocks_down_over_time
+from strategies.simulation.run_length import Quantile, RunLength
+from strategies.studies.simulate import Simulation, blocks_down_over_time
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -73,7 +74,7 @@ def describe(result: Simulation) -> Document:
         if k not in ("scenario", "findings", "notes", "warnings", "assumptions")
     }
     return Document(
-        headline=f"{design.label} with {words.count(design.reserved_blocks, 'spare block')} has a "
+        headline=f"{design.label} with {words.spares_of(design)} has a "
         f"simulated CETT of {result.cett:.2%} ± {spread:.{2 if spread > 1e-4 else 3}%} (95% "
         f"interval). The {result.model} "
         f"model gives {design.cett:.2%}, a relative error of "

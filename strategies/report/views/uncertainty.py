@@ -46,7 +46,7 @@ def _headline(result: Uncertainty) -> str:
     if _differs(result):
         sentence += (
             f" The best design at the central values, {central.design.label} with "
-            f"{words.count(central.design.reserved_blocks, 'spare block')}, has "
+            f"{words.spares_of(central.design)}, has "
             f"{central.expected_goodput_gpus:,.0f} and {central.p5_goodput_gpus:,.0f}."
         )
     return sentence
@@ -164,11 +164,7 @@ def draw(result: Uncertainty) -> Figure:
         y_limits=(0, 1),
         y_rules=[(0.05, "P5")],
     )
-    spares = (
-        ""
-        if result.resize
-        else f" with {words.count(result.best.design.reserved_blocks, 'spare block')}"
-    )
+    spares = "" if result.resize else f" with {words.spares_of(result.best.design)}"
     return curve_figure(
         [chart],
         title=f"{result.best.design.label}{spares} has {_GOALS[result.choose]}",
