@@ -30,6 +30,7 @@ class Queue:
     outage_rate: Floats
     """Outages for trays per hour that a block runs."""
     busy: Floats
+    """The mean number of crews at work."""
 
 
 def running_blocks_wait(zone: Zone) -> bool:
@@ -40,41 +41,48 @@ def running_blocks_wait(zone: Zone) -> bool:
 
 
 def queue(zone: Zone) -> Queue:
-    """Solve the queue of a zone with spare trays; `congestion` has the method."""
+    """Solve the queue of a zone with spare trays. `congestion` explains the method."""
     from strategies.model.supply import congestion
 
-    inputs, shape = zone.inputs, zone.inputs.shape
+    inputs, shape, automatic = zone.inputs, zone.inputs.shape, zone.inputs.automatic_share
+    columns = (inputs.tray_rate, inputs.mttr_h, automatic, *_ticket_rate_and_hazard_factor(zone))
+    cells = np.stack([np.broadcast_to(column, (*shape, 1)).ravel() for column in columns], axis=1)
+    solved = congestion.solve(zone.blocks, inputs.crews or 1, zone.trays, zone.spare_trays, cells)
+    out, outages, busy = (array.reshape(*shape, -1) for array in solved)
+    running = np.maximum(out @ np.arange(zone.blocks, -1.0, -1), 1e-100)[..., None]
+    rate = np.where(automatic < 1, outages / running, outage_rate(zone))
+    return Queue(out=out, outage_rate=rate, busy=busy)
+
+
+def _ticket_rate_and_hazard_factor(zone: Zone) -> tuple[Floats, Floats]:
+    """Tickets per hour from a block that has none, and a factor on its rate of going out.
+
+    `congestion` follows only blocks that wait for a crew, and assumes that one visit replaces all
+    of a block's failed trays. These two numbers allow for automatic visits and other disciplines.
+    """
+    inputs = zone.inputs
     automatic, first_failure = inputs.automatic_share, zone.trays * inputs.tray_rate
-    quick_out, quick_h = visit(zone, inputs.automatic_mttr_h)
-    slow_out = visit(zone, inputs.mttr_h)[0]
-    away_h = automatic * (quick_h + quick_out * automatic * inputs.automatic_mttr_h)
-    tickets = (
-        first_failure * (1 - automatic) * (1 + automatic * quick_out) / (1 + first_failure * away_h)
-    )
-    # Blocks also go out during automatic visits. Those are counted in proportion.
-    boost = 1 + automatic * quick_out / np.maximum((1 - automatic) * slow_out, 1e-200)
+    out_in_automatic, automatic_h = visit(zone, inputs.automatic_mttr_h)
+    out_in_ticket = visit(zone, inputs.mttr_h)[0]
+
+    # A first failure raises a ticket at once, or after an automatic visit in which the block goes
+    # out. While a block is under automatic repair, it has no first failures.
+    tickets_per_failure = (1 - automatic) * (1 + automatic * out_in_automatic)
+    away_h = automatic * (automatic_h + out_in_automatic * automatic * inputs.automatic_mttr_h)
+    ticket_rate = first_failure * tickets_per_failure / (1 + first_failure * away_h)
+    # Outages during automatic visits are counted in proportion to those during tickets.
+    factor = 1 + automatic * out_in_automatic / np.maximum((1 - automatic) * out_in_ticket, 1e-200)
+
     if inputs.discipline != "batch" and zone.spare_trays > 1:
-        # Taken as batch repair, with this discipline's extra visits and risk of running out.
-        visits = _visits_per_episode(zone)
-        rate = np.maximum(inputs.tray_rate, 1e-15)
-        batch, own = (
+        # Scale batch repair, so that it has as many visits and outages as this discipline would
+        # have if no ticket waited.
+        visits, rate = _visits_per_first_failure(zone), np.maximum(inputs.tray_rate, 1e-15)
+        batch_h, own_h = (
             np.minimum(first_passage_h(zone.trays, zone.spare_trays, rate, inputs.mttr_h, d), 1e300)
             for d in ("batch", inputs.discipline)
         )
-        tickets, boost = tickets * visits, boost * batch / own / visits
-    columns = (inputs.tray_rate, inputs.mttr_h, automatic, tickets, boost)
-    cells = np.stack([np.broadcast_to(column, (*shape, 1)).ravel() for column in columns], axis=1)
-    out, means = np.zeros((len(cells), zone.blocks + 1)), np.zeros((len(cells), 2))
-    congestion.solve(
-        zone.blocks, inputs.crews or 1, zone.trays, zone.spare_trays, cells, out, means
-    )
-    flow, busy = (column.reshape(*shape, 1) for column in means.T)
-    out = out.reshape(*shape, -1)
-    running = np.maximum(out @ np.arange(zone.blocks, -1.0, -1), 1e-100)[..., None]
-
-    return Queue(
-        out=out, outage_rate=np.where(automatic < 1, flow / running, outage_rate(zone)), busy=busy
-    )
+        return ticket_rate * visits, factor * batch_h / own_h / visits
+    return ticket_rate, factor
 
 
 def tray_outage_rate(zone: Zone) -> Floats:
@@ -88,9 +96,9 @@ def crew_load(zone: Zone) -> CrewLoad | None:
     if (crews := inputs.crews) is None:
         return None
     automatic, rate = inputs.automatic_share, zone.trays * inputs.tray_rate
-    visits = (
-        _visits_per_episode(zone) if inputs.discipline != "batch" and zone.spare_trays > 1 else 1
-    )
+    visit_per_tray = inputs.discipline != "batch" and zone.spare_trays > 1
+    visits = _visits_per_first_failure(zone) if visit_per_tray else 1
+    # The hours of a crew's work that a block brings for each hour in which it has no ticket.
     load = (
         visits
         * (1 - automatic)
@@ -107,7 +115,7 @@ def crew_load(zone: Zone) -> CrewLoad | None:
     return CrewLoad(utilisation=busy / crews, wanted=wanted)
 
 
-def _visits_per_episode(zone: Zone) -> Floats:
-    """Where each tray needs its own visit, those that fail during one add more."""
+def _visits_per_first_failure(zone: Zone) -> Floats:
+    """Where each tray needs its own visit: the first, and one for each failure during it."""
     extra = (zone.trays - 1) * zone.inputs.tray_rate * zone.inputs.mttr_h
     return 1 + np.minimum(extra, zone.spare_trays)

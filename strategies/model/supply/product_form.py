@@ -1,45 +1,41 @@
-"""The closed-form solver: product-form distributions and the scan over reserves, compiled.
+"""The closed-form solver: the distribution of blocks down, from nested birth-death chains.
 
-It knows birth-death chains and how they nest, and nothing else of the models. A distribution is
-held as a window `low..high` of a buffer; entries below `cutoff` of the peak are left out.
+Each level of units, such as racks or blocks, has its own independent chain. A block is down if it
+or any unit above it is. The distributions are compiled, and each is held as weights in a window
+`low..high` of a buffer. Weights below `cutoff` times the largest are left out.
 """
 
 from __future__ import annotations
-
-import math
 
 import numpy as np
 
 from strategies.arrays import Floats, Ints
 from strategies.jit import compiled
+from strategies.model.supply.birth_death import fill_weights
 from strategies.model.supply.levels import Levels
 
 FULL_TAILS = 1e-305
-_SCAN_CUTOFF = 1e-15
-_RESCAN_BELOW = 1e-4
-"""A scan whose best reserve covers less than this is redone with full tails."""
+"""The cutoff that keeps all that a float can hold."""
 
 
 def distributions(levels: Levels, cells: int, cutoff: float = FULL_TAILS) -> Floats:
     """P(n blocks down), with a row for each of a list of cells."""
     counts, servers, odds = pack(levels, (cells,))
     down = np.zeros((cells, counts[-1] + 1))
-    if (given := levels.queued_down) is not None:
-        down[:] = given
-    _fill(counts, servers, odds, cutoff, given is not None, down)
+    _fill(counts, servers, odds, queued_rows(levels, cells), cutoff, workspace(counts[-1]), down)
     return down
 
 
 def pack(levels: Levels, shape: tuple[int, ...]) -> tuple[Ints, Ints, Floats]:
-    """Each level's units and servers, and its failure rate × repair time in each cell.
+    """Each level's units and servers, and a row for each cell of each level's failure rate × MTTR.
 
-    Independent causes that strike the same units merge into one binomial.
+    Independent causes that strike the same units, and never queue, merge into one binomial.
     """
     merged: list[tuple[int, int, Floats]] = []
     for level in levels.all:
         odds = level.rate * level.mttr_h
-        free = level.servers == level.count and level is not levels.queued
-        if merged and free and merged[-1][:2] == (level.count, level.count):
+        never_queues = level.servers == level.count and level is not levels.queued
+        if merged and never_queues and merged[-1][:2] == (level.count, level.count):
             other = merged.pop()[2]
             odds = odds + other + odds * other
         merged.append((level.count, level.servers, odds))
@@ -48,189 +44,123 @@ def pack(levels: Levels, shape: tuple[int, ...]) -> tuple[Ints, Ints, Floats]:
     return np.array(counts), np.array(servers), table
 
 
-@compiled(inline="always")
-def _birth_death(
-    count: int, servers: int, odds: float, cutoff: float, out: Floats
-) -> tuple[int, int, float]:
-    """Weights multiplied outwards from the mode, so that none overflows, and their sum."""
-    mode = min(count, int((count + 1) * (odds / (1 + odds))))
-    if mode >= servers:
-        mode = max(mode, min(count, int(count + 1 - servers / odds)))
-    out[mode] = total = weight = 1.0
-    high = mode
-    while high < count and weight > cutoff:
-        weight *= (count - high) * odds / min(high + 1, servers)
-        high += 1
-        out[np.uint64(high)] = weight
-        total += weight
-    low, weight = mode, 1.0
-    while low > 0 and weight > cutoff:
-        weight *= min(low, servers) / ((count - low + 1) * odds)
-        low -= 1
-        out[np.uint64(low)] = weight
-        total += weight
-    return low, high, total
+def queued_rows(levels: Levels, cells: int) -> Floats:
+    """The last level's own distribution in each cell if `crews` solved it, or else empty rows."""
+    if (down := levels.queued_down) is None:
+        return np.empty((cells, 0))
+    rows = down.reshape(-1, down.shape[-1])
+    return rows if len(rows) == cells else np.repeat(rows, cells, axis=0)
 
 
-@compiled(fastmath={"contract", "reassoc"}, inline="always")
-def _distribution(
-    counts: Ints,
-    servers: Ints,
-    odds: Floats,
-    cutoff: float,
-    work: Floats,
-    ramp: Floats,
-    given: Floats,
+def workspace(blocks: int) -> Floats:
+    """The buffers that `nested_weights` needs. The last row counts 0, 1, 2 and so on."""
+    work = np.empty((5, blocks + 2))
+    work[4] = np.arange(blocks + 2)
+    return work
+
+
+@compiled(cache=False, inline="always")
+def nested_weights(
+    counts: Ints, servers: Ints, odds: Floats, queued: Floats, cutoff: float, work: Floats
 ) -> tuple[int, int, int, float]:
-    """Weights of blocks down: the row of `work` that holds them, their window, and their sum.
+    """Weights of blocks down in one cell: their row of `work`, their window, and their sum.
 
-    `given`, unless empty, is the last level's own distribution.
+    The levels are added from the largest units to the blocks. `queued`, unless it is empty, takes
+    the place of the last level's birth-death chain.
     """
-    row, own, heaviest = 0, work[2], work[3]
-    low, high, total = _birth_death(counts[0], servers[0], odds[0], cutoff, work[0])
+    row = 0
+    low, high, total = fill_weights(counts[0], servers[0], odds[0], cutoff, work[row])
     for level in range(1, len(counts)):
-        parents, out, visible = work[row], work[1 - row], counts[level]
-        children = visible // counts[level - 1]
-        if len(given) and level == len(counts) - 1:
-            held = np.flatnonzero(given)
-            first, last, mass = held[0], held[-1], 1.0
-            for n in range(first, last + 1):
-                own[n] = given[n]
-        else:
-            first, last, mass = _birth_death(visible, servers[level], odds[level], cutoff, own)
-        new_low, new_high = visible, -1
-        heaviest[high + 1] = 0.0
-        for hidden in range(high, low - 1, -1):
-            heaviest[hidden] = max(parents[hidden], heaviest[hidden + 1])
-        for hidden in range(high + 1):
-            for _ in range(children if hidden else 0):  # Hide one random unit.
-                own[last + 1] = 0.0
-                if first > 0:
-                    first -= 1
-                    own[first] = 0.0
-                share = 1.0 / visible
-                for n in range(np.uint64(first), np.uint64(last + 1)):
-                    after = n + np.uint64(1)
-                    own[n] += (own[after] * ramp[after] - own[n] * ramp[n]) * share
-                visible -= 1
-                last = min(last, visible)
-                while own[first] < cutoff and first < last:
-                    first += 1
-            if hidden < low:
-                continue
-            chance, shift = parents[hidden], hidden * children
-            if new_high < 0:
-                new_low, new_high = first + shift, first + shift - 1
-            while new_high < last + shift:
-                new_high += 1
-                out[np.uint64(new_high)] = 0.0
-            for n in range(np.uint64(max(first, new_low - shift)), np.uint64(last + 1)):
-                out[n + np.uint64(shift)] += chance * own[n]
-            ahead = heaviest[hidden + 1]  # Lighter terms need less of the tails.
-            while own[last] * ahead < cutoff and last > first:
+        units, own = counts[level], work[2]
+        if len(queued) and level == len(counts) - 1:
+            first, last, own_total = 0, units, 1.0
+            while queued[last] == 0:
                 last -= 1
-            while own[first] * ahead < cutoff and first < last:
+            while queued[first] == 0:
                 first += 1
-        row, low, high, total = 1 - row, new_low, new_high, total * mass
+            for n in range(first, last + 1):
+                own[n] = queued[n]
+        else:
+            first, last, own_total = fill_weights(units, servers[level], odds[level], cutoff, own)
+        children = units // counts[level - 1]
+        low, high = _overlay(work, row, low, high, first, last, units, children, cutoff)
+        row, total = 1 - row, total * own_total
     return row, low, high, total
 
 
-@compiled(nogil=True)
+@compiled(cache=False, fastmath={"contract", "reassoc"}, _nrt=False)
+def _overlay(
+    work: Floats,
+    row: int,
+    low: int,
+    high: int,
+    first: int,
+    last: int,
+    units: int,
+    children: int,
+    cutoff: float,
+) -> tuple[int, int]:
+    """Weights of the units that are down themselves or lie under a parent that is down.
+
+    Parents down have the window `low..high` of `work[row]`, and units that are down themselves have
+    `first..last` of `work[2]`. The result goes to `work[1 - row]`, and its window is returned.
+
+    Units are alike, so those under the parents that are down are a random sample of them, and the
+    number down among the rest is hypergeometric. Removing one random unit at a time gives that
+    distribution for each number of parents in turn.
+    """
+    parents, result, own, largest_from, ramp = work[row], work[1 - row], work[2], work[3], work[4]
+    largest_from[high + 1] = 0.0
+    for down in range(high, low - 1, -1):
+        largest_from[down] = max(parents[down], largest_from[down + 1])
+    result_low, result_high = units, -1
+    for down in range(high + 1):
+        for _ in range(children if down else 0):
+            # With n down, the unit that is removed is one of them with probability n / units.
+            own[last + 1] = 0.0
+            if first > 0:
+                first -= 1
+                own[first] = 0.0
+            share = 1.0 / units
+            for n in range(np.uint64(first), np.uint64(last + 1)):
+                after = n + np.uint64(1)
+                own[n] += (own[after] * ramp[after] - own[n] * ramp[n]) * share
+            units -= 1
+            last = min(last, units)
+            while own[first] < cutoff and first < last:
+                first += 1
+        if down < low:
+            continue
+        weight, shift = parents[down], down * children
+        if result_high < 0:
+            result_low, result_high = first + shift, first + shift - 1
+        while result_high < last + shift:
+            result_high += 1
+            result[np.uint64(result_high)] = 0.0
+        for n in range(np.uint64(max(first, result_low - shift)), np.uint64(last + 1)):
+            result[n + np.uint64(shift)] += weight * own[n]
+        # Drop the tails that no remaining number of parents can lift above the cutoff.
+        remaining = largest_from[down + 1]
+        while own[last] * remaining < cutoff and last > first:
+            last -= 1
+        while own[first] * remaining < cutoff and first < last:
+            first += 1
+    return result_low, result_high
+
+
+@compiled(nogil=True, _nrt=False)
 def _fill(
-    counts: Ints, servers: Ints, odds: Floats, cutoff: float, given: bool, down: Floats
-) -> None:
-    """With `given`, `down` starts as the last level's own distribution."""
-    work, ramp = np.empty((4, counts[-1] + 2)), np.arange(counts[-1] + 2.0)
-    for cell in range(len(odds)):
-        own = down[cell, : down.shape[1] * given]
-        row, low, high, total = _distribution(counts, servers, odds[cell], cutoff, work, ramp, own)
-        own[:] = 0.0
-        for n in range(low, high + 1):
-            down[cell, n] = work[row, n] / total
-
-
-@compiled(nogil=True)
-def scan(
     counts: Ints,
     servers: Ints,
     odds: Floats,
-    zones: int,
-    reserves: Ints,
-    log_ceiling: Floats,
-    cells: Ints,
-    best_reserve: Ints,
-    best_log: Floats,
+    queued: Floats,
+    cutoff: float,
+    work: Floats,
+    down: Floats,
 ) -> None:
-    """Maximise ceiling(R) × P(at most R down)^zones over evenly spaced reserves, exactly.
-
-    Row i of `log_ceiling` serves the cells in row i of `cells`. A scan stops only once no larger
-    reserve has a ceiling above the best so far, so it finds the highest of several peaks.
-    """
-    work, ramp = np.empty((4, counts[-1] + 2)), np.arange(counts[-1] + 2.0)
-    size, nothing = len(reserves), np.empty(0)
-    step = reserves[1] - reserves[0] if size > 1 else 1
-    peak = np.empty(size, dtype=np.int64)  # Where the ceiling is highest from here on.
-    for line in range(len(cells)):
-        ceiling = log_ceiling[line]
-        top = size - 1
-        for index in range(size - 1, -1, -1):
-            if ceiling[index] >= ceiling[top]:
-                top = index
-            peak[index] = top
-        for cell in cells[line]:
-            for cutoff in (_SCAN_CUTOFF, FULL_TAILS):
-                row, low, high, total = _distribution(
-                    counts, servers, odds[cell], cutoff, work, ramp, nothing
-                )
-                choice, value = _best_reserve(
-                    work[row], low, high, total, zones, reserves[0], step, ceiling, peak
-                )
-                if value - ceiling[top] > math.log(_RESCAN_BELOW):
-                    break
-            best_reserve[cell], best_log[cell] = reserves[choice], value
-
-
-@compiled(inline="always")
-def _best_reserve(
-    weights: Floats,
-    low: int,
-    high: int,
-    total: float,
-    zones: int,
-    smallest: int,
-    step: int,
-    ceiling: Floats,
-    peak: Ints,
-) -> tuple[int, float]:
-    """Work down from the first reserve that covers the whole window."""
-    index = min(max(0, (high - smallest + step - 1) // step), len(ceiling))
-    choice, best = 0, -np.inf
-    if index < len(ceiling):
-        choice = peak[index]
-        best = ceiling[choice]
-    highest, scale = ceiling[peak[0]], 1 / total
-    n, above = high, 0.0
-    while index > 0:
-        index -= 1
-        reserve = smallest + index * step
-        if reserve < low:
-            break
-        while n > reserve:
-            above += weights[np.uint64(n)]
-            n -= 1
-        risk = above * scale
-        if highest - zones * risk < best:  # No smaller reserve can do better.
-            break
-        if ceiling[np.uint64(index)] - zones * risk < best:
-            continue
-        if risk < 1e-4:
-            covered = -risk * (1 + risk * (1 / 2 + risk * (1 / 3 + risk / 4)))
-        elif risk < 0.5:
-            covered = math.log1p(-risk)
-        else:
-            covered = math.log(weights[low : reserve + 1].sum() * scale)
-        if highest + zones * covered < best:
-            break
-        if ceiling[index] + zones * covered >= best:
-            choice, best = index, ceiling[index] + zones * covered
-    return choice, best
+    for cell in range(len(odds)):
+        row, low, high, total = nested_weights(
+            counts, servers, odds[cell], queued[cell], cutoff, work
+        )
+        for n in range(low, high + 1):
+            down[cell, n] = work[row, n] / total
