@@ -2,248 +2,255 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from itertools import compress
+from dataclasses import dataclass
 
 import numpy as np
 
 from strategies.arrays import Floats
 from strategies.errors import InputError
-from strategies.ledger import events, slurm, spans
-from strategies.ledger.cells import Cells
-from strategies.ledger.columns import Columns, recognise, settle
-from strategies.ledger.tables import RawTable
-from strategies.ledger.times import BLANK, Clock
+from strategies.ledger import filters, names
+from strategies.ledger.cells import UNREADABLE_ROW, Cells
+from strategies.ledger.columns.candidates import Candidates, Column, named_roles, worth_keeping
+from strategies.ledger.columns.choice import LOGS, Choice, choose
+from strategies.ledger.columns.titles import hint, time_unit
+from strategies.ledger.formats.table import RawTable, Source
+from strategies.ledger.layouts.downtime import Downtime
+from strategies.ledger.layouts.lives import read_lives
+from strategies.ledger.layouts.logs import read_log
+from strategies.ledger.layouts.outages import read_outages
+from strategies.ledger.layouts.planned import mark_planned
+from strategies.ledger.options import Options
+from strategies.ledger.sources import sacctmgr
+from strategies.ledger.times.clock import Clock
+from strategies.ledger.vocabulary import Vocabulary, listed
 
 _INFINITEHBD = {"node_id", "event_time", "event_type", "fault_type.class", "fault_type.desc"}
-_YES = {"yes", "y", "true", "t", "1", "1.0", "x"}
-_NO = {"no", "n", "false", "f", "0", "0.0", "unplanned", "unscheduled"} | BLANK
-_PLANNED = re.compile(r"(?i)(?<![a-z])(?<!un-)(?<!not )(planned|scheduled|maintenance)")
-_UNPLANNED = re.compile(r"(?i)un-?(planned|scheduled)|not |emergency|corrective")
-_TOTALS = {"total", "totals", "sum", "grand total", "subtotal"}
-_VOID = {"cancelled", "canceled", "duplicate", "rejected", "invalid", "void"}
+_TIMES = ("start", "end", "time")
+_INTERNAL = ("name", "system", "check")
 
 
 @dataclass(slots=True, kw_only=True)
 class Faults:
     """Times are in seconds by the ledger's clock. A fault with no unit is its rack's."""
 
+    layout: str
+    source: Source | None
     units: list[str]
     racks: list[str]
     causes: list[str]
-    planned: list[bool]
+    planned: np.ndarray
     start: Floats
     end: Floats
+    observed: Floats
+    """Other times that the record covers."""
+    noun: str
+    numbers: list[int]
+    """The row, line or record of each fault."""
     rows: int
     skipped: Counter[str]
     columns: dict[str, str]
-    stages: dict[str, Floats] = field(default_factory=dict)
-    fleet: list[tuple[float, float, int]] = field(default_factory=list)
+    stages: dict[str, Floats]
+    fleet: list[tuple[float, float, int]]
     """Spans of time with a number of units, where the ledger itself gives them."""
-    notes: list[str] = field(default_factory=list)
+    notes: list[str]
+    warnings: list[str]
+
+    def place(self, index: int) -> str:
+        return f"{self.noun} {self.numbers[index]}"
 
 
-def read_faults(
-    table: RawTable,
-    clock: Clock,
-    named: Mapping[str, str],
-    stages: Sequence[str],
-    where: Sequence[tuple[str, str]],
-    states: Mapping[str, str],
-) -> Faults:
-    columns, from_slurm = recognise(table.header, named, stages), slurm.roles(table.header)
-    if from_slurm:
-        columns.roles = from_slurm | {role: columns.roles[role] for role in named}
-    elif states:
-        raise InputError("--state is for Slurm's events; leave it out")
-    timed = settle(columns, named)
-    filters: dict[int, set[str]] = {}
-    for name, value in where:
-        filters.setdefault(columns.find(name), set()).add(value.strip().casefold())
-    kinds = [
-        n for n, title in enumerate(columns.header) if title.casefold().startswith("fault_type.")
-    ]
-    overflow = from_slurm.get("cause", [None])[0]
-    cells = Cells(table, columns.roles, [*columns.stages, *kinds, *filters], overflow)
-    _drop_remarks(cells, timed[0])
-    if not stages:  # "Replaced" may as well hold a part's name as a time.
-        columns.stages = [n for n in columns.stages if _holds_times(cells.columns[n])]
-    _set_clock(clock, cells, columns, timed, "s" if from_slurm else None)
+def read_faults(table: RawTable, clock: Clock, options: Options) -> Faults:
+    source, where = table.source, filters.by_column(table.header, options.where)
+    candidates, choice = _columns(table, options, where)
+    cells = candidates.cells
+    filters.drop_remarks(cells, "time" if choice.layout in LOGS else "start")
+    filters.refuse_unmatched(cells, where)
+    _refuse_needless(candidates, choice, options)
+    _set_clock(clock, table, cells, choice)
 
-    fleet = []
-    if from_slurm:
-        own = {n: filters.pop(n) for n in from_slurm.get("cluster", []) if n in filters}
-        cells.keep(_matching(cells, columns, own), "left out by --where")
-        fleet = slurm.take_cluster_rows(cells, clock, states, table.fixed_width)
-    if timed == ("time",):  # The filter waits for the pairing: an end need not repeat the cause.
-        rows, start, end, notes = _paired(
-            cells, clock, cells.joined(kinds) if kinds else cells.of("cause")
+    fleet, warnings = [], []
+    if source and source.name == sacctmgr.NAME:
+        own = {n: where.pop(n) for n in cells.roles.get("cluster", []) if n in where}
+        cells.keep(filters.matching(cells, own), filters.BY_WHERE)
+        fleet = sacctmgr.take_cluster_rows(cells, clock, table.fixed_width)
+    later = _filter_early(candidates, choice, where, options)
+    names.put_names(cells, options.unit_lists or ("expand" if fleet else None))
+    if choice.layout not in LOGS:
+        warnings += names.drop_nameless(cells)
+    warnings += names.check_systems(candidates)
+
+    found = _downtime(candidates, choice, clock, options)
+    found.keep(cells, filters.matching(cells, later), filters.BY_WHERE)
+    if choice.layout != "lives":
+        mark_planned(candidates, found, Vocabulary(options.states))
+    if unreadable := cells.skipped[UNREADABLE_ROW]:
+        warnings.append(
+            f"{unreadable:,} of {cells.total:,} rows could not be read and are left out. If they "
+            "are failures, the MTBF is too high."
         )
-        wanted = np.array(_matching(cells, columns, filters), dtype=bool)[rows]
-        cells.skipped["left out by --where"] += int((~wanted).sum())
-        cells.reorder(list(compress(rows, wanted)))
-        start, end = start[wanted], end[wanted]
-    else:
-        cells.keep(_matching(cells, columns, filters), "left out by --where")
-        if "status" in columns.roles:
-            cells.keep(
-                [status.casefold() not in _VOID for status in cells.of("status")], "cancelled"
-            )
-        (start, end), notes = _row_spans(cells, clock, columns), []
-
-    planned = slurm.planned(cells, states) if from_slurm else _planned(cells)
-    if not from_slurm and not any(planned) and any(map(_sounds_planned, set(cells.of("cause")))):
-        notes.append(
-            "Some causes sound planned, but count as failures; mark them in a planned column."
-        )
-    units, racks = _names(cells)
     return Faults(
-        units=units,
-        racks=racks,
+        layout=choice.layout,
+        source=source,
+        units=cells.of("name"),
+        racks=names.racks_of(cells),
         causes=cells.of("cause"),
-        planned=planned,
-        start=start,
-        end=end,
+        planned=found.planned,
+        start=found.start,
+        end=found.end,
+        observed=found.observed[np.isfinite(found.observed)],
+        noun=cells.noun,
+        numbers=cells.numbers,
         rows=cells.total,
         skipped=cells.skipped,
-        columns={
-            r: " + ".join(columns.header[n] for n in at) for r, at in sorted(columns.roles.items())
-        },
+        columns={role: cells.title(role) for role in sorted(cells.roles) if role not in _INTERNAL},
         stages={
-            columns.header[n]: clock.read(cells.columns[n], cells.place)[0] for n in columns.stages
+            cells.header[n]: clock.read(cells.columns[n], cells.place)[0] for n in choice.stages
         },
         fleet=fleet,
-        notes=notes,
+        notes=[*(source.notes if source else ()), *choice.notes, *clock.notes, *found.notes],
+        warnings=[*(source.warnings if source else ()), *warnings, *found.warnings],
     )
 
 
-def _drop_remarks(cells: Cells, time_role: str) -> None:
-    """Totals, and rows with no time that are plainly not outages: a lone sentence or a comment."""
+def _columns(
+    table: RawTable, options: Options, where: filters.Filters
+) -> tuple[Candidates, Choice]:
+    """Read the columns that could matter, and choose among them."""
+    source, named = table.source, named_roles(table, options)
+    skipped = filters.by_column(table.header, options.skip)
+    kept = [] if source else worth_keeping(table, options)
+    roles = _source_roles(table, source, named, options) if source else named
+    kinds = [
+        n for n, title in enumerate(table.header) if title.casefold().startswith("fault_type.")
+    ]
+    wanted = dict.fromkeys(
+        [*kept, *(n for at in roles.values() for n in at), *kinds, *where, *skipped]
+    )
+    timed = (*_TIMES, "stage", "installed", "removed")
+    repeating = {n for n in wanted if not (h := hint(table.header[n])) or h.role not in timed}
+    is_slurm = source is not None and source.name == sacctmgr.NAME
+    overflow = source.roles.get("cause", [None])[0] if source and is_slurm else None
+    cells = Cells(table, wanted, repeating, overflow=overflow, lenient=options.skip_unreadable)
+    notes = filters.skip(cells, skipped)
+    _refuse_uncalculated(table, [n for n in wanted if hint(table.header[n]) or n not in kept])
 
-    def remark(index: int, name: str) -> bool:
-        filled = [column[index] for column in cells.columns.values() if column[index]]
-        if any(cell.casefold().rstrip(":") in _TOTALS or cell[0] in "#`" for cell in filled[:2]):
-            return True
-        return len(filled) <= 1 and (not name or " " in name)
+    candidates = Candidates(table, cells, [*kept, *kinds], named)
+    if source:
+        choice = Choice(source.layout, roles, source.meaning, stages=roles.pop("stage", []))
+    else:
+        choice = choose(candidates, options)
+    cells.roles, choice.notes = choice.roles, notes
+    return candidates, choice
 
-    names, times = cells.of("unit"), cells.of(time_role)
-    totals = {name for name in set(names) if name.casefold().rstrip(":") in _TOTALS}
-    if totals or not all(times):
-        rows = enumerate(zip(names, times, strict=True))
-        data = [
-            name not in totals and bool(time or not remark(n, name)) for n, (name, time) in rows
+
+def _source_roles(
+    table: RawTable, source: Source, named: dict[str, list[int]], options: Options
+) -> dict[str, list[int]]:
+    """A known program's columns, but for those that the user names or sets aside."""
+    if options.layout not in (None, source.layout):
+        raise InputError(f"--layout {options.layout}: this is {source.name}'s output; leave it out")
+    ignored = filters.by_column(table.header, [(name, "") for name in options.ignore_columns])
+    optional = ("cause", "cluster", "hosts")
+    roles = {r: at for r, at in source.roles.items() if r not in optional or at[0] not in ignored}
+    signal = "event" if source.layout in LOGS else "state"
+    for role, at in named.items():
+        if role in ("start", "end", "duration", "stage") if signal == "event" else role == "time":
+            raise InputError(f"--{role}-column has no use in {source.name}'s output; leave it out")
+        roles[signal if role in ("event", "status") else role] = at
+    if "duration" in named:
+        roles.pop("end", None)
+    return roles
+
+
+def _refuse_uncalculated(table: RawTable, positions: list[int]) -> None:
+    for position in positions:
+        if cell := table.uncalculated.get(position):
+            raise InputError(
+                f"the formula in cell {cell} was never calculated; open the workbook in a "
+                f"spreadsheet and save it, or pass --ignore-column '{table.header[position]}'"
+            )
+
+
+def _refuse_needless(candidates: Candidates, choice: Choice, options: Options) -> None:
+    """A setting that could change nothing shows that the ledger is not read as the user thinks."""
+    if options.before_first_up and choice.layout not in LOGS:
+        raise InputError("--before-first-up is for a log of events or states; leave it out")
+    if options.duration_unit and "duration" not in choice.roles and not choice.other_durations:
+        raise InputError(
+            "--duration-unit needs a column of durations; name it with --duration-column"
+        )
+    if options.states and choice.layout not in LOGS and not candidates.table.source:
+        vocabulary = Vocabulary(options.states)
+        labels = [
+            c for c in candidates.all if c.role in ("event", "status", "type", "cause", "planned")
         ]
-        cells.keep(data, "a note or a total")
+        values = {value for column in labels for value in candidates.values(column)}
+        if not labels or (
+            "*" not in options.states
+            and values
+            and all(vocabulary.given(v) is None for v in values)
+        ):
+            raise InputError(
+                f"--state: no column of states holds {listed(options.states, joiner=' or ')}; name "
+                "it with --state-column, or leave --state out"
+            )
 
 
-def _holds_times(texts: Sequence[str]) -> bool:
-    return all(text.casefold() in BLANK or re.search(r"\d", text) for text in texts)
-
-
-def _set_clock(
-    clock: Clock, cells: Cells, columns: Columns, timed: tuple[str, ...], unit: str | None
-) -> None:
-    moments = [role for role in timed if role != "duration"]
-    if len(units := {columns.time_unit(role) for role in moments} - {None}) > 1:
+def _set_clock(clock: Clock, table: RawTable, cells: Cells, choice: Choice) -> None:
+    roles = [role for role in _TIMES if role in cells.roles]
+    if len(units := {time_unit(cells.header[cells.roles[r][0]]) for r in roles} - {None}) > 1:
         raise InputError("the start and the end are in different units; write both in one")
-    if {title.casefold() for title in columns.header} >= _INFINITEHBD:
+    unit = table.source.time_unit if table.source else None
+    if {title.casefold() for title in table.header} >= _INFINITEHBD:
         unit = "d"
     clock.unit = clock.unit or unit or next(iter(units), None)
-    clock.survey(
-        [*map(cells.of, moments), *(cells.columns[n] for n in columns.stages)], cells.place
-    )
+    clock.serial_origin = table.serial_origin
+    clock.survey([*map(cells.of, roles), *(cells.columns[n] for n in choice.stages)], cells.place)
 
 
-def _matching(cells: Cells, columns: Columns, filters: Mapping[int, set[str]]) -> list[bool]:
-    wanted = [True] * len(cells.numbers)
-    for position, allowed in filters.items():
-        matches = [cell.casefold() in allowed for cell in cells.columns[position]]
-        if matches and not any(matches):
-            seen = ", ".join(map(repr, sorted(set(cells.columns[position]))[:8]))
-            raise InputError(
-                f"--where: no row has that {columns.header[position]}; it holds {seen}"
-            )
-        wanted = [before and match for before, match in zip(wanted, matches, strict=True)]
-    return wanted
+def _filter_early(
+    candidates: Candidates, choice: Choice, where: filters.Filters, options: Options
+) -> filters.Filters:
+    """Apply `--where`, and return the filters that must wait until a log's rows are paired.
+
+    The row that ends an outage need not repeat the cause or the severity of the row that began it.
+    """
+    cells = candidates.cells
+    if choice.layout not in LOGS or not where:
+        cells.keep(filters.matching(cells, where), filters.BY_WHERE)
+        return {}
+    of_units = {c.position for c in candidates.with_role("system") + candidates.with_role("model")}
+    early = {n: values for n, values in where.items() if n in {*of_units, *cells.roles["unit"]}}
+    cells.keep(filters.matching(cells, early), filters.BY_WHERE)
+    vocabulary = Vocabulary(options.states, choice.meaning)
+    known = np.array(cells.each(cells.of("event"), lambda t: vocabulary.get(t) is not None), bool)
+    cells.keep(known | filters.matching(cells, where), filters.BY_WHERE)
+    return where
 
 
-def _row_spans(cells: Cells, clock: Clock, columns: Columns) -> tuple[Floats, Floats]:
-    if "end" in columns.roles:
-        return spans.between(cells, clock, cells.of("start"), cells.of("end"))
-    # Seconds since 1970 say nothing of the unit of a duration beside them.
-    unit = columns.time_unit("duration") or (None if clock.epoch else clock.unit)
-    start = spans.moments(cells, clock, cells.of("start"), "start")
-    return start, start + spans.durations(cells, clock, cells.of("duration"), unit)
+def _downtime(candidates: Candidates, choice: Choice, clock: Clock, options: Options) -> Downtime:
+    cells, source = candidates.cells, candidates.table.source
+    if choice.layout in LOGS:
+        return read_log(cells, choice, clock, options, source, _fault_kinds(candidates, choice))
+    if source:
+        return sacctmgr.read_events(cells, clock, options.states)
+    unit = options.duration_unit
+    if "duration" in cells.roles and not unit:
+        # Seconds since 1970 say nothing of the unit of a duration beside them.
+        of_times = clock.unit if clock.numeric else options.time_unit
+        unit = time_unit(cells.title("duration")) or (None if clock.epoch else of_times)
+    if choice.layout == "lives":
+        return read_lives(candidates, clock, options, unit)
+    return read_outages(candidates, choice, clock, options, unit)
 
 
-def _names(cells: Cells) -> tuple[list[str], list[str]]:
-    def name(text: str) -> str:
-        if re.search(r"\[\d+[-,]|, ?\w+\d$", text):
-            raise InputError(f"{text[:60]!r} is a list of units; give each a row of its own")
-        return "" if text.casefold() in BLANK else text
-
-    units, racks = cells.of("unit"), cells.of("rack")
-    if len(set(cells.of("cluster"))) > 1:
-        units = [
-            f"{cluster}/{unit}" for cluster, unit in zip(cells.of("cluster"), units, strict=True)
-        ]
-    units = cells.each(units, name)
-    if not all(units):
-        racks = cells.each(racks, name)
-        for index, (unit, rack) in enumerate(zip(units, racks, strict=True)):
-            if not unit and not rack:
-                raise InputError(f"{cells.place(index)} names no unit and no rack; add one")
-    return units, racks
-
-
-def _sounds_planned(text: str) -> bool:
-    return bool(_PLANNED.search(text)) and not _UNPLANNED.search(text)
-
-
-def _planned(cells: Cells) -> list[bool]:
-    """From a column of yes and no; failing that, from a type or an event that says so."""
-
-    def yes(text: str) -> bool:
-        if (
-            text.casefold() not in _YES | _NO
-            and not _PLANNED.search(text)
-            and not _UNPLANNED.search(text)
-        ):
-            raise InputError(f"planned is {text[:60]!r}; write yes or no")
-        return text.casefold() in _YES or _sounds_planned(text)
-
-    if "planned" in cells.roles:
-        return cells.each(cells.of("planned"), yes)
-    said = [n for role in ("type", "event", "status") for n in cells.roles.get(role, [])]
-    return cells.each(cells.joined(said), _sounds_planned)
-
-
-def _paired(
-    cells: Cells, clock: Clock, kinds: list[str]
-) -> tuple[list[int], Floats, Floats, list[str]]:
-    """The row that describes each fault of a log of events, its start and its end; and notes."""
-    times = spans.moments(cells, clock, cells.of("time"), "time")
-    starts = cells.each(cells.of("event"), events.starts_fault)
-    owners = [
-        (u.casefold(), r.casefold() * (not u or u.isdigit()))
-        for u, r in zip(*_names(cells), strict=True)
-    ]
-    keys = [(owner, kind.casefold()) for owner, kind in zip(owners, kinds, strict=True)]
-    opened, failing = set(compress(keys, starts)), set(compress(owners, starts))
-    if any(key not in opened and key[0] in failing for key in keys):  # Ends do not say which fault.
-        keys = [(owner, "") for owner in owners]
-    rows, start, end, skipped, nested = events.pair(keys, times.tolist(), starts)
-    cells.skipped += skipped
-    note = (
-        f"In {nested:,} cases a unit went down twice and then came up twice; it is taken "
-        "to be down until the second."
-    )
-    return (
-        rows,
-        np.array(start, dtype=np.float64),
-        np.array(end, dtype=np.float64),
-        [note] * bool(nested),
-    )
+def _fault_kinds(candidates: Candidates, choice: Choice) -> list[Column]:
+    """The columns of a log that might tell one of a unit's faults from another."""
+    if candidates.table.source:
+        return []
+    typed = [c for c in candidates.all if c.title.casefold().startswith("fault_type.")]
+    cause = [c for c in candidates.all if [c.position] == choice.roles.get("cause")][:1]
+    if choice.layout == "events":
+        return typed or cause
+    return cause if cause and cause[0].named else cause + candidates.with_role("check")

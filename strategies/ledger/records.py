@@ -11,7 +11,8 @@ import numpy as np
 from strategies.arrays import Floats, Ints
 from strategies.errors import InputError
 from strategies.ledger.intervals import Spans, Steps
-from strategies.ledger.times import Clock
+from strategies.ledger.preview import Preview
+from strategies.ledger.times.clock import Clock
 
 _PERIODS_H = (1, 6, 24, 48, 168, 336, 720, 1440, 2160, 4380, 8760)
 _USUAL_PERIODS = 8
@@ -75,6 +76,8 @@ class Reading:
     end: str
     window_hours: float
     units: int
+    layout: str = "outages"
+    """What a row was taken for: one of `outages`, `events`, `states`, `lives` and `failures`."""
     columns: Mapping[str, str]
     """Which column was taken for what."""
     rows: int
@@ -86,11 +89,38 @@ class Reading:
 
 @dataclass(frozen=True, kw_only=True)
 class Ledger:
-    """What `read_ledger` returns, for `fit` and `replay`. Only `reading` and `notes` are public."""
+    """Failure records, read and merged into outages: what `fit` and `replay` take.
+
+    Attributes
+    ----------
+    reading : Reading
+        What was read: `source`; the window's `start`, `end` and `window_hours`; the number of
+        `units`; the `layout` and the `columns` used; and the counts of `rows`, `faults`, faults
+        `merged` into another, and rows `skipped`, by reason.
+    notes : tuple of str
+        What was assumed.
+    warnings : tuple of str
+        Signs that the records were misread or are unusual, each with its size.
+    preview : Preview
+        The first faults as they were read. Print it to check the reading against the file.
+
+    Its other attributes are internal.
+
+    Examples
+    --------
+    >>> import strategies
+    >>> ledger = strategies.read_ledger("example")
+    >>> ledger.reading.rows, ledger.reading.columns["unit"], ledger.warnings
+    (247, 'node', ())
+    >>> first = ledger.preview.faults[0]
+    >>> first.place, first.unit, first.start, first.end
+    ('row 3', 'r12-t14', '2025-01-01 06:18', '2025-01-03 15:55')
+    """
 
     reading: Reading
     notes: tuple[str, ...]
     warnings: tuple[str, ...] = ()
+    preview: Preview | None = field(default=None, repr=False)
     trays: Fleet = field(repr=False)
     racks: Fleet | None = field(repr=False)
     rack_of: Ints = field(repr=False)

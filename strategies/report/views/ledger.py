@@ -1,13 +1,25 @@
-"""What was read from a ledger."""
+"""What was read from a ledger: the preview, and the sentences that `fit` and `replay` share."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NoReturn
 
+from strategies.errors import InputError
+from strategies.ledger.preview import Fault, Preview
 from strategies.ledger.records import Reading
-from strategies.report import words
-from strategies.report.document import Document, clean
+from strategies.report import export, words
+from strategies.report.document import Document, Table, clean
+from strategies.scenario.units import short_duration
+
+_ROW_IS = {
+    "outages": "an outage",
+    "events": "the start or end of a fault",
+    "states": "a unit's state from then on",
+    "lives": "a time in service",
+    "failures": "a failure with no repair time",
+}
 
 
 def account(reading: Reading) -> str:
@@ -26,10 +38,9 @@ def caption(reading: Reading, warnings: Sequence[str]) -> str:
     return " ".join([*(f"Warning: {clean(warning)}" for warning in warnings), account(reading)])
 
 
-def columns_used(reading: Reading) -> str:
-    return (
-        "Columns: " + ", ".join(f"{role} = {name}" for role, name in reading.columns.items()) + "."
-    )
+def columns_used(reading: Reading | Preview) -> str:
+    columns = ", ".join(f"{role} = {name}" for role, name in reading.columns.items())
+    return f"Each row is {_ROW_IS[reading.layout]}. Columns: {columns}."
 
 
 def with_warnings(document: Document, warnings: Sequence[str]) -> Document:
@@ -39,3 +50,38 @@ def with_warnings(document: Document, warnings: Sequence[str]) -> Document:
     first, *others = (f"Warning: {warning}" for warning in warnings)
     blocks = [*others, document.headline, *document.blocks]
     return replace(document, headline=first, blocks=blocks, warnings=warnings)
+
+
+def describe(result: Preview) -> Document:
+    def row(fault: Fault) -> list[str]:
+        no_end = "not recorded" if result.layout == "failures" else "still down"
+        return [
+            fault.place,
+            fault.unit or f"all of rack {fault.rack}",
+            fault.start or "before the record",
+            fault.end or no_end,
+            "–" if fault.hours is None else short_duration(fault.hours),
+            "planned" if fault.planned else "fault",
+            fault.cause[:40],
+        ]
+
+    skipped = "; ".join(f"{count:,} ({why})" for why, count in result.skipped.items())
+    header = ["From", "Unit", "Start", "End", "Length", "Kind", "Cause"]
+    document = Document(
+        headline=(
+            f"{clean(result.source)}: the first {len(result.faults):,} of {result.total:,} faults "
+            f"and planned stops, read from {words.count(result.rows, 'row')}."
+        ),
+        blocks=[
+            f"{columns_used(result)} Skipped: {skipped or 'none'}.",
+            Table("", header, [row(fault) for fault in result.faults]),
+        ],
+        notes=result.notes,
+        data=export.plain(result),
+        records=[export.flat(fault) for fault in result.faults],
+    )
+    return with_warnings(document, result.warnings)
+
+
+def draw(result: Preview) -> NoReturn:
+    raise InputError("a preview has no figure; plot the result of `fit` or `replay`")

@@ -1,0 +1,1 @@
+"""From rows to spans of downtime, for each thing that a row can stand for."""

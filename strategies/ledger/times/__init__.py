@@ -1,0 +1,1 @@
+"""Times and durations as ledgers write them."""
