@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from strategies.arrays import Floats, Ints
 from strategies.model.supply.blocks import Supply
-from strategies.search import scan
+from strategies.search import scan, storm_table
 from strategies.search.branch_and_bound import maximize
 from strategies.search.layouts import Layout
 from strategies.search.objectives import Objective
@@ -103,6 +103,8 @@ def _in_each_cell(layout: Layout, reserves: Ints) -> tuple[Ints, Floats]:
     """The best reserve in each cell, and its ln CETT."""
     if scan.suits(layout, reserves):
         return scan.best_reserves(layout, reserves)
+    if storm_table.suits(layout):
+        return storm_table.best_reserves(layout, reserves)
     found = [_in_chunk(layout, supply, reserves) for supply in layout.supply.chunks()]
     index, log_cett = (
         np.concatenate(parts).reshape(layout.zone.inputs.shape)

@@ -13,7 +13,7 @@ from strategies.arrays import Floats, Ints
 from strategies.model.supply import sparse
 from strategies.model.supply.conditions import Conditions
 from strategies.model.supply.levels import Level, Levels, levels_of
-from strategies.model.supply.storm import storm_conditions
+from strategies.model.supply.storm import equivalent_tray_rate, storm_conditions
 from strategies.model.zone import Zone
 
 Solver = Literal["sparse", "closed-form"]
@@ -67,17 +67,19 @@ class Supply:
         return np.ascontiguousarray(table[:, : np.flatnonzero(table.any(axis=0))[-1] + 1])
 
     @cached_property
-    def _log_cdf(self) -> Floats:
-        """Summed from whichever tail is smaller, so that both keep their digits."""
-        below, above = np.cumsum(self.down, axis=1), np.zeros_like(self.down)
-        above[:, :-1] = np.cumsum(self.down[:, :0:-1], axis=1)[:, ::-1]
-        with np.errstate(divide="ignore"):
-            return np.where(above < 0.5, np.log1p(-np.minimum(above, 0.5)), np.log(below))
+    def _tails(self) -> tuple[Floats, Floats]:
+        """P(at most n down) and P(more than n). Each is summed from its own end, for its digits."""
+        above = np.zeros_like(self.down)
+        np.cumsum(self.down[:, :0:-1], axis=1, out=above[:, ::-1][:, 1:])
+        return np.cumsum(self.down, axis=1), above
 
     def log_covered(self, reserves: Ints, cells: Ints | None = None) -> Floats:
         """ln P(a zone has no more blocks down than its reserve), with a column for each reserve."""
-        columns = np.minimum(reserves, self._log_cdf.shape[1] - 1)
-        return self._log_cdf[slice(None) if cells is None else cells[:, None], columns]
+        rows = slice(None) if cells is None else cells[:, None]
+        columns = np.minimum(reserves, self.down.shape[1] - 1)
+        below, above = (tail[rows, columns] for tail in self._tails)
+        with np.errstate(divide="ignore"):
+            return np.where(above < 0.5, np.log1p(-np.minimum(above, 0.5)), np.log(below))
 
     @cached_property
     def by_phase(self) -> tuple[Supply, ...]:
@@ -91,9 +93,12 @@ class Supply:
         """The conditions of a zone that has storms, and a supply with a cell for each."""
         conditions = storm_conditions(self.zone)
         zone = self.zone.take(conditions.cell)
+        assert zone.inputs.storm is not None
+        calm, stormy = zone.inputs.storm.tray_rates(zone.inputs.tray_rate)
+        interrupting = np.where(conditions.regime[:, None], stormy, calm)
         equivalent, met = (
             replace(zone, inputs=zone.inputs.while_at(rate))
-            for rate in (conditions.equivalent_tray_rate, conditions.tray_rate)
+            for rate in (equivalent_tray_rate(zone, conditions.chance_out), interrupting)
         )
         return conditions, _View(Supply(equivalent, self.solver), met, None)
 

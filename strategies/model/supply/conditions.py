@@ -7,7 +7,7 @@ weighted steady states therefore stand for all of time, and the rest of the mode
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -23,10 +23,10 @@ class Conditions:
     """The cell that each belongs to, in rising order."""
     weight: Floats
     """Its share of its cell's time."""
-    tray_rate: Floats
-    """The rate at which trays are failing, and so interrupting the job."""
-    equivalent_tray_rate: Floats
-    """The constant rate that would keep as many blocks out as there are in this condition."""
+    regime: Ints
+    """0 in calm and 1 in a storm, which sets the rate at which trays interrupt the job."""
+    chance_out: Floats
+    """Each block's chance of being out for its trays."""
 
     @cached_property
     def _firsts(self) -> Ints:
@@ -46,11 +46,10 @@ class Conditions:
     def take(self, cells: Ints) -> tuple[Conditions, Ints]:
         """The conditions of some cells, given in rising order; and their rows in this list."""
         rows = np.flatnonzero(np.isin(self.cell, cells, kind="table"))
-        taken = replace(
-            self,
+        taken = Conditions(
             cell=np.searchsorted(cells, self.cell[rows]),
             weight=self.weight[rows],
-            tray_rate=self.tray_rate[rows],
-            equivalent_tray_rate=self.equivalent_tray_rate[rows],
+            regime=self.regime[rows],
+            chance_out=self.chance_out[rows],
         )
         return taken, rows

@@ -21,11 +21,11 @@ from strategies.model.zone import Zone
 
 MOST_POINTS = 400
 _NEGLIGIBLE_WEIGHT = 1e-22
-_MATRIX_ENTRIES = 2_000_000
+_FEW_RULES = 16
 
 
 class _Block(NamedTuple):
-    """A block's chain under batch repair. Arrays have a column for each cell."""
+    """A block's chain under batch repair."""
 
     at_risk: list[Floats]
     """The trays whose failure adds one more failed tray, from none failed up to the last spare."""
@@ -36,18 +36,36 @@ class _Block(NamedTuple):
         steps = (1 / (1 + self.repair_rate / (trays * tray_rate)) for trays in self.at_risk)
         return np.asarray(math.prod(steps))
 
-    def rate_for(self, chance_out: Floats) -> Floats:
-        """The inverse of `chance_out`, by Newton's method on the logarithm of the rate."""
-        target = np.log(np.clip(chance_out, 1e-300, 1 - 1e-15))
-        typical = np.exp(sum(map(np.log, self.at_risk)) / len(self.at_risk))
-        rate: Floats = self.repair_rate / typical / np.expm1(-target / len(self.at_risk))
-        for _ in range(50 if len(self.at_risk) > 1 else 0):
-            odds = [self.repair_rate / (trays * rate) for trays in self.at_risk]
-            step = (target + sum(map(np.log1p, odds))) / sum(o / (1 + o) for o in odds)
-            rate = rate * np.exp(step)
-            if np.abs(step).max() < 1e-7:  # The next step would be about the square of this one.
-                break
-        return rate
+
+def _block(zone: Zone) -> _Block:
+    """One kind of repair stands for tickets and automatic repairs together.
+
+    Its length is that of the repair which a down block is likely to be in, and it follows only as
+    many first failures as keep the mean downtime. With one kind of repair, this is that kind.
+    """
+    inputs = zone.inputs
+    kinds = (
+        (inputs.automatic_share, inputs.automatic_mttr_h),
+        (1 - inputs.automatic_share, inputs.mttr_h),
+    )
+    mean, square = (np.asarray(sum(p * hours**n for p, hours in kinds)) for n in (1, 2))
+    others = (np.array([float(zone.trays - n)]) for n in range(1, zone.spare_trays + 1))
+    return _Block([zone.trays * mean**2 / square, *others], mean / square)
+
+
+def equivalent_tray_rate(zone: Zone, chance_out: Floats) -> Floats:
+    """The constant rate that keeps a block out with this chance, by Newton's method on its log."""
+    at_risk, repair_rate = _block(zone)
+    target = np.log(np.clip(chance_out, 1e-300, 1 - 1e-15))
+    typical = np.exp(sum(map(np.log, at_risk)) / len(at_risk))
+    rate: Floats = repair_rate / typical / np.expm1(-target / len(at_risk))
+    for _ in range(50 if zone.spare_trays else 0):
+        odds = [repair_rate / (trays * rate) for trays in at_risk]
+        step = (target + sum(map(np.log1p, odds))) / sum(o / (1 + o) for o in odds)
+        rate = rate * np.exp(step)
+        if np.abs(step).max() < 1e-7:  # The next step would be about the square of this one.
+            break
+    return rate
 
 
 def storm_conditions(zone: Zone) -> Conditions:
@@ -55,19 +73,14 @@ def storm_conditions(zone: Zone) -> Conditions:
     inputs, storm = zone.inputs, zone.inputs.storm
     assert storm is not None
 
-    def per_cell(values: Floats) -> Floats:
-        return np.broadcast_to(values, (inputs.size, 1))[:, 0]
-
-    # Arrays of two rows hold the calm and then the storm.
-    share, length_h = per_cell(np.maximum(storm.share, 1e-15)), per_cell(storm.lasts_h)
-    rates = np.stack([per_cell(rate) for rate in storm.tray_rates(inputs.tray_rate)])
-    shares, leaving = np.stack([1 - share, share]), np.stack([share / (1 - share), share**0])
-    thinning, repair_h = map(per_cell, _slow_repairs(zone))
-    at_risk = [np.full(inputs.size, zone.trays - n, float) for n in range(zone.spare_trays + 1)]
-    block = _Block([at_risk[0] * thinning, *at_risk[1:]], 1 / repair_h)
+    # An array's first axis, where it has three, holds the calm and then the storm.
+    share = np.broadcast_to(np.maximum(storm.share, 1e-15), (inputs.size, 1))
+    rates = np.stack([rate + 0 * share for rate in storm.tray_rates(inputs.tray_rate)])
+    shares, block = np.stack([1 - share, share]), _block(zone)
+    leaving = shares[::-1] / (shares[0] * storm.lasts_h)
 
     low, high = block.chance_out(np.maximum(rates, TINY))
-    mean, square = _moments(block, rates, shares, leaving / length_h)
+    mean, square = _moments(block, rates, shares, leaving)
     span = np.maximum(high - low, TINY)
     middle = np.clip((mean - low) / span, 1e-15, 1 - 1e-15)
     largest = middle * (1 - middle)
@@ -82,29 +95,12 @@ def storm_conditions(zone: Zone) -> Conditions:
 
     law, position, weight = _rules(a.T.ravel(), b.T.ravel(), points.T.ravel())
     cell, regime = np.divmod(law, 2)
-    out = low[cell] + span[cell] * position
-    own = _Block([trays[cell] for trays in block.at_risk], block.repair_rate[cell])
     return Conditions(
         cell=cell,
-        weight=(weight * shares[regime, cell])[:, None],
-        tray_rate=rates[regime, cell, None],
-        equivalent_tray_rate=np.clip(own.rate_for(out), *rates[:, cell])[:, None],
+        weight=weight[:, None] * shares[regime, cell],
+        regime=regime,
+        chance_out=np.minimum(low[cell] + span[cell] * position[:, None], 1),
     )
-
-
-def _slow_repairs(zone: Zone) -> tuple[Floats, Floats]:
-    """One kind of repair that stands for tickets and automatic repairs: its share, and its hours.
-
-    Its length is that of the repair which a down block is likely to be in, and its share keeps the
-    mean downtime. With one kind of repair, this is that kind.
-    """
-    inputs = zone.inputs
-    kinds = (
-        (inputs.automatic_share, inputs.automatic_mttr_h),
-        (1 - inputs.automatic_share, inputs.mttr_h),
-    )
-    mean, square = (np.asarray(sum(p * hours**n for p, hours in kinds)) for n in (1, 2))
-    return mean**2 / square, square / mean
 
 
 def _moments(
@@ -158,8 +154,9 @@ def _rules(a: Floats, b: Floats, points: Ints) -> tuple[Ints, Floats, Floats]:
     position, weight = np.empty(len(law)), np.empty(len(law))
     for count in np.unique(points).tolist():
         alike = np.flatnonzero(points == count)
-        for some in np.array_split(alike, 1 + len(alike) * count**2 // _MATRIX_ENTRIES):
-            places = firsts[some, None] + np.arange(count)
-            position[places], weight[places] = beta_rule(a[some], b[some], count)
+        places = firsts[alike, None] + np.arange(count)
+        position[places], weight[places] = beta_rule(
+            a[alike], b[alike], count, many=len(a) > _FEW_RULES
+        )
     kept = weight > _NEGLIGIBLE_WEIGHT
     return law[kept], position[kept], weight[kept]
