@@ -13,6 +13,7 @@ from strategies.ledger.checks import Check, Offenders
 from strategies.ledger.intervals import Spans
 from strategies.ledger.rates import Dispersion, Interval, Rates, dispersion, fleet_rates
 from strategies.ledger.records import Fleet, Ledger, Reading
+from strategies.ledger.storm_fit import StormFit, fit_storm, steady_model
 from strategies.result import Result
 
 MOST_CAUSES = 50
@@ -67,6 +68,11 @@ class Fit(Result):
         Whether the record behaves as the models assume.
     offenders : Offenders
         Units that fail too often for chance.
+    storm : StormFit or None
+        The equivalent storm, if more units were down together than chance explains.
+    scenario_mttr_h : float or None
+        The MTTR that a scenario takes. It is above `mttr_h` if units that were already down when
+        the window opened hold much of the downtime.
     notes : tuple of str
         What was assumed in reading the record.
     warnings : tuple of str
@@ -98,6 +104,8 @@ class Fit(Result):
     repair_shapes: tuple[distributions.RepairShape, ...]
     checks: tuple[Check, ...]
     offenders: Offenders
+    storm: StormFit | None = None
+    scenario_mttr_h: float | None = None
     notes: tuple[str, ...]
     warnings: tuple[str, ...] = ()
 
@@ -137,6 +145,7 @@ def fit(ledger: Ledger, *, period_h: float | None = None) -> Fit:
             pairwise(edges.tolist()), fleet.up_hours(edges).tolist(), strict=True
         )
     ]
+    steady = steady_model(fleet, 0, fleet.hours)
     return Fit(
         ledger=ledger.reading,
         failures=overall.failures,
@@ -172,6 +181,8 @@ def fit(ledger: Ledger, *, period_h: float | None = None) -> Fit:
             checks.ageing(weibull, len(failures)),
         ),
         offenders=checks.offenders(fleet),
+        storm=fit_storm(fleet, 0, fleet.hours),
+        scenario_mttr_h=steady.mttr_h if steady else None,
         notes=ledger.notes,
         warnings=ledger.warnings,
     )

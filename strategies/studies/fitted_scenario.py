@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+from operator import attrgetter
 from pathlib import Path
 
 import tomli_w
@@ -12,6 +14,8 @@ from strategies.ledger.rates import Interval
 from strategies.scenario.loading import ScenarioSource, load_scenario
 from strategies.scenario.schema import Scenario
 from strategies.studies.fit import Fit
+
+_IN_THE_RECORD = "outages of racks and larger domains in the window are already among the units'"
 
 
 def write_fitted_scenario(
@@ -51,7 +55,6 @@ def write_fitted_scenario(
     scenario = fitted_scenario(result, load_scenario(base))
     if base == "starter":
         guessed = ["cluster", "recovery", "performance"]
-        guessed += [] if result.racks and result.racks.mtbf_h else ["failures.rack_mtbf"]
         guessed += [] if result.repairs_recorded else ["repair"]
         scenario = load_scenario(scenario, {"placeholders": guessed})
     ledger = result.ledger
@@ -67,30 +70,92 @@ def write_fitted_scenario(
 
 
 def fitted_scenario(result: Fit, base: Scenario) -> Scenario:
+    """The one scenario that a record stands for. Applying it twice changes nothing more.
+
+    The record takes the place of all that `base` says about how hardware fails and returns.
+    Software faults take no unit out, so no record of outages holds them, and they are kept.
+    `base_changes` says the same to the user.
+    """
     if not result.mtbf_h or (result.repairs_recorded and not result.mttr_h):
         raise InputError(
             f"{result.ledger.source}: a scenario needs a failure and a finished repair that took "
             "some time; widen the window"
         )
-    changes: dict[str, object] = {
-        "failures.tray_part": None,
-        "failures.tray_mtbf": _range(result.mtbf_h, result.mtbf_widened_interval_h),
-    }
-    if result.mttr_h:
-        changes["repair.automatic"] = None
-        changes["repair.mttr"] = _range(result.mttr_h, result.mttr_interval_h)
+    changes: dict[str, object] = dict.fromkeys(_dropped(result, base))
+    changes["failures.tray_mtbf"] = _range(result.mtbf_h, result.mtbf_widened_interval_h)
+    changes["failures.rack_mtbf"] = "never"
     if (racks := result.racks) and racks.mtbf_h:
-        changes["failures.rack_part"] = None
         changes["failures.rack_mtbf"] = _range(racks.mtbf_h, racks.mtbf_widened_interval_h)
-        if racks.mttr_h:
-            changes["repair.rack_mttr"] = _range(racks.mttr_h, racks.mttr_interval_h)
-            changes["model"] = "refined"
-    elif base.model == "paper":
-        changes["repair.rack_mttr"] = None
-    shape = next((s.repair_time for s in result.repair_shapes if s.repair_time), None)
-    if shape and shape["shape"] != "exponential":
-        changes["simulation.repair_time"] = shape
+    if result.mttr_h:
+        changes |= _repairs(result, result.mttr_h, base)
+    if storm := result.storm:
+        lasts = f"{storm.lasts_h:g} h"
+        changes["failures.storm"] = {"share": storm.share, "lasts": lasts, "factor": storm.factor}
+    if storm or changes.get("repair.rack_mttr"):
+        changes["model"] = "refined"
     return load_scenario(base, changes)
+
+
+def base_changes(result: Fit, base: Scenario) -> list[str]:
+    """What `fitted_scenario` drops from `base`, changes or keeps, beside the rates, in words."""
+    fitted, reasons = fitted_scenario(result, base), _dropped(result, base)
+    if base.failures.rack_mtbf != math.inf and fitted.failures.rack_mtbf == math.inf:
+        reasons = {"failures.rack_mtbf": _IN_THE_RECORD, **reasons}
+    said = [
+        f"Dropped {', '.join(key for key in reasons if reasons[key] == reason)}: {reason}."
+        for reason in dict.fromkeys(reasons.values())
+    ]
+    if fitted.repair.discipline != base.repair.discipline:
+        said.append(
+            'Set repair.discipline = "independent": the MTTR is that of each unit, on its own.'
+        )
+    if fitted.model != base.model:
+        needs = "a storm" if result.storm else "a rack's own repair time"
+        said.append(f'Set model = "refined": the paper\'s model cannot hold {needs}.')
+    if base.failures.job_mtbf != math.inf:
+        said.append(
+            "Kept failures.job_mtbf: software faults take no unit out, so are not recorded."
+        )
+    if not result.repairs_recorded:
+        kept = "[repair] and [failures.storm]" if base.failures.storm else "[repair]"
+        said.append(f"The record has no repair times, so the scenario keeps its own {kept}.")
+    return said
+
+
+def _dropped(result: Fit, base: Scenario) -> dict[str, str]:
+    """The keys of `base` that would count again what the record holds, each with its reason."""
+    measured = "the record's own rates take their place"
+    reasons = {
+        "failures.domain": _IN_THE_RECORD,
+        "failures.tray_part": measured,
+        "failures.rack_part": measured,
+        "failures.phase": "the fitted rate is that of the recorded time, whatever its phase",
+    }
+    if result.repairs_recorded:
+        timed = "recorded repair times already include waiting and automatic repairs"
+        reasons |= {"repair.crews": timed, "repair.automatic": timed}
+        if not result.storm:
+            reasons["failures.storm"] = "the record is no burstier than chance"
+    return {key: why for key, why in reasons.items() if attrgetter(key)(base)}
+
+
+def _repairs(result: Fit, mttr_h: float, base: Scenario) -> dict[str, object]:
+    scale = (result.scenario_mttr_h or mttr_h) / mttr_h
+    low, high = result.mttr_interval_h
+    changes: dict[str, object] = {
+        "repair.mttr": _range(mttr_h * scale, (low * scale, high * scale)),
+        "repair.rack_mttr": None,
+        "repair.discipline": "independent",
+    }
+    if (racks := result.racks) and racks.mttr_h:
+        changes["repair.rack_mttr"] = _range(racks.mttr_h, racks.mttr_interval_h)
+    elif racks and racks.mtbf_h:
+        # No rack's repair both ended and took time, so there is only a lower bound.
+        changes["repair.rack_mttr"] = f"{max(racks.mttr_interval_h[0], 1 / 3600):.6g} h"
+    shape = next((s.repair_time for s in result.repair_shapes if s.repair_time), None)
+    if shape and (shape["shape"] != "exponential" or base.simulation):
+        changes["simulation.repair_time"] = shape
+    return changes
 
 
 def _range(value: float, interval: Interval) -> dict[str, str]:

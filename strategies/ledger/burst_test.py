@@ -1,0 +1,90 @@
+"""Were more units down together than chance would make? A Monte Carlo test.
+
+Under the null hypothesis failures start at independent times, in proportion to the units in
+service, and each repair time is independent of the rest. The record is therefore compared with
+copies of itself in which every failure starts at a random time and keeps its own repair time. That
+assumes no shape of repair times, and the copies share the record's growth and its empty start.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.random import Generator
+
+from strategies.arrays import Floats
+from strategies.ledger.records import Fleet
+
+LEVEL = 0.04
+LEAST_RATIO = 1.2
+"""A smaller excess of variance widens the spread by under a tenth, and is not worth a storm."""
+FEWEST_FAILURES = 10
+_COPIES, _FEWEST_COPIES = 199, 49
+_MOST_SHUFFLED = 10_000_000
+_MOMENTS = 8192
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Burstiness:
+    """How many times more the units down vary than by chance, and how often chance does as much."""
+
+    variance_ratio: float
+    p_value: float
+
+    @property
+    def significant(self) -> bool:
+        return self.p_value <= LEVEL and self.variance_ratio >= LEAST_RATIO
+
+
+def burstiness(fleet: Fleet, first_h: float, last_h: float) -> Burstiness | None:
+    """Test a stretch of the record, using nothing after it. None if there is too little to test."""
+    failures = fleet.failures[(fleet.failures.start >= first_h) & (fleet.failures.start < last_h)]
+    hours, ended = failures.hours_within(first_h, last_h), failures.end <= last_h
+    if np.count_nonzero(hours) < FEWEST_FAILURES:
+        return None
+    edges = np.linspace(first_h, last_h, _MOMENTS + 1)
+    served = np.r_[0, np.cumsum(fleet.size.integral(edges))]
+
+    def mean_down(start: Floats, length: Floats) -> Floats:
+        """The exact mean of the units down between each edge and the next."""
+        times = np.minimum(np.r_[start, start + length], last_h)
+        step, past = np.divmod((times - first_h) / (edges[1] - first_h), 1)
+        sign, at = np.repeat([1.0, -1.0], len(start)), step.astype(np.int64)
+        changes = np.bincount(at, sign * (1 - past), _MOMENTS + 2)
+        changes += np.bincount(at + 1, sign * past, _MOMENTS + 2)
+        return np.cumsum(changes[:_MOMENTS], dtype=np.float64)
+
+    rng, repairs = np.random.default_rng(0), _Repairs(hours, ended)
+    count = min(_COPIES, max(_FEWEST_COPIES, _MOST_SHUFFLED // len(hours)))
+    down = np.empty((count + 1, _MOMENTS))
+    down[0] = mean_down(failures.start, np.where(ended, hours, np.inf))
+    for copy in down[1:]:
+        starts = np.interp(np.sort(rng.random(len(hours))) * served[-1], served, edges)
+        copy[:] = mean_down(starts, rng.permutation(repairs.completed(rng)))
+
+    # Each is measured from the course that they have in common, scaled to its own level.
+    usual = down.mean(axis=0)
+    variance = ((down - np.outer(down @ usual / (usual @ usual), usual)) ** 2).mean(axis=1)
+    # A unit that is down cannot fail, which narrows the record's spread but not that of the copies.
+    variance[0] /= max(1 - fleet.down.integral(edges).sum() / served[-1], 0.05)
+    return Burstiness(
+        variance_ratio=float(variance[0] / max(variance[1:].mean(), 1e-300)),
+        p_value=float(np.mean(variance >= variance[0])),
+    )
+
+
+class _Repairs:
+    """Repair times, in which each open one is completed from the Kaplan-Meier curve beyond it."""
+
+    def __init__(self, hours: Floats, ended: np.ndarray) -> None:
+        order = np.lexsort((~ended, hours))
+        self.hours, self.open = hours[order], ~ended[order]
+        self.survival = np.cumprod(1 - ended[order] / np.arange(len(hours), 0, -1))
+
+    def completed(self, rng: Generator) -> Floats:
+        """A repair that outlasts every finished one never ends."""
+        level = self.survival[self.open] * rng.random(self.open.sum())
+        hours = self.hours.copy()
+        hours[self.open] = np.r_[self.hours, np.inf][np.searchsorted(-self.survival, -level)]
+        return hours

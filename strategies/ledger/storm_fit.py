@@ -1,0 +1,147 @@
+"""The equivalent storm: the one with which the model keeps as many units down as a record did.
+
+It is fitted to the distribution of units down, and not to the times of failures, so it also stands
+for repair backlogs and for batches of failures. docs/fitting.md describes the method.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, field, replace
+from itertools import product
+
+import numpy as np
+from scipy import optimize, special
+
+from strategies.arrays import Floats, Ints
+from strategies.ledger.burst_test import Burstiness, burstiness
+from strategies.ledger.rates import rates
+from strategies.ledger.records import Fleet
+from strategies.ledger.units_down import UnitsDown, fleet_sizes, storm_inputs
+from strategies.result import NOT_IN_JSON
+
+MOST_SHARE, MOST_FACTOR = 0.5, 10_000.0
+_LEAST_SHARE, _LEAST_FACTOR, _SHORTEST_H = 1e-5, 1.05, 0.25
+_LEAST_VARIANCE = 0.002
+_LEVELS = 48
+_STARTS, _MOST_STEPS = 3, 25
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class StormFit:
+    """An equivalent storm, as `[failures.storm]` takes it, and the evidence for it."""
+
+    share: float
+    lasts_h: float
+    factor: float
+    variance_ratio: float
+    """How many times more the units down varied than they would by chance."""
+    p_value: float
+    _fleet: UnitsDown = field(repr=False, metadata=NOT_IN_JSON)
+
+    def blocked(self, spares: Ints) -> Floats:
+        """The modelled share of the time with more units down than each number of spares."""
+        return self._fleet.blocked(spares, storm_inputs(self.share, self.lasts_h, self.factor))
+
+    def shares(self) -> Floats:
+        """The modelled share of the time with 0, 1, 2 … units down, up to all but 1e-9 of it."""
+        most = 16
+        while self.blocked(np.array([most])).item() > 1e-9:
+            most += most // 2
+        return -np.diff(self.blocked(np.arange(min(most, max(self._fleet.sizes)) + 1)), prepend=1)
+
+
+def fit_storm(fleet: Fleet, first_h: float, last_h: float) -> StormFit | None:
+    """The equivalent storm of a stretch of a record, or None if it is no burstier than chance."""
+    return storm_for(fleet, first_h, last_h, burstiness(fleet, first_h, last_h))
+
+
+def storm_for(
+    fleet: Fleet, first_h: float, last_h: float, test: Burstiness | None
+) -> StormFit | None:
+    """The same as `fit_storm`, for a caller that has already made the test."""
+    model = steady_model(fleet, first_h, last_h)
+    if model is None or test is None or not test.significant:
+        return None
+    shares = fleet.down.shares(first_h, last_h)
+    mean, deviation = _mean_and_deviation(shares)
+    if model.mean > mean + deviation / 2:
+        # Open repairs put the steady state above the record. A storm must not make up for that.
+        model = _with_mean(model, mean)
+    share, lasts_h, factor = _closest_storm(model, shares, last_h - first_h)
+    return StormFit(
+        share=share,
+        lasts_h=lasts_h,
+        factor=factor,
+        variance_ratio=test.variance_ratio,
+        p_value=test.p_value,
+        _fleet=model,
+    )
+
+
+def steady_model(fleet: Fleet, first_h: float, last_h: float) -> UnitsDown | None:
+    """The fleet at the MTBF and MTTR of a stretch, or None if the stretch gives no estimates.
+
+    The MTTR leaves out units that were already down at the start. If they keep noticeably more
+    down than it explains, it is raised until the mean of the units down is the recorded one.
+    """
+    failures = fleet.failures[(fleet.failures.start >= first_h) & (fleet.failures.start < last_h)]
+    found = rates(failures, fleet.up_hours(np.array([first_h, last_h])).item(), last_h)
+    if not (fleet.repairs_recorded and found.mtbf_h and found.mttr_h):
+        return None
+    sizes, size_shares = fleet_sizes(fleet, first_h, last_h)
+    model = UnitsDown(
+        mtbf_h=found.mtbf_h, mttr_h=found.mttr_h, sizes=sizes, size_shares=size_shares
+    )
+    mean, deviation = _mean_and_deviation(fleet.down.shares(first_h, last_h))
+    earlier = fleet.outages[fleet.outages.start < first_h].hours_within(first_h, last_h).sum()
+    unexplained = min(mean - model.mean, earlier / (last_h - first_h))
+    return _with_mean(model, mean) if unexplained > deviation / 2 else model
+
+
+def blocked_shares(shares: Floats) -> Floats:
+    """The share of the time above each count, from the share of the time at each."""
+    return np.concatenate([np.cumsum(shares[:0:-1])[::-1], [0.0]])
+
+
+def _mean_and_deviation(shares: Floats) -> tuple[float, float]:
+    counts = np.arange(len(shares))
+    mean = float(shares @ counts)
+    return mean, math.sqrt(shares @ (counts - mean) ** 2)
+
+
+def _with_mean(model: UnitsDown, mean: float) -> UnitsDown:
+    return replace(model, mttr_h=model.mtbf_h * mean / max(model.units - mean, 1e-3))
+
+
+def _closest_storm(model: UnitsDown, shares: Floats, hours: float) -> tuple[float, float, float]:
+    """The share, length and factor that minimise a weighted distance between the distributions.
+
+    The weights are those of the Anderson-Darling statistic, with a floor, so that the tails count.
+    """
+    recorded = np.r_[blocked_shares(shares), np.zeros(len(shares) + 1)]
+    quantiles = np.searchsorted(-recorded, -special.expit(np.linspace(-7, 7, _LEVELS)))
+    evenly = np.linspace(0, len(recorded) - 1, _LEVELS // 2).astype(np.int64)
+    spares = np.unique(np.r_[quantiles, evenly])
+    wanted = recorded[spares]
+    weight = np.sqrt(np.gradient(spares) / np.maximum(wanted * (1 - wanted), _LEAST_VARIANCE))
+
+    def misfit(logs: Floats) -> Floats:
+        return np.asarray(weight * (model.blocked(spares, storm_inputs(*np.exp(logs))) - wanted))
+
+    low = np.log([_LEAST_SHARE, min(_SHORTEST_H, model.mttr_h, hours / 100), _LEAST_FACTOR])
+    high = np.log([MOST_SHARE, hours, MOST_FACTOR])
+    # The search starts from storms that add a small, a middling or a large part to the calm rate.
+    grid = [
+        np.clip(np.log([share, repairs * model.mttr_h, 1 + added / share]), low, high)
+        for share, repairs, added in product((0.003, 0.04, 0.3), (0.1, 1, 10), (0.1, 0.5, 3))
+    ]
+    grid.sort(key=lambda logs: float(np.sum(misfit(logs) ** 2)))
+    fits = [
+        optimize.least_squares(
+            misfit, start, bounds=(low, high), diff_step=[1e-4] * 3, ftol=1e-3, max_nfev=_MOST_STEPS
+        )
+        for start in grid[:_STARTS]
+    ]
+    share, lasts_h, factor = (float(f"{v:.4g}") for v in np.exp(min(fits, key=lambda f: f.cost).x))
+    return share, lasts_h, factor
