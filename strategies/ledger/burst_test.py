@@ -20,9 +20,10 @@ LEVEL = 0.04
 LEAST_RATIO = 1.2
 """A smaller excess of variance widens the spread by under a tenth, and is not worth a storm."""
 FEWEST_FAILURES = 10
-_COPIES, _FEWEST_COPIES = 199, 49
-_MOST_SHUFFLED = 10_000_000
-_MOMENTS = 8192
+_COPIES, _FEWEST_COPIES, _MOST_SHUFFLED = 199, 49, 5_000_000
+_FIRST_COPIES, _HOPELESS = 24, 0.2
+"""The test stops after the first copies if their p-value is already above this."""
+_FEWEST_STEPS, _MOST_STEPS = 512, 8192
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -43,7 +44,8 @@ def burstiness(fleet: Fleet, first_h: float, last_h: float) -> Burstiness | None
     hours, ended = failures.hours_within(first_h, last_h), failures.end <= last_h
     if np.count_nonzero(hours) < FEWEST_FAILURES:
         return None
-    edges = np.linspace(first_h, last_h, _MOMENTS + 1)
+    steps = min(max(2 * len(hours), _FEWEST_STEPS), _MOST_STEPS)
+    edges = np.linspace(first_h, last_h, steps + 1)
     served = np.r_[0, np.cumsum(fleet.size.integral(edges))]
 
     def mean_down(start: Floats, length: Floats) -> Floats:
@@ -51,23 +53,33 @@ def burstiness(fleet: Fleet, first_h: float, last_h: float) -> Burstiness | None
         times = np.minimum(np.r_[start, start + length], last_h)
         step, past = np.divmod((times - first_h) / (edges[1] - first_h), 1)
         sign, at = np.repeat([1.0, -1.0], len(start)), step.astype(np.int64)
-        changes = np.bincount(at, sign * (1 - past), _MOMENTS + 2)
-        changes += np.bincount(at + 1, sign * past, _MOMENTS + 2)
-        return np.cumsum(changes[:_MOMENTS], dtype=np.float64)
+        changes = np.bincount(at, sign * (1 - past), steps + 2)
+        changes += np.bincount(at + 1, sign * past, steps + 2)
+        return np.cumsum(changes[:steps], dtype=np.float64)
+
+    def shuffled() -> Floats:
+        starts = np.interp(np.sort(rng.random(len(hours))) * served[-1], served, edges)
+        return mean_down(starts, rng.permutation(repairs.completed(rng)))
 
     rng, repairs = np.random.default_rng(0), _Repairs(hours, ended)
+    up_share = max(1 - fleet.down.integral(edges).sum() / served[-1], 0.05)
+    down = [mean_down(failures.start, np.where(ended, hours, np.inf))]
+    down += [shuffled() for _ in range(_FIRST_COPIES)]
+    first = _compared(np.array(down), up_share)
+    if first.p_value > _HOPELESS:
+        return first
     count = min(_COPIES, max(_FEWEST_COPIES, _MOST_SHUFFLED // len(hours)))
-    down = np.empty((count + 1, _MOMENTS))
-    down[0] = mean_down(failures.start, np.where(ended, hours, np.inf))
-    for copy in down[1:]:
-        starts = np.interp(np.sort(rng.random(len(hours))) * served[-1], served, edges)
-        copy[:] = mean_down(starts, rng.permutation(repairs.completed(rng)))
+    down += [shuffled() for _ in range(count - _FIRST_COPIES)]
+    return _compared(np.array(down), up_share)
 
+
+def _compared(down: Floats, up_share: float) -> Burstiness:
+    """Rank the first row, which is the record, among all the rows by its variance over time."""
     # Each is measured from the course that they have in common, scaled to its own level.
     usual = down.mean(axis=0)
     variance = ((down - np.outer(down @ usual / (usual @ usual), usual)) ** 2).mean(axis=1)
     # A unit that is down cannot fail, which narrows the record's spread but not that of the copies.
-    variance[0] /= max(1 - fleet.down.integral(edges).sum() / served[-1], 0.05)
+    variance[0] /= up_share
     return Burstiness(
         variance_ratio=float(variance[0] / max(variance[1:].mean(), 1e-300)),
         p_value=float(np.mean(variance >= variance[0])),
