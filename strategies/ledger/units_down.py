@@ -38,11 +38,10 @@ class UnitsDown:
 
     def blocked(self, spares: Ints, storm: StormInputs | None = None) -> Floats:
         """The share of the time with more units down than each number of spares."""
-        weight, rate = np.ones(1), np.array([1 / self.mtbf_h])
+        weight, chance = np.ones(1), np.array([[self.mttr_h / (self.mtbf_h + self.mttr_h)]])
         if storm:
             conditions = storm_conditions(self._zone(storm))
-            weight, rate = conditions.weight[:, 0], conditions.equivalent_tray_rate[:, 0]
-        chance = (rate / (rate + 1 / self.mttr_h))[:, None]
+            weight, chance = conditions.weight[:, 0], conditions.chance_out
         tails = [weight @ special.bdtrc(np.minimum(spares, n), n, chance) for n in self.sizes]
         return np.asarray(np.clip(np.dot(self.size_shares, tails), 0, 1))
 
