@@ -33,6 +33,7 @@ class Note(StrEnum):
     CREWS_NOT_CHARGED = "crews_not_charged"
     NO_GPU_SPEED = "no_gpu_speed"
     SHAPES_NOT_MODELLED = "shapes_not_modelled"
+    RESIZED = "resized"
     FALLING_HAZARD = "falling_hazard"
     LONGEST_PHASE_ONLY = "longest_phase_only"
 

@@ -40,8 +40,13 @@ def of_scenario(scenario: Scenario) -> list[str]:
         )
     if scenario.repair.automatic and scenario.repair.rack_mttr is None:
         found.append("Racks are never repaired automatically: they take repair.mttr, a ticket's.")
-    if scenario.simulation:
+    if scenario.simulation and scenario.simulation.given:
         found.append("Times are exponential here; only `sparing simulate` uses [simulation].")
+    if scenario.simulation and scenario.simulation.resize:
+        found.append(
+            "The model's job has a fixed size; only `sparing simulate` and `sparing replay` use "
+            "[simulation.resize]."
+        )
     formulas = scenario.performance
     if formulas and formulas.llm and formulas.llm.measured:
         found.append("LLM scales between measured sizes are interpolated in the log of the size.")

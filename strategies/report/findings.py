@@ -199,6 +199,15 @@ def _too_few_crews(finding: Finding) -> str:
     )
 
 
+def _resized(finding: Finding) -> str:
+    e = finding.evidence
+    return (
+        f"Operators resize this job: {words.resize_rule(e['rule'])}. It starts with "
+        f"{e['job_gpus']:,} GPUs, averages {e['mean_job_gpus']:,.0f}, and is resized "
+        f"{e['resizes_per_year']:,.1f} times a year. The analytic figures are for a fixed size."
+    )
+
+
 def _no_llm_scale(finding: Finding) -> str:
     every = finding.evidence["missing"] == finding.evidence["strategies"]
     which = "any strategy" if every else "some strategies"
@@ -213,6 +222,7 @@ _COMPOSED: dict[Note | Doubt, Callable[[Finding], str]] = {
     Note.SPARES_RUN_OUT: _cliff,
     Note.TYPICAL_STORM: _typical_storm,
     Note.TOO_FEW_CREWS: _too_few_crews,
+    Note.RESIZED: _resized,
     Note.NO_LLM_SCALE: _no_llm_scale,
     Note.PLACEHOLDERS: _placeholders,
 }

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from strategies.report.document import Table, clean
@@ -11,6 +11,7 @@ from strategies.scenario import paths
 from strategies.scenario.candidates import candidates, label
 from strategies.scenario.fields import Kind
 from strategies.scenario.schema import Scenario
+from strategies.scenario.units import short_duration
 
 if TYPE_CHECKING:
     from strategies.search.design import Design
@@ -111,6 +112,16 @@ def spare_blocks(schedule: Sequence[int]) -> str:
     """A reserve, or those of a cluster's phases in turn: "59, then 22 spare blocks"."""
     *earlier, last = schedule if len(set(schedule)) > 1 else schedule[:1]
     return "".join(f"{reserved:,}, then " for reserved in earlier) + count(last, "spare block")
+
+
+def resize_rule(rule: Mapping[str, float]) -> str:
+    """The keys of `[simulation.resize]`, as a clause."""
+    after, takes, review = (short_duration(rule[key]) for key in ("after", "takes", "review"))
+    return (
+        f"once blocked for {after} it shrinks to leave {count(int(rule['headroom']), 'up block')} "
+        f"idle in each zone, it may grow again {review} after a resize, and each resize takes "
+        f"{takes}"
+    )
 
 
 def spares_of(design: Design) -> str:

@@ -48,6 +48,7 @@ def beyond_paper(scenario: Scenario) -> list[str]:
         "repair.automatic": repair.automatic is not None,
         "recovery.scheme": recovery.needs.runs_in_groups,
         "recovery.checkpoint_mode": recovery.checkpoint_mode != "blocking",
+        "simulation.resize": bool(scenario.simulation and scenario.simulation.resize),
     }
     return [key for key, is_used in used.items() if is_used]
 
@@ -155,6 +156,11 @@ def _check_scheme(scenario: Scenario) -> None:
         _wanted(recovery, key, key in recovery.needs.keys, scheme)
     if recovery.needs.runs_in_groups and scenario.placement is None:
         raise InputError(f"recovery.{scheme}: works in placement groups; set placement.group_gpus")
+    if recovery.needs.runs_in_groups and scenario.simulation and scenario.simulation.resize:
+        raise InputError(
+            f"simulation.resize has no effect with {scheme}, which changes size by itself; remove "
+            'it, or use scheme = "synchronous"'
+        )
     if not recovery.needs.rolls_back and (
         recovery.checkpoint_period == "optimal" or recovery.checkpoint_mode == "just-in-time"
     ):
@@ -192,9 +198,7 @@ def _check_scales(scenario: Scenario) -> None:
 def _check_shapes(scenario: Scenario) -> None:
     owners = {"sigma": "lognormal", "k": "weibull"}
     owners |= dict.fromkeys(("shares", "relative_means"), "mixed-exponential")
-    for name, shape in scenario.simulation or ():
-        if shape is None:
-            continue
+    for name, shape in scenario.simulation.given.items() if scenario.simulation else ():
         if name == "tray_lifetime" and shape.shape != "weibull":
             raise InputError(
                 f'simulation.{name}.shape = "{shape.shape}": use "weibull", or remove it'
@@ -204,7 +208,8 @@ def _check_shapes(scenario: Scenario) -> None:
                 shape, key, shape.shape == owner, f'shape = "{shape.shape}"', f"simulation.{name}"
             )
         if shape.shares and (
-            len(shape.shares) != len(shape.relative_means) or abs(sum(shape.shares) - 1) > 0.011
+            len(shape.shares) != len(shape.relative_means or ())
+            or abs(sum(shape.shares) - 1) > 0.011
         ):
             raise InputError(
                 f"simulation.{name}.shares = {list(shape.shares)}: give one for each of "

@@ -258,9 +258,22 @@ def _named_shape(value: Any) -> Any:
     return {"shape": value} if isinstance(value, str) else value
 
 
+class Resize(Table):
+    after: Duration = 4.0
+    takes: Duration = 4.0
+    headroom: CountOrZero = 6
+    review: PositiveDuration = 168.0
+
+
 class Shapes(Table):
     repair_time: Annotated[Shape, BeforeValidator(_named_shape)] | None = None
     tray_lifetime: Shape | None = None
+    resize: Resize | None = None
+
+    @property
+    def given(self) -> dict[str, Shape]:
+        """The distributions that take the place of exponential ones, by key."""
+        return {name: value for name, value in self if isinstance(value, Shape)}
 
 
 class Cost(Table):
@@ -318,7 +331,7 @@ class Scenario(Table):
     strategy, search
         The strategies to weigh: listed one by one, or as a grid of block sizes and spares.
     performance, simulation
-        Formulas for the throughput scales, and distributions that only the simulator uses.
+        Formulas for the throughput scales, and what only the simulator uses.
     cost, upgrade
         Prices and power, and the changes that `cost` ranks.
     placeholders

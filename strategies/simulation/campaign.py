@@ -110,7 +110,8 @@ def estimate(
         longest_h = max(_LONGEST_RUN_FAILURES / rate if rate else hours, 4 * process.warm_up_h)
         count = max(count, math.ceil(hours / longest_h))
         run_h = hours / count
-    check_size(process, count * (run_h + process.warm_up_h), "settling these repair times")
+    slow = "repair times" + (" and [simulation.resize]" if process.shapes.resize else "")
+    check_size(process, count * (run_h + process.warm_up_h), f"settling these {slow}")
     storm = process.inputs.storm
     found = Estimate(run_h, storm.share.item() if storm else None)
     run = partial(runs.steady_run, process, run_h, seed)

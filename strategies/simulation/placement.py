@@ -6,6 +6,7 @@ chosen at random; with none to be had, its group gives up the rest of its blocks
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -15,8 +16,9 @@ from strategies.arrays import Floats
 from strategies.simulation.jit import Records, inner, records
 from strategies.simulation.process import Process
 
-STRUCK, LOST, JOINED = range(3)
-"""A group suffered a fault but has its blocks; lost its blocks; got blocks again."""
+STRUCK, LOST, JOINED, CRASHED = range(4)
+"""A group suffered a hardware fault but has its blocks; lost its blocks; got blocks again; or
+suffered a software fault."""
 BATCH = 4096
 
 
@@ -34,6 +36,8 @@ class Placement(NamedTuple):
 
 
 def new_placement(process: Process, rng: Generator) -> Placement:
+    if process.shapes.resize:  # Such a job picks its own blocks, so it must hear about them all.
+        process = replace(process, reserved_blocks=0, group_blocks=1)
     zones, size = process.inputs.cluster.zones, process.zone_blocks
     spare, held = process.reserved_blocks, size - process.reserved_blocks
     state = records(1, ints="zone_blocks zone_groups group_blocks present reports")
@@ -86,7 +90,7 @@ def strike_any(p: Placement, now: float, rng: Generator) -> None:
     while p.state[0].present:
         group = int(rng.random() * len(p.groups))
         if p.groups[group].present:
-            report(p, now, STRUCK, group)
+            report(p, now, CRASHED, group)
             break
 
 

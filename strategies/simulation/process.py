@@ -74,5 +74,7 @@ class Process:
         if turnover:
             mixing_h = 5 * self.reserved_blocks / (self.zone_blocks * turnover)
             hours = max(hours, min(mixing_h, _MOST_MIXING_FAILURES / self.failures_per_h))
+        if rule := self.shapes.resize:  # The job must also forget its starting size.
+            hours += 4 * (rule.after + rule.takes + rule.review)
         cycle_h = costs.recovery_h.item() + (self.period_h if self.period_h < math.inf else 0)
         return hours + 20 * cycle_h + 20 / self.failures_per_h

@@ -17,6 +17,7 @@ from strategies.findings import Doubt, Finding, Note, found
 from strategies.result import NOT_IN_JSON, Diagnosed
 from strategies.scenario.loading import ScenarioSource, load_scenario
 from strategies.scenario.schema import Scenario, Shapes
+from strategies.scenario.units import HOURS_PER_YEAR
 from strategies.search.design import Design, layout_of, steady_states
 from strategies.search.diagnostics import input_findings, too_few_crews
 from strategies.search.ranking import pick
@@ -50,7 +51,8 @@ class Simulation(Diagnosed):
     cett, cett_interval
         The simulated CETT, and its 95% confidence interval.
     goodput_gpus, blocking_probability, interruptions_per_h, crew_utilisation, losses
-        As in a `Design`, but simulated.
+        As in a `Design`, but simulated. With `[simulation.resize]` the losses gain `resizing`, and
+        every block outside the job counts among `spare_blocks`.
     run_length
         A `RunLength` if `work_h` was given, or else None.
     findings, notes, warnings, assumptions
@@ -167,6 +169,7 @@ def simulate(
     losses = [(part.share, loss_shares(part.design, part.estimate.means)) for part in parts]
     means, crews = longest.estimate.means, scenario.repair.crews
     open_share = 1 if job_type(process).struck_while_blocked else 1 - means["blocked"]
+    open_share -= means.get("resizing_h", 0)
     named = [phase.name for phase in design.phases if phase.share_of_life == longest.share]
     return Simulation(
         scenario=scenario,
@@ -190,6 +193,7 @@ def simulate(
         findings=(
             *too_few_crews(design),
             *_shape_findings(scenario),
+            *_resize_findings(scenario, parts),
             *(found(Note.LONGEST_PHASE_ONLY, phase=name) for name in named[:1]),
             *(
                 f
@@ -222,16 +226,22 @@ class _Measured(NamedTuple):
 
 
 def process_of(scenario: Scenario, design: Design) -> Process:
-    """The design as the simulator takes it. A job that needs every block has groups of one."""
+    """The design as the simulator takes it. A job of a fixed size has groups of one block."""
     design = max(steady_states(design), key=lambda state: state[0])[1]  # The longest phase.
-    zone = layout_of(design).zone
+    zone, shapes = layout_of(design).zone, scenario.simulation or Shapes()
+    if shapes.resize and shapes.resize.headroom > (most := zone.blocks - zone.group_blocks):
+        raise InputError(
+            f"simulation.resize.headroom = {shapes.resize.headroom}: with {design.label}, a zone "
+            f"has {zone.blocks:,} blocks and the job needs at least {zone.group_blocks:,}; use "
+            f"{most:,} or fewer"
+        )
     return Process(
         inputs=zone.inputs,
-        shapes=scenario.simulation or Shapes(),
+        shapes=shapes,
         trays=zone.trays,
         spare_trays=zone.spare_trays,
         reserved_blocks=design.reserved_blocks,
-        group_blocks=zone.group_blocks if zone.inputs.needs.runs_in_groups else 1,
+        group_blocks=zone.group_blocks if zone.inputs.needs.runs_in_groups or shapes.resize else 1,
         period_h=design.checkpoint_period_h,
     )
 
@@ -244,15 +254,20 @@ def held_share(design: Design) -> float:
 def loss_shares(design: Design, per_hour: Mapping[str, float]) -> dict[str, float]:
     """A job's tally as shares of all GPU time. What it does not account for is lost work.
 
-    Idle spares are a matter of counting, and need no tally. Any other loss that the job does not
-    tally is left out, and is never filled in from the model.
+    At a fixed size, idle spares are a matter of counting, and need no tally. Any other loss that
+    the job does not tally is left out, and is never filled in from the model.
     """
     timed = {name: share for name, share in per_hour.items() if name in design.losses}
-    if "lost_work" in design.losses:
-        timed["lost_work"] = max(0.0, 1 - per_hour["kept"] - sum(timed.values()))
-    held = held_share(design)
+    held, size = held_share(design), per_hour.get("size", 1.0)
     shares = {name: design.losses[name] for name in _SPARES}
-    return shares | {name: held * timed[name] for name in design.losses if name in timed}
+    if "resizing" in per_hour:
+        timed |= {"blocked": per_hour["waiting"], "resizing": per_hour["resizing"]}
+        idle = max(0.0, 1 - shares["spare_trays"] - held * size)
+        shares |= {"spare_blocks": idle, "stranded_blocks": 0.0}
+    if "lost_work" in design.losses:
+        timed["lost_work"] = max(0.0, size - per_hour["kept"] - sum(timed.values()))
+    names = (*design.losses, "resizing")
+    return shares | {name: held * timed[name] for name in names if name in timed}
 
 
 def blocks_down_over_time(result: Simulation, points: int = 3000) -> tuple[Floats, Floats]:
@@ -333,11 +348,27 @@ def _never_runs(design: Design) -> InputError:
 
 
 def _shape_findings(scenario: Scenario) -> list[Finding]:
-    if scenario.simulation is None:
+    if scenario.simulation is None or not scenario.simulation.given:
         return []
     life = scenario.simulation.tray_lifetime
     falling = [found(Note.FALLING_HAZARD, k=life.k)] if life and life.k and life.k < 1 else []
     return [found(Note.SHAPES_NOT_MODELLED), *falling]
+
+
+def _resize_findings(scenario: Scenario, parts: list[_Measured]) -> list[Finding]:
+    if not (scenario.simulation and (rule := scenario.simulation.resize)):
+        return []
+    sizes = (part.share * part.design.job_gpus * part.estimate.means["size"] for part in parts)
+    resizes = sum(part.share * part.estimate.means["resizes"] for part in parts)
+    return [
+        found(
+            Note.RESIZED,
+            rule=dict(rule),
+            job_gpus=parts[0].design.job_gpus,
+            mean_job_gpus=sum(sizes),
+            resizes_per_year=resizes * HOURS_PER_YEAR,
+        )
+    ]
 
 
 def _thin_evidence(process: Process, estimate: Estimate) -> list[Finding]:

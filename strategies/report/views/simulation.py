@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 def beside_model(design: Design, cett: float, losses: Mapping[str, float]) -> list[list[str]]:
     """Rows of a name, a simulated share and the model's."""
     rows = [("Kept work (CETT)", cett, design.cett)]
-    rows += [(words.loss_name(name), share, design.losses[name]) for name, share in losses.items()]
+    rows += [(words.loss_name(k), share, design.losses.get(k, 0)) for k, share in losses.items()]
     return [[name, words.share(found), words.share(expected)] for name, found, expected in rows]
 
 
@@ -60,6 +60,12 @@ def describe(result: Simulation) -> Document:
         if None not in values:
             rows.append([name, *(format(value, form) for value in values)])
     header = ["", "Simulated", f"{result.model.capitalize()} model"]
+    subject = f"{design.label} with {words.spares_of(design)}"
+    error = f", a relative error of {design.cett / result.cett - 1:+z.2%}"
+    if "resizing" in result.losses:
+        header[1:] = ["Simulated,\nresized", f"{header[2]},\nfixed size"]
+        subject = f"{design.label}, resized by operators,"
+        error = f" at a fixed size, with {words.spares_of(design)}"
     blocks: list[Block] = [Table(words.context(result.scenario), header, rows)]
     if result.run_length:
         blocks.append(_run_length(result.run_length))
@@ -74,11 +80,9 @@ def describe(result: Simulation) -> Document:
         if k not in ("scenario", "findings", "notes", "warnings", "assumptions")
     }
     return Document(
-        headline=f"{design.label} with {words.spares_of(design)} has a "
+        headline=f"{subject} has a "
         f"simulated CETT of {result.cett:.2%} ± {spread:.{2 if spread > 1e-4 else 3}%} (95% "
-        f"interval). The {result.model} "
-        f"model gives {design.cett:.2%}, a relative error of "
-        f"{design.cett / result.cett - 1:+z.2%}.",
+        f"interval). The {result.model} model gives {design.cett:.2%}{error}.",
         blocks=blocks,
         notes=result.notes,
         warnings=result.warnings,
@@ -98,7 +102,12 @@ def draw(result: Simulation) -> Figure:
     shrunk = f", and loses {words.share(lacking)} of GPU time to running short" if lacking else ""
     top = 1.15 * max(down.max(), reserved, 1)
     series = [Series(label="Blocks down", x=hours, y=down, colour=colour, look="step")]
-    if (short := down > reserved).any():
+    subject = f"With {words.count(reserved, 'spare block')} per zone"
+    rules = [(float(reserved), f"Spare blocks: {reserved:,}")]
+    if "resizing" in result.losses:  # The reserve changes, so no one line shows when it runs out.
+        subject, rules = "Resized by operators", []
+        shrunk = f", and loses {words.share(result.losses['resizing'])} of GPU time to resizing"
+    elif (short := down > reserved).any():
         shade = np.where(short, top, 0)
         series.insert(
             0, Series(label="Short of blocks", x=hours, y=shade, colour=style.FAINT, look="area")
@@ -108,11 +117,11 @@ def draw(result: Simulation) -> Figure:
         "Time (h)",
         "Blocks down in the worst zone",
         y_limits=(0, top),
-        y_rules=[(reserved, f"Spare blocks: {reserved:,}")],
+        y_rules=rules,
     )
     return curve_figure(
         [chart],
-        title=f"With {words.count(reserved, 'spare block')} per zone, {design.label} is blocked "
+        title=f"{subject}, {design.label} is blocked "
         f"{words.share(result.blocking_probability)} of the time{shrunk}",
         subtitle=f"{words.context(result.scenario)} One simulated stretch, sampled at "
         f"{len(hours):,} moments; the title is over all {result.hours:,.0f} h.",

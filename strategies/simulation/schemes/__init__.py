@@ -9,5 +9,6 @@ from strategies.simulation.schemes.base import Job
 
 
 def job_type(process: Process) -> type[Job]:
-    job: type[Job] = import_module(f"{__name__}.{process.inputs.scheme}").JOB
+    name = "resized" if process.shapes.resize else process.inputs.scheme
+    job: type[Job] = import_module(f"{__name__}.{name}").JOB
     return job

@@ -37,7 +37,7 @@ def _play(
     tally, costs, job = tallies[0], settings[0], states[0]
     for report in reports:
         now = report.time
-        _run_until(tally, costs, job, now)
+        run_until(tally, costs, job, now)
         running = tally.present >= job.least
         if report.kind == JOINED and running:
             if now >= job.ready_at:  # A group that comes during a recovery simply joins it.
@@ -45,15 +45,22 @@ def _play(
         else:
             if running:
                 count_interruption(tally, now)
-            job.detected_at = job.restart_at = now + costs.detect
-            job.ready_at = job.restart_at + costs.restart
-            job.banked = job.pending = job.pending_save = 0.0
+            recover(costs, job, now)
         tally.present += (report.kind == JOINED) - (report.kind == LOST)
-    _run_until(tally, costs, job, until)
+    run_until(tally, costs, job, until)
 
 
 @inner
-def _run_until(tally: Records, costs: Records, job: Records, now: float) -> None:
+def recover(costs: Records, job: Records, now: float) -> None:
+    """Drop the work that no durable save covers, and start detecting and restarting afresh."""
+    job.detected_at = job.restart_at = now + costs.detect
+    job.ready_at = job.restart_at + costs.restart
+    job.banked = job.pending = job.pending_save = 0.0
+
+
+@inner
+def run_until(tally: Records, costs: Records, job: Records, now: float) -> None:
+    """Tally an undisturbed stretch, from the tally's clock to `now`."""
     since, tally.clock = tally.clock, now
     if tally.finished_at < math.inf:
         return
