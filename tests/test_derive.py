@@ -1,18 +1,25 @@
 """The derived form, the fast numeric form and the sparse solve are one answer."""
 
+from functools import cache
+from itertools import combinations, pairwise
+
+import mpmath
 import numpy as np
 import pytest
 import sympy as sp
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from reference_chains import CASES
+from scipy import integrate, stats
 
 import ctmc
-from strategies import InputError, derive, load_scenario
+from strategies import InputError, derive, evaluate, load_scenario, plot
 from strategies.model import paper, refined
 from strategies.model.supply import product_form
-from strategies.model.supply.chains import OUT, spare_block_chain, spare_tray_chain
+from strategies.model.supply.chains import OUT, spare_block_chain, spare_tray_chain, storm_chain
 from strategies.model.supply.levels import Level, Levels
 from strategies.scenario.inputs import Inputs
 from strategies.scenario.parts import first_passage_h
+from strategies.studies.storm_density import X, beta_parameters
 
 
 def at(expression, **values):
@@ -95,3 +102,108 @@ def test_reference_efficiencies(case):
 def test_an_option_of_another_topic_is_refused():
     with pytest.raises(InputError, match="blocks: no part of checkpoint"):
         derive("checkpoint", blocks=3)
+
+
+storm = cache(lambda: derive("storm", blocks=3))
+BLOCKS, TRAYS, TRAY_MTBF, MTTR = 8, 18, 5000, 24
+STORMS = [  # Share, hours and factor: from ten minutes to six months.
+    (0.02, 1 / 6, 40),
+    (0.05, 6, 10),
+    (0.1, 48, 6),
+    (0.2, 720, 3),
+    (0.3, 4380, 8),
+]
+
+
+def storm_rates(share, hours, factor):
+    calm = TRAYS / TRAY_MTBF / (1 - share + share * factor)
+    return (calm, calm * factor), 1 / MTTR, (share / (1 - share) / hours, 1 / hours)
+
+
+def joint_shares(zones, *case):
+    chain = storm_chain(BLOCKS, *storm_rates(*case), zones=zones)
+    return dict(zip(chain.states, ctmc.steady_state(chain), strict=True))
+
+
+def derived_mean(expression, *case):
+    """Integrate an expression in the derived names over x, with the derived formulas alone."""
+    (calm, stormy), repair, (onset, end) = storm_rates(*case)
+    values = {"lambda_0": calm, "lambda_1": stormy, "mu": repair, "q_0": onset, "q_1": end}
+    for _ in range(3):  # Formulas refer to one another by name.
+        names = expression.free_symbols - {X}
+        expression = expression.xreplace(
+            {
+                s: sp.Float(values[s.name], 30) if s.name in values else storm()[s.name]
+                for s in names
+            }
+        )
+    # Long storms put poles at both ends, so x = 1/(1 + e^−t), with x and 1 − x each kept exact.
+    rest = sp.Symbol("rest")
+    density = sp.lambdify((X, rest), expression.xreplace({1 - X: rest}), "mpmath")
+
+    def stretched(t):
+        x, rest = 1 / (1 + mpmath.exp(-t)), 1 / (1 + mpmath.exp(t))
+        return float(density(x, rest) * x * rest)
+
+    ends = [-1e6, -1e4, -300, -30, -6, -3, 0, 3, 30, 300, 1e4, 1e6]
+    return sum(integrate.quad(stretched, *e, epsabs=1e-15, epsrel=1e-10)[0] for e in pairwise(ends))
+
+
+def test_the_derived_densities_are_two_beta_laws():
+    for name, a, b in (("g_0", 0.3, 3.5), ("g_1", 1.3, 2.5)):
+        found = at(storm()[name], alpha=0.3, beta=2.5, x=0.2)
+        assert found == pytest.approx(stats.beta.pdf(0.2, a, b), rel=1e-13)
+    assert "in calm is Beta(α, β + 1)" in str(storm())
+    assert "storm it is Beta(α + 1, β)" in str(storm())
+    with pytest.raises(ValueError, match="not the density of a Beta law"):
+        beta_parameters(5 * X * (1 - X))
+
+
+@pytest.mark.parametrize("case", STORMS, ids=str)
+def test_the_derived_density_gives_each_state_of_the_joint_chain(case):
+    shares, u = joint_shares(1, *case), sp.Symbol("u")
+    for index, regime in enumerate(("calm", "storm")):
+        density = sp.Symbol(f"w_{index}") * sp.Symbol(f"g_{index}")
+        for down in (0, 2, 5):
+            binomial = sp.binomial(BLOCKS, down) * u**down * (1 - u) ** (BLOCKS - down)
+            found = derived_mean(density * binomial, *case)
+            assert found == pytest.approx(shares[regime, down], rel=1e-9, abs=0)
+
+
+@pytest.mark.parametrize("zones", [1, 2])
+@pytest.mark.parametrize("case", STORMS, ids=str)
+def test_blocking_in_storms_equals_that_of_the_joint_chain(case, zones):
+    shares, (share, hours, factor) = joint_shares(zones, *case), case
+    exact = [sum(p for state, p in shares.items() if max(state[1:]) > r) for r in range(5)]
+
+    def sized(expression):
+        sizes = {"L": BLOCKS, "R": 2, "B": zones}
+        return expression.subs({s: sizes.get(s.name, s) for s in expression.free_symbols})
+
+    blocked = sized(storm()["P_blocked"].function).subs(sp.Symbol("U"), sized(storm()["U"]).doit())
+    assert derived_mean(blocked, *case) == pytest.approx(exact[2], rel=1e-9, abs=0)
+
+    keys = {"cluster.zones": zones, "cluster.racks_per_zone": BLOCKS, "repair.mttr": f"{MTTR} h"}
+    keys |= {"cluster.trays_per_rack": TRAYS, "cluster.gpus_per_tray": 4}
+    keys |= {"failures.tray_mtbf": f"{TRAY_MTBF} h", "failures.rack_mtbf": "never"}
+    keys |= {"failures.storm": {"share": share, "lasts": f"{hours} h", "factor": factor}}
+    keys |= {"placement": None, "strategy": [{"block_gpus": 72}]}
+    scenario = load_scenario("paper", keys, model="refined")
+    found = [evaluate(scenario, reserved_blocks=r).design.blocking_probability for r in range(5)]
+    assert found == pytest.approx(exact, rel=1e-9, abs=0)
+
+
+def test_the_storm_figure_labels_every_state_and_rate_without_overlap():
+    figure = plot(storm())
+    renderer = FigureCanvasAgg(figure).get_renderer()
+    figure.draw(renderer)
+    texts = figure.axes[0].texts
+    assert len(texts) == 2 + 8 + 2 * 6 + 2 * 4  # Regimes, states, steps in a row, and switches.
+    boxes = [text.get_window_extent(renderer) for text in [*texts, *figure.texts]]
+    assert not any(a.overlaps(b) for a, b in combinations(boxes, 2))
+    assert all(figure.bbox.contains(*corner) for box in boxes for corner in box.corners())
+
+
+def test_a_storm_takes_a_limited_number_of_blocks():
+    with pytest.raises(InputError, match="blocks = 17: use 1 to 16"):
+        derive("storm", blocks=17)

@@ -11,14 +11,14 @@ from strategies.cli.common import emit, output_options, tell
 
 
 @click.command("derive")
-@click.argument("topic", type=click.Choice(["spare-tray", "spare-block", "checkpoint"]))
+@click.argument("topic", type=click.Choice(["spare-tray", "spare-block", "checkpoint", "storm"]))
 @click.option("--spare-trays", type=int, help="For spare-tray.  [default: 2]")
 @click.option(
     "--discipline",
     type=click.Choice(["batch", "single", "independent"]),
     help="For spare-tray.  [default: batch]",
 )
-@click.option("--blocks", type=int, help="For spare-block.  [default: 4]")
+@click.option("--blocks", type=int, help="For spare-block and storm.  [default: 4]")
 @click.option(
     "--model", type=click.Choice(["paper", "refined"]), help="For checkpoint.  [default: refined]"
 )
@@ -29,6 +29,7 @@ def command(format: str, out: str | None, **options: Any) -> None:
     \b
     Examples:
       sparing derive spare-tray --spare-trays 3 --out chain.svg
+      sparing derive storm --blocks 3 --out storm.svg
       sparing derive checkpoint --model paper --format latex
     """
     from strategies.report.views.derivation import latex

@@ -16,15 +16,16 @@ from markupsafe import Markup
 from figures.style import render
 from strategies.errors import InputError
 from strategies.files import PathLike, check_writable, write_whole
+from strategies.findings import Note
 from strategies.report import export, words
 from strategies.report.document import Document, Table, clean
-from strategies.report.present import describe, plot
+from strategies.report.present import describe, plot, sentences
 from strategies.report.views import ranking, regions, sensitivity
 from strategies.scenario.candidates import label
 from strategies.scenario.loading import ScenarioSource, load_scenario
 from strategies.search.optimize import Ranking
 from strategies.search.regions import RegionMap
-from strategies.studies.review import Review, review
+from strategies.studies.review import Review, Skipped, review
 from strategies.version import VERSION
 
 if TYPE_CHECKING:
@@ -87,7 +88,7 @@ def write_report(
 def _page(found: Review, seed: int) -> str:
     result, scenario = found.ranking, found.ranking.scenario
     moved = found.sensitivity
-    risk = moved if isinstance(moved, str) else sensitivity.main_risk(moved)
+    risk = _why_skipped(moved) if isinstance(moved, Skipped) else sensitivity.main_risk(moved)
     formulas = [
         replace(d, formulas=d.formulas[-2:]) if d.topic == "spare-block" else d
         for d in found.derivations
@@ -101,12 +102,15 @@ def _page(found: Review, seed: int) -> str:
         name=clean(scenario.name or "Sparing design"),
         context=words.context(scenario.model_copy(update={"name": None})),
         summary=[ranking.recommendation(result), ranking.lead(result), risk],
+        placeholders=sentences(
+            [f for f in result.findings if f.cause is Note.PLACEHOLDERS], "note"
+        ),
         notation=words.NOTATION,
         ranking=_html(
             replace(describe(result), headline="", assumptions=()), words.context(scenario)
         ),
         losses=_section(found.evaluation),
-        maps=found.maps if isinstance(found.maps, str) else _maps(found.maps),
+        maps=_maps(found.maps),
         sensitivity=_section(moved),
         uncertainty=found.uncertainty and _section(found.uncertainty),
         costs=found.costs and _section(found.costs, own_assumptions=True),
@@ -123,6 +127,12 @@ def _page(found: Review, seed: int) -> str:
     )
 
 
+def _why_skipped(part: Skipped) -> str:
+    if part.beyond_paper:
+        return f"The paper's model cannot express {', '.join(part.beyond_paper)}."
+    return clean(f"This could not be worked out: {part.error}.")
+
+
 def _html(document: Document, context: str = "") -> Markup:
     """A document as HTML. The page names the scenario once, so table titles lose `context`."""
     blocks = [
@@ -136,8 +146,8 @@ def _html(document: Document, context: str = "") -> Markup:
 
 def _section(result: Any, own_assumptions: bool = False) -> dict[str, Any]:
     """A finding, its figure and its tables, less the notes that the ranking has already given."""
-    if isinstance(result, str):
-        return {"finding": result, "image": None, "tables": ""}
+    if isinstance(result, Skipped):
+        return {"finding": _why_skipped(result), "image": None, "tables": ""}
     document = describe(result)
     assumptions = document.assumptions if own_assumptions else ()
     return {
@@ -158,7 +168,9 @@ def _image(figure: Figure) -> str:
     return f"data:image/{kind};base64,{base64.b64encode(data).decode()}"
 
 
-def _maps(result: RegionMap) -> dict[str, Any]:
+def _maps(result: RegionMap | Skipped) -> dict[str, Any]:
+    if isinstance(result, Skipped):
+        return {"skipped": _why_skipped(result)}
     stages, cells = [], []
     for stage in result.stages:
         figure = regions.draw(replace(result, stages=(stage,)), bare=True)
@@ -192,12 +204,12 @@ def _maps(result: RegionMap) -> dict[str, Any]:
         for axis, values in ((result.x, result.x_values), (result.y, result.y_values))
     ]
     data = export.plain({"x": axes[0], "y": axes[1], "stages": cells})
-    return {"stages": stages, "data": data, "warnings": result.warnings}
+    return {"skipped": None, "stages": stages, "data": data, "warnings": result.warnings}
 
 
-def _models(own: Ranking, other: Ranking | str) -> Document:
-    if isinstance(other, str):
-        return Document(headline=other)
+def _models(own: Ranking, other: Ranking | Skipped) -> Document:
+    if isinstance(other, Skipped):
+        return Document(headline=_why_skipped(other))
     paper, refined = (own, other) if own.model == "paper" else (other, own)
     designs = [{design.label: design for design in r.ranking} for r in (paper, refined)]
     rows = [
@@ -226,7 +238,7 @@ def _models(own: Ranking, other: Ranking | str) -> Document:
     return Document(
         headline=(
             f"{verdict} The best goodput is {paper.best.goodput_gpus:,.0f} by the paper's and "
-            f"{refined.best.goodput_gpus:,.0f} by the refined, which is the closer to simulation."
+            f"{refined.best.goodput_gpus:,.0f} by the refined one."
         ),
         blocks=[Table("", ["Block (spare)", *header], rows)],
     )

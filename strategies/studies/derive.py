@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal, get_args
 
@@ -9,11 +10,18 @@ import sympy as sp
 
 from ctmc import Chain, symbolic_first_passage, symbolic_steady_state
 from strategies.errors import InputError, suggestion
-from strategies.model.supply.chains import OUT, spare_block_chain, spare_tray_chain, step_rates
+from strategies.model.supply.chains import (
+    OUT,
+    spare_block_chain,
+    spare_tray_chain,
+    step_rates,
+    storm_chain,
+)
 from strategies.result import Result
 from strategies.scenario.schema import Discipline, ModelName
+from strategies.studies.storm_density import FAIL_RATES, LEAVING, U, X, solve_storm_density
 
-Topic = Literal["spare-tray", "spare-block", "checkpoint"]
+Topic = Literal["spare-tray", "spare-block", "checkpoint", "storm"]
 
 MAX_SPARE_TRAYS = 12
 MAX_BLOCKS = 16
@@ -22,6 +30,7 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "spare-tray": {"spare_trays": 2, "discipline": "batch"},
     "spare-block": {"blocks": 4},
     "checkpoint": {"model": "refined"},
+    "storm": {"blocks": 4},
 }
 K, L, R, LAMBDA, MU = sp.symbols("K L R lambda mu", positive=True)
 TC, TS, D, TIME = sp.symbols("T_c T_s D t", positive=True)
@@ -36,7 +45,7 @@ class Formula:
     name, meaning
         Its symbol, and what it stands for in words.
     expression
-        The sympy expression.
+        The sympy expression, or a sympy `Eq` for a step that is an equation.
     """
 
     name: str
@@ -93,12 +102,13 @@ def derive(
     ----------
     topic
         "spare-tray" for a block's mean time to an outage, "spare-block" for the number of blocks
-        down in a zone, or "checkpoint" for the share of time that is kept work.
+        down in a zone, "checkpoint" for the share of time that is kept work, or "storm" for
+        the chance of being blocked when failures come in storms.
     spare_trays, discipline
         For "spare-tray": the spare trays in a block (2), and how they are repaired: "batch" (the
         default), "single" or "independent".
     blocks
-        For "spare-block": the blocks in the zone (4).
+        For "spare-block" and "storm": the blocks in the zone whose chain is given (4).
     model
         For "checkpoint": "refined" (the default) or "paper".
 
@@ -120,9 +130,9 @@ def derive(
     if stray := options.keys() - _OPTIONS[topic].keys():
         raise InputError(f"{', '.join(sorted(stray))}: no part of {topic}; leave it out")
     options = {**_OPTIONS[topic], **options}
-    if topic == "spare-tray":
-        return _spare_tray(**options)
-    return _spare_block(**options) if topic == "spare-block" else _checkpoint(**options)
+    if not 1 <= options.get("blocks", 1) <= MAX_BLOCKS:
+        raise InputError(f"blocks = {blocks}: use 1 to {MAX_BLOCKS}")
+    return _TOPICS[topic](**options)
 
 
 def _spare_tray(spare_trays: int, discipline: Discipline) -> Derivation:
@@ -145,8 +155,6 @@ def _spare_tray(spare_trays: int, discipline: Discipline) -> Derivation:
 
 
 def _spare_block(blocks: int) -> Derivation:
-    if not 1 <= blocks <= MAX_BLOCKS:
-        raise InputError(f"blocks = {blocks}: use 1 to {MAX_BLOCKS}")
     chain = spare_block_chain(blocks, LAMBDA, MU)
     formulas = [
         Formula(f"pi_{down}", f"Chance that {down} of {blocks} blocks are down", share)
@@ -171,6 +179,66 @@ def _spare_block(blocks: int) -> Derivation:
         symbols="A state counts blocks down. L: blocks; R: spares; λ = 1/block MTBF; μ = 1/MTTR.",
         formulas=tuple(formulas),
         chain=chain,
+    )
+
+
+def _storm(blocks: int) -> Derivation:
+    found = solve_storm_density()
+    # Given the history, blocks are independent, so a zone is binomial and zones multiply.
+    n, zones, covered = sp.Symbol("n", integer=True), sp.Symbol("B"), sp.Symbol("U")
+    binomial = sp.Sum(sp.binomial(L, n) * U**n * (1 - U) ** (L - n), (n, 0, R))
+    w_0, w_1, g_0, g_1 = sp.symbols("w_0 w_1 g_0 g_1")
+    blocked = sp.Integral((w_0 * g_0 + w_1 * g_1) * (1 - covered**zones), (X, 0, 1))
+    calm_law, storm_law = (
+        f"Beta({a}, {b})".replace("alpha", "α").replace("beta", "β") for a, b in found.laws
+    )
+    steps = [
+        (
+            "v_0",
+            "Given the history, a block's chance u of being out moves in calm at",
+            found.drifts[0],
+        ),
+        ("v_1", "In a storm it moves at", found.drifts[1]),
+        (
+            "u",
+            "So u stays between its two steady values, at a position x from 0 to 1",
+            found.chance_out,
+        ),
+        ("balance_0", "The balance of p₀, the joint density of calm and x", found.balance[0]),
+        ("balance_1", "The balance of p₁, the joint density of a storm and x", found.balance[1]),
+        (
+            "no_net_flow",
+            "Their sum makes the total flow constant, and at the ends it is zero",
+            found.no_net_flow,
+        ),
+        (
+            "alpha",
+            "The rate at which calm ends, over the rate at which u settles in it",
+            found.shapes[0],
+        ),
+        ("beta", "The same for a storm", found.shapes[1]),
+        ("reduced", "That leaves one equation", found.reduced),
+        (
+            "g_0",
+            f"Solved and normalised, the density of x in calm is {calm_law}",
+            found.densities[0],
+        ),
+        ("g_1", f"In a storm it is {storm_law}", found.densities[1]),
+        ("w_0", "The integral of p₀ is the share of time in calm", found.shares[0]),
+        ("w_1", "That of p₁ is the share in storms", found.shares[1]),
+        ("U", "Given u, the chance that a zone has at most R of its L blocks down", binomial),
+        ("P_blocked", "Chance that any of the B zones has more than R down", blocked),
+    ]
+    return Derivation(
+        topic="storm",
+        title=f"A zone of {blocks} blocks through calms and storms",
+        symbols=(
+            "A state is the regime and the blocks down. λ₀, λ₁: a block's outage rate in calm and "
+            "in a storm; q₀, q₁: 1/mean length of each; μ = 1/MTTR. Blocks have no spare trays, "
+            "only trays fail, and repairs never wait."
+        ),
+        formulas=tuple(Formula(*step) for step in steps),
+        chain=storm_chain(blocks, FAIL_RATES, MU, LEAVING),
     )
 
 
@@ -210,3 +278,11 @@ def _time_to_finish(length: Any, setback: Any) -> Any:
     again = sp.integrate(failure * (TIME + setback + mean), (TIME, 0, length))
     (solution,) = sp.solve(sp.Eq(mean, sp.exp(-LAMBDA * length) * length + again), mean)
     return solution
+
+
+_TOPICS: dict[str, Callable[..., Derivation]] = {
+    "spare-tray": _spare_tray,
+    "spare-block": _spare_block,
+    "checkpoint": _checkpoint,
+    "storm": _storm,
+}

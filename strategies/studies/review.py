@@ -26,17 +26,27 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
+class Skipped:
+    """A part of the review that could not be worked out, with one of two reasons."""
+
+    error: InputError | None = None
+    """The error with which the study refused the scenario."""
+    beyond_paper: tuple[str, ...] = ()
+    """The scenario's keys that the paper's model cannot express."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Review:
-    """A part that could not be worked out holds the reason instead; None means not asked for."""
+    """The parts of a report. A part is None if the scenario has no ranges or no prices for it."""
 
     ranking: Ranking
     evaluation: Evaluation
-    maps: RegionMap | str
-    sensitivity: Sensitivity | str
-    uncertainty: Uncertainty | str | None
-    costs: Costs | str | None
-    other_model: Ranking | str
-    simulation: Simulation | str
+    maps: RegionMap | Skipped
+    sensitivity: Sensitivity | Skipped
+    uncertainty: Uncertainty | Skipped | None
+    costs: Costs | Skipped | None
+    other_model: Ranking | Skipped
+    simulation: Simulation | Skipped
     derivations: tuple[Derivation, ...]
 
 
@@ -46,22 +56,22 @@ def review(scenario: Scenario, seed: int, begin: Callable[[str], None]) -> Revie
     ranking = optimize(scenario)
     best, whole = ranking.best, not scenario.recovery.needs.runs_in_groups
     begin("Mapping regions")
-    maps = _or_why(
+    maps = _or_skipped(
         lambda: map_regions(scenario, points=MAP_POINTS, stage="all" if whole else "placement")
     )
     begin("Moving each input")
-    moved = _or_why(lambda: sensitivity(scenario))
-    ranged = _or_why(lambda: uncertainty(scenario, seed=seed)) if scenario.ranges else None
+    moved = _or_skipped(lambda: sensitivity(scenario))
+    ranged = _or_skipped(lambda: uncertainty(scenario, seed=seed)) if scenario.ranges else None
     begin("Comparing models")
     if beyond := beyond_paper(scenario):
-        other: Ranking | str = f"The paper's model cannot express {', '.join(beyond)}."
+        other: Ranking | Skipped = Skipped(beyond_paper=tuple(beyond))
     else:
         other = optimize(
             load_scenario(scenario, model="paper" if scenario.model == "refined" else "refined")
         )
     begin("Simulating")
     hours = SIMULATED_FAILURES / (process_of(scenario, best).failures_per_h or 1)
-    simulation = _or_why(lambda: simulate(scenario, seed=seed, hours=hours))
+    simulation = _or_skipped(lambda: simulate(scenario, seed=seed, hours=hours))
     if isinstance(simulation, Simulation) and simulation.interrupted:
         raise KeyboardInterrupt
     begin("Deriving formulas")
@@ -72,7 +82,7 @@ def review(scenario: Scenario, seed: int, begin: Callable[[str], None]) -> Revie
         maps=maps,
         sensitivity=moved,
         uncertainty=ranged,
-        costs=_or_why(lambda: cost(scenario))
+        costs=_or_skipped(lambda: cost(scenario))
         if any(bills.yearly_costs(scenario).values())
         else None,
         other_model=other,
@@ -81,12 +91,13 @@ def review(scenario: Scenario, seed: int, begin: Callable[[str], None]) -> Revie
             derive("spare-tray", spare_trays=spares, discipline=scenario.repair.discipline),
             derive("spare-block"),
             derive("checkpoint", model=scenario.model),
+            *([derive("storm")] if scenario.failures.storm else []),
         ),
     )
 
 
-def _or_why(work: Callable[[], T]) -> T | str:
+def _or_skipped(work: Callable[[], T]) -> T | Skipped:
     try:
         return work()
     except InputError as error:
-        return f"This could not be worked out: {error}."
+        return Skipped(error=error)

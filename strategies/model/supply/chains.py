@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -11,6 +13,7 @@ from strategies.arrays import Floats
 from strategies.scenario.schema import Discipline
 
 OUT = "out"
+REGIMES = ("calm", "storm")
 
 
 def spare_tray_chain(
@@ -53,3 +56,24 @@ def spare_block_chain(
     span = span or range(units + 1)
     down = np.arange(span.start, span.stop - 1)
     return Chain.birth_death(*step_rates(down, units, fail_rate, repair_rate, crews))
+
+
+def storm_chain(
+    blocks: int, fail_rates: Sequence[Any], repair_rate: Any, leaving: Sequence[Any], zones: int = 1
+) -> Chain:
+    """The regime, which all zones share, and then the blocks down in each zone.
+
+    `fail_rates` holds a block's outage rate in each of `REGIMES`, and `leaving` the rate at which
+    each ends. There are 2·(blocks + 1)^zones states, so this serves only for small clusters.
+    """
+    states: list[tuple[Any, ...]] = list(product(REGIMES, *[range(blocks + 1)] * zones))
+    steps = []
+    for state in states:
+        regime = REGIMES.index(state[0])
+        steps.append((state, (REGIMES[1 - regime], *state[1:]), leaving[regime]))
+        for zone, down in enumerate(state[1:], start=1):
+            if down != blocks:
+                worse = (*state[:zone], down + 1, *state[zone + 1 :])
+                up, back = step_rates(down, blocks, fail_rates[regime], repair_rate)
+                steps += [(state, worse, up), (worse, state, back)]
+    return Chain(steps, states=states)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import sympy as sp
 
+from strategies.model.supply.chains import REGIMES
 from strategies.report.document import Document, Mathematics
 from strategies.studies.derive import Derivation, Formula
 
@@ -17,10 +18,12 @@ _WIDEST = 100
 
 
 def _mathematics(formula: Formula) -> Mathematics:
-    equation = sp.Eq(sp.Symbol(formula.name), formula.expression, evaluate=False)
+    equation = formula.expression
+    if not isinstance(equation, sp.Eq):
+        equation = sp.Eq(sp.Symbol(formula.name), equation, evaluate=False)
     pretty = sp.pretty(equation, use_unicode=True, wrap_line=False)
     if max(map(len, pretty.splitlines())) > _WIDEST:
-        pretty = f"{formula.name} = {formula.expression}"
+        pretty = f"{equation.lhs} = {equation.rhs}"
     return Mathematics(
         formula.meaning,
         "\n".join(line.rstrip() for line in pretty.splitlines()),
@@ -63,6 +66,16 @@ def draw(result: Derivation) -> Figure:
         fixed = result.topic == "checkpoint" and sp.fraction(rate)[0] == 1
         words = rf"\mathrm{{after}}\ {sp.latex(1 / rate)}" if fixed else sp.latex(rate)
         arrows.append((chain.index(source), chain.index(target), words))
+    if result.topic == "storm":  # Its states are the calm's and then the storm's.
+        per_row = len(chain) // len(REGIMES)
+        return chain_figure(
+            [str(down) for down in range(per_row)] * len(REGIMES),
+            arrows,
+            marked=range(per_row, len(chain)),
+            rows=REGIMES,
+            title=result.title,
+            subtitle=result.symbols,
+        )
     return chain_figure(
         [str(state) for state in chain.states],
         arrows,
