@@ -5,7 +5,7 @@ import tomllib
 
 import pytest
 
-from strategies import load_scenario, optimize, write_report
+from strategies import InputError, load_scenario, optimize, write_report
 from strategies.scenario.cells import with_values
 
 HOSTILE = '</title></script><img src=x onerror="window.hacked=1">{{ 7*7 }} $x^$ &amp;'
@@ -117,3 +117,31 @@ def test_a_scenario_beyond_the_paper_says_why(tmp_path):
         "Redundant rack cooling",
     ):
         assert words in text
+    assert "Beta(" not in text
+
+
+def test_a_part_that_is_refused_gives_its_reason(tmp_path, monkeypatch):
+    def refuse(*args, **options):
+        raise InputError("too <large>")
+
+    for study in ("map_regions", "sensitivity", "simulate"):
+        monkeypatch.setattr(f"strategies.studies.review.{study}", refuse)
+    write_report(SCENARIO, tmp_path / "report.html")
+    text = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert (
+        text.count("This could not be worked out: too &lt;large&gt;.") == 4
+    )  # One is the summary.
+    assert "Both models choose" in text
+    assert "closer to simulation" not in text
+    assert "placeholder" not in text
+
+
+def test_the_starter_with_a_storm_names_its_guesses_and_derives_the_storm(tmp_path, monkeypatch):
+    monkeypatch.setattr("strategies.studies.review.MAP_POINTS", 8)
+    monkeypatch.setattr("strategies.studies.review.SIMULATED_FAILURES", 1e5)
+    keys = {"failures.storm": {"share": 0.1, "lasts": "2 d", "factor": 6}, "repair.mttr": "8 h"}
+    write_report(load_scenario("starter", keys), tmp_path / "report.html")
+    header, body = (tmp_path / "report.html").read_text(encoding="utf-8").split("</header>")
+    assert "These hold placeholders, not data: cluster.zones" in header
+    assert "repair.mttr" not in header
+    assert "in calm is Beta(α, β + 1)" in body

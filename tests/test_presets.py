@@ -1,0 +1,100 @@
+"""Presets take published figures where there are any, and name every guess."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from strategies import evaluate, init_scenario, load_scenario, optimize, presets
+
+SYSTEMS = sorted(presets().keys() - {"paper", "starter"})
+NOTE = "These hold placeholders, not data: "
+
+
+def written(preset, folder):
+    path = Path(folder, "cluster.toml")
+    init_scenario(preset, path)
+    return path
+
+
+def comments(text):
+    """The comment on each key that holds an input, rather than a choice of what to search."""
+    table, found = None, {}
+    for line in text.splitlines():
+        if header := re.match(r"\[+([\w.]+)\]", line):
+            table = header[1]
+        elif table not in (None, "search", "upgrade") and (key := re.match(r"(\w+) = ", line)):
+            found[f"{table}.{key[1]}"] = line.partition("#")[2].strip()
+    del found["recovery.checkpoint_period"]
+    return found
+
+
+def test_h100_is_interrupted_as_often_as_llama_3_was():
+    """419 unplanned interruptions of all causes in 54 days on 16,384 GPUs (arXiv 2407.21783)."""
+    llama = load_scenario("hgx-h100", {"cluster.zones": 1, "cluster.racks_per_zone": 512})
+    design = evaluate(llama, reserved_blocks=0).design
+    assert design.job_gpus == 16_384
+    assert design.job_mtbf_h == pytest.approx(54 * 24 / 419, rel=1e-4)
+
+
+def test_a_tpu_job_fits_one_slice_and_fails_at_the_published_rate():
+    result = optimize("tpu-v5p")
+    assert result.cluster_gpus == 96 * 64
+    for design in result.ranking:
+        assert design.job_mtbf_h == pytest.approx(30_000 / (design.job_gpus / 4))
+
+
+@pytest.mark.parametrize("preset", SYSTEMS)
+def test_each_input_has_a_source_or_is_listed_as_a_placeholder(preset, tmp_path):
+    marks = comments(written(preset, tmp_path).read_text(encoding="utf-8"))
+    guessed = {key for key, mark in marks.items() if mark.startswith("placeholder")}
+    listed = load_scenario(preset).placeholders
+    assert {key for key in listed if not key.startswith("upgrade")} == guessed
+    assert all(marks[key].startswith(("sourced: ", "one slice")) for key in marks.keys() - guessed)
+
+
+def test_every_input_of_the_starter_is_a_placeholder_and_none_of_the_paper(tmp_path):
+    inputs = comments(written("starter", tmp_path).read_text(encoding="utf-8"))
+    assert load_scenario("starter").placeholders == tuple(inputs)
+    assert load_scenario("paper").placeholders == ()
+
+
+def test_the_starters_storm_and_phases_load_once_uncommented(tmp_path):
+    path = written("starter", tmp_path)
+    before, example, after = re.split(
+        r"(# \[failures\.storm\].*?)(?=\[repair\])", path.read_text(encoding="utf-8"), flags=re.S
+    )
+    path.write_text(before + re.sub("(?m)^# ", "", example) + after, encoding="utf-8")
+    failures = load_scenario(path).failures
+    assert (failures.storm.share, failures.storm.lasts, failures.storm.factor) == (0.1, 48, 6)
+    assert [(phase.lasts / 730, phase.factor) for phase in failures.phase] == [(6, 4), (54, 1)]
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "optimize starter",
+        "evaluate starter",
+        "map starter --points 4",
+        "sensitivity starter",
+        "sensitivity starter --sweep repair.mttr=8h:48h",
+        "uncertainty starter --set repair.mttr=8h..48h --samples 64",
+        "size starter --goodput 5000",
+        "cost starter --set cost.gpu_price=30000",
+        "compare starter paper",
+        "simulate starter --hours 1000",
+        "replay example --scenario starter",
+    ],
+)
+def test_every_command_says_that_the_starter_holds_placeholders(run, command):
+    assert "placeholder" in run(command).stdout
+
+
+def test_an_input_that_is_set_is_no_longer_called_a_placeholder():
+    (note,) = (
+        note
+        for note in optimize(load_scenario("starter", {"recovery.restart": "9 min"})).notes
+        if note.startswith(NOTE)
+    )
+    assert "recovery.detect" in note
+    assert "recovery.restart" not in note
