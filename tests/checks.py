@@ -3,15 +3,15 @@
 import numpy as np
 import pytest
 
-from strategies import optimize
 from strategies.scenario.cells import with_values
+from strategies.search.ranking import rank
 
 
 def assert_cells_equal_optimize(result):
     cells = result.stages[-1].cells
     for row, column in np.ndindex(cells.winner.shape):
         point = {result.x.key: result.x_values[column], result.y.key: result.y_values[row]}
-        best, second, *_ = optimize(with_values(result.scenario, point)).ranking
+        best, second, *_ = rank(with_values(result.scenario, point))[0]
         assert cells.goodput_gpus[row, column] == pytest.approx(
             best.goodput_gpus, rel=1e-9, abs=1e-250
         )
