@@ -1,5 +1,6 @@
 """The derived form, the fast numeric form and the sparse solve are one answer."""
 
+import re
 from functools import cache
 from itertools import combinations, pairwise
 
@@ -202,6 +203,11 @@ def test_the_storm_figure_labels_every_state_and_rate_without_overlap():
     boxes = [text.get_window_extent(renderer) for text in [*texts, *figure.texts]]
     assert not any(a.overlaps(b) for a, b in combinations(boxes, 2))
     assert all(figure.bbox.contains(*corner) for box in boxes for corner in box.corners())
+
+
+def test_a_page_shows_the_derivative_of_the_whole_flow():
+    text = re.sub("<[^>]*>|[\u2061\u2062]", "", storm()._repr_html_())
+    assert "∂∂x(-x(λ0+μ)p0(x))=" in text
 
 
 def test_a_storm_takes_a_limited_number_of_blocks():

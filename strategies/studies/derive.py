@@ -231,7 +231,7 @@ def _storm(blocks: int) -> Derivation:
     ]
     return Derivation(
         topic="storm",
-        title=f"A zone of {blocks} blocks through calms and storms",
+        title=f"A zone of {blocks} block{'s' * (blocks > 1)} through calms and storms",
         symbols=(
             "A state is the regime and the blocks down. λ₀, λ₁: a block's outage rate in calm and "
             "in a storm; q₀, q₁: 1/mean length of each; μ = 1/MTTR. Blocks have no spare trays, "

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import html
+import re
 from typing import TYPE_CHECKING
 
 import sympy as sp
@@ -28,8 +29,22 @@ def _mathematics(formula: Formula) -> Mathematics:
         formula.meaning,
         "\n".join(line.rstrip() for line in pretty.splitlines()),
         sp.latex(equation),
-        html.unescape(sp.mathml(equation, printer="presentation")),
+        _mathml(equation),
     )
+
+
+def _mathml(equation: sp.Eq) -> str:
+    """sympy's MathML, with the brackets and the subscripts of functions that it leaves out."""
+    brackets = sp.Function("")
+    bracketed = equation.xreplace(
+        {
+            derivative: sp.Derivative(brackets(derivative.expr), *derivative.variables)
+            for derivative in equation.atoms(sp.Derivative)
+            if derivative.expr.is_Mul
+        }
+    )
+    markup = html.unescape(sp.mathml(bracketed, printer="presentation"))
+    return re.sub(r"<mi>(\w)_(\d)</mi>", r"<msub><mi>\1</mi><mn>\2</mn></msub>", markup)
 
 
 def latex(result: Derivation) -> str:
