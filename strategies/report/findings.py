@@ -136,7 +136,7 @@ def _some(phrases: Iterable[str]) -> str:
 
 
 def _too_few_spares(group: Sequence[Finding]) -> str:
-    cause = "Placement leaves" if group[0].evidence["group_gpus"] else "This design has"
+    cause = "Placement leaves" if group[0].evidence["by_placement"] else "This design has"
     counts = _some(
         "{} has {reserved_blocks} of {spares_needed}".format(f.strategy, **f.evidence)
         for f in group
@@ -151,6 +151,8 @@ def _cliff(finding: Finding) -> str:
     few = {None: "its spare blocks run out", 0: "it has no spare block"}
     few[1] = "its 1 spare block is used up"
     runs_out = few.get(count) or f"its {count:,} spare blocks run out"
+    if e["limited_by_crews"]:
+        runs_out = "its crews cannot keep up, which spare racks would do little to mend"
     if size > (e["goodput_gpus"] - e["held_goodput_gpus"]) / 2:
         cause = f", mostly because {runs_out}"
     else:
@@ -158,7 +160,8 @@ def _cliff(finding: Finding) -> str:
     if e["safer_strategy"]:
         remedy = f"{e['safer_strategy']} falls only to {e['safer_goodput_gpus']:,.0f}"
     else:
-        remedy = f"more spares would keep at least {e['restored_goodput_gpus']:,.0f}"
+        change = "a smaller job" if e["limited_by_crews"] else "more spares"
+        remedy = f"{change} would keep at least {e['restored_goodput_gpus']:,.0f}"
     return (
         "Cliff: if tray and rack MTBF are half as long and the job keeps its size, "
         f"{finding.strategy} falls from {e['goodput_gpus']:,.0f} to {e['held_goodput_gpus']:,.0f} "

@@ -63,6 +63,28 @@ def over_the_cliff(layout: Layout, reserved: Schedule) -> tuple[NDArray[np.bool_
     return held < HOLDS_UP * restored, held, restored
 
 
+def limited_by_crews(layout: Layout, reserved: Schedule, loss: float) -> bool:
+    """Whether the crews keep spare racks from winning back most of a `loss` to missing blocks.
+
+    Spares fail too, and crews that are always busy keep no more blocks up in a larger zone. So the
+    same job is tried on twice the racks, both with its crews and with no limit on them.
+    """
+    zone, inputs = layout.zone, layout.zone.inputs
+    if inputs.crews is None:
+        return False
+    racks = 2 * inputs.cluster.racks_per_zone
+    cluster = inputs.cluster.model_copy(update={"racks_per_zone": racks})
+    outer = (replace(domain, racks=2 * domain.racks) for domain in zone.outer_domains)
+    doubled = replace(inputs, cluster=cluster, domains=(*zone.inner_domains, *outer))
+    reserves = [reserve + zone.blocks for *_, reserve in layout.in_phases(reserved)]
+    held = np.exp(layout.log_goodput(reserved)).item()
+    with_crews, unlimited = (
+        np.exp(layout.with_inputs(each).log_goodput(reserves)).item() - held
+        for each in (doubled, replace(doubled, crews=None))
+    )
+    return bool(with_crews < loss / 2 < unlimited)
+
+
 def find_cliff(designs: Sequence[Design]) -> Cliff | None:
     """Whether hardware twice as bad takes the first design over the cliff, and who holds up."""
     first, worse = designs[0], _with_half_the_mtbf(designs[0])
@@ -88,6 +110,7 @@ def find_cliff(designs: Sequence[Design]) -> Cliff | None:
             goodput_gpus=first.goodput_gpus,
             held_goodput_gpus=fallen,
             restored_goodput_gpus=restored,
+            limited_by_crews=limited_by_crews(worse, schedule_of(first), restored - fallen),
             safer_strategy=safer.label if better else None,
             safer_goodput_gpus=held if better else None,
         ),

@@ -13,6 +13,7 @@ from strategies.scenario.candidates import candidates
 from strategies.scenario.inputs import Inputs
 from strategies.scenario.schema import Scenario, StrategyId
 from strategies.search.best import best
+from strategies.search.cliff import limited_by_crews
 from strategies.search.design import Design, in_each_phase, layout_of, schedule_of
 from strategies.search.validity import doubts
 
@@ -53,17 +54,26 @@ def job_too_large(design: Design) -> list[Finding]:
 
 
 def too_few_spares(design: Design) -> list[Finding]:
-    """A reserve below the need. The size is the goodput that the needed reserve would add."""
-    if design.reserved_blocks >= design.spares_needed:
+    """A reserve below the need. The size is the goodput that the needed reserve would add.
+
+    A larger reserve is also a smaller job, which is interrupted less and asks less of the crews.
+    Spares are blamed only if adding them, with the job as it is, would give most of that gain.
+    """
+    layout, reserved = layout_of(design), design.reserved_blocks
+    if reserved >= design.spares_needed:
         return []
-    with_enough = np.exp(layout_of(design).log_goodput(design.spares_needed)).item()
+    size = np.exp(layout.log_goodput(design.spares_needed)).item() - design.goodput_gpus
+    shortage = np.exp(layout.log_goodput(reserved, never_short=True)).item() - design.goodput_gpus
+    if not shortage > size / 2 > 0 or limited_by_crews(layout, reserved, size):
+        return []
     finding = found(
         Note.TOO_FEW_SPARES,
         design.label,
-        with_enough - design.goodput_gpus,
-        reserved_blocks=design.reserved_blocks,
+        size,
+        reserved_blocks=reserved,
         spares_needed=design.spares_needed,
         group_gpus=design.group_gpus,
+        by_placement=bool(design.group_gpus and reserved == best([layout]).reserved_blocks),
     )
     return [finding]
 
