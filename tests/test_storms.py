@@ -206,6 +206,7 @@ def test_the_table_for_large_maps_equals_the_general_search(seed, monkeypatch):
     keys["failures.domain"] = [{"racks": n, "mtbf": "30000 h", "mttr": "9 h"} for n in (4, "site")]
     if seed % 2:
         keys["repair.automatic"] = {"share": 0.6, "mttr": "1 h"}
+    keys |= [{}, {"repair.discipline": "single"}, {"repair.crews": 3}][seed // 2]
     table = (log_uniform(rng, *ends) for ends in ((0.01, 0.5), (1, 2000), (1.5, 50)))
     scenario = stormy(*table, keys)
     found = []
@@ -213,7 +214,8 @@ def test_the_table_for_large_maps_equals_the_general_search(seed, monkeypatch):
         monkeypatch.setattr(storm_table, "_LEAST_CELLS_PER_TABLE", least)
         found.append(map_regions(scenario, points=5).stages[0].cells)
     assert (found[0].goodput_gpus != found[1].goodput_gpus).any()
-    assert found[0].goodput_gpus == pytest.approx(found[1].goodput_gpus, rel=1e-5)
+    stated = 5e-4 if "repair.crews" in keys else 1e-5
+    assert found[0].goodput_gpus == pytest.approx(found[1].goodput_gpus, rel=stated)
     assert (found[0].reserved_blocks == found[1].reserved_blocks).all()
 
 

@@ -2,7 +2,7 @@
 
 A cell has dozens of conditions. But cells that share their repair times and their racks' rates see
 the same function of a block's chance of being out, so one table serves them all. Goodput agrees
-with the general search to a relative 1e-5, and a test holds it to that.
+with the general search to a relative 1e-5, or 5e-4 with crews, and a test holds it to that.
 """
 
 from __future__ import annotations
@@ -15,7 +15,7 @@ import numpy as np
 
 from strategies.arrays import Floats, Ints
 from strategies.model.supply.blocks import Supply
-from strategies.model.supply.storm import equivalent_tray_rate, storm_conditions
+from strategies.model.supply.storm import chance_out, equivalent_tray_rate, storm_conditions
 from strategies.model.workloads import workload_named
 from strategies.model.zone import Zone
 from strategies.search.layouts import Layout
@@ -28,12 +28,9 @@ _LAGRANGE = np.linalg.inv(np.vander(_STENCIL, increasing=True).astype(np.float64
 
 
 def suits(layout: Layout) -> bool:
-    """The table is over the chance of being out under batch repair, so other repairs do not fit."""
+    """Whether a workload with storms is a plain product, and enough cells share each table."""
     zone, inputs = layout.zone, layout.zone.inputs
-    if inputs.storm is None or inputs.crews or not workload_named(inputs.scheme).separable:
-        return False
-    per_tray = zone.spare_trays > 1 and inputs.discipline != "batch"
-    if per_tray or (zone.spare_trays and inputs.automatic_share.any()):
+    if inputs.storm is None or not workload_named(inputs.scheme).separable:
         return False
     return inputs.size >= _LEAST_CELLS_PER_TABLE * math.prod(_table_shape(zone))
 
@@ -88,9 +85,19 @@ def _covered(zone: Zone, table_of: Ints, reserves: Ints) -> Floats:
     The table's points are evenly spaced in the arcsine of the root of the chance of being out, in
     which the blocks down have the same standard deviation everywhere.
     """
-    conditions = storm_conditions(zone)
-    step = 0.2 / math.sqrt(zone.blocks * (zone.zones + 1))
-    below, fraction = np.divmod(np.arcsin(np.sqrt(conditions.chance_out[:, 0])) / step, 1)
+    conditions, inputs = storm_conditions(zone), zone.inputs
+    out, sharpness = conditions.chance_out, zone.blocks * (zone.zones + 1.0)
+    plain = inputs.discipline == "batch" and not inputs.automatic_share.any() and not inputs.crews
+    spares = zone.spare_trays if plain else 0
+    if spares < zone.spare_trays:
+        # Then more depends on the rate than that chance shows. The chance of any failed tray does.
+        each = zone.take(conditions.cell)
+        out = chance_out(replace(each, spare_trays=0), equivalent_tray_rate(each, out))
+        sharpness *= zone.spare_trays + 1
+    if inputs.crews:  # A queue that is about to overflow grows much faster than the rate.
+        sharpness *= max(1, zone.blocks / inputs.crews / 8)
+    step = 0.2 / math.sqrt(sharpness)
+    below, fraction = np.divmod(np.arcsin(np.sqrt(out[:, 0])) / step, 1)
     rows = 2 * conditions.cell + conditions.regime
     covered = np.empty((len(table_of), 2, len(reserves)))
 
@@ -105,7 +112,9 @@ def _covered(zone: Zone, table_of: Ints, reserves: Ints) -> Floats:
         weights = np.bincount(places.ravel(), shares.ravel(), 2 * (end - first) * len(grid))
 
         one = zone.take(np.array([first]))
-        rates = equivalent_tray_rate(one, np.sin(grid[:, None] * step) ** 2)
+        rates = equivalent_tray_rate(
+            replace(one, spare_trays=spares), np.sin(grid[:, None] * step) ** 2
+        )
         supply = Supply(replace(one, inputs=one.inputs.while_at(rates)))
         table = np.exp(zone.zones * supply.log_covered(reserves))
         covered[first:end] = (weights.reshape(-1, len(grid)) @ table).reshape(end - first, 2, -1)

@@ -31,11 +31,6 @@ class _Block(NamedTuple):
     """The trays whose failure adds one more failed tray, from none failed up to the last spare."""
     repair_rate: Floats
 
-    def chance_out(self, tray_rate: Floats) -> Floats:
-        """In the steady state, a block is out if it has failed at each step before any repair."""
-        steps = (1 / (1 + self.repair_rate / (trays * tray_rate)) for trays in self.at_risk)
-        return np.asarray(math.prod(steps))
-
 
 def _block(zone: Zone) -> _Block:
     """One kind of repair stands for tickets and automatic repairs together.
@@ -51,6 +46,12 @@ def _block(zone: Zone) -> _Block:
     mean, square = (np.asarray(sum(p * hours**n for p, hours in kinds)) for n in (1, 2))
     others = (np.array([float(zone.trays - n)]) for n in range(1, zone.spare_trays + 1))
     return _Block([zone.trays * mean**2 / square, *others], mean / square)
+
+
+def chance_out(zone: Zone, tray_rate: Floats) -> Floats:
+    """At a constant rate, a block is out if it has failed at each step before any repair."""
+    at_risk, repair_rate = _block(zone)
+    return np.asarray(math.prod(1 / (1 + repair_rate / (trays * tray_rate)) for trays in at_risk))
 
 
 def equivalent_tray_rate(zone: Zone, chance_out: Floats) -> Floats:
@@ -79,7 +80,7 @@ def storm_conditions(zone: Zone) -> Conditions:
     shares, block = np.stack([1 - share, share]), _block(zone)
     leaving = shares[::-1] / (shares[0] * storm.lasts_h)
 
-    low, high = block.chance_out(np.maximum(rates, TINY))
+    low, high = chance_out(zone, np.maximum(rates, TINY))
     mean, square = _moments(block, rates, shares, leaving)
     span = np.maximum(high - low, TINY)
     middle = np.clip((mean - low) / span, 1e-15, 1 - 1e-15)
