@@ -95,7 +95,7 @@ def _covered(zone: Zone, table_of: Ints, reserves: Ints) -> Floats:
         out = chance_out(replace(each, spare_trays=0), equivalent_tray_rate(each, out))
         sharpness *= zone.spare_trays + 1
     if inputs.crews:  # A queue that is about to overflow grows much faster than the rate.
-        sharpness *= max(1, zone.blocks / inputs.crews / 8)
+        sharpness *= max(1, zone.blocks / inputs.crews / 2)
     step = 0.2 / math.sqrt(sharpness)
     below, fraction = np.divmod(np.arcsin(np.sqrt(out[:, 0])) / step, 1)
     rows = 2 * conditions.cell + conditions.regime
