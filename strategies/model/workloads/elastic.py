@@ -20,6 +20,8 @@ from strategies.model.workloads.returns import returns_of
 from strategies.model.zone import Zone
 from strategies.scenario.inputs import Checkpoints
 
+_ROUNDING = 1e-12
+
 
 class Elastic(Workload):
     assumption = (
@@ -62,13 +64,22 @@ class Elastic(Workload):
         """
         model, costs = factors(zone), zone.inputs.checkpoints
         faults = model.interruption_rate(zone, (zone.blocks - reserves).astype(np.float64))
+        least = zone.inputs.scheme_settings["least_share"].item()
+
+        def at_best_size(lost_h: Floats) -> Floats:
+            # At a share of its size, a job suffers at least that share of its faults.
+            share = np.maximum(1 / np.maximum(faults * lost_h, 1), least)
+            return np.log(share) - share * faults * lost_h + _ROUNDING
+
         lost_h, period = costs.recovery_h + costs.lag_h, costs.period_h
         if period is None:
-            return _log_best_size(faults * lost_h)
-        whole = _log_best_size(faults * (lost_h + period / 2)) - np.log1p(costs.save_h / period)
+            return at_best_size(lost_h)
         most_faults = model.interruption_rate(zone, np.array([float(zone.blocks)]))
-        overhead_h = _mean_until(most_faults, costs.save_h + costs.restart_h)
-        return np.maximum(whole, _log_best_size(faults * lost_h) - np.log1p(overhead_h / period))
+        pause_h = _mean_until(most_faults, costs.save_h + costs.restart_h)
+        return np.maximum(
+            at_best_size(lost_h + (period + costs.save_h) / 2) - np.log1p(costs.save_h / period),
+            at_best_size(lost_h) - np.log1p(pause_h / period),
+        )
 
 
 class _Job:
@@ -146,12 +157,6 @@ def _mean_until(rate: Floats, limit_h: Floats) -> Floats:
     """The mean time until an event of this rate, or until the limit if that comes first."""
     rate = np.maximum(rate, TINY)
     return -np.expm1(-rate * limit_h) / rate
-
-
-def _log_best_size(loss: Floats) -> Floats:
-    """ln of the largest s·e^(−loss·s) for s up to 1. At a share s of its size, a job suffers at
-    least that share of its faults."""
-    return 1e-12 - np.minimum(loss, 1) - np.log(np.maximum(loss, 1))
 
 
 WORKLOAD = Elastic()
