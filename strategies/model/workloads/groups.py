@@ -2,7 +2,8 @@
 
 A zone with n blocks down and a reserve of R lacks ⌈(n − R)/G⌉ groups of G blocks. Zones are
 independent but for the domains that span them, so the job's count is a convolution of the zones'.
-The functions for one cell and one reserve are compiled; each workload loops over them.
+The functions for one cell and one reserve are compiled; each workload loops over them. Their
+inner loops use plain indices, since a slice or an iterator there doubles the time.
 """
 
 from __future__ import annotations
@@ -18,6 +19,7 @@ from strategies.model.supply.blocks import Supply
 
 MAX_GROUPS = 50_000
 NEGLIGIBLE = 1e-30
+_BELOW_ROUNDING = 1e-17
 
 
 class Hardware(NamedTuple):
@@ -27,6 +29,9 @@ class Hardware(NamedTuple):
     blocks: int
     group_blocks: int
     down: Floats
+    rarest: float
+    """Large numbers of blocks down are left out once their chance is below this. A single cell
+    keeps a longer tail, which changes no goodput but shows how small its blocking is."""
     level_blocks: Ints
     """The blocks that one failure takes down, for each of the supply's levels."""
     level_rate: Floats
@@ -79,6 +84,7 @@ def hardware_of(supply: Supply) -> Hardware:
         blocks=zone.blocks,
         group_blocks=zone.group_blocks,
         down=supply.down,
+        rarest=NEGLIGIBLE if cells == 1 else _BELOW_ROUNDING,
         level_blocks=np.array([zone.blocks // level.count for level in levels], dtype=np.int64),
         level_rate=table([level.rate for level in levels]),
         level_mttr_h=table([level.mttr_h for level in levels]),
@@ -110,34 +116,35 @@ def _list_states(
     chances = []
     beyond = np.zeros((len(hardware.down), len(reserves)))
     for cell in range(len(hardware.down)):
-        lowest, end = span(hardware.down[cell])
+        lowest, end = span(hardware.down[cell], hardware.rarest)
         down, rates = hardware.down[cell, lowest:end], hardware.level_rate[cell]
-        for column, reserved in enumerate(reserves):
+        for column in range(len(reserves)):
+            reserved = reserves[column]
             zone = missing_in_zone(hardware, lowest, down, rates, reserved, groups[column])
             job = missing_in_job(hardware, cell, zone, groups[column], most[column])
             within = job.chance[: most[column] + 1 - job.first]
             beyond[cell, column], least = job.chance[len(within) :].sum(), 1e-16 * within.sum()
-            for at, chance in enumerate(within):
-                if chance > least:
+            for at in range(len(within)):
+                if within[at] > least:
                     cells.append(cell)
                     columns.append(column)
                     numbers.append(job.first + at)
-                    chances.append(chance)
+                    chances.append(within[at])
     return np.array(cells), np.array(columns), np.array(numbers), np.array(chances), beyond
 
 
 @compiled(cache=False)
-def span(values: Floats) -> tuple[int, int]:
+def span(values: Floats, rarest: float) -> tuple[int, int]:
     """The start and the end of the slice outside which the values are negligible."""
     start, end = 0, len(values)
-    while end > 1 and values[end - 1] <= NEGLIGIBLE:
+    while end > 1 and values[end - 1] <= rarest:
         end -= 1
     while start < end - 1 and values[start] <= NEGLIGIBLE:
         start += 1
     return start, end
 
 
-@compiled(cache=False)
+@compiled(cache=False, forceinline=True)
 def missing_in_zone(
     hardware: Hardware, lowest: int, down: Floats, rates: Floats, reserved: int, groups: int
 ) -> Missing:
@@ -157,8 +164,8 @@ def missing_in_zone(
         for count in range(start, end):
             total += down[count - lowest]
         chance[lacking - first] = total
-        for level, blocks in enumerate(hardware.level_blocks):
-            exposed = 0.0
+        for level in range(len(rates)):
+            blocks, exposed = hardware.level_blocks[level], 0.0
             for count in range(max(edge + 1 - blocks, start), end):
                 exposed += down[count - lowest] * (hardware.blocks - count)
             flow[lacking - first] += rates[level] * exposed / blocks
@@ -166,11 +173,12 @@ def missing_in_zone(
     return Missing(first, chance, flow)
 
 
-@compiled(cache=False)
+@compiled(cache=False, forceinline=True)
 def missing_in_job(hardware: Hardware, cell: int, zone: Missing, groups: int, most: int) -> Missing:
     """The groups that all zones lack together. Every number above `most` counts as `most` + 1."""
     part, zones = zone, 1
-    for index, covered in enumerate(hardware.outer_zones):
+    for index in range(len(hardware.outer_zones)):
+        covered = hardware.outer_zones[index]
         part, zones = _sum_of_copies(part, covered // zones, most + 1), covered
         lost = min(covered * (groups // hardware.zones), most + 1)
         chance, flow = np.zeros(lost + 1 - part.first), np.zeros(lost + 1 - part.first)
@@ -184,36 +192,26 @@ def missing_in_job(hardware: Hardware, cell: int, zone: Missing, groups: int, mo
 
 @compiled(cache=False)
 def _sum_of_copies(one: Missing, copies: int, cap: int) -> Missing:
-    """The sum of independent copies, by repeated squaring. Any one copy may cause the flow."""
-    if one.first * copies >= cap:
+    """The sum of independent copies, up to `cap`. Any one copy may cause the flow."""
+    first, width = one.first * copies, len(one.chance)
+    if first >= cap:
         return Missing(cap, np.ones(1), np.zeros(1))
-    # Each array counts from its own least value, so that all of them have the same room to the cap.
-    room = cap - one.first * copies
-    others, power, left = np.ones(1), one.chance, copies - 1
-    while left:
-        if left % 2:
-            others = _convolve(others, power, room)
-            others = others[: span(others)[1]]
-        left //= 2
-        if left:
-            power = _convolve(power, power, room)
-            power = power[: span(power)[1]]
-    chance, flow = _convolve(others, one.chance, room), _convolve(others, one.flow, room)
-    flow *= copies
-    return Missing(one.first * copies, chance, flow)
-
-
-@compiled(cache=False)
-def _convolve(first: Floats, second: Floats, cap: int) -> Floats:
-    """The convolution, with all the entries from `cap` onwards added into one."""
-    if len(first) > len(second):
-        first, second = second, first
-    result = np.zeros(len(first) + len(second) - 1)
-    for shift, weight in enumerate(first):
-        if weight > NEGLIGIBLE**2:
-            shifted = result[shift:]
-            for at in range(len(second)):
-                shifted[at] += weight * second[at]
-    if len(result) > cap:
-        result[cap] = result[cap:].sum()
-    return result[: cap + 1]
+    last = min(cap - first, copies * (width - 1))
+    chance, flow = np.zeros(last + width), np.zeros(last + width)
+    chance[0], used = 1, 1
+    for copy in range(copies):
+        # From the top down, each entry can be spread in place over those above it.
+        for at in range(used - 1, -1, -1):
+            weight, chance[at] = chance[at], 0
+            if weight > NEGLIGIBLE**2:
+                for step in range(width):
+                    chance[np.uint64(at + step)] += weight * one.chance[step]
+                if copy == copies - 1:
+                    for step in range(width):
+                        flow[np.uint64(at + step)] += copies * weight * one.flow[step]
+        for at in range(last + 1, used + width - 1):
+            chance[last], chance[at] = chance[last] + chance[at], 0
+        used = min(used + width - 1, last + 1)
+        while used > 1 and chance[used - 1] == 0:
+            used -= 1
+    return Missing(first, chance[:used], flow[:used])

@@ -88,17 +88,24 @@ def _tabulate(
 ) -> Floats:
     """Along the first axis: `missing` and `chance` (two each), `blocked`, `regained` and `rate`."""
     table = np.zeros((7, len(window_h), len(reserves)))
+    table[2] = 1  # The table starts as that of a job that never lacks a group.
     for cell in range(len(window_h)):
-        lowest, end = span(hardware.down[cell])
+        lowest, end = span(hardware.down[cell], hardware.rarest)
+        if reserves.min() >= end - 1 and not len(hardware.outer_zones):
+            continue
         down, rates = hardware.down[cell, lowest:end], hardware.level_rate[cell]
         lasting = np.exp(-window_h[cell] / hardware.level_mttr_h[cell])
-        later_down, later_rates = _after_repairs(hardware, cell, down, lasting), rates * lasting
+        later_down = _after_repairs(hardware, cell, lowest, down, lasting)
+        later_rates = rates * lasting
         for column, reserved in enumerate(reserves):
+            if reserved >= end - 1 and not len(hardware.outer_zones):
+                continue
             zone = missing_in_zone(hardware, lowest, down, rates, reserved, groups[column])
             job = missing_in_job(hardware, cell, zone, groups[column], most[column])
             running, entry = most[column] + 1 - job.first, table[:, cell, column]
             entry[4], unblocked = job.chance[running:].sum(), job.chance[:running].sum()
             if unblocked < TINY:
+                entry[2] = 0
                 continue
             entry[0], entry[1], entry[2], entry[3] = _two_points(job.first, job.chance[:running])
             # Groups return as often as they are lost, and a loss that blocks the job does not
@@ -112,19 +119,20 @@ def _tabulate(
     return table
 
 
-@compiled(cache=False)
-def _after_repairs(hardware: Hardware, cell: int, down: Floats, lasting: Floats) -> Floats:
+@compiled(cache=False, forceinline=True)
+def _after_repairs(hardware: Hardware, cell: int, lowest: int, down: Floats, lasting: Floats) -> Floats:
     """P(n blocks down), given that nothing failed in a window that repairs outlast by `lasting`.
 
     By Bayes' rule this is P(n) times the chance that every repair under way began before the
     window. Detailed balance gives the mean number of each level's units in repair with n blocks
     down. The result is exact when each failure takes one block and no repair waits.
     """
-    lowest, later = span(hardware.down[cell])[0], np.zeros(len(down))
+    later = np.zeros(len(down))
     odds = hardware.level_rate[cell] * hardware.level_mttr_h[cell] / hardware.level_blocks
     for at, chance in enumerate(down):
         units, older = 0.0, 0.0
-        for level, blocks in enumerate(hardware.level_blocks):
+        for level in range(len(odds)):
+            blocks = hardware.level_blocks[level]
             if at >= blocks:
                 share = down[at - blocks] * (hardware.blocks - lowest - at + blocks) * odds[level]
                 units, older = units + share, older + share * lasting[level]
@@ -136,7 +144,7 @@ def _after_repairs(hardware: Hardware, cell: int, down: Floats, lasting: Floats)
     return later / total if total > 0 else down
 
 
-@compiled(cache=False)
+@compiled(cache=False, forceinline=True)
 def _mean_above_first(missing: Missing) -> float:
     mean = 0.0
     for at, chance in enumerate(missing.chance):
@@ -144,7 +152,7 @@ def _mean_above_first(missing: Missing) -> float:
     return mean
 
 
-@compiled(cache=False)
+@compiled(cache=False, forceinline=True)
 def _two_points(first: int, chances: Floats) -> tuple[float, float, float, float]:
     """Two values and their chances, with the total and first three moments of a distribution."""
     total = chances.sum()
