@@ -81,6 +81,27 @@ class Elastic(Workload):
             at_best_size(lost_h) - np.log1p(pause_h / period),
         )
 
+    def error_estimate(self, supply: Supply, reserved: int) -> float:
+        """A term for each approximation, with a factor that is fitted to cover the simulator."""
+        job, inputs = _Job(supply, np.array([reserved])), supply.zone.inputs
+        costs, returns, faults = inputs.checkpoints, job.returns, job.faults.max(axis=0)
+        regrowing = job.calm_uses()[2] / np.maximum(job.calm.sum(axis=0), TINY)
+        exposure = faults * job.period
+        # When in a period a return comes, and so how much work its save rescues from a fault.
+        error = 0.08 * returns.rate / np.maximum(faults, TINY) * exposure**2
+        # The job's size, and so its rate of faults, changes between one fault and the next.
+        error += 0.7 * (faults * costs.recovery_h + exposure / 2) * returns.regained / job.groups
+        # How often one return comes during the restart for another.
+        error += 0.1 * regrowing * faults * (costs.save_h + costs.restart_h)
+        if inputs.crews:  # While tickets queue, returns do not thin out during a recovery.
+            queued, short = (
+                supply.down[:, most + 1 :].sum(axis=1, keepdims=True)
+                for most in (inputs.crews, reserved)
+            )
+            thinning = -np.expm1(-costs.recovery_h / inputs.mttr_h)
+            error += regrowing * thinning * np.minimum(queued / np.maximum(short, TINY), 1)
+        return float(np.minimum(error, 1).max())
+
 
 class _Job:
     """The job at some reserves. Arrays have a first axis for the two sizes in `Returns`."""

@@ -68,6 +68,19 @@ class Replica(Workload):
         result: Floats = np.log(enough * _duty(zone)) - rate * (earlier_h + fewest * stall_h)
         return result + 1e-12
 
+    def error_estimate(self, supply: Supply, reserved: int) -> float:
+        """A term for each approximation, with a factor that is fitted to cover the simulator."""
+        job, inputs = _Job(supply, np.array([reserved])), supply.zone.inputs
+        # The blocking that shared faults cause depends on how many groups each of them strikes.
+        running = job.mean(job.running())
+        alone = job.mean(job.at_most(job.present, np.zeros_like(job.shared), job.recovery_h))
+        error = 0.6 * (alone - running) / np.maximum(running, TINY)
+        # When whole zones come back all their groups recover, and the model counts only one.
+        for domain in supply.zone.outer_domains:
+            outages = inputs.cluster.racks // domain.racks * domain.rate
+            error += 0.8 * outages * inputs.checkpoints.recovery_h
+        return float(np.clip(error, 0, 1).max())
+
 
 def _duty(zone: Zone) -> Floats:
     """The share of running time that saves leave for work."""
@@ -115,13 +128,13 @@ class _Job:
 
     def running(self) -> Floats:
         """The chance that no more groups are recovering than the loss limit leaves room for."""
-        return self._at_most(self.present, self.shared, self.recovery_h)
+        return self.at_most(self.present, self.shared, self.recovery_h)
 
     def ready(self, window_h: Floats) -> Floats:
         """The chance that a window spares a given group, and enough of the others to run."""
         spared = np.exp(-(self.single_per_group + self.shared_per_group) * window_h)
         elsewhere = np.maximum(self.shared - self.shared_per_group, 0)
-        return spared * self._at_most(self.present - 1, elsewhere, window_h)
+        return spared * self.at_most(self.present - 1, elsewhere, window_h)
 
     def moving(self) -> Floats:
         """The chance that a given group is at work.
@@ -132,7 +145,8 @@ class _Job:
         earlier_h = np.maximum(self.recovery_h - self.stall_h, 0)
         return self.ready(earlier_h) * np.exp(-self.rate * self.stall_h)
 
-    def _at_most(self, groups: Floats, shared: Floats, window_h: Floats) -> Floats:
+    def at_most(self, groups: Floats, shared: Floats, window_h: Floats) -> Floats:
+        """The chance that a window strikes no more of some groups than the job can do without."""
         single = self.single_per_group * window_h
         return at_most_struck(self.slack, groups, single, shared * window_h, self.struck)
 

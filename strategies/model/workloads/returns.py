@@ -120,7 +120,9 @@ def _tabulate(
 
 
 @compiled(cache=False, forceinline=True)
-def _after_repairs(hardware: Hardware, cell: int, lowest: int, down: Floats, lasting: Floats) -> Floats:
+def _after_repairs(
+    hardware: Hardware, cell: int, lowest: int, down: Floats, lasting: Floats
+) -> Floats:
     """P(n blocks down), given that nothing failed in a window that repairs outlast by `lasting`.
 
     By Bayes' rule this is P(n) times the chance that every repair under way began before the
