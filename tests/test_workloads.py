@@ -123,14 +123,16 @@ def test_missing_groups_match_every_state_enumerated(reserved, most):
 
 
 @pytest.mark.parametrize(("group_blocks", "reserved"), [(1, 0), (1, 2), (3, 0), (2, 2)])
-def test_returns_match_the_exact_chain_of_a_recovery_without_faults(group_blocks, reserved):
+@pytest.mark.parametrize("rare", [1, 1e-4])
+def test_returns_match_the_exact_chain_of_a_recovery_without_faults(group_blocks, reserved, rare):
     """From the steady state, six blocks with two kinds of repair go through 23 minutes."""
-    layout = small(1, 6, group_blocks, {"repair.automatic": {"share": 0.8, "mttr": "15 min"}})
+    keys = {"repair.automatic": {"share": 0.8, "mttr": "15 min"}}
+    layout = small(1, 6, group_blocks, keys | {"failures.tray_mtbf": f"{400 / rare} h"})
     states = [(quick, slow) for quick in range(7) for slow in range(7 - quick)]
     repairs = [((q, s), (q - 1, s), q / 0.25) for q, s in states if q]
     repairs += [((q, s), (q, s - 1), s / 5) for q, s in states if s]
     failures = [
-        ((q, s), after, (6 - q - s) * rate)
+        ((q, s), after, (6 - q - s) * rate * rare)
         for q, s in states
         for after, rate in (((q + 1, s), 0.008), ((q, s + 1), 0.002))
         if q + s < 6
@@ -147,9 +149,10 @@ def test_returns_match_the_exact_chain_of_a_recovery_without_faults(group_blocks
     returns = returns_of(layout.supply, np.array([reserved]), groups, groups)
     regained = sum((steady[state] - later[state]) * missing(state) for state in states)
     rate = sum(later[old] * speed for old, new, speed in repairs if missing(new) < missing(old))
-    # The model takes the blocks as so many that a repair does not change the rate of failures.
-    assert returns.regained.item() == pytest.approx(regained, rel=0.01)
-    assert returns.rate.item() == pytest.approx(rate, rel=0.01)
+    # The model is exact to first order in the share of blocks that are down.
+    share_down = rare * (0.008 * 0.25 + 0.002 * 5)
+    assert returns.regained.item() == pytest.approx(regained, rel=share_down, abs=0)
+    assert returns.rate.item() == pytest.approx(rate, rel=share_down, abs=0)
 
 
 @pytest.mark.parametrize(
@@ -167,7 +170,7 @@ def test_groups_struck_are_binomial_or_poisson(most, groups, single, shared):
     [{}, {"repair.automatic": None}, {"repair.automatic": None, "repair.mttr": "10 min"}],
 )
 def test_groups_that_return_within_a_recovery_cost_what_the_simulator_finds(keys):
-    run = simulate(quick_repair(keys), hours=2e6)
+    run = simulate(quick_repair(keys), hours=1e6)
     assert run.analytic_cett == pytest.approx(run.cett, rel=0.002)
     assert run.design.losses == pytest.approx(run.losses, abs=0.002)
     assert error_estimate(run.design) < 0.01

@@ -78,7 +78,7 @@ class Replica(Workload):
         # When whole zones come back all their groups recover, and the model counts only one.
         for domain in supply.zone.outer_domains:
             outages = inputs.cluster.racks // domain.racks * domain.rate
-            error += 0.8 * outages * inputs.checkpoints.recovery_h
+            error += outages * inputs.checkpoints.recovery_h
         return float(np.clip(error, 0, 1).max())
 
 

@@ -127,7 +127,8 @@ def _after_repairs(
 
     By Bayes' rule this is P(n) times the chance that every repair under way began before the
     window. Detailed balance gives the mean number of each level's units in repair with n blocks
-    down. The result is exact when each failure takes one block and no repair waits.
+    down. When each failure takes one block and no repair waits, the relative error in the change
+    is only of the order of the share of blocks that are down.
     """
     later = np.zeros(len(down))
     odds = hardware.level_rate[cell] * hardware.level_mttr_h[cell] / hardware.level_blocks
