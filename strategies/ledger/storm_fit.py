@@ -23,6 +23,9 @@ from strategies.result import NOT_IN_JSON
 MOST_SHARE, MOST_FACTOR = 0.5, 10_000.0
 _LEAST_SHARE, _LEAST_FACTOR, _SHORTEST_H = 1e-5, 1.05, 0.25
 _LEAST_VARIANCE = 0.002
+RECOVERIES_H = np.array([2, 8, 30]) / 60
+"""A fast, a usual and a slow recovery, within which further failures cost a job little."""
+_QUIET_WEIGHT = 8.0
 _LEVELS = 48
 _STARTS, _MOST_STEPS = 3, 25
 
@@ -68,7 +71,9 @@ def storm_for(
     if model.mean > mean + deviation / 2:
         # Open repairs put the steady state above the record. A storm must not make up for that.
         model = _with_mean(model, mean)
-    share, lasts_h, factor = _closest_storm(model, shares, last_h - first_h)
+    share, lasts_h, factor = _closest_storm(
+        model, shares, quiet_shares(fleet, first_h, last_h), last_h - first_h
+    )
     return StormFit(
         share=share,
         lasts_h=lasts_h,
@@ -99,6 +104,13 @@ def steady_model(fleet: Fleet, first_h: float, last_h: float) -> UnitsDown | Non
     return _with_mean(model, mean) if unexplained > deviation / 2 else model
 
 
+def quiet_shares(fleet: Fleet, first_h: float, last_h: float) -> Floats:
+    """The share of a stretch in which nothing had failed within each of `RECOVERIES_H`."""
+    starts = np.sort(fleet.failures.start)
+    gaps = np.diff(np.r_[starts[(starts >= first_h) & (starts < last_h)], last_h])
+    return np.asarray(1 - np.minimum(gaps, RECOVERIES_H[:, None]).sum(axis=1) / (last_h - first_h))
+
+
 def blocked_shares(shares: Floats) -> Floats:
     """The share of the time above each count, from the share of the time at each."""
     return np.concatenate([np.cumsum(shares[:0:-1])[::-1], [0.0]])
@@ -114,20 +126,29 @@ def _with_mean(model: UnitsDown, mean: float) -> UnitsDown:
     return replace(model, mttr_h=model.mtbf_h * mean / max(model.units - mean, 1e-3))
 
 
-def _closest_storm(model: UnitsDown, shares: Floats, hours: float) -> tuple[float, float, float]:
+def _closest_storm(
+    model: UnitsDown, shares: Floats, quiet: Floats, hours: float
+) -> tuple[float, float, float]:
     """The share, length and factor that minimise a weighted distance between the distributions.
 
-    The weights are those of the Anderson-Darling statistic, with a floor, so that the tails count.
+    The weights are those of the Anderson-Darling statistic, so that the upper tail counts. They
+    have a floor, and do not rise again in the lower tail, which no choice of spares depends on.
+    Among storms that keep as many units down, the quiet shares choose one that also interrupts a
+    job as often as the record does.
     """
     recorded = np.r_[blocked_shares(shares), np.zeros(len(shares) + 1)]
     quantiles = np.searchsorted(-recorded, -special.expit(np.linspace(-7, 7, _LEVELS)))
     evenly = np.linspace(0, len(recorded) - 1, _LEVELS // 2).astype(np.int64)
     spares = np.unique(np.r_[quantiles, evenly])
     wanted = recorded[spares]
-    weight = np.sqrt(np.gradient(spares) / np.maximum(wanted * (1 - wanted), _LEAST_VARIANCE))
+    tail = np.minimum(wanted, 0.5)
+    width = np.gradient(spares) / max(_mean_and_deviation(shares)[1], 1)
+    weight = np.sqrt(width / np.maximum(tail * (1 - tail), _LEAST_VARIANCE))
 
     def misfit(logs: Floats) -> Floats:
-        return np.asarray(weight * (model.blocked(spares, storm_inputs(*np.exp(logs))) - wanted))
+        storm = storm_inputs(*np.exp(logs))
+        down = weight * (model.blocked(spares, storm) - wanted)
+        return np.concatenate([down, _QUIET_WEIGHT * (model.quiet(RECOVERIES_H, storm) - quiet)])
 
     low = np.log([_LEAST_SHARE, min(_SHORTEST_H, model.mttr_h, hours / 100), _LEAST_FACTOR])
     high = np.log([MOST_SHARE, hours, MOST_FACTOR])
