@@ -47,6 +47,7 @@ class Doubt(StrEnum):
     VISIT_PER_TRAY = "visit_per_tray"
     UNLISTED_STRATEGY = "unlisted_strategy"
     BREAKS_PLACEMENT = "breaks_placement"
+    CAVEAT = "caveat"
     SHORT_PHASE = "short_phase"
     DIFFERENT_MODELS = "different_models"
     MFU_TOO_HIGH = "mfu_too_high"

@@ -12,7 +12,7 @@ from strategies.errors import InputError
 @click.command("fit")
 @ledgers.takes_ledger
 @click.option(
-    "--write", metavar="FILE", help="Write a scenario with the estimates and their ranges."
+    "--write", metavar="FILE", help="Write a scenario with the estimates, any storm, and caveats."
 )
 @click.option("--scenario", help="The scenario to put them in.  [default: starter]")
 @common.override_options
@@ -29,7 +29,7 @@ def command(
     format: str,
     out: str | None,
 ) -> None:
-    """Estimate MTBF and MTTR from failure records, and test the models' assumptions.
+    """Estimate MTBF, MTTR and storms from failure records, and test the models' assumptions.
 
     LEDGER is a CSV, TSV, xlsx or JSON file, Slurm's events or log, Kubernetes' node events, a
     Prometheus range result, or `example` for a synthetic one. Columns are recognised by their
@@ -47,7 +47,9 @@ def command(
     if write:
         strategies.write_fitted_scenario(result, write, base=base or "starter", force=force)
     common.emit(result, format, out)
-    if write and not result.repairs_recorded:
-        common.tell("The record has no repair times, so the scenario keeps its own [repair].")
     if write:
+        from strategies.studies.fitted_scenario import base_changes
+
+        for change in base_changes(result, base or strategies.load_scenario("starter")):
+            common.tell(change)
         common.tell(f"Wrote {write}. Check its [cluster], then run: sparing optimize {write}")

@@ -4,6 +4,7 @@ Under the null hypothesis failures start at independent times, in proportion to 
 service, and each repair time is independent of the rest. The record is therefore compared with
 copies of itself in which every failure starts at a random time and keeps its own repair time. That
 assumes no shape of repair times, and the copies share the record's growth and its empty start.
+A unit that is down cannot fail, except in the copies, so the test errs towards finding no storm.
 """
 
 from __future__ import annotations
@@ -16,7 +17,7 @@ from numpy.random import Generator
 from strategies.arrays import Floats
 from strategies.ledger.records import Fleet
 
-LEVEL = 0.04
+LEVEL = 0.03
 LEAST_RATIO = 1.2
 """A smaller excess of variance widens the spread by under a tenth, and is not worth a storm."""
 FEWEST_FAILURES = 10
@@ -62,24 +63,21 @@ def burstiness(fleet: Fleet, first_h: float, last_h: float) -> Burstiness | None
         return mean_down(starts, rng.permutation(repairs.completed(rng)))
 
     rng, repairs = np.random.default_rng(0), _Repairs(hours, ended)
-    up_share = max(1 - fleet.down.integral(edges).sum() / served[-1], 0.05)
     down = [mean_down(failures.start, np.where(ended, hours, np.inf))]
     down += [shuffled() for _ in range(_FIRST_COPIES)]
-    first = _compared(np.array(down), up_share)
+    first = _compared(np.array(down))
     if first.p_value > _HOPELESS:
         return first
     count = min(_COPIES, max(_FEWEST_COPIES, _MOST_SHUFFLED // len(hours)))
     down += [shuffled() for _ in range(count - _FIRST_COPIES)]
-    return _compared(np.array(down), up_share)
+    return _compared(np.array(down))
 
 
-def _compared(down: Floats, up_share: float) -> Burstiness:
+def _compared(down: Floats) -> Burstiness:
     """Rank the first row, which is the record, among all the rows by its variance over time."""
     # Each is measured from the course that they have in common, scaled to its own level.
     usual = down.mean(axis=0)
     variance = ((down - np.outer(down @ usual / (usual @ usual), usual)) ** 2).mean(axis=1)
-    # A unit that is down cannot fail, which narrows the record's spread but not that of the copies.
-    variance[0] /= up_share
     return Burstiness(
         variance_ratio=float(variance[0] / max(variance[1:].mean(), 1e-300)),
         p_value=float(np.mean(variance >= variance[0])),

@@ -65,7 +65,7 @@ def bursts(spread: Dispersion | None) -> Check:
         assumption=name,
         holds=False,
         finding=(
-            f"Failures come in bursts. {counts}, so the models will ask for too few "
+            f"Failures come in bursts. {counts}, so a constant rate will ask for too few "
             "spares; see `sparing replay`."
         ),
     )

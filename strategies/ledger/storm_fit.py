@@ -15,16 +15,15 @@ from scipy import optimize, special
 
 from strategies.arrays import Floats, Ints
 from strategies.ledger.burst_test import Burstiness, burstiness
+from strategies.ledger.quiet_time import QuietTime, quiet_time
 from strategies.ledger.rates import rates
 from strategies.ledger.records import Fleet
 from strategies.ledger.units_down import UnitsDown, fleet_sizes, storm_inputs
 from strategies.result import NOT_IN_JSON
 
 MOST_SHARE, MOST_FACTOR = 0.5, 10_000.0
-_LEAST_SHARE, _LEAST_FACTOR, _SHORTEST_H = 1e-5, 1.05, 0.25
+_LEAST_SHARE, _LEAST_FACTOR, _SHORTEST_H = 1e-5, 1.05, 1 / 60
 _LEAST_VARIANCE = 0.002
-RECOVERIES_H = np.array([2, 8, 30]) / 60
-"""A fast, a usual and a slow recovery, within which further failures cost a job little."""
 _QUIET_WEIGHT = 8.0
 _LEVELS = 48
 _STARTS, _MOST_STEPS = 3, 25
@@ -72,7 +71,7 @@ def storm_for(
         # Open repairs put the steady state above the record. A storm must not make up for that.
         model = _with_mean(model, mean)
     share, lasts_h, factor = _closest_storm(
-        model, shares, quiet_shares(fleet, first_h, last_h), last_h - first_h
+        model, shares, quiet_time(fleet, first_h, last_h), last_h - first_h
     )
     return StormFit(
         share=share,
@@ -104,13 +103,6 @@ def steady_model(fleet: Fleet, first_h: float, last_h: float) -> UnitsDown | Non
     return _with_mean(model, mean) if unexplained > deviation / 2 else model
 
 
-def quiet_shares(fleet: Fleet, first_h: float, last_h: float) -> Floats:
-    """The share of a stretch in which nothing had failed within each of `RECOVERIES_H`."""
-    starts = np.sort(fleet.failures.start)
-    gaps = np.diff(np.r_[starts[(starts >= first_h) & (starts < last_h)], last_h])
-    return np.asarray(1 - np.minimum(gaps, RECOVERIES_H[:, None]).sum(axis=1) / (last_h - first_h))
-
-
 def blocked_shares(shares: Floats) -> Floats:
     """The share of the time above each count, from the share of the time at each."""
     return np.concatenate([np.cumsum(shares[:0:-1])[::-1], [0.0]])
@@ -127,13 +119,13 @@ def _with_mean(model: UnitsDown, mean: float) -> UnitsDown:
 
 
 def _closest_storm(
-    model: UnitsDown, shares: Floats, quiet: Floats, hours: float
+    model: UnitsDown, shares: Floats, quiet: QuietTime, hours: float
 ) -> tuple[float, float, float]:
     """The share, length and factor that minimise a weighted distance between the distributions.
 
     The weights are those of the Anderson-Darling statistic, so that the upper tail counts. They
     have a floor, and do not rise again in the lower tail, which no choice of spares depends on.
-    Among storms that keep as many units down, the quiet shares choose one that also interrupts a
+    Among storms that keep as many units down, the quiet time chooses one that also interrupts a
     job as often as the record does.
     """
     recorded = np.r_[blocked_shares(shares), np.zeros(len(shares) + 1)]
@@ -148,14 +140,14 @@ def _closest_storm(
     def misfit(logs: Floats) -> Floats:
         storm = storm_inputs(*np.exp(logs))
         down = weight * (model.blocked(spares, storm) - wanted)
-        return np.concatenate([down, _QUIET_WEIGHT * (model.quiet(RECOVERIES_H, storm) - quiet)])
+        return np.concatenate([down, _QUIET_WEIGHT * quiet.error_of(model, storm)])
 
-    low = np.log([_LEAST_SHARE, min(_SHORTEST_H, model.mttr_h, hours / 100), _LEAST_FACTOR])
+    low = np.log([_LEAST_SHARE, min(_SHORTEST_H, model.mttr_h / 10, hours / 100), _LEAST_FACTOR])
     high = np.log([MOST_SHARE, hours, MOST_FACTOR])
     # The search starts from storms that add a small, a middling or a large part to the calm rate.
     grid = [
         np.clip(np.log([share, repairs * model.mttr_h, 1 + added / share]), low, high)
-        for share, repairs, added in product((0.003, 0.04, 0.3), (0.1, 1, 10), (0.1, 0.5, 3))
+        for share, repairs, added in product((0.003, 0.04, 0.3), (0.01, 0.3, 10), (0.1, 0.5, 3))
     ]
     grid.sort(key=lambda logs: float(np.sum(misfit(logs) ** 2)))
     fits = [

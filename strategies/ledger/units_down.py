@@ -45,20 +45,6 @@ class UnitsDown:
         tails = [weight @ special.bdtrc(np.minimum(spares, n), n, chance) for n in self.sizes]
         return np.asarray(np.clip(np.dot(self.size_shares, tails), 0, 1))
 
-    def quiet(self, hours: Floats, storm: StormInputs | None = None) -> Floats:
-        """The share of the time in which nothing has failed within each number of hours.
-
-        As in the model of a job, the failures of each regime are a Poisson process at its rate.
-        """
-        rate = np.array([1 / self.mtbf_h])
-        shares, rates = np.ones(1), rate
-        if storm:
-            shares, rates = np.r_[1 - storm.share, storm.share], np.r_[storm.tray_rates(rate)]
-        up = np.array(self.sizes) * (1 - self.mean / self.units)
-        return np.asarray(
-            np.exp(-hours[:, None, None] * np.outer(up, rates)) @ shares @ self.size_shares
-        )
-
     def _zone(self, storm: StormInputs) -> Zone:
         """The fleet as one zone, in which each unit is a block."""
         inputs = replace(

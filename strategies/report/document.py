@@ -39,7 +39,15 @@ class Mathematics:
     mathml: str
 
 
-Block = str | Table | Mathematics
+@dataclass(frozen=True, slots=True)
+class Listing:
+    """Lines to paste into a file, which no format wraps or escapes. They hold no user's text."""
+
+    caption: str
+    lines: str
+
+
+Block = str | Table | Mathematics | Listing
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,6 +86,8 @@ class Document:
                 parts.append((wrap(block.title) + "\n" + _text_table(block, width)).lstrip("\n"))
             elif isinstance(block, Mathematics):
                 parts.append(f"{wrap(block.caption)}:\n{textwrap.indent(block.pretty, '    ')}")
+            elif isinstance(block, Listing):
+                parts.append(f"{wrap(block.caption)}\n\n{block.lines}")
             else:
                 parts.append(wrap(block))
         for title, items in self._lists(warnings):
@@ -94,6 +104,8 @@ class Document:
                 parts += [*([_markdown(block.title)] if block.title else []), "\n".join(lines)]
             elif isinstance(block, Mathematics):
                 parts += [f"{_markdown(block.caption)}:", f"$${block.latex}$$"]
+            elif isinstance(block, Listing):
+                parts += [_markdown(block.caption), f"```\n{block.lines}\n```"]
             else:
                 parts.append(_markdown(block))
         for title, items in self._lists(warnings):
@@ -109,6 +121,8 @@ class Document:
             elif isinstance(block, Mathematics):
                 formula = f'<math display="block">{block.mathml}</math>'
                 parts.append(f'<p>{_html(block.caption)}:</p><div class="wide">{formula}</div>')
+            elif isinstance(block, Listing):
+                parts.append(f"<p>{_html(block.caption)}</p><pre>{html.escape(block.lines)}</pre>")
             else:
                 parts.append(f"<p>{_html(block)}</p>")
         for title, items in self._lists(True):

@@ -71,6 +71,7 @@ _TEMPLATES: dict[Note | Doubt, str] = {
         "Each phase is simulated as a steady state. Timed jobs, the figure and a written ledger "
         "are for the longest, {phase}."
     ),
+    Doubt.CAVEAT: "{text}",
     Doubt.SHORT_PHASE: (
         "The phase {phase} lasts only {repairs:.2g} times the MTTR, yet is taken as a steady "
         "state, so its blocking may be far off. Merge it with a neighbour, or if such spells "

@@ -336,6 +336,8 @@ class Scenario(Table):
         Prices and power, and the changes that `cost` ranks.
     placeholders
         The keys or tables whose values are guesses.
+    caveats
+        Sentences that every result repeats as warnings.
     ranges
         The ends and distribution of each key that was written as a range.
 
@@ -362,6 +364,7 @@ class Scenario(Table):
     cost: Cost | None = None
     upgrade: tuple[Upgrade, ...] = Field(default=(), max_length=40)
     placeholders: tuple[str, ...] = ()
+    caveats: Annotated[tuple[str, ...], BeforeValidator(as_list)] = ()
     ranges: dict[str, Range] = Field(default_factory=dict, exclude=True)
 
     def to_dict(self) -> dict[str, Any]:

@@ -135,7 +135,12 @@ def input_findings(scenario: Scenario) -> list[Finding]:
     """What the scenario leaves out or only guesses."""
     guessed = list(scenario.placeholders)
     placeholders = [found(Note.PLACEHOLDERS, keys=guessed)] if guessed else []
-    return [*_scale_findings(scenario), *placeholders, *short_phases(scenario)]
+    return [*_scale_findings(scenario), *placeholders, *short_phases(scenario), *caveats(scenario)]
+
+
+def caveats(scenario: Scenario) -> list[Finding]:
+    """The warnings that the scenario carries with it."""
+    return [found(Doubt.CAVEAT, text=text) for text in scenario.caveats if text.strip()]
 
 
 def _scale_findings(scenario: Scenario) -> list[Finding]:

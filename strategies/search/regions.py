@@ -16,7 +16,7 @@ from strategies.scenario.cells import Cells, check_ranges, with_values
 from strategies.scenario.loading import ScenarioSource, load_scenario
 from strategies.scenario.schema import Scenario, StrategyId
 from strategies.search.axes import Axis, parse_axis, without_parts
-from strategies.search.diagnostics import input_findings, narrow_search
+from strategies.search.diagnostics import caveats, input_findings, narrow_search
 from strategies.search.layouts import STAGES, Stage
 from strategies.search.ranking import pick, rank
 from strategies.search.validity import doubts
@@ -152,8 +152,7 @@ def map_regions(
     if not last.regions:
         rank(scenario)  # Raises with the reason, if it is that no strategy fits.
     notes += narrow_search(scenario, [StrategyId(r.block_gpus, r.spare_gpus) for r in last.regions])
-    if stage != "cett":
-        notes += input_findings(scenario)
+    notes += caveats(scenario) if stage == "cett" else input_findings(scenario)
     if empty := float((last.cells.winner < 0).mean()):
         notes.append(found(Note.NOTHING_RUNS, share_of_cells=empty))
     return RegionMap(

@@ -9,11 +9,14 @@ from itertools import pairwise
 import numpy as np
 
 from strategies.ledger import checks, distributions
+from strategies.ledger.agreement import Agreement, agreement
+from strategies.ledger.burst_test import Burstiness, burstiness
 from strategies.ledger.checks import Check, Offenders
 from strategies.ledger.intervals import Spans
 from strategies.ledger.rates import Dispersion, Interval, Rates, dispersion, fleet_rates
 from strategies.ledger.records import Fleet, Ledger, Reading
-from strategies.ledger.storm_fit import StormFit, fit_storm, steady_model
+from strategies.ledger.storm_fit import StormFit, steady_model, storm_for
+from strategies.ledger.trend import FittedPhase, fit_phases
 from strategies.result import Result
 
 MOST_CAUSES = 50
@@ -70,9 +73,12 @@ class Fit(Result):
         Units that fail too often for chance.
     storm : StormFit or None
         The equivalent storm, if more units were down together than chance explains.
-    scenario_mttr_h : float or None
-        The MTTR that a scenario takes. It is above `mttr_h` if units that were already down when
-        the window opened hold much of the downtime.
+    burstiness : Burstiness or None
+        The test of that; None with too few failures that took time to repair.
+    units_down : Agreement or None
+        The units down at once, as recorded and as the fitted scenario has them.
+    phases : tuple of FittedPhase
+        Life phases to consider, if the failure rate trends.
     notes : tuple of str
         What was assumed in reading the record.
     warnings : tuple of str
@@ -105,7 +111,9 @@ class Fit(Result):
     checks: tuple[Check, ...]
     offenders: Offenders
     storm: StormFit | None = None
-    scenario_mttr_h: float | None = None
+    burstiness: Burstiness | None = None
+    units_down: Agreement | None = None
+    phases: tuple[FittedPhase, ...] = ()
     notes: tuple[str, ...]
     warnings: tuple[str, ...] = ()
 
@@ -145,7 +153,8 @@ def fit(ledger: Ledger, *, period_h: float | None = None) -> Fit:
             pairwise(edges.tolist()), fleet.up_hours(edges).tolist(), strict=True
         )
     ]
-    steady = steady_model(fleet, 0, fleet.hours)
+    steady, test = steady_model(fleet, 0, fleet.hours), burstiness(fleet, 0, fleet.hours)
+    storm = storm_for(fleet, 0, fleet.hours, test)
     return Fit(
         ledger=ledger.reading,
         failures=overall.failures,
@@ -181,8 +190,10 @@ def fit(ledger: Ledger, *, period_h: float | None = None) -> Fit:
             checks.ageing(weibull, len(failures)),
         ),
         offenders=checks.offenders(fleet),
-        storm=fit_storm(fleet, 0, fleet.hours),
-        scenario_mttr_h=steady.mttr_h if steady else None,
+        storm=storm,
+        burstiness=test,
+        units_down=agreement(fleet, steady, storm) if steady else None,
+        phases=fit_phases(fleet),
         notes=ledger.notes,
         warnings=ledger.warnings,
     )

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+import textwrap
+from collections.abc import Iterable
 from operator import attrgetter
 from pathlib import Path
 
@@ -12,10 +14,13 @@ from strategies.errors import InputError
 from strategies.files import PathLike, write_whole
 from strategies.ledger.rates import Interval
 from strategies.scenario.loading import ScenarioSource, load_scenario
-from strategies.scenario.schema import Scenario
+from strategies.scenario.schema import Scenario, Upgrade
 from strategies.studies.fit import Fit
+from strategies.studies.fit_caveats import UNFORESEEN, caveats
 
-_IN_THE_RECORD = "outages of racks and larger domains in the window are already among the units'"
+_MARK = "Fitted record: "
+"""Starts each caveat that a fit wrote, so that the next fit replaces it."""
+_IN_THE_RECORD = "any such outage in the window is already in the record"
 
 
 def write_fitted_scenario(
@@ -23,6 +28,8 @@ def write_fitted_scenario(
 ) -> Scenario:
     """Write `base` with the fitted rates in place of its own, taking a unit to be a tray.
 
+    The equivalent storm is written too, and what the scenario cannot hold goes into its `caveats`.
+    Keys of `base` that the record already holds are dropped, and the file's heading lists them.
     A record with no repair times gives only the MTBF, and `base` keeps its own repair times.
 
     Parameters
@@ -58,13 +65,15 @@ def write_fitted_scenario(
         guessed += [] if result.repairs_recorded else ["repair"]
         scenario = load_scenario(scenario, {"placeholders": guessed})
     ledger = result.ledger
-    heading = (
-        f"# Rates fitted to {result.failures:,} failures of {ledger.units:,} units, from "
-        f"{ledger.start} to {ledger.end}.\n# A unit is taken to be a tray. Each range is a 95% "
-        "interval. All else is from the base scenario.\n"
-    )
-    if not result.repairs_recorded:
-        heading += "# The record has no repair times, so [repair] is the base scenario's too.\n"
+    sentences = [
+        f"Rates fitted to {result.failures:,} failures of {ledger.units:,} units, from "
+        f"{ledger.start} to {ledger.end}. A unit is taken to be a tray, and each range is a 95% "
+        "interval.",
+        *base_changes(result, load_scenario(base)),
+        f"All else is from the base scenario. {UNFORESEEN}",
+    ]
+    printable = ("".join(c if c.isprintable() else " " for c in text) for text in sentences)
+    heading = "".join(f"# {line}\n" for text in printable for line in textwrap.wrap(text, 98))
     write_whole(path, heading + tomli_w.dumps(scenario.to_dict()))
     return scenario
 
@@ -81,7 +90,8 @@ def fitted_scenario(result: Fit, base: Scenario) -> Scenario:
             f"{result.ledger.source}: a scenario needs a failure and a finished repair that took "
             "some time; widen the window"
         )
-    changes: dict[str, object] = dict.fromkeys(_dropped(result, base))
+    dropped = _dropped(result, base)
+    changes: dict[str, object] = dict.fromkeys(dropped)
     changes["failures.tray_mtbf"] = _range(result.mtbf_h, result.mtbf_widened_interval_h)
     changes["failures.rack_mtbf"] = "never"
     if (racks := result.racks) and racks.mtbf_h:
@@ -93,6 +103,10 @@ def fitted_scenario(result: Fit, base: Scenario) -> Scenario:
         changes["failures.storm"] = {"share": storm.share, "lasts": lasts, "factor": storm.factor}
     if storm or changes.get("repair.rack_mttr"):
         changes["model"] = "refined"
+    own = [text for text in base.caveats if not text.startswith(_MARK)]
+    changes["caveats"] = [*own, *(_MARK + text for text in caveats(result, base.cluster))]
+    if dead := [u for u in base.upgrade if _changes_any(u, dropped)]:
+        changes["upgrade"] = [u.model_dump() for u in base.upgrade if u not in dead]
     return load_scenario(base, changes)
 
 
@@ -105,10 +119,17 @@ def base_changes(result: Fit, base: Scenario) -> list[str]:
         f"Dropped {', '.join(key for key in reasons if reasons[key] == reason)}: {reason}."
         for reason in dict.fromkeys(reasons.values())
     ]
+    said += [
+        f'Dropped the upgrade "{upgrade.name}": it changes a key that was dropped.'
+        for upgrade in base.upgrade
+        if upgrade not in fitted.upgrade
+    ]
     if fitted.repair.discipline != base.repair.discipline:
         said.append(
             'Set repair.discipline = "independent": the MTTR is that of each unit, on its own.'
         )
+    if result.storm and base.failures.storm not in (None, fitted.failures.storm):
+        said.append("Replaced failures.storm with the record's equivalent storm.")
     if fitted.model != base.model:
         needs = "a storm" if result.storm else "a rack's own repair time"
         said.append(f'Set model = "refined": the paper\'s model cannot hold {needs}.')
@@ -135,12 +156,16 @@ def _dropped(result: Fit, base: Scenario) -> dict[str, str]:
         timed = "recorded repair times already include waiting and automatic repairs"
         reasons |= {"repair.crews": timed, "repair.automatic": timed}
         if not result.storm:
-            reasons["failures.storm"] = "the record is no burstier than chance"
+            reasons["failures.storm"] = "the record shows no storm"
     return {key: why for key, why in reasons.items() if attrgetter(key)(base)}
 
 
+def _changes_any(upgrade: Upgrade, keys: Iterable[str]) -> bool:
+    return any(key.startswith(tuple(keys)) for key in upgrade.set)
+
+
 def _repairs(result: Fit, mttr_h: float, base: Scenario) -> dict[str, object]:
-    scale = (result.scenario_mttr_h or mttr_h) / mttr_h
+    scale = result.units_down.mttr_h / mttr_h if result.units_down else 1.0
     low, high = result.mttr_interval_h
     changes: dict[str, object] = {
         "repair.mttr": _range(mttr_h * scale, (low * scale, high * scale)),

@@ -198,7 +198,7 @@ def simulate(
             *(
                 f
                 for f in input_findings(scenario)
-                if f.cause in (Note.PLACEHOLDERS, Doubt.SHORT_PHASE)
+                if f.cause in (Note.PLACEHOLDERS, Doubt.SHORT_PHASE, Doubt.CAVEAT)
             ),
             *cautions,
             *(f for part in parts for f in _thin_evidence(part.process, part.estimate)),

@@ -13,6 +13,7 @@ from strategies.scenario.loading import ScenarioSource, load_scenario
 from strategies.scenario.schema import Scenario
 from strategies.search.axes import Axis, parse_axis, without_parts
 from strategies.search.design import Design
+from strategies.search.diagnostics import caveats
 from strategies.search.optimize import ranked
 from strategies.search.regions import corner_doubts
 from strategies.search.winners import goodput_by_strategy, held_log_goodput, winners
@@ -111,5 +112,5 @@ def sweep(scenario: ScenarioSource, key: str, *, points: int = 101) -> Sweep:
         ),
         design=ranking.best,
         held_goodput_gpus=tuple(np.exp(held_log_goodput(cells, ranking.best)).tolist()),
-        findings=(*notes, *corner_doubts(ends, winners(ends))),
+        findings=(*notes, *caveats(scenario), *corner_doubts(ends, winners(ends))),
     )

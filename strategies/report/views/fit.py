@@ -10,6 +10,7 @@ import numpy as np
 from strategies.ledger.rates import Interval, Rates
 from strategies.report import export, words
 from strategies.report.document import Block, Document, Table
+from strategies.report.views import fitted_storm
 from strategies.report.views.ledger import account, caption, columns_used, with_warnings
 from strategies.scenario.units import short_duration
 from strategies.studies.fit import Fit
@@ -153,6 +154,7 @@ def describe(result: Fit) -> Document:
         rows = [[c.assumption, verdicts[c.holds], c.finding] for c in result.checks]
         blocks += [
             Table("", ["The models assume", "Here it", "Because"], rows),
+            *fitted_storm.blocks(result),
             *(_repairs(result) if result.repairs_recorded else ()),
             _offenders(result),
         ]
@@ -162,7 +164,7 @@ def describe(result: Fit) -> Document:
         else ""
     )
     document = Document(
-        headline=f"{_finding(result)}.{doubts}",
+        headline=f"{_finding(result)}.{doubts}{fitted_storm.headline(result)}",
         blocks=blocks,
         notes=result.notes,
         data=export.plain(result),
@@ -243,8 +245,9 @@ def draw(result: Fit) -> Figure:
             chart(
                 "Time to repair", "Hours down", (repairs.hours, repairs.share), result.mttr_h, True
             ),
-        ][: 2 if result.repairs_recorded else 1],
-        title=_finding(result),
-        subtitle=f"{caption(result.ledger, result.warnings)} The dashed curves are what the "
-        "analytic models assume.",
+        ][: 2 if result.repairs_recorded else 1]
+        + fitted_storm.charts(result),
+        title=_finding(result) + (f".{fitted_storm.headline(result)}".removesuffix(".")),
+        subtitle=f"{caption(result.ledger, result.warnings)} The dashed curves are for "
+        "independent failures and exponential times.",
     )

@@ -1,0 +1,92 @@
+"""How well the fitted rates, and the storm if there is one, stand for the record."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from strategies.arrays import Floats
+from strategies.ledger.quiet_time import RECOVERIES_H, quiet_time
+from strategies.ledger.records import Fleet
+from strategies.ledger.storm_fit import StormFit, blocked_shares
+from strategies.ledger.units_down import UnitsDown, storm_inputs
+
+_MOST_POINTS = 400
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Choice:
+    """The spare units that keep the most unit-time in a running job, before any recovery.
+
+    `promised` is that share by the curve on which they were chosen, and `recorded` by the record.
+    """
+
+    spares: int
+    promised: float
+    recorded: float
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Curve:
+    """The share of the time with more units down than each number of spares."""
+
+    blocked: tuple[float, ...]
+    best: Choice
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Agreement:
+    """The record beside the model. `modelled` has the storm, and is `independent` if none."""
+
+    spares: tuple[int, ...]
+    recorded: Curve
+    independent: Curve
+    modelled: Curve
+    mttr_h: float
+    """The MTTR that a scenario takes, which `storm_fit.steady_model` may have raised."""
+    recorded_mean: float
+    modelled_mean: float
+    recovery_h: float
+    """Of `RECOVERIES_H`, the one at which the next two differ most."""
+    recorded_recovering: float
+    modelled_recovering: float
+    """The share of the time that a job on the whole fleet spends recovering."""
+
+
+def agreement(fleet: Fleet, model: UnitsDown, storm: StormFit | None) -> Agreement:
+    """Compare the whole record with what a scenario fitted to it would say."""
+    weather = storm_inputs(storm.share, storm.lasts_h, storm.factor) if storm else None
+    above = blocked_shares(fleet.down.shares(0, fleet.hours))
+    most = len(above)
+    while model.blocked(np.array([most]), weather).item() > 1e-4:
+        most += 1 + most // 4
+    most = min(most, max(model.sizes))
+    spares = np.unique(np.linspace(0, most, _MOST_POINTS).round().astype(np.int64))
+    recorded = above[np.minimum(spares, len(above) - 1)]
+    held = np.maximum(1 - spares / model.units, 0)
+
+    def curve(blocked: Floats) -> Curve:
+        at = int(np.argmax(held * (1 - blocked)))
+        best = Choice(
+            spares=int(spares[at]),
+            promised=float(held[at] * (1 - blocked[at])),
+            recorded=float(held[at] * (1 - recorded[at])),
+        )
+        return Curve(blocked=tuple(blocked.tolist()), best=best)
+
+    quiet = quiet_time(fleet, 0, fleet.hours)
+    errors = quiet.error_of(model, weather)
+    worst = int(np.argmax(np.abs(errors)))
+    return Agreement(
+        spares=tuple(spares.tolist()),
+        recorded=curve(recorded),
+        independent=curve(model.blocked(spares)),
+        modelled=curve(model.blocked(spares, weather)),
+        mttr_h=model.mttr_h,
+        recorded_mean=float(above.sum()),
+        modelled_mean=model.mean,
+        recovery_h=float(RECOVERIES_H[worst]),
+        recorded_recovering=float(1 - quiet.shares[worst]),
+        modelled_recovering=float(1 - quiet.shares[worst] - errors[worst]),
+    )

@@ -1,0 +1,65 @@
+"""How much of the time a job on the whole fleet would not be recovering from a failure.
+
+A count of failures overstates the interruptions. A batch at one instant interrupts a job once, and
+a unit that fails again soon after its repair is usually still an idle spare.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from strategies.arrays import Floats
+from strategies.ledger.records import Fleet
+from strategies.ledger.units_down import UnitsDown
+from strategies.scenario.inputs import StormInputs
+
+RECOVERIES_H = np.array([2, 8, 30]) / 60
+"""A fast, a usual and a slow recovery."""
+_COVERED = 0.99
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class QuietTime:
+    """The share of the time with no interruption within each of `RECOVERIES_H`."""
+
+    shares: Floats
+    spares: Floats
+    """The units that the job leaves out, for each. They cover those down for 99% of the time, and
+    keep failures to one per recovery time, since beyond that a smaller job does more."""
+
+    def error_of(self, model: UnitsDown, storm: StormInputs | None) -> Floats:
+        """The model's shares less these. Its failures are a Poisson process in each regime."""
+        rates, regimes = np.array([1 / model.mtbf_h]), np.ones(1)
+        if storm:
+            rates, regimes = np.r_[storm.tray_rates(rates)], np.r_[1 - storm.share, storm.share]
+        working = np.maximum(np.array(model.sizes) - self.spares[:, None], 0)
+        quiet = np.exp(-(RECOVERIES_H[:, None] * working)[..., None] * rates)
+        return np.asarray(quiet @ regimes @ model.size_shares - self.shares)
+
+
+def quiet_time(fleet: Fleet, first_h: float, last_h: float) -> QuietTime:
+    """Measure a stretch of a record that holds at least one failure."""
+    outages, hours, down = fleet.outages, last_h - first_h, fleet.down.shares(first_h, last_h)
+    within = (outages.start >= first_h) & (outages.start < last_h)
+    starts, units = (
+        outages.start[within],
+        fleet.size.integral(np.r_[first_h, last_h]).item() / hours,
+    )
+    rate = len(starts) / hours
+    returned = np.where(np.diff(outages.unit, prepend=-1) == 0, np.roll(outages.end, 1), -np.inf)
+    covering = np.searchsorted(np.cumsum(down), _COVERED)
+    spares = np.maximum(covering, units * (1 - 1 / (rate * RECOVERIES_H)))
+    # A repaired unit joins the idle spares, of which each failure takes one at random. By Little's
+    # law it waits there for (idle spares) / (failures per hour) on average.
+    waits_h = np.maximum(spares - down @ np.arange(len(down)), 1e-9) / rate
+
+    def share(recovery_h: float, wait_h: float) -> float:
+        log_still_idle = np.maximum((returned[within] - starts) / wait_h, -30)
+        times = np.minimum(np.r_[first_h, starts, starts + recovery_h], last_h)
+        order = np.argsort(times, kind="stable")
+        log_quiet = np.cumsum(np.r_[0, log_still_idle, -log_still_idle][order])
+        return float(np.exp(log_quiet) @ np.diff(times[order], append=last_h)) / hours
+
+    return QuietTime(shares=np.array(list(map(share, RECOVERIES_H, waits_h))), spares=spares)

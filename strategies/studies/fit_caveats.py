@@ -1,0 +1,94 @@
+"""What a record showed that a scenario cannot hold, as sentences for the scenario's `caveats`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from strategies.scenario.schema import Cluster
+from strategies.scenario.units import short_duration
+from strategies.studies.fit import Fit
+
+UNFORESEEN = "No fit foresees a storm that is not in the record."
+_NOTICEABLE = 0.01
+_NOTICEABLE_PLANNED = 0.001
+_FEW_STORMS, _FEW_FAILURES = 10, 10
+
+
+def caveats(result: Fit, cluster: Cluster) -> list[str]:
+    """Each with its size. A record that behaves as the model assumes has none."""
+    return [*result.warnings, *misfits(result), *_storm(result, cluster), *_left_out(result)]
+
+
+def misfits(result: Fit) -> Iterator[str]:
+    """Where the fitted model and the record disagree by a point or more."""
+    if (down := result.units_down) is None:
+        return
+    chosen, best = down.modelled.best, down.recorded.best
+    if max(abs(chosen.promised - chosen.recorded), best.recorded - chosen.recorded) > _NOTICEABLE:
+        yield (
+            f"The model fits the units down poorly. It would keep {chosen.spares:,} spare and "
+            f"promise {chosen.promised:.1%} of unit-time in a running job, where the record gives "
+            f"{chosen.recorded:.1%}, and at best {best.recorded:.1%} with {best.spares:,}. Check "
+            "the design with `sparing replay`."
+        )
+    if abs(down.modelled_recovering - down.recorded_recovering) > _NOTICEABLE:
+        yield (
+            f"With a recovery of {short_duration(down.recovery_h)}, a job on the recorded fleet "
+            f"would be recovering for {down.recorded_recovering:.1%} of the time, and the model "
+            f"says {down.modelled_recovering:.1%}. Check the CETT with `sparing replay`."
+        )
+    if result.mttr_h and down.mttr_h > result.mttr_h:
+        yield (
+            "Units that were already down when the window opened hold much of the downtime. To "
+            f"keep {down.recorded_mean:,.1f} down on average, as recorded, the scenario's MTTR is "
+            f"{short_duration(down.mttr_h)} and not {short_duration(result.mttr_h)}."
+        )
+    elif result.open_repairs and down.modelled_mean > 1.1 * down.recorded_mean:
+        yield (
+            f"{result.open_repairs:,} of {result.failures:,} repairs had not ended, so the record "
+            f"had not settled: the model keeps {down.modelled_mean:,.1f} units down on average, "
+            f"against the recorded {down.recorded_mean:,.1f}."
+        )
+
+
+def _storm(result: Fit, cluster: Cluster) -> Iterator[str]:
+    if (storm := result.storm) is None:
+        return
+    hours, units = result.ledger.window_hours, result.ledger.units
+    if (storms := storm.share * hours / storm.lasts_h) < _FEW_STORMS:
+        yield (
+            f"A record this long holds only about {storms:.2g} such storms, so the future may "
+            f"bring fewer, and the spares go unused, or worse ones. {UNFORESEEN}"
+        )
+    if (trays := cluster.racks * cluster.trays_per_rack) > 1.5 * units:
+        yield (
+            f"The storm was fitted to {units:,} units and is taken to strike all {trays:,} trays "
+            "at once. Storms that strike only a part would need fewer spares; `sparing replay "
+            "--scenario` gives both bounds."
+        )
+
+
+def _left_out(result: Fit) -> Iterator[str]:
+    if result.failures < _FEW_FAILURES:
+        yield f"The rates rest on few failures ({result.failures}), too few to test for storms."
+    if phases := result.phases:
+        factors = ", then ".join(f"{phase.factor:.2g}" for phase in phases)
+        yield (
+            f"The failure rate trends: it was {factors} times the mean that the scenario holds. "
+            "`sparing fit` suggests [[failures.phase]] tables."
+        )
+    spread = result.dispersion
+    if not result.repairs_recorded and spread and spread.widening > 1:
+        yield (
+            f"Counts of failures vary {spread.ratio:.1f} times as much as chance would make them, "
+            "but no storm can be fitted without repair times, so the spares may be too few."
+        )
+    if (offenders := result.offenders).units:
+        yield (
+            f"Repeat offenders, {len(offenders.units):,} of {result.ledger.units:,} units, had "
+            f"{offenders.share_of_failures:.0%} of the failures; the scenario spreads those over "
+            "all trays."
+        )
+    planned = result.planned_hours / (result.up_hours + result.down_hours + result.planned_hours)
+    if planned > _NOTICEABLE_PLANNED:
+        yield f"Planned stops took {planned:.1%} of the unit-hours, and are not in the scenario."
