@@ -16,7 +16,7 @@ from strategies.cli import common, ledgers
 @click.option("--target", default=0.99, show_default=True, help="The share of time to cover.")
 @click.option("--split", default=0.5, show_default=True, help="The back-test's first share.")
 @click.option("--stretch", default=1.0, show_default=True, help="Multiply every repair time.")
-@click.option("--scenario", help="Also run this scenario's job over the recorded outages.")
+@click.option("--scenario", help="Also test this scenario's designs on the recorded outages.")
 @common.override_options
 @common.design_options
 @common.seed_option
@@ -40,4 +40,6 @@ def command(
       sparing replay example --scenario starter
     """
     base = ledgers.base_scenario(scenario, settings, model)
-    common.emit(strategies.replay(ledger, scenario=base, **options), format, out)
+    with common.progress_bar() as progress:
+        result = strategies.replay(ledger, scenario=base, progress=progress, **options)
+    common.emit(result, format, out)

@@ -13,23 +13,56 @@ from strategies.simulation.process import Process
 from strategies.simulation.schemes import job_type
 
 _WORKING, _SPARE, _FAILED = range(3)
+_RETURNS, _FAILS, _INTERRUPTS, _CRASHES = range(4)
+
+
+def events_of(
+    target: Ints,
+    start: Floats,
+    end: Floats,
+    hours: float,
+    faults: Floats | None = None,
+    interruptions: tuple[Ints, Floats] | None = None,
+) -> Records:
+    """Outages of trays, and of racks, which are numbered after the trays, as events in order.
+
+    Outages of one target must not overlap. `faults` are the times of software faults.
+    `interruptions` are targets and times of faults that take nothing down.
+    """
+    parts = [(target, start, _FAILS), (target, end, _RETURNS)]
+    if faults is not None:
+        parts.append((np.zeros(len(faults), dtype=np.int64), faults, _CRASHES))
+    if interruptions is not None:
+        parts.append((*interruptions, _INTERRUPTS))
+    events = records(sum(len(part[0]) for part in parts), floats="time", ints="target kind")
+    events["target"] = np.concatenate([part[0] for part in parts])
+    events["time"] = np.concatenate([part[1] for part in parts]).clip(0)
+    events["kind"] = np.repeat([part[2] for part in parts], [len(part[0]) for part in parts])
+    events = events[np.argsort(events["time"], kind="stable")]
+    return events[events["time"] < hours]
 
 
 def recorded_run(
     process: Process, target: Ints, start: Floats, end: Floats, hours: float, rng: Generator
 ) -> dict[str, float]:
-    """Totals per hour over outages of trays, and of racks, which are numbered after the trays.
+    """`play` over some outages, given as for `events_of`."""
+    return play(process, events_of(target, start, end, hours), hours, rng)
 
-    Outages of one target must not overlap. Each tray comes back when the record says, and a block
-    is out while it has more failed trays than spares.
+
+def blocks_down(process: Process, events: Records, moments: Floats) -> Ints:
+    """The blocks down at each of some moments (rows) in each zone (columns)."""
+    down = np.zeros((len(moments), process.inputs.cluster.zones), dtype=np.int64)
+    sizes = process.trays, process.spare_trays, process.blocks_per_rack, process.zone_blocks
+    _count_changes(events, moments, np.zeros(process.blocks, dtype=np.int64), *sizes, down)
+    return down.cumsum(axis=0)
+
+
+def play(process: Process, events: Records, hours: float, rng: Generator) -> dict[str, float]:
+    """The job's totals per hour over some events.
+
+    Each tray comes back when the record says, and a block is out while it has more failed trays
+    than spares.
     """
-    count = len(target)
-    events = records(2 * count, floats="time", ints="target down")
-    events["time"], events["target"] = np.clip(np.r_[start, end], 0, None), np.tile(target, 2)
-    events["down"][:count] = 1
-    events = events[np.argsort(events["time"], kind="stable")]
-    events = events[events["time"] < hours]
-
     seats = placement.new_placement(process, rng)
     roles = np.arange(process.trays) >= process.trays - process.spare_trays
     trays = np.tile(roles.astype(np.int8), (process.blocks, 1))
@@ -48,16 +81,23 @@ def _apply(
     events: Records, trays: Records, spares: int, per_rack: int, p: Placement, rng: Generator
 ) -> int:
     """Apply events until the reports fill up; return how many were."""
+    size = trays.shape[1]
     for index in range(len(events)):
         event = events[index]
-        if event.target >= trays.size:
-            first, count = (event.target - trays.size) * per_rack, per_rack
-        else:
-            first = event.target // trays.shape[1]
-            count = _tray_changes(trays, first, event, spares, p)
-        if count and event.down:
+        is_rack = event.target >= trays.size
+        first = (event.target - trays.size) * per_rack if is_rack else event.target // size
+        count = per_rack if is_rack else 1
+        if event.kind == _CRASHES:
+            placement.strike_any(p, event.time, rng)
+        elif event.kind == _INTERRUPTS:
+            if is_rack or trays[first, event.target % size] == _WORKING:
+                for block in range(first, first + count):
+                    placement.strike(p, event.time, block)
+        elif not (is_rack or _tray_changes(trays, first, event, spares, p)):
+            pass
+        elif event.kind == _FAILS:
             placement.take_down(p, event.time, first, count, rng)
-        elif count:
+        else:
             placement.bring_up(p, event.time, first, count, rng)
         if p.state[0].reports >= BATCH:
             return index + 1
@@ -74,9 +114,39 @@ def _tray_changes(trays: Records, block: int, event: Records, spares: int, p: Pl
     for tray in range(size):
         failed += trays[block, tray] == _FAILED
         spare = tray if trays[block, tray] == _SPARE else spare
-    if not event.down:
+    if event.kind == _RETURNS:
         trays[block, place] = _WORKING if failed > spares else _SPARE
     elif was == _WORKING and spare >= 0:
         trays[block, spare] = _WORKING
         placement.strike(p, event.time, block)
     return int(failed == spares + 1)
+
+
+@entry_point
+def _count_changes(
+    events: Records,
+    moments: Floats,
+    failed: Ints,
+    trays: int,
+    spares: int,
+    per_rack: int,
+    zone_blocks: int,
+    changes: Ints,
+) -> None:
+    """Add up each zone's change in blocks down since the moment before.
+
+    A rack's outage counts, in each of its blocks, as one more failed tray than there are spares.
+    """
+    moment, all_trays = 0, len(failed) * trays
+    for event in events:
+        while moment < len(moments) and moments[moment] < event.time:
+            moment += 1
+        if moment == len(moments) or event.kind > _FAILS:
+            continue
+        first, count, weight = event.target // trays, 1, 1
+        if event.target >= all_trays:
+            first, count, weight = (event.target - all_trays) * per_rack, per_rack, spares + 1
+        for block in range(first, first + count):
+            was_out = failed[block] > spares
+            failed[block] += weight if event.kind == _FAILS else -weight
+            changes[moment, block // zone_blocks] += int(failed[block] > spares) - int(was_out)

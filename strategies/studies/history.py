@@ -1,37 +1,112 @@
-"""A design's CETT when the simulator is driven by recorded outages."""
+"""What a scenario's designs give when the simulator is driven by recorded outages."""
 
 from __future__ import annotations
 
-import math
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 
 import numpy as np
-from numpy.random import Generator
 
 from strategies.arrays import Floats, Ints
-from strategies.errors import InputError
-from strategies.ledger.intervals import Spans
-from strategies.ledger.rates import rates
-from strategies.ledger.records import Fleet, Ledger
-from strategies.result import Diagnosed
+from strategies.ledger.records import Ledger
+from strategies.result import NOT_IN_JSON, Diagnosed
 from strategies.scenario.loading import load_scenario
-from strategies.scenario.schema import Cluster, Scenario
-from strategies.search.design import Design
+from strategies.scenario.schema import Resize, Scenario, Shapes
+from strategies.search.design import Design, layout_of, work_out
+from strategies.search.diagnostics import diagnose
 from strategies.search.ranking import pick
-from strategies.simulation import campaign
-from strategies.simulation.recorded import recorded_run
+from strategies.simulation.campaign import Estimate
+from strategies.simulation.process import Process
+from strategies.studies.fit import Fit, fit
+from strategies.studies.fitted_scenario import base_changes, fitted_scenario
+from strategies.studies.hindsight import Tried, best_in_hindsight
+from strategies.studies.record_copies import Copies
 from strategies.studies.simulate import held_share, loss_shares, process_of
 
-LAYOUTS = 16
-MAX_OUTAGES = 5_000_000
+DEFAULT_LEAST_SHARE = 0.5
+_MOST_SHORTFALL = 0.02
+_CURVE_POINTS = 14
+
+Named = tuple[int | None, int | None, int | None, int | None]
+"""The block GPUs, spare GPUs, reserved blocks and group GPUs that the user asked for."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Outcome:
+    """What one design, run in one way, gave over the record.
+
+    Attributes
+    ----------
+    design : Design
+        The design, with the fitted model's figures for it under the scenario's own scheme.
+    cett, cett_interval
+        The CETT, and a 95% interval for the chance placement of units in the cluster.
+    goodput_gpus, blocking_probability
+        As in a `Design`.
+    """
+
+    design: Design
+    cett: float
+    cett_interval: tuple[float, float]
+    goodput_gpus: float
+    blocking_probability: float
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Outcomes:
+    """The designs and the ways of running them, over one arrangement of the record's copies.
+
+    Attributes
+    ----------
+    planned : Outcome
+        The design under the scenario's own recovery scheme, with no resizing.
+    fixed, resized, elastic : Outcome
+        The same design as a synchronous job of a fixed size, as one that operators resize, and as
+        an elastic job. `resized` is None if a zone is too small for the default headroom.
+    elastic_without_spares : Outcome
+        The elastic job again, on every whole group that the cluster holds.
+    as_written : Outcome or None
+        The design that `optimize` gives for the scenario's own rates, if that is another one.
+    best : Outcome
+        The design with the most goodput in hindsight, under the scenario's own scheme.
+    """
+
+    planned: Outcome
+    fixed: Outcome
+    resized: Outcome | None
+    elastic: Outcome
+    elastic_without_spares: Outcome
+    as_written: Outcome | None
+    best: Outcome
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class History:
-    """`design` has the model's figures at the record's own mean rates.
+    """A design over the recorded outages.
 
-    The interval covers the chance placement of units in the cluster, not that of another year.
+    Attributes
+    ----------
+    scenario : Scenario
+        The scenario as `fit --write` would make it from this record, at its central values.
+    design : Design
+        The design that was tested, with the model's figures for that scenario.
+    cett, cett_interval, blocking_probability, losses
+        What the design gave, with any copies shifted in time. The interval covers the chance
+        placement of units in the cluster, and not the chance of another year.
+    copies : int
+        How many copies of the record it took to fill the cluster.
+    outcomes : Outcomes
+        Other designs and other ways to run, with any copies shifted in time.
+    in_step : Outcomes or None
+        The same with all copies in step, if there are several.
+    model_between_bounds : bool or None
+        Whether the model's CETT lies between those with copies shifted and in step.
+    as_written_model_cett : float or None
+        What the scenario's own rates promise for the design in `outcomes.as_written`.
+    resize, least_share
+        The keys of `[simulation.resize]` and the elastic job's least share, as they were used.
+    warnings : tuple of str
+        Reasons to doubt the model's figures for the design.
     """
 
     scenario: Scenario
@@ -41,125 +116,205 @@ class History:
     blocking_probability: float
     losses: Mapping[str, float]
     copies: int
-    """How many time-shifted copies of the record it took to fill the cluster."""
+    outcomes: Outcomes
+    in_step: Outcomes | None
+    model_between_bounds: bool | None
+    as_written_model_cett: float | None
+    resize: Mapping[str, float]
+    least_share: float
+    warnings: tuple[str, ...]
+    _copies: Copies = field(repr=False, compare=False, metadata=NOT_IN_JSON)
 
 
 def drive(
-    ledger: Ledger,
-    scenario: Scenario,
-    named: tuple[int | None, int | None, int | None, int | None],
-    seed: int,
+    ledger: Ledger, base: Scenario, named: Named, seed: int, begin: Callable[[str], None]
 ) -> tuple[History, list[str]]:
-    """Run the job over the record, in several random layouts; also return what was assumed."""
-    scenario, cluster = _at_recorded_rates(ledger, scenario), scenario.cluster
+    """Run the job over the record; also return what was assumed. `begin` hears of each step."""
+    begin("Fitting the record")
+    scenario, notes = _fitted(fit(ledger), base)
+    begin("Choosing the design")
     design, cautions = pick(scenario, *named)
-    notes = list(Diagnosed(findings=tuple(cautions)).warnings)
-    whole_racks = ledger.trays.units // cluster.trays_per_rack
-    if not whole_racks:
-        raise InputError(
-            f"the ledger has {ledger.trays.units} units, fewer than a rack's "
-            f"{cluster.trays_per_rack} "
-            "trays; lower cluster.trays_per_rack"
-        )
-    copies, process = math.ceil(cluster.racks / whole_racks), process_of(scenario, design)
-    campaign.check_size(process, 0, "")
-    if copies * max(len(ledger.trays.outages), ledger.trays.units) > MAX_OUTAGES:
-        raise InputError(
-            f"filling the cluster takes over {MAX_OUTAGES:,} outages; use a smaller one"
-        )
-    found = campaign.Estimate(ledger.trays.hours)
-    for layout in range(LAYOUTS):
-        rng = np.random.default_rng([seed, layout])
-        parts = [_copy(ledger, cluster, n * whole_racks, whole_racks, rng) for n in range(copies)]
-        target, start, end = (np.concatenate(column) for column in zip(*parts, strict=True))
-        found.add(recorded_run(process, target, start, end, ledger.trays.hours, rng))
-
-    notes.append(
-        "The recorded outages take the place of the scenario's [failures] "
-        "and [repair]. A unit is a "
-        "tray, and planned time is not replayed."
-    )
-    if copies > 1:
-        notes.append(
-            f"The cluster is larger than the record, so it holds {copies:,} "
-            "copies shifted in time. "
-            "A burst then strikes only one copy, and one across the whole cluster would cost more."
-        )
-    cett, spread = (held_share(design) * v for v in (found.means["kept"], found.half_width))
+    process_of(scenario, design)  # This refuses a headroom that was given and does not fit.
+    is_named = any(value is not None for value in named)
+    written, promised = (None, None) if is_named else _as_written(base, scenario, design)
+    copies, in_step, between = Copies(ledger, scenario, seed), None, None
+    outcomes, planned = _outcomes(replace(copies), design, written, begin)
+    if copies.count > 1:
+        in_step, _ = _outcomes(replace(copies, in_step=True), design, written, begin)
+        low, high = sorted(each.planned.cett for each in (outcomes, in_step))
+        between = low <= design.cett <= high
+    said = Diagnosed(findings=(*cautions, *diagnose(scenario, [design])))
     history = History(
         scenario=scenario,
         design=design,
+        cett=outcomes.planned.cett,
+        cett_interval=outcomes.planned.cett_interval,
+        blocking_probability=outcomes.planned.blocking_probability,
+        losses=loss_shares(design, planned.means),
+        copies=copies.count,
+        outcomes=outcomes,
+        in_step=in_step,
+        model_between_bounds=between,
+        as_written_model_cett=promised,
+        resize=dict(_resize(scenario)),
+        least_share=scenario.recovery.least_share or DEFAULT_LEAST_SHARE,
+        warnings=(*said.warnings, *_shortfall(design, outcomes.planned)),
+        _copies=copies,
+    )
+    notes = [*_assumed(copies, design), *_interruptions(design, planned), *notes]
+    return history, [*notes, *said.notes]
+
+
+def cett_by_reserve(history: History) -> tuple[Ints, Floats, list[Floats]]:
+    """Reserves around the design's, the model's CETT with each, and the record's for each bound."""
+    layout, own = layout_of(history.design), history.design.reserved_blocks
+    bounds = [each for each in (history.outcomes, history.in_step) if each]
+    alike = [o.best.design for o in bounds if o.best.design.strategy == layout.strategy]
+    marked = np.array([own, *(design.reserved_blocks for design in alike)])
+    every = layout.zone.reserves
+    near = every[every <= 1.5 * marked.max() + 4 * layout.zone.group_blocks]
+    reserves = np.union1d(near[:: 1 + len(near) // _CURVE_POINTS], marked[np.isin(marked, every)])
+    designs, curves = [work_out(layout, int(reserved)) for reserved in reserves], []
+    for in_step in (False, True)[: len(bounds)]:
+        copies = replace(history._copies, in_step=in_step)
+        runs = ((d, copies.run(_planned(history.scenario, d))) for d in designs)
+        curves.append(np.array([_outcome(*run).cett for run in runs]))
+    return reserves, np.array([design.cett for design in designs]), curves
+
+
+def _fitted(result: Fit, base: Scenario) -> tuple[Scenario, list[str]]:
+    """The scenario that the record stands for, with no ranges, and how it differs from `base`."""
+    if result.mtbf_h and result.mttr_h:
+        scenario = fitted_scenario(result, base)
+        return scenario.model_copy(update={"ranges": {}}), base_changes(result, base)
+    # There is too little to fit. Repairs either took no time, or outlasted the window.
+    mttr_h = result.ledger.window_hours if result.open_repairs else 1e-6
+    failures = {"tray_mtbf": f"{result.mtbf_h!r} h" if result.mtbf_h else "never"}
+    failures |= {"rack_mtbf": "never", "job_mtbf": base.to_dict()["failures"]["job_mtbf"]}
+    repair = {"mttr": f"{mttr_h!r} h", "discipline": "independent"}
+    if result.racks and result.racks.mtbf_h:
+        failures["rack_mtbf"] = f"{result.racks.mtbf_h!r} h"
+        repair["mttr"] = f"{result.racks.mttr_h or mttr_h!r} h"
+    note = "No unit's repair both ended and took time, so the model's figures rest on no fit."
+    return load_scenario(base, {"failures": failures, "repair": repair}), [note]
+
+
+def _as_written(
+    base: Scenario, scenario: Scenario, tested: Design
+) -> tuple[Design | None, float | None]:
+    """The best design at the scenario's own rates and its CETT there, unless it is `tested`."""
+    own, _ = pick(base)
+    named = own.block_gpus, own.spare_gpus, own.reserved_blocks, own.group_gpus
+    if named == (*tested.strategy, tested.reserved_blocks, tested.group_gpus):
+        return None, None
+    return pick(scenario, *named)[0], own.cett
+
+
+def _outcomes(
+    copies: Copies, design: Design, written: Design | None, begin: Callable[[str], None]
+) -> tuple[Outcomes, Estimate]:
+    """Every outcome, and the totals of the design as it was planned."""
+    scenario, layout = copies.scenario, layout_of(design)
+    zone, rule = layout.zone, _resize(scenario)
+    how = " with copies in step" if copies.in_step else ""
+    begin(f"Replaying the design{how}")
+    known = [Tried(d, copies.run(_planned(scenario, d))) for d in (design, written) if d]
+
+    def run(design: Design, scheme: str, resize: Resize | None = None) -> Outcome:
+        process = _planned(scenario, design)
+        least = np.array([scenario.recovery.least_share or DEFAULT_LEAST_SHARE])
+        inputs = replace(process.inputs, scheme=scheme, scheme_settings={"least_share": least})
+        group_blocks = zone.group_blocks if inputs.needs.runs_in_groups or resize else 1
+        shapes = Shapes(resize=resize)
+        changed = replace(process, inputs=inputs, shapes=shapes, group_blocks=group_blocks)
+        return _outcome(design, copies.run(changed))
+
+    fixed, elastic = run(design, "synchronous"), run(design, "elastic")
+    fits = rule.headroom + zone.group_blocks <= zone.blocks
+    resized = run(design, "synchronous", rule) if fits else None
+    without_spares = run(work_out(layout, int(zone.reserves[0])), "elastic")
+    begin(f"Searching for the best design{how}")
+    best = best_in_hindsight(copies, known, lambda design: _planned(scenario, design))
+    outcomes = Outcomes(
+        planned=_outcome(*known[0]),
+        fixed=fixed,
+        resized=resized,
+        elastic=elastic,
+        elastic_without_spares=without_spares,
+        as_written=_outcome(*known[1]) if written else None,
+        best=_outcome(*best),
+    )
+    return outcomes, known[0].estimate
+
+
+def _planned(scenario: Scenario, design: Design) -> Process:
+    return process_of(scenario.model_copy(update={"simulation": None}), design)
+
+
+def _resize(scenario: Scenario) -> Resize:
+    return (scenario.simulation.resize if scenario.simulation else None) or Resize()
+
+
+def _outcome(design: Design, found: Estimate) -> Outcome:
+    cett, spread = (held_share(design) * v for v in (found.means["kept"], found.half_width))
+    return Outcome(
+        design=design,
         cett=cett,
         cett_interval=(max(cett - spread, 0.0), cett + spread),
+        goodput_gpus=layout_of(design).peak_goodput.item() * cett,
         blocking_probability=found.means["blocked"],
-        losses=loss_shares(design, found.means),
-        copies=copies,
     )
-    return history, notes
 
 
-def _at_recorded_rates(ledger: Ledger, scenario: Scenario) -> Scenario:
-    def means(fleet: Fleet | None) -> tuple[str, str]:
-        found = fleet and rates(fleet.failures, fleet.up_hours().item(), fleet.hours)
-        if not fleet or not found or not found.mtbf_h:
-            return "never", "1 h"
-        return (
-            f"{found.mtbf_h!r} h",
-            f"{max(found.mttr_h or fleet.hours * bool(found.open_repairs), 1e-6)!r} h",
+def _shortfall(design: Design, replayed: Outcome) -> list[str]:
+    if design.cett - replayed.cett <= _MOST_SHORTFALL:
+        return []
+    return [
+        f"The model promises {100 * (design.cett - replayed.cett):.1f} points more CETT than this "
+        "design got on the record that it was fitted to. Trust the replayed figure."
+    ]
+
+
+def _interruptions(design: Design, found: Estimate) -> list[str]:
+    """A note if the job met far fewer interruptions than the model expects."""
+    running, expected = 1 - found.means["blocked"], design.interruptions_per_h
+    if running <= 0 or (rate := found.means["interruptions"] / running) >= 0.9 * expected:
+        return []
+    return [
+        f"The running job was interrupted {rate:.3g} times an hour, against the model's "
+        f"{expected:.3g}. The model counts each failure apart, but units that fail at one moment "
+        "interrupt only once."
+    ]
+
+
+def _assumed(copies: Copies, design: Design) -> list[str]:
+    fleet = copies.ledger.trays
+    notes = [
+        "The recorded outages take the place of the scenario's hardware failures and repairs, and "
+        "the model is fitted to them as by `sparing fit --write`. A unit is a tray, and planned "
+        "time is not replayed."
+    ]
+    if copies.count > 1:
+        notes.append(
+            f"The cluster is larger than the record, so it holds {copies.count:,} copies. Shifted "
+            "in time, a burst strikes only one copy. In step, every outage is in all of them at "
+            "once, even one that was mere chance, and the job is interrupted as if they were "
+            "shifted."
         )
-
-    (tray_mtbf, mttr), (rack_mtbf, rack_mttr) = means(ledger.trays), means(ledger.racks)
-    repair = {"mttr": mttr, "discipline": "independent"}
-    if rack_mtbf != "never" and scenario.model != "paper":
-        repair["rack_mttr"] = rack_mttr
-    failures = {"tray_mtbf": tray_mtbf, "rack_mtbf": rack_mtbf}
-    return load_scenario(scenario, {"failures": failures, "repair": repair, "simulation": None})
-
-
-def _copy(
-    ledger: Ledger, cluster: Cluster, first_rack: int, racks: int, rng: Generator
-) -> tuple[Ints, Floats, Floats]:
-    """One copy of the record on a run of racks. Units that shared a rack still do, if they fit."""
-    size, hours = cluster.trays_per_rack, ledger.trays.hours
-    known = max(
-        int(ledger.rack_of.max(initial=-1)) + 1, len(ledger.racks.names) if ledger.racks else 0
-    )
-    rack_at = rng.permutation(max(known, racks))
-    slot = np.full(ledger.trays.units, -1)
-    order = rng.permutation(np.flatnonzero(ledger.rack_of >= 0))
-    order = order[np.argsort(ledger.rack_of[order], kind="stable")]
-    rack = ledger.rack_of[order]
-    seat = np.arange(len(order)) - np.searchsorted(rack, rack)
-    fits = (seat < size) & (rack_at[rack] < racks)
-    slot[order[fits]] = (
-        rack_at[rack[fits]] * size + rng.permutation(size)[seat[fits]] if known else 0
-    )
-    free = rng.permutation(np.setdiff1d(np.arange(racks * size), slot))
-    slot[rng.permutation(np.flatnonzero(slot < 0))[: len(free)]] = free
-
-    shift, used = (
-        rng.uniform(0, hours) if first_rack else 0.0,
-        min(racks, cluster.racks - first_rack),
-    )
-    parts = [(ledger.trays.outages, slot, used * size, first_rack * size)]
-    if ledger.racks:
-        parts.append((ledger.racks.outages, rack_at, used, cluster.racks * size + first_rack))
-    placed = []
-    for outages, place, limit, offset in parts:
-        at = place[outages.unit]
-        spans = Spans(at + offset, outages.start, outages.end, outages.cause)[
-            (at >= 0) & (at < limit)
-        ]
-        start, end = (np.clip(t, 0, hours) + shift for t in (spans.start, spans.end))
-        # What runs past the end of the window comes round to its beginning.
-        wraps = end > hours
-        again = (spans.unit[wraps], np.maximum(start[wraps] - hours, 0), end[wraps] - hours)
-        unit, start, end = (
-            np.r_[a, b] for a, b in zip((spans.unit, start, end), again, strict=True)
+    elif copies.trays < fleet.units:
+        notes.append(
+            f"The cluster is smaller than the record, so each layout takes {copies.trays:,} of "
+            f"its {fleet.units:,} units at random."
         )
-        placed.append(Spans(unit, start, end, unit).merged())
-    return (
-        np.concatenate([spans.unit for spans in placed]),
-        np.concatenate([spans.start for spans in placed]),
-        np.concatenate([spans.end for spans in placed]),
-    )
+    in_service = fleet.size.integral(np.array([0, fleet.hours])).item() / fleet.hours / fleet.units
+    if in_service < 0.98:
+        notes.append(
+            f"The units were in service for {in_service:.0%} of the window. For the rest they are "
+            "replayed as up, so the replayed figures are too high."
+        )
+    if design.spare_gpus:
+        notes.append(
+            "In the record each tray returns on its own, so a block with too many failed trays is "
+            "back as soon as enough of them are. The model gives such a block a whole new repair."
+        )
+    return notes

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from itertools import pairwise
+from itertools import count, pairwise
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -14,11 +15,14 @@ from strategies.arrays import Floats
 from strategies.errors import InputError
 from strategies.ledger.intervals import Spans, Steps
 from strategies.ledger.records import Fleet, Ledger, Reading
+from strategies.ledger.storm_fit import StormFit, fit_storm
 from strategies.result import NOT_IN_JSON, Result
 from strategies.scenario.loading import ScenarioSource, load_scenario
 
 if TYPE_CHECKING:
     from strategies.studies.history import History
+
+_MOST_STEPS = 7
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -48,18 +52,48 @@ class Stretch:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Trial:
+    """A number of spares, scored on the later part of the record.
+
+    Attributes
+    ----------
+    spares, blocked_share
+        The spare units, and the share of the time for which more than that were down.
+    running_share
+        The share of all unit-time that was in a running job: neither spare nor blocked.
+    """
+
     spares: int
     blocked_share: float
+    running_share: float
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class BackTest:
-    """Spares chosen each way on the record before `split`, and scored on what came after."""
+    """Spares chosen each way on the record before `split`, and scored on what came after.
+
+    Attributes
+    ----------
+    split : str
+        Where the record was divided.
+    recorded, independent, storm : Trial
+        Spares chosen from the earlier units down, from the binomial, and from the storm fit.
+    fitted_storm : StormFit or None
+        The earlier part's equivalent storm. If it has none, `storm` is the same as `independent`.
+    hindsight_spares, hindsight
+        The fewest spares that met the target in the later part, and their `Trial`.
+    most_down_before, most_down_after : int
+        The most units that were down at once in each part.
+    """
 
     split: str
     recorded: Trial
     independent: Trial
+    storm: Trial
+    fitted_storm: StormFit | None
     hindsight_spares: int
+    hindsight: Trial
+    most_down_before: int
+    most_down_after: int
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -83,11 +117,11 @@ class Replay(Result):
     back_test : BackTest
         How spares chosen on the first part of the record fared on the rest.
     history : History or None
-        With a scenario, its design's CETT over the recorded outages.
+        With a scenario, what its design and the best in hindsight gave over the recorded outages.
     notes : tuple of str
         What was assumed.
     warnings : tuple of str
-        Signs that the record was misread or is unusual, each with its size.
+        Signs that the record was misread or is unusual, and then any about the design.
     """
 
     _view = "replay"
@@ -120,6 +154,7 @@ def replay(
     reserved_blocks: int | None = None,
     group_gpus: int | None = None,
     seed: int = 0,
+    progress: Callable[[str, int, int], None] | None = None,
 ) -> Replay:
     """The spare units that cover the outages for a `target` share of the time.
 
@@ -140,9 +175,11 @@ def replay(
     scenario : Scenario, path or preset name, optional
         Also run this scenario's job over the recorded outages.
     block_gpus, spare_gpus, reserved_blocks, group_gpus : int, optional
-        The design to run. What is left out is optimized at the record's mean rates.
+        The design to run. What is left out is optimized for the scenario as fitted to the record.
     seed : int
         The seed for laying the units onto the scenario's trays.
+    progress : callable, optional
+        Called as the work advances, with the step's name, the number done and the total.
 
     Examples
     --------
@@ -175,11 +212,16 @@ def replay(
         notes.append(
             "Outages of whole racks are not among the units down; --scenario replays them."
         )
-    fleet, history = ledger.trays, None
+    fleet, history, steps = ledger.trays, None, count()
+
+    def begin(step: str) -> None:
+        if progress:
+            progress(step, next(steps), 1 if scenario is None else _MOST_STEPS)
+
     if scenario is not None:
         from strategies.studies.history import drive
 
-        history, assumed = drive(ledger, load_scenario(scenario), named, seed)
+        history, assumed = drive(ledger, load_scenario(scenario), named, seed, begin)
         notes += assumed
 
     def needs(first: float, last: float) -> tuple[Need, Need]:
@@ -204,13 +246,9 @@ def replay(
         for first, last in pairwise(ledger.period_edges(period_h).tolist())
         for found, expected in [needs(first, last)]
     ]
-    later = needs(split * fleet.hours, fleet.hours)[0]
-    trials = [
-        Trial(
-            spares=need.spares_for_target, blocked_share=later.blocked_with(need.spares_for_target)
-        )
-        for need in needs(0, split * fleet.hours)
-    ]
+    begin("Back-testing")
+    split_h = split * fleet.hours
+    test = _back_test(ledger, split_h, target, needs(0, split_h), needs(split_h, fleet.hours)[0])
     return Replay(
         ledger=ledger.reading,
         target=target,
@@ -220,16 +258,36 @@ def replay(
         recorded=recorded,
         independent=independent,
         by_period=tuple(periods),
-        back_test=BackTest(
-            split=ledger.when(split * fleet.hours),
-            recorded=trials[0],
-            independent=trials[1],
-            hindsight_spares=later.spares_for_target,
-        ),
+        back_test=test,
         history=history,
         notes=tuple(notes),
-        warnings=ledger.warnings,
+        warnings=(*ledger.warnings, *(history.warnings if history else ())),
         _down=fleet.down,
+    )
+
+
+def _back_test(
+    ledger: Ledger, split_h: float, target: float, earlier: tuple[Need, Need], later: Need
+) -> BackTest:
+    fleet, (recorded, independent) = ledger.trays, earlier
+    storm = fit_storm(fleet, 0, split_h)
+    units = fleet.size.integral(np.array([split_h, fleet.hours])).item() / (fleet.hours - split_h)
+
+    def trial(need: Need) -> Trial:
+        spares = need.spares_for_target
+        blocked, working = later.blocked_with(spares), max(1 - spares / max(units, 1), 0.0)
+        return Trial(spares=spares, blocked_share=blocked, running_share=working * (1 - blocked))
+
+    return BackTest(
+        split=ledger.when(split_h),
+        recorded=trial(recorded),
+        independent=trial(independent),
+        storm=trial(_need(storm.shares(), target, None) if storm else independent),
+        fitted_storm=storm,
+        hindsight_spares=later.spares_for_target,
+        hindsight=trial(later),
+        most_down_before=len(recorded.blocked_by_spares) - 1,
+        most_down_after=len(later.blocked_by_spares) - 1,
     )
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -35,9 +36,52 @@ def _finding(result: Replay) -> str:
     )
 
 
+def _reading_warnings(result: Replay) -> list[str]:
+    """The doubts about the record itself, which go before everything else."""
+    about_design = result.history.warnings if result.history else ()
+    return [warning for warning in result.warnings if warning not in about_design]
+
+
+def _back_test(result: Replay) -> list[Block]:
+    test = result.back_test
+    trials = {
+        "From the record": test.recorded,
+        "As if independent": test.independent,
+        "With the fitted storm" if test.fitted_storm else "By the fit (no storm found)": test.storm,
+        "In hindsight": test.hindsight,
+    }
+    table = Table(
+        f"Back-test: spares chosen before {test.split} and scored after it",
+        ["Chosen", "Spares", "Blocked later", "Unit-time in\na running job"],
+        [
+            [how, f"{t.spares:,}", _percent(t.blocked_share), f"{t.running_share:.1%}"]
+            for how, t in trials.items()
+        ],
+    )
+    fitted, needed = test.storm, test.hindsight
+    verdict = (
+        "No record can foresee a burst worse than any that it holds. The most units down at once "
+        f"were {test.most_down_before:,} before the split and {test.most_down_after:,} after it. "
+    )
+    chosen = f"The fit chose {words.count(fitted.spares, 'spare')}"
+    if fitted.spares < needed.spares:
+        verdict += (
+            f"{chosen} where {needed.spares:,} were needed, so a job was blocked "
+            f"{_percent(fitted.blocked_share)} of the time, against a target of "
+            f"{100 * (1 - result.target):.6g}%."
+        )
+    elif fitted.spares > needed.spares:
+        verdict += f"{chosen} where {needed.spares:,} would have met the target."
+        if (price := needed.running_share - fitted.running_share) > 0:
+            verdict += f" That unneeded insurance cost {words.share(price)} of all unit-time."
+    else:
+        verdict += f"{chosen}, which is just what the target took."
+    return [table, verdict]
+
+
 def describe(result: Replay) -> Document:
     spares = result.independent.spares_for_target if result.spares is None else result.spares
-    recorded, independent, test = result.recorded, result.independent, result.back_test
+    recorded, independent = result.recorded, result.independent
 
     def row(name: str, found: Need, expected: Need) -> list[str]:
         counts = [f"{need.spares_for_target:,}" for need in (found, expected)]
@@ -81,38 +125,18 @@ def describe(result: Replay) -> Document:
             ],
             [row(name, *needs) for name, needs in periods.items()],
         ),
-        Table(
-            (
-                f"Back-test: spares chosen before {test.split} and scored after it, when "
-                f"{test.hindsight_spares:,} would have met the target"
-            ),
-            ["Chosen", "Spares", "Blocked later"],
-            [
-                [how, f"{trial.spares:,}", _percent(trial.blocked_share)]
-                for how, trial in (
-                    ("From the record", test.recorded),
-                    ("As if independent", test.independent),
-                )
-            ],
-        ),
+        *_back_test(result),
     ]
     headline = (
         f"{_finding(result)}. With {spares:,}, a job was blocked "
         f"{_percent(recorded.blocked_with(spares))} "
         f"of the time, against a predicted {_percent(independent.blocked_with(spares))}."
     )
-    if history := result.history:
-        from strategies.report.views.simulation import beside_model
+    if result.history:
+        from strategies.report.views import history
 
-        design = history.design
-        headline += (
-            f" Over this history, {design.label} with "
-            f"{words.count(design.reserved_blocks, 'spare block')} "
-            f"has a CETT of {history.cett:.1%}; the model gives {design.cett:.1%} "
-            "at the same mean rates."
-        )
-        rows = beside_model(design, history.cett, history.losses)
-        blocks.append(Table(words.context(history.scenario), ["", "Replayed", "Model"], rows))
+        headline += f" {history.finding(result.history)}"
+        blocks += history.blocks(result.history)
     document = Document(
         headline=headline,
         blocks=blocks,
@@ -127,7 +151,7 @@ def describe(result: Replay) -> Document:
             for n in range(most + 1)
         ],
     )
-    return with_warnings(document, result.warnings)
+    return replace(with_warnings(document, _reading_warnings(result)), warnings=result.warnings)
 
 
 def draw(result: Replay) -> Figure:
@@ -161,31 +185,33 @@ def draw(result: Replay) -> Figure:
                 look="dashed step" if n else "step",
             )
         )
-    return curve_figure(
-        [
-            Chart(
-                [down],
-                "Days into the window",
-                "Units down",
-                "As recorded",
-                y_limits=(0, None),
-                y_rules=[
-                    (n.spares_for_target, f"{name}: {n.spares_for_target:,} spares")
-                    for name, n in needs.items()
-                ],
-            ),
-            Chart(
-                curves,
-                "Spare units",
-                "Share of time blocked",
-                "Time blocked",
-                y_log=True,
-                y_ticks=style.percent,
-                y_limits=(floor, 1.2),
-                y_rules=[(1 - result.target, "Target")],
-                whole_x=True,
-            ),
-        ],
-        title=_finding(result),
-        subtitle=caption(result.ledger, result.warnings),
-    )
+    charts = [
+        Chart(
+            [down],
+            "Days into the window",
+            "Units down",
+            "As recorded",
+            y_limits=(0, None),
+            y_rules=[
+                (n.spares_for_target, f"{name}: {n.spares_for_target:,} spares")
+                for name, n in needs.items()
+            ],
+        ),
+        Chart(
+            curves,
+            "Spare units",
+            "Share of time blocked",
+            "Time blocked",
+            y_log=True,
+            y_ticks=style.percent,
+            y_limits=(floor, 1.2),
+            y_rules=[(1 - result.target, "Target")],
+            whole_x=True,
+        ),
+    ]
+    title = _finding(result)
+    if result.history:
+        from strategies.report.views import history
+
+        charts[1], title = history.chart(result.history), history.title(result.history)
+    return curve_figure(charts, title=title, subtitle=caption(result.ledger, result.warnings))

@@ -34,6 +34,11 @@ class Job(ABC):
         self.tally["goal"] = self.tally["finished_at"] = math.inf
         self.tally["groups"], self.tally["present"] = len(present), present.sum()
 
+    @classmethod
+    def least_groups(cls, process: Process) -> int:
+        """The fewest groups with which the job still runs."""
+        return 1
+
     @abstractmethod
     def play(self, reports: Records, until: float) -> None:
         """Live through the reports, in order, and on to `until`."""

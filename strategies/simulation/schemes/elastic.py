@@ -21,10 +21,12 @@ class ElasticJob(Job):
             ints="least",
         )
         self.state["ready_at"] = self.state["restart_at"] = start
-        self.state["least"] = max(1, math.ceil(self.least_share(process) * len(present) - 1e-9))
+        self.state["least"] = self.least_groups(process)
 
-    def least_share(self, process: Process) -> float:
-        return process.inputs.scheme_settings["least_share"].item()
+    @classmethod
+    def least_groups(cls, process: Process) -> int:
+        share: float = process.inputs.scheme_settings["least_share"].item()
+        return max(1, math.ceil(share * process.groups - 1e-9))
 
     def play(self, reports: Records, until: float) -> None:
         _play(self.tally, self.costs, self.state, reports, until)

@@ -22,10 +22,14 @@ class ReplicaJob(Job):
         settings, groups = process.inputs.scheme_settings, len(present)
         self.state = records(1, floats="stall stalled_until run_h", ints="least recovering")
         self.state["stall"] = settings["stall"]
-        self.state["least"] = max(1, groups - int(settings["loss_limit"].item()))
+        self.state["least"] = self.least_groups(process)
         # Every recovery takes as long, so the queue of recovering groups is in order of readiness.
         self.queue = containers.new_queues(groups, 1)
         self.ready_at = np.full(groups + 1, math.inf)
+
+    @classmethod
+    def least_groups(cls, process: Process) -> int:
+        return max(1, process.groups - int(process.inputs.scheme_settings["loss_limit"].item()))
 
     def play(self, reports: Records, until: float) -> None:
         _play(self.tally, self.costs, self.state, self.queue, self.ready_at, reports, until)

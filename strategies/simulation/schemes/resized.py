@@ -58,13 +58,14 @@ class ResizedJob(ElasticJob):
         order = (np.argsort(-up, axis=1, kind="stable") + zones["first"][:, None]).ravel()
         self.holding = Holding(state, zones, order, np.argsort(order))
         self.tally["groups"] = self.tally["present"] = zones["size"].sum()
-        self.state["least"] = 0
         # This only picks among idle blocks. Runs differ through their hardware's own streams.
         self.rng = np.random.default_rng(0)
         _start(self.holding, self.rng)
 
-    def least_share(self, process: Process) -> float:
-        return 1.0
+    @classmethod
+    def least_groups(cls, process: Process) -> int:
+        """The job counts its own blocked time, so the elastic kernel must never find it blocked."""
+        return 0
 
     def play(self, reports: Records, until: float) -> None:
         _play(self.tally, self.costs, self.state, self.holding, reports, until, self.rng)

@@ -7,8 +7,9 @@ from strategies.simulation.schemes.elastic import ElasticJob
 
 
 class SynchronousJob(ElasticJob):
-    def least_share(self, process: Process) -> float:
-        return 1.0
+    @classmethod
+    def least_groups(cls, process: Process) -> int:
+        return process.groups
 
     def totals(self) -> dict[str, float]:
         return {name: hours for name, hours in super().totals().items() if name != "shrunk"}
