@@ -28,6 +28,11 @@ WRONG_IN_RELEASE = [
     r"(evaluate elastic|elastic.*/design)/(cett|goodput_gpus)$",
     r"(evaluate elastic|elastic.*/design)/losses/(detect|restart|checkpoint_saves|lost_work)$",
     r"elastic.*/(analytic_cett|refined_cett)$",
+    # Replay dropped the scenario's software faults, and its design was not that of the fitted file.
+    r"^replay scenario/history/scenario/(failures/(tray|job)_mtbf|repair/mttr)$",
+    r"^replay scenario/history/design/(losses/)?(blocking_probability|blocked|cett|goodput_gpus)$",
+    r"^replay scenario/history/design/(interruptions_per_h|job_mtbf_h|tray_outage_mtbf_h)$",
+    r"^replay scenario/history/design/losses/(detect|restart|checkpoint_saves|lost_work)$",
 ]
 
 

@@ -147,9 +147,9 @@ def test_copies_in_step_are_blocked_as_the_record_is_and_shifted_ones_less(ledge
 
 
 def test_copies_in_step_interrupt_the_job_as_often_as_shifted_ones(ledger_of):
-    ledger = ledger_of(
-        [(f"u{n % 20}", "", 10 * n + 1, 10 * n + 1.01) for n in range(200)], 20, 2000
-    )
+    rng = np.random.default_rng(0)
+    rows = [(f"u{rng.integers(20)}", "", t, t + 0.01) for t in rng.uniform(0, 1999, 200).round(1)]
+    ledger = ledger_of(rows, 20, 2000)
     history = replay(ledger, scenario=cluster(200), reserved_blocks=12).history
     assert history.cett < 0.8
     assert history.in_step.planned.cett == pytest.approx(history.cett, abs=0.005)
