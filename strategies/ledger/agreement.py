@@ -49,9 +49,9 @@ class Agreement:
     modelled_mean: float
     recovery_h: float
     """Of `RECOVERIES_H`, the one at which the next two differ most."""
-    recorded_recovering: float
-    modelled_recovering: float
-    """The share of the time that a job on the whole fleet spends recovering."""
+    recorded_quiet: float
+    modelled_quiet: float
+    """The share of unit-time in a job on the whole fleet that is not recovering."""
 
 
 def agreement(fleet: Fleet, model: UnitsDown, storm: StormFit | None) -> Agreement:
@@ -87,6 +87,6 @@ def agreement(fleet: Fleet, model: UnitsDown, storm: StormFit | None) -> Agreeme
         recorded_mean=float(above.sum()),
         modelled_mean=model.mean,
         recovery_h=float(RECOVERIES_H[worst]),
-        recorded_recovering=float(1 - quiet.shares[worst]),
-        modelled_recovering=float(1 - quiet.shares[worst] - errors[worst]),
+        recorded_quiet=float(quiet.shares[worst]),
+        modelled_quiet=float(quiet.shares[worst] + errors[worst]),
     )

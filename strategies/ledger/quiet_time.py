@@ -22,7 +22,7 @@ _COVERED = 0.99
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class QuietTime:
-    """The share of the time with no interruption within each of `RECOVERIES_H`."""
+    """The share of unit-time in a job that was not interrupted within each of `RECOVERIES_H`."""
 
     shares: Floats
     spares: Floats
@@ -36,30 +36,32 @@ class QuietTime:
             rates, regimes = np.r_[storm.tray_rates(rates)], np.r_[1 - storm.share, storm.share]
         working = np.maximum(np.array(model.sizes) - self.spares[:, None], 0)
         quiet = np.exp(-(RECOVERIES_H[:, None] * working)[..., None] * rates)
-        return np.asarray(quiet @ regimes @ model.size_shares - self.shares)
+        return np.asarray(
+            (working * (quiet @ regimes)) @ model.size_shares / model.units - self.shares
+        )
 
 
 def quiet_time(fleet: Fleet, first_h: float, last_h: float) -> QuietTime:
     """Measure a stretch of a record that holds at least one failure."""
     outages, hours, down = fleet.outages, last_h - first_h, fleet.down.shares(first_h, last_h)
     within = (outages.start >= first_h) & (outages.start < last_h)
-    starts, units = (
-        outages.start[within],
-        fleet.size.integral(np.r_[first_h, last_h]).item() / hours,
-    )
-    rate = len(starts) / hours
     returned = np.where(np.diff(outages.unit, prepend=-1) == 0, np.roll(outages.end, 1), -np.inf)
+    starts, returned = outages.start[within], returned[within]
+    units, rate = fleet.size.integral(np.r_[first_h, last_h]).item() / hours, len(starts) / hours
     covering = np.searchsorted(np.cumsum(down), _COVERED)
     spares = np.maximum(covering, units * (1 - 1 / (rate * RECOVERIES_H)))
-    # A repaired unit joins the idle spares, of which each failure takes one at random. By Little's
-    # law it waits there for (idle spares) / (failures per hour) on average.
-    waits_h = np.maximum(spares - down @ np.arange(len(down)), 1e-9) / rate
 
-    def share(recovery_h: float, wait_h: float) -> float:
-        log_still_idle = np.maximum((returned[within] - starts) / wait_h, -30)
+    def share(recovery_h: float, idle: float) -> float:
+        # A unit is an idle spare after its repair, and by chance at the start. Each failure of a
+        # working unit then takes one idle spare at random.
+        taken = rate * max(1 - idle / units, 0) / idle
+        log_idle = np.where(returned > first_h, 0, np.log(idle / units))
+        log_idle = np.clip(log_idle - taken * (starts - np.maximum(returned, first_h)), -30, 0)
         times = np.minimum(np.r_[first_h, starts, starts + recovery_h], last_h)
         order = np.argsort(times, kind="stable")
-        log_quiet = np.cumsum(np.r_[0, log_still_idle, -log_still_idle][order])
+        log_quiet = np.cumsum(np.r_[0, log_idle, -log_idle][order])
         return float(np.exp(log_quiet) @ np.diff(times[order], append=last_h)) / hours
 
-    return QuietTime(shares=np.array(list(map(share, RECOVERIES_H, waits_h))), spares=spares)
+    idle = np.maximum(spares - down @ np.arange(len(down)), 1e-9)
+    held = np.maximum(1 - spares / units, 0)
+    return QuietTime(shares=held * list(map(share, RECOVERIES_H, idle)), spares=spares)

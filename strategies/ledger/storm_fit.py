@@ -24,7 +24,8 @@ from strategies.result import NOT_IN_JSON
 MOST_SHARE, MOST_FACTOR = 0.5, 10_000.0
 _LEAST_SHARE, _LEAST_FACTOR, _SHORTEST_H = 1e-5, 1.05, 1 / 60
 _LEAST_VARIANCE = 0.002
-_QUIET_WEIGHT = 8.0
+_QUIET_WEIGHT = 15.0
+"""A point of quiet time counts about as much as three points all along the blocking curve."""
 _LEVELS = 48
 _STARTS, _MOST_STEPS = 3, 25
 

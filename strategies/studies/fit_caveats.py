@@ -31,11 +31,12 @@ def misfits(result: Fit) -> Iterator[str]:
             f"{chosen.recorded:.1%}, and at best {best.recorded:.1%} with {best.spares:,}. Check "
             "the design with `sparing replay`."
         )
-    if abs(down.modelled_recovering - down.recorded_recovering) > _NOTICEABLE:
+    if abs(down.modelled_quiet - down.recorded_quiet) > _NOTICEABLE:
         yield (
-            f"With a recovery of {short_duration(down.recovery_h)}, a job on the recorded fleet "
-            f"would be recovering for {down.recorded_recovering:.1%} of the time, and the model "
-            f"says {down.modelled_recovering:.1%}. Check the CETT with `sparing replay`."
+            f"Interruptions are not spaced as the model has them. If a recovery takes "
+            f"{short_duration(down.recovery_h)}, the record leaves {down.recorded_quiet:.1%} of "
+            f"unit-time in a job that is not recovering, and the model {down.modelled_quiet:.1%}. "
+            "Check the CETT with `sparing replay`."
         )
     if result.mttr_h and down.mttr_h > result.mttr_h:
         yield (
