@@ -78,7 +78,8 @@ def kept_share(recovery, rate):
     if recovery.get("checkpoint_period") != "optimal":
         return kept(number(recovery, "step_time") or number(recovery, "checkpoint_period"))
     best = minimize_scalar(lambda t: -kept(t), bounds=(1e-3, 50), options={"xatol": 1e-9}).x
-    return kept(max(best, number(recovery, "checkpoint_period_floor")))
+    last_save_done = write if "checkpoint_staging" in recovery else 0
+    return kept(max(best, last_save_done, number(recovery, "checkpoint_period_floor")))
 
 
 def scale(tables):

@@ -10,12 +10,10 @@ import pytest
 from pydantic import BaseModel
 
 import strategies
+from strategies.studies.history import History
 
-PENDING = {
-    *("Fit", "Ledger", "Replay", "Validation"),
-    *("fit", "read_ledger", "replay", "validate", "write_fitted_scenario"),
-}
-EXPORTS = [getattr(strategies, name) for name in strategies.__all__ if name not in PENDING]
+LOADED_ON_USE = {"History": History}
+EXPORTS = [getattr(strategies, name) for name in strategies.__all__]
 
 
 def described(thing, section):
@@ -31,6 +29,8 @@ def attributes(cls):
     if issubclass(cls, BaseModel):
         return set(cls.model_fields)
     names = [field.name for field in dataclasses.fields(cls)]
+    if cls is strategies.Ledger:  # It says that its other attributes are internal.
+        names = ["reading", "notes", "warnings", "preview"]
     names += [name for name, value in inspect.getmembers(cls) if isinstance(value, property)]
     return {name for name in names if not name.startswith("_")}
 
@@ -40,8 +40,8 @@ def result_classes(hints, seen):
     for hint in hints:
         if isinstance(hint, type) and dataclasses.is_dataclass(hint) and hint not in seen:
             seen.append(hint)
-            fields = typing.get_type_hints(hint).items()
-            result_classes([inner for name, inner in fields if not name.startswith("_")], seen)
+            fields = typing.get_type_hints(hint, localns=LOADED_ON_USE).items()
+            result_classes([inner for name, inner in fields if name in attributes(hint)], seen)
         result_classes(typing.get_args(hint), seen)
     return seen
 

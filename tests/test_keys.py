@@ -157,6 +157,7 @@ CASES = [
     (goodput, {"recovery.checkpoint_period": "optimal"}, {"recovery.checkpoint_save": "0.07 h", "recovery.checkpoint_period_floor": "2 h"}),
     (goodput, {"recovery.checkpoint_save": None, "recovery.model_parameters": 4e11, "recovery.bytes_per_parameter": 14, "recovery.checkpoint_bandwidth": "90 GB/s"}, {"recovery.model_parameters": 9e11, "recovery.bytes_per_parameter": 6, "recovery.checkpoint_bandwidth": "20 GB/s"}),
     (goodput, {"recovery.checkpoint_mode": "asynchronous", "recovery.checkpoint_staging": "0.004 h"}, {"recovery.checkpoint_staging": "0.01 h", "recovery.checkpoint_save": "0.3 h"}),
+    (goodput, {"recovery.checkpoint_mode": "asynchronous", "recovery.checkpoint_staging": "0.004 h", "recovery.checkpoint_period": "optimal"}, {"recovery.checkpoint_save": "0.9 h"}),
     (goodput, {"recovery.checkpoint_mode": "just-in-time", "recovery.checkpoint_period": None, "recovery.step_time": "0.01 h"}, {"recovery.step_time": "0.2 h", "recovery.checkpoint_save": "0.3 h"}),
     (goodput, {"performance.llm": {"alpha": 0.1, "baseline_gpus": 8}}, {"performance.llm.alpha": 0.4, "performance.llm.baseline_gpus": 64}),
     (goodput, {"performance.llm.measured": {"8": 1.0, "64": 1.3}}, {"performance.llm.measured": {"16": 0.8, "32": 1.1}}),

@@ -19,7 +19,12 @@ _MOST_POINTS = 400
 class Choice:
     """The spare units that keep the most unit-time in a running job, before any recovery.
 
-    `promised` is that share by the curve on which they were chosen, and `recorded` by the record.
+    Attributes
+    ----------
+    spares
+        Their number.
+    promised, recorded
+        That share of unit-time by the curve on which they were chosen, and by the record.
     """
 
     spares: int
@@ -29,7 +34,15 @@ class Choice:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Curve:
-    """The share of the time with more units down than each number of spares."""
+    """How often each number of spares falls short.
+
+    Attributes
+    ----------
+    blocked
+        The share of the time with more units down than each number of spares.
+    best
+        The `Choice` of spares that this curve leads to.
+    """
 
     blocked: tuple[float, ...]
     best: Choice
@@ -37,21 +50,35 @@ class Curve:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Agreement:
-    """The record beside the model. `modelled` has the storm, and is `independent` if none."""
+    """The record beside the model that was fitted to it.
+
+    Attributes
+    ----------
+    spares
+        The numbers of spare units at which the curves are given.
+    recorded, independent, modelled
+        A `Curve` from the record, from independent failures, and from the model with its storm.
+        With no storm the last two are the same.
+    mttr_h
+        The MTTR that a scenario takes, which `storm_fit.steady_model` may have raised.
+    recorded_mean, modelled_mean
+        The mean number of units down.
+    recorded_quiet, modelled_quiet
+        The share of unit-time in a job on the whole fleet that is not recovering.
+    recovery_h
+        Of `RECOVERIES_H`, the recovery time at which those two differ most.
+    """
 
     spares: tuple[int, ...]
     recorded: Curve
     independent: Curve
     modelled: Curve
     mttr_h: float
-    """The MTTR that a scenario takes, which `storm_fit.steady_model` may have raised."""
     recorded_mean: float
     modelled_mean: float
     recovery_h: float
-    """Of `RECOVERIES_H`, the one at which the next two differ most."""
     recorded_quiet: float
     modelled_quiet: float
-    """The share of unit-time in a job on the whole fleet that is not recovering."""
 
 
 def agreement(fleet: Fleet, model: UnitsDown, storm: StormFit | None) -> Agreement:

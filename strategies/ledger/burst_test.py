@@ -29,7 +29,15 @@ _FEWEST_STEPS, _MOST_STEPS = 512, 8192
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Burstiness:
-    """How many times more the units down vary than by chance, and how often chance does as much."""
+    """A test of whether more units were down together than chance explains.
+
+    Attributes
+    ----------
+    variance_ratio, p_value
+        How many times more the units down vary than by chance, and how often chance does as much.
+    significant
+        Whether the excess is both unlikely by chance and large enough to matter.
+    """
 
     variance_ratio: float
     p_value: float

@@ -20,7 +20,15 @@ _FEWEST = 10
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Check:
-    """`holds` is None where the record is too short to say."""
+    """A test of one of the models' assumptions against the record.
+
+    Attributes
+    ----------
+    assumption, finding
+        What is assumed and what was found, in words.
+    holds
+        Whether the record agrees; None where it is too short to say.
+    """
 
     assumption: str
     holds: bool | None
@@ -29,6 +37,18 @@ class Check:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Offender:
+    """A unit that fails too often for chance.
+
+    Attributes
+    ----------
+    unit, down_hours
+        Its name, and the time that it was down.
+    failures, expected_failures
+        How often it failed, and how often a typical unit would have.
+    adjusted_p_value
+        The chance of so many failures, allowing for the number of units tested.
+    """
+
     unit: str
     failures: int
     expected_failures: float
@@ -38,7 +58,17 @@ class Offender:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Offenders:
-    """Units that fail too often for chance, and the fleet without them."""
+    """Units that fail too often for chance, and the fleet without them.
+
+    Attributes
+    ----------
+    test, units
+        The statistical test in words, and an `Offender` for each unit that fails it.
+    mtbf_without_h
+        The MTBF of the other units, where there is one to give.
+    share_of_failures, share_of_downtime
+        The offenders' shares of the fleet's failures and of its hours down.
+    """
 
     test: str
     units: tuple[Offender, ...]

@@ -28,7 +28,13 @@ class Sample:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Survival:
-    """A Kaplan-Meier curve: the share that lasts beyond each time."""
+    """A Kaplan-Meier curve.
+
+    Attributes
+    ----------
+    hours, share
+        Some durations, and the share that lasts beyond each.
+    """
 
     hours: tuple[float, ...]
     share: tuple[float, ...]
@@ -36,7 +42,15 @@ class Survival:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Weibull:
-    """A shape below 1 means early failures, and above 1 wear."""
+    """A Weibull distribution fitted to the times to failure.
+
+    Attributes
+    ----------
+    shape, shape_interval
+        The shape and its 95% interval. Below 1 means early failures, and above 1 wear.
+    scale_h
+        The time by which 63% have failed.
+    """
 
     shape: float
     shape_interval: tuple[float, float]
@@ -45,13 +59,22 @@ class Weibull:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class RepairShape:
-    """A fitted shape. Its own mean may be far from the MTTR, which the simulator keeps instead."""
+    """A distribution fitted to the repair times.
+
+    Attributes
+    ----------
+    name, aic
+        Its name, and Akaike's information criterion, which is lower for a better fit.
+    fitted_mean_h
+        Its own mean. That may be far from the MTTR, which the simulator keeps instead.
+    repair_time
+        The value for `simulation.repair_time`, or None if it is beyond what that accepts.
+    """
 
     name: str
     aic: float
     fitted_mean_h: float
     repair_time: dict[str, Any] | None
-    """The value for `simulation.repair_time`, or None if it is beyond what that accepts."""
 
 
 def lifetimes(fleet: Fleet) -> Sample:

@@ -20,7 +20,17 @@ SHOWN = 10
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Fault:
-    """One fault, before it is merged with others. None stands for what the record does not say."""
+    """One fault, before it is merged with others. None stands for what the record does not say.
+
+    Attributes
+    ----------
+    place
+        Where it stands in the file.
+    unit, rack, cause, planned
+        What was down, why, and whether that was planned.
+    start, end, hours
+        When it began and ended, and how long it lasted.
+    """
 
     place: str
     unit: str
@@ -34,7 +44,17 @@ class Fault:
 
 @dataclass(frozen=True, kw_only=True)
 class Preview(Result):
-    """`total` counts all the faults and planned stops, of which `faults` are the first."""
+    """The first faults of a ledger as they were read, to check against the file.
+
+    Attributes
+    ----------
+    source, layout, columns, rows, skipped
+        As in a `Reading`.
+    faults, total
+        The first few, each as a `Fault`; and the number of all faults and planned stops.
+    notes, warnings
+        As in a `Ledger`.
+    """
 
     _view = "ledger"
     source: str

@@ -21,15 +21,27 @@ Interval = tuple[float, float]
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Rates:
-    """Estimates with 95% intervals. With no failure or finished repair, there is only a bound."""
+    """Estimates with 95% intervals. With no failure or finished repair, there is only a bound.
+
+    Attributes
+    ----------
+    failures, up_hours
+        The failures counted, and the unit-hours in which they could happen.
+    mtbf_h, mtbf_interval_h
+        The mean time between failures, and its interval if failures are independent.
+    mtbf_widened_interval_h
+        The interval that allows for the clustering in the record; the one to use.
+    mttr_h, mttr_interval_h
+        The mean time to repair, and its interval.
+    open_repairs
+        Failures that were not repaired by the end of the window.
+    """
 
     failures: int
     up_hours: float
     mtbf_h: float | None
     mtbf_interval_h: Interval
-    """If failures are independent."""
     mtbf_widened_interval_h: Interval
-    """Allowing for the clustering that the record shows; the one to use."""
     mttr_h: float | None
     mttr_interval_h: Interval
     open_repairs: int
@@ -37,7 +49,17 @@ class Rates:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Dispersion:
-    """How many times more the counts of failures in equal bins vary than a Poisson process's."""
+    """How bursty failures are, from their counts in equal bins of time.
+
+    Attributes
+    ----------
+    ratio, bin_hours
+        How many times more the counts vary than a Poisson process's would, and a bin's length.
+    p_value
+        The chance of so large a ratio if failures are independent.
+    widening
+        The factor on the variance of a count of failures: `ratio` if it is significant, else 1.
+    """
 
     ratio: float
     p_value: float

@@ -69,7 +69,23 @@ class Fleet:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Reading:
-    """What was read, and what became of every row."""
+    """What was read, and what became of every row.
+
+    Attributes
+    ----------
+    source, start, end, window_hours
+        The file, the ends of the window as the ledger would write them, and its length.
+    units
+        The units in the fleet, including those that never failed.
+    layout
+        What a row was taken for: one of `outages`, `events`, `states`, `lives` and `failures`.
+    columns
+        Which column was taken for what.
+    rows, faults, skipped
+        The rows read, the faults found in them, and the rows left out, by reason.
+    merged
+        Faults that overlap, touch or repeat another on the same unit, and so count with it.
+    """
 
     source: str
     start: str
@@ -77,13 +93,10 @@ class Reading:
     window_hours: float
     units: int
     layout: str = "outages"
-    """What a row was taken for: one of `outages`, `events`, `states`, `lives` and `failures`."""
     columns: Mapping[str, str]
-    """Which column was taken for what."""
     rows: int
     faults: int
     merged: int
-    """Faults that overlap, touch or repeat another on the same unit, and so count with it."""
     skipped: Mapping[str, int]
 
 

@@ -32,13 +32,21 @@ _STARTS, _MOST_STEPS = 3, 25
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class StormFit:
-    """An equivalent storm, as `[failures.storm]` takes it, and the evidence for it."""
+    """An equivalent storm, and the evidence for it.
+
+    Attributes
+    ----------
+    share, lasts_h, factor
+        As `[failures.storm]` takes them: the share of time in storms, their mean length, and the
+        failure rate in one over the rate in calm.
+    variance_ratio, p_value
+        How many times more the units down varied than they would by chance, and its p-value.
+    """
 
     share: float
     lasts_h: float
     factor: float
     variance_ratio: float
-    """How many times more the units down varied than they would by chance."""
     p_value: float
     _fleet: UnitsDown = field(repr=False, metadata=NOT_IN_JSON)
 

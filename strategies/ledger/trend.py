@@ -25,7 +25,15 @@ _POISSON_VARIANCE = 0.25
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class FittedPhase:
-    """A stretch in which units failed `factor` times as often as over the whole record."""
+    """A stretch of the record with a failure rate of its own.
+
+    Attributes
+    ----------
+    start_h, lasts_h
+        When it begins, from the start of the window, and how long it lasts.
+    failures, factor
+        The failures in it, and their rate over that of the whole record.
+    """
 
     start_h: float
     lasts_h: float

@@ -24,6 +24,14 @@ MOST_CAUSES = 50
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Period:
+    """The estimates for one period of the window.
+
+    Attributes
+    ----------
+    start, end, rates
+        The period's ends as the ledger would write them, and its `Rates`.
+    """
+
     start: str
     end: str
     rates: Rates
@@ -83,6 +91,14 @@ class Fit(Result):
         What was assumed in reading the record.
     warnings : tuple of str
         Signs that the record was misread or is unusual, each with its size.
+
+    Examples
+    --------
+    >>> import strategies
+    >>> result = strategies.fit(strategies.read_ledger("example"))
+    >>> low, high = result.mtbf_widened_interval_h
+    >>> result.ledger.units, low < result.mtbf_h < high
+    (288, True)
     """
 
     _view = "fit"

@@ -27,14 +27,24 @@ _MOST_STEPS = 7
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Need:
-    """Units down at once over a stretch of time. `blocked_share` is with the spares asked about."""
+    """The units that were down at once over a stretch of time.
+
+    Attributes
+    ----------
+    spares_for_target
+        The fewest spares that cover them for the target share of the time.
+    blocked_by_spares, blocked_share
+        The share of time with more units down than 0, 1, 2 … spares; and with the spares asked
+        about, if any were.
+    mean_down, variance_down
+        The mean and the variance of their number.
+    """
 
     spares_for_target: int
     blocked_share: float | None
     mean_down: float
     variance_down: float
     blocked_by_spares: tuple[float, ...]
-    """The share of time with more units down than 0, 1, 2 … spares."""
 
     def blocked_with(self, spares: int) -> float:
         return self.blocked_by_spares[spares] if spares < len(self.blocked_by_spares) else 0.0
@@ -42,7 +52,15 @@ class Need:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Stretch:
-    """A period. `independent` is the binomial with that period's own mean."""
+    """One period of the record.
+
+    Attributes
+    ----------
+    start, end
+        Its ends, as the ledger would write them.
+    recorded, independent
+        Its `Need` as recorded, and by the binomial with that period's own mean.
+    """
 
     start: str
     end: str
@@ -122,6 +140,13 @@ class Replay(Result):
         What was assumed.
     warnings : tuple of str
         Signs that the record was misread or is unusual, and then any about the design.
+
+    Examples
+    --------
+    >>> import strategies
+    >>> result = strategies.replay(strategies.read_ledger("example"), spares=3)
+    >>> result.recorded.blocked_share > 0.01 > result.independent.blocked_share
+    True
     """
 
     _view = "replay"
