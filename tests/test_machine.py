@@ -265,7 +265,7 @@ def test_each_of_several_jobs_is_answered(run, run_json):
     printed = run(f"{line} --out a.svg")
     assert re.findall(r"Keeping a job of (\S+)", printed.stdout) == ["64,512", "30,000"]
     assert "Job of 30,000 GPUs: The job is rounded up" in printed.stdout
-    assert "a.svg, for the job of 30,000 GPUs" in printed.stderr
+    assert "Wrote a.svg" in printed.stderr
     rows = csv.DictReader(io.StringIO(run(f"{line} --format csv").stdout))
     assert [(int(row["job_gpus"]), int(row["racks_per_zone"])) for row in rows] == [
         (job["job_gpus"], provision["racks_per_zone"])

@@ -7,7 +7,6 @@ import sys
 import tomllib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import wraps
 from pathlib import Path
 from typing import Any
@@ -18,7 +17,7 @@ import strategies
 from strategies.cli import streams
 from strategies.errors import InputError
 from strategies.files import check_writable
-from strategies.report.document import Document, Mathematics, clean
+from strategies.report.document import clean
 from strategies.result import Result
 from strategies.scenario import units
 
@@ -192,29 +191,17 @@ def tell(message: str) -> None:
 
 def emit(result: Result, format: str, out: str | None = None) -> None:
     """Draw the result if asked, and print it, with its warnings on standard error."""
-    from strategies.report.present import describe, plot
+    from strategies.report.present import describe, formatted, plot
 
     if out:
         plot(result, out)
-    show(describe(result), format)
-    if out:
-        tell(f"Wrote {out}")
-
-
-def show(document: Document, format: str) -> None:
-    """Print a document, with its warnings on standard error."""
-    from strategies.report.present import formatted
-
-    blocks = [  # A terminal that lacks the characters to lay a formula out gets it as LaTeX.
-        replace(block, pretty=block.latex)
-        if isinstance(block, Mathematics) and not streams.can_show(block.pretty)
-        else block
-        for block in document.blocks
-    ]
-    document = replace(document, blocks=blocks)
     width = min(shutil.get_terminal_size().columns, 110) if sys.stdout.isatty() else None
-    click.echo(formatted(document, format, width=width, warnings=False), nl=False)
+    text = formatted(result, format, width=width, warnings=False, can_show=streams.can_show)
+    click.echo(text, nl=False)
+    document = describe(result)
     for note in document.notes if format in ("csv", "json") else ():
         tell(f"Note: {note}")
     for warning in document.warnings:
         tell(f"Warning: {warning}")
+    if out:
+        tell(f"Wrote {out}")

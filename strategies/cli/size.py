@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import click
@@ -54,42 +52,8 @@ def command(
     elif common.given(**goal):
         raise InputError("--job-gpus fixes the size, so it takes no other goal or limit")
     else:
+        from strategies.studies.fewest_spares import Jobs
+
         target = common.given(blocking=blocking)
         jobs = [strategies.fewest_spares(scenario, job_gpus=gpus, **target) for gpus in job_gpus]
-        if len(jobs) == 1:
-            common.emit(jobs[0], format, out)
-        else:
-            _emit_several(jobs, format, out)
-
-
-def _emit_several(jobs: Sequence[strategies.SpareCount], format: str, out: str | None) -> None:
-    """Answer each job in turn. The figure and the top level of the JSON are the last job's."""
-    from strategies.report.present import describe
-
-    if out:
-        strategies.plot(jobs[-1], out)
-    answers = [(job.job_gpus, describe(job)) for job in jobs]
-    headline, *blocks = (part for _, a in answers for part in (a.headline, *a.blocks))
-    last = answers[-1][1]
-    together = replace(
-        last,
-        headline=str(headline),
-        blocks=blocks,
-        notes=_by_job([(gpus, answer.notes) for gpus, answer in answers]),
-        warnings=_by_job([(gpus, answer.warnings) for gpus, answer in answers]),
-        data={**last.data, "jobs": [answer.data for _, answer in answers]},
-        records=[{**row, "job_gpus": gpus} for gpus, answer in answers for row in answer.records],
-    )
-    common.show(together, format)
-    if out:
-        common.tell(f"Wrote {out}, for the job of {jobs[-1].job_gpus:,} GPUs")
-
-
-def _by_job(remarks: Sequence[tuple[int, Sequence[str]]]) -> list[str]:
-    """Each remark once, with the job that it is about unless it holds for all."""
-    labelled = (
-        text if all(text in others for _, others in remarks) else f"Job of {gpus:,} GPUs: {text}"
-        for gpus, texts in remarks
-        for text in texts
-    )
-    return list(dict.fromkeys(labelled))
+        common.emit(jobs[0] if len(jobs) == 1 else Jobs.of(jobs), format, out)

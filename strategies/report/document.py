@@ -1,4 +1,4 @@
-"""A result laid out for reading, in a form that every output format is made from."""
+"""A result laid out for reading, as text, Markdown or HTML."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import html
 import io
 import re
 import textwrap
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -67,7 +67,13 @@ class Document:
         lists["Assumptions"] = self.assumptions
         return ((title, items) for title, items in lists.items() if items)
 
-    def text(self, width: int | None = 100, *, warnings: bool = True) -> str:
+    def text(
+        self,
+        width: int | None = 100,
+        *,
+        warnings: bool = True,
+        can_show: Callable[[str], bool] | None = None,
+    ) -> str:
         """Plain text. Sentences wrap at `width` if there is one; a table is never cut."""
 
         def wrap(words: str, first: str = "") -> str:
@@ -85,7 +91,8 @@ class Document:
             if isinstance(block, Table):
                 parts.append((wrap(block.title) + "\n" + _text_table(block, width)).lstrip("\n"))
             elif isinstance(block, Mathematics):
-                parts.append(f"{wrap(block.caption)}:\n{textwrap.indent(block.pretty, '    ')}")
+                shown = block.pretty if can_show is None or can_show(block.pretty) else block.latex
+                parts.append(f"{wrap(block.caption)}:\n{textwrap.indent(shown, '    ')}")
             elif isinstance(block, Listing):
                 parts.append(f"{wrap(block.caption)}\n\n{block.lines}")
             else:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import csv
 import io
-import json
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields, is_dataclass
@@ -46,10 +45,6 @@ def versioned(data: Mapping[str, Any]) -> dict[str, Any]:
     items = {key: plain(value) for key, value in data.items()}
     scenario = {"scenario": items.pop("scenario")} if "scenario" in items else {}
     return {"version": VERSION, **items, **scenario}
-
-
-def json_text(data: Mapping[str, Any]) -> str:
-    return json.dumps(versioned(data), indent=2, allow_nan=False) + "\n"
 
 
 def flat(value: Any, prefix: str = "") -> dict[str, Any]:

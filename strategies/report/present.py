@@ -1,11 +1,19 @@
 """Any result as text, data or a figure.
 
-Each result names a module of `views`, with `describe(result)` and `draw(result)`. A view loads
-matplotlib only when it draws.
+Each result names a module of `views`, which has these functions of it:
+
+- `describe`, a headline and tables for people to read;
+- `records`, the rows of its CSV;
+- `draw`, its figure, for which alone matplotlib is loaded;
+- `data`, its JSON, if that is not simply its fields;
+- `assumptions`, if it has any to state.
 """
 
 from __future__ import annotations
 
+import json
+from collections.abc import Callable
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
@@ -16,7 +24,7 @@ from strategies.files import PathLike, check_writable, write_whole
 from strategies.report import export
 from strategies.report.document import Document
 from strategies.report.findings import sentences as sentences
-from strategies.result import Result
+from strategies.result import Diagnosed, Result
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -26,6 +34,11 @@ Format = Literal["table", "json", "csv", "markdown"]
 
 def describe(result: Result) -> Document:
     document: Document = _view(result).describe(result)
+    if isinstance(result, Diagnosed):  # A note that the headline already makes is not repeated.
+        notes = [note for note in result.notes if note not in document.headline]
+        return replace(
+            document, notes=notes, warnings=result.warnings, assumptions=result.assumptions
+        )
     return document
 
 
@@ -50,7 +63,7 @@ def to_dict(result: Result) -> dict[str, Any]:
     >>> data["cluster_gpus"], data["ranking"][0]["reserved_blocks"]
     (73728, 4)
     """
-    return export.versioned(describe(result).data)
+    return export.versioned(getattr(_view(result), "data", export.plain)(result))
 
 
 def to_text(result: Result, format: Format = "table") -> str:
@@ -70,7 +83,7 @@ def to_text(result: Result, format: Format = "table") -> str:
     >>> text.splitlines()[0].split(",")[:2]
     ['block_gpus', 'spare_gpus']
     """
-    return formatted(describe(result), format)
+    return formatted(result, format)
 
 
 def plot(result: Result, out: PathLike | None = None) -> Figure:
@@ -103,16 +116,25 @@ def plot(result: Result, out: PathLike | None = None) -> Figure:
 
 
 def formatted(
-    document: Document, format: str, *, width: int | None = 100, warnings: bool = True
+    result: Result,
+    format: str,
+    *,
+    width: int | None = 100,
+    warnings: bool = True,
+    can_show: Callable[[str], bool] | None = None,
 ) -> str:
-    if format == "table":
-        return document.text(width, warnings=warnings)
-    if format == "markdown":
-        return document.markdown(warnings=warnings)
+    """A formula is given as LaTeX where `can_show` says that the terminal cannot lay it out."""
     if format == "json":
-        return export.json_text(document.data)
+        return json.dumps(to_dict(result), indent=2, allow_nan=False) + "\n"
     if format == "csv":
-        return export.records_csv(document.records)
+        view = _view(result)
+        return export.records_csv(
+            view.records(result) if hasattr(view, "records") else describe(result).records
+        )
+    if format == "markdown":
+        return describe(result).markdown(warnings=warnings)
+    if format == "table":
+        return describe(result).text(width, warnings=warnings, can_show=can_show)
     raise InputError(f"format = {format!r}: {suggestion(format, get_args(Format))}")
 
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import math
 from bisect import bisect_left
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 from strategies.errors import InputError
 from strategies.findings import Note, found
@@ -81,6 +82,26 @@ class SpareCount(Diagnosed):
     design: Design
     ranking: tuple[Provision, ...]
     excluded: tuple[Excluded, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Jobs(Diagnosed):
+    """The answers for several job sizes, as `size` prints them when `--job-gpus` is repeated."""
+
+    _view = "jobs"
+    jobs: tuple[SpareCount, ...]
+
+    @classmethod
+    def of(cls, jobs: Sequence[SpareCount]) -> Jobs:
+        """A finding names the job that it is about, unless it holds for all."""
+        shared = [f for f in jobs[0].findings if all(f in job.findings for job in jobs)]
+        own = (
+            replace(finding, where=f"Job of {job.job_gpus:,} GPUs")
+            for job in jobs
+            for finding in job.findings
+            if finding not in shared
+        )
+        return cls(jobs=tuple(jobs), findings=(*shared, *own))
 
 
 def fewest_spares(scenario: ScenarioSource, *, job_gpus: int, blocking: float = 0.01) -> SpareCount:

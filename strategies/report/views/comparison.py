@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from strategies.report import export, words
 from strategies.report.document import Block, Document, Table, clean
@@ -121,17 +121,15 @@ def describe(result: Comparison) -> Document:
         names = dict.fromkeys(name for cells in columns for name, cell in cells.items() if cell)
         if rows := [[name, *(cells.get(name) or "–" for cells in columns)] for name in names]:
             blocks.append(Table(title, ["", *(c.name for c in result.scenarios)], rows))
-    data = export.plain(result)
     return Document(
         headline=f"{_finding(result)}.{_caveat(result)}",
         blocks=blocks,
-        notes=result.notes,
-        warnings=result.warnings,
-        data=data,
-        records=[
-            export.flat({k: v for k, v in c.items() if k != "scenario"}) for c in data["scenarios"]
-        ],
     )
+
+
+def records(result: Comparison) -> list[dict[str, Any]]:
+    data = export.plain(result)
+    return [export.flat({k: v for k, v in c.items() if k != "scenario"}) for c in data["scenarios"]]
 
 
 def draw(result: Comparison) -> Figure:

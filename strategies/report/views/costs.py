@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from functools import partial
 from itertools import accumulate
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from strategies.report import export, words
+from strategies.report import words
 from strategies.report.document import Block, Document, Table, clean
 from strategies.report.views.ranking import losses_figure
 from strategies.scenario.units import HOURS_PER_YEAR
@@ -82,23 +82,21 @@ def describe(result: Costs) -> Document:
         headline=f"{_finding(result)}."
         + (f" {_upgrade_finding(result)}." if result.upgrades else ""),
         blocks=blocks,
-        notes=result.notes,
-        warnings=result.warnings,
-        assumptions=result.assumptions,
-        data=export.plain(result),
-        records=[
-            {"loss": name, "share": design.losses[name], "yearly_price": price}
-            for name, price in result.yearly_losses.items()
-        ]
-        + [
-            {
-                "upgrade": s.name,
-                "yearly_price": s.yearly_cost,
-                "added_goodput_gpus": s.added_goodput_gpus,
-            }
-            for s in result.upgrades
-        ],
     )
+
+
+def records(result: Costs) -> list[dict[str, Any]]:
+    return [
+        {"loss": name, "share": result.design.losses[name], "yearly_price": price}
+        for name, price in result.yearly_losses.items()
+    ] + [
+        {
+            "upgrade": s.name,
+            "yearly_price": s.yearly_cost,
+            "added_goodput_gpus": s.added_goodput_gpus,
+        }
+        for s in result.upgrades
+    ]
 
 
 def draw(result: Costs) -> Figure:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import html
 import re
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import sympy as sp
 
@@ -55,7 +55,18 @@ def latex(result: Derivation) -> str:
 
 
 def describe(result: Derivation) -> Document:
-    records = [
+    return Document(
+        headline=f"{result.title}.",
+        blocks=[result.symbols, *map(_mathematics, result.formulas)],
+    )
+
+
+def data(result: Derivation) -> dict[str, Any]:
+    return {"topic": result.topic, "symbols": result.symbols, "formulas": records(result)}
+
+
+def records(result: Derivation) -> list[dict[str, Any]]:
+    return [
         {
             "name": formula.name,
             "meaning": formula.meaning,
@@ -64,12 +75,6 @@ def describe(result: Derivation) -> Document:
         }
         for formula in result.formulas
     ]
-    return Document(
-        headline=f"{result.title}.",
-        blocks=[result.symbols, *map(_mathematics, result.formulas)],
-        data={"topic": result.topic, "symbols": result.symbols, "formulas": records},
-        records=records,
-    )
 
 
 def draw(result: Derivation) -> Figure:

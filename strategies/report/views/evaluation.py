@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -46,7 +46,6 @@ def describe(result: Evaluation) -> Document:
     design, gpus = result.design, result.scenario.cluster.gpus
     shares = {"Kept work (CETT)": design.cett}
     shares |= {words.loss_name(name): share for name, share in design.losses.items()}
-    data = export.plain(result)
     return Document(
         headline=f"{words.design_phrase(design, result.scenario)} give a goodput of "
         f"{design.goodput_gpus:,.0f} GPUs at {design.cett:.1%} CETT.",
@@ -59,12 +58,16 @@ def describe(result: Evaluation) -> Document:
                 [[name, words.share(part), f"{part * gpus:,.0f}"] for name, part in shares.items()],
             ),
         ],
-        notes=result.notes,
-        warnings=result.warnings,
-        assumptions=result.assumptions,
-        data={**data.pop("design"), **data},
-        records=[export.flat(design)],
     )
+
+
+def data(result: Evaluation) -> dict[str, Any]:
+    plain = export.plain(result)
+    return {**plain.pop("design"), **plain}
+
+
+def records(result: Evaluation) -> list[dict[str, Any]]:
+    return [export.flat(result.design)]
 
 
 def draw(result: Evaluation) -> Figure:

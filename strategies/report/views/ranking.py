@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from strategies.report import export, words
 from strategies.report.assumptions import of_scenario
@@ -100,12 +100,11 @@ def describe(result: Ranking) -> Document:
     return Document(
         headline=f"{recommendation(result)} {lead(result)}",
         blocks=blocks,
-        notes=result.notes,
-        warnings=result.warnings,
-        assumptions=result.assumptions,
-        data=export.plain(result),
-        records=[export.flat(design) for design in result.ranking],
     )
+
+
+def records(result: Ranking) -> list[dict[str, Any]]:
+    return [export.flat(design) for design in result.ranking]
 
 
 def draw(result: Ranking) -> Figure:

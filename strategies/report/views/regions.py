@@ -65,15 +65,15 @@ def describe(result: RegionMap) -> Document:
             f"The lead is under {NARROW_MARGIN:.1%} in {narrow} of the cells"
             + (" of the last stage." if len(result.stages) > 1 else "."),
         ],
-        notes=result.notes,
-        warnings=result.warnings,
-        data=export.plain(result),
-        records=[
-            {"stage": stage.stage, **export.flat(region)}
-            for stage in result.stages
-            for region in stage.regions
-        ],
     )
+
+
+def records(result: RegionMap) -> list[dict[str, Any]]:
+    return [
+        {"stage": stage.stage, **export.flat(region)}
+        for stage in result.stages
+        for region in stage.regions
+    ]
 
 
 def cells_csv(result: RegionMap) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from strategies.report import export, words
 from strategies.report.document import Block, Document, Table
@@ -130,14 +130,14 @@ def describe(result: Sensitivity) -> Document:
     return Document(
         headline=f"{what_matters(result)}. {risk}",
         blocks=blocks,
-        notes=[note for note in result.notes if note != risk],
-        warnings=result.warnings,
-        data=export.plain(result),
-        records=[
-            {**export.flat(swing), "elasticity": result.elasticities.get(swing.key)}
-            for swing in result.tornado
-        ],
     )
+
+
+def records(result: Sensitivity) -> list[dict[str, Any]]:
+    return [
+        {**export.flat(swing), "elasticity": result.elasticities.get(swing.key)}
+        for swing in result.tornado
+    ]
 
 
 def draw(result: Sensitivity) -> Figure:

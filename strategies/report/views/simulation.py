@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -73,22 +73,22 @@ def describe(result: Simulation) -> Document:
         f"{result.failures:,} failures in {result.hours:,.0f} h: {result.replications:,} "
         f"replications, each after a warm-up of {result.warm_up_h:,.0f} h; seed {result.seed}."
     )
+    return Document(
+        headline=f"{subject} has a "
+        f"simulated CETT of {result.cett:.2%} ± {spread:.{2 if spread > 1e-4 else 3}%} (95% "
+        f"interval). The {result.model} model gives {design.cett:.2%}{error}.",
+        blocks=blocks,
+    )
+
+
+def records(result: Simulation) -> list[dict[str, Any]]:
     data = export.plain(result)
     summary = {
         k: v
         for k, v in data.items()
         if k not in ("scenario", "findings", "notes", "warnings", "assumptions")
     }
-    return Document(
-        headline=f"{subject} has a "
-        f"simulated CETT of {result.cett:.2%} ± {spread:.{2 if spread > 1e-4 else 3}%} (95% "
-        f"interval). The {result.model} model gives {design.cett:.2%}{error}.",
-        blocks=blocks,
-        notes=result.notes,
-        warnings=result.warnings,
-        data=data,
-        records=[export.flat(summary)],
-    )
+    return [export.flat(summary)]
 
 
 def draw(result: Simulation) -> Figure:

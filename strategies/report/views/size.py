@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from strategies.report import export, words
 from strategies.report.assumptions import of_scenario
@@ -47,30 +47,29 @@ def describe(result: Sizing) -> Document:
         )
     elif design.stranded_blocks:
         blocks.append("Every nearby size strands some blocks too.")
-    data = export.plain(result)
     return Document(
         headline=f"{_finding(result)}. Use {words.design_phrase(design, scenario)}, for "
         f"{design.goodput_gpus:,.0f} at {design.cett:.1%} CETT.",
         blocks=blocks,
-        notes=result.notes,
-        warnings=result.warnings,
-        assumptions=result.assumptions,
-        data=data,
-        records=[
-            export.flat(
-                {
-                    k: data[k]
-                    for k in (
-                        "racks_per_zone",
-                        "cluster_gpus",
-                        "power_kw",
-                        "purchase_price",
-                        "design",
-                    )
-                }
-            )
-        ],
     )
+
+
+def records(result: Sizing) -> list[dict[str, Any]]:
+    data = export.plain(result)
+    return [
+        export.flat(
+            {
+                k: data[k]
+                for k in (
+                    "racks_per_zone",
+                    "cluster_gpus",
+                    "power_kw",
+                    "purchase_price",
+                    "design",
+                )
+            }
+        )
+    ]
 
 
 def draw(result: Sizing) -> Figure:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from strategies.report import export, words
 from strategies.report.document import Document, Table
@@ -46,11 +46,11 @@ def describe(result: SpareCount) -> Document:
             Table(words.context(result.scenario), [*header, "Blocked", "Goodput\n(GPUs)"], rows),
             *words.left_out(result.excluded),
         ],
-        notes=result.notes,
-        warnings=result.warnings,
-        data=export.plain(result),
-        records=[export.flat(provision) for provision in result.ranking],
     )
+
+
+def records(result: SpareCount) -> list[dict[str, Any]]:
+    return [export.flat(provision) for provision in result.ranking]
 
 
 def draw(result: SpareCount) -> Figure:

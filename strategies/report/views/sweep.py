@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from itertools import groupby
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from strategies.report import export, words
+from strategies.report import words
 from strategies.report.document import Document, Table
 from strategies.scenario.candidates import label
 from strategies.studies.sweep import Curve, Sweep
@@ -70,15 +70,15 @@ def describe(result: Sweep) -> Document:
                 rows,
             )
         ],
-        notes=result.notes,
-        warnings=result.warnings,
-        data=export.plain(result),
-        records=[
-            {"value": v, "block_gpus": c.block_gpus, "spare_gpus": c.spare_gpus, "goodput_gpus": g}
-            for c in result.curves
-            for v, g in zip(result.values, c.goodput_gpus, strict=True)
-        ],
     )
+
+
+def records(result: Sweep) -> list[dict[str, Any]]:
+    return [
+        {"value": v, "block_gpus": c.block_gpus, "spare_gpus": c.spare_gpus, "goodput_gpus": g}
+        for c in result.curves
+        for v, g in zip(result.values, c.goodput_gpus, strict=True)
+    ]
 
 
 def draw(result: Sweep) -> Figure:

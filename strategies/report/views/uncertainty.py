@@ -126,16 +126,22 @@ def describe(result: Uncertainty) -> Document:
             Table(title, ["Input", "Range", "Shape", "Alone", "With interactions"], inputs)
         )
     blocks += words.left_out(result.excluded)
-    ranking = [_record(p) for p in result.ranking]
     return Document(
         headline=_headline(result),
         blocks=blocks,
-        notes=result.notes,
-        warnings=result.warnings,
-        assumptions=result.assumptions,
-        data={**export.plain(result), "ranking": ranking, "nominal": _record(result.nominal)},
-        records=[export.flat(record) for record in ranking],
     )
+
+
+def data(result: Uncertainty) -> dict[str, Any]:
+    return {
+        **export.plain(result),
+        "ranking": [_record(p) for p in result.ranking],
+        "nominal": _record(result.nominal),
+    }
+
+
+def records(result: Uncertainty) -> list[dict[str, Any]]:
+    return [export.flat(_record(p)) for p in result.ranking]
 
 
 def draw(result: Uncertainty) -> Figure:
