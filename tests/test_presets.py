@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from strategies import evaluate, init_scenario, load_scenario, optimize, presets
+from strategies import InputError, evaluate, init_scenario, load_scenario, optimize, presets
 
 SYSTEMS = sorted(presets().keys() - {"paper", "starter"})
 NOTE = "These hold placeholders, not data: "
@@ -23,7 +23,9 @@ def comments(text):
     for line in text.splitlines():
         if header := re.match(r"\[+([\w.]+)\]", line):
             table = header[1]
-        elif table not in (None, "search", "upgrade") and (key := re.match(r"(\w+) = ", line)):
+        elif table not in (None, "search", "upgrade", "placeholders") and (
+            key := re.match(r"(\w+) = ", line)
+        ):
             found[f"{table}.{key[1]}"] = line.partition("#")[2].strip()
     del found["recovery.checkpoint_period"]
     return found
@@ -98,3 +100,33 @@ def test_an_input_that_is_set_is_no_longer_called_a_placeholder():
     )
     assert "recovery.detect" in note
     assert "recovery.restart" not in note
+
+
+def test_editing_a_file_leaves_only_the_untouched_guesses(tmp_path):
+    path = written("starter", tmp_path)
+    text = path.read_text(encoding="utf-8").replace('\nmttr = "24 h"', '\nmttr = "8 h .. 2 d"')
+    text = re.sub(r"\[performance\.hardware\].*?\n\n", "", text, flags=re.S)
+    path.write_text(text.replace("\nzones = 2", "\nzones = 3"), encoding="utf-8")
+    edited = load_scenario(path)
+    assert set(load_scenario("starter").placeholders) - set(edited.placeholders) == {
+        "cluster.zones",
+        "repair.mttr",
+        "performance.hardware.exposed_share",
+        "performance.hardware.power_cap",
+    }
+    assert load_scenario(edited.to_dict()) == edited
+
+
+def test_a_table_that_is_removed_takes_its_placeholders_with_it():
+    left = load_scenario("gb200-nvl72", {"cost": None, "upgrade": None}).placeholders
+    assert {key.split(".")[0] for key in left} == {
+        *("cluster", "failures", "repair", "recovery", "performance")
+    }
+
+
+def test_a_recorded_guess_may_be_unquoted_but_not_misspelt():
+    tables = load_scenario("paper").to_dict()
+    marked = load_scenario({**tables, "placeholders": {"cluster": {"zones": 4}}})
+    assert marked.placeholders == ("cluster.zones",)
+    with pytest.raises(InputError, match=r"placeholders\.cluster\.zone: a scenario has no such"):
+        load_scenario({**tables, "placeholders": {"cluster.zone": 4}})

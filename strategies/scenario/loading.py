@@ -15,7 +15,7 @@ from pydantic import ValidationError
 
 from strategies.errors import InputError, suggestion
 from strategies.files import PathLike, decode, read_bytes, write_whole
-from strategies.scenario import keys, paths, rules
+from strategies.scenario import keys, paths, placeholders, rules
 from strategies.scenario.ranges import lift_ranges
 from strategies.scenario.schema import FORMAT_VERSION, Scenario
 
@@ -63,10 +63,10 @@ def load_scenario(
     else:
         tables, where = _read(source), f"{source}: "
     try:
+        placeholders.resolve(tables)
         for key, value in changes.items():
             keys.assign(tables, key, copy.deepcopy(value))
-            if isinstance(marked := tables.get("placeholders"), list) and key in marked:
-                marked.remove(key)
+            placeholders.strike(tables, key)
         return _validate(tables)
     except InputError as error:
         raise InputError(f"{where}{error}") from None
