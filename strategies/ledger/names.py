@@ -21,6 +21,8 @@ from strategies.ledger.vocabulary import listed
 _LIST_MARKS = re.compile(r"[\[,; ]")
 _RANGE = re.compile(r"\[\d+[-,\]]")
 _NAMELESS = "no unit"
+# Under the title `system`, these name the part that failed, not a set of machines.
+_SUBSYSTEMS = {"cooling", "power", "network", "memory", "disk", "software", "hardware"}
 
 
 def numbered(texts: Sequence[str]) -> tuple[Ints, tuple[str, ...]]:
@@ -132,7 +134,8 @@ def check_systems(candidates: Candidates) -> list[str]:
             continue
         rows = np.flatnonzero(known & (units == repeated[0])).tolist()
         name, unit = cells.of("name")[rows[0]], cells.title("unit")
-        if column.role == "model" and not name.isdigit():
+        of_parts = {value.casefold() for value in column.sample} & _SUBSYSTEMS
+        if of_parts or (column.role == "model" and not name.isdigit()):
             continue
         places = sorted({cells.columns[column.position][row] for row in rows})
         problem = (

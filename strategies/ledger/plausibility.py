@@ -82,7 +82,9 @@ def _concentrated(ledger: Ledger, faults: Faults, options: Options) -> str | Non
     most, total = most + overlapping, len(fleet.outages) + overlapping
     # A union bound on the chance that some unit has that many.
     log_ways = math.lgamma(total + 1) - math.lgamma(most + 1) - math.lgamma(total - most + 1)
-    if 2 * most > total and log_ways - (most - 1) * math.log(fleet.units) < math.log(_CHANCE):
+    if 2 * most > max(total, 6) and log_ways - (most - 1) * math.log(fleet.units) < math.log(
+        _CHANCE
+    ):
         size = f"{most:,} of {total:,} faults are on {name!r}, one of {fleet.units:,} units"
         if overlapping and "unit" not in options.columns and not re.search(r"\d", name):
             raise InputError(

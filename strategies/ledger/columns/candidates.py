@@ -89,6 +89,12 @@ class Candidates:
     def _column(self, position: int, found: Hint | None) -> Column:
         sample = contents.sample_of(self.cells.columns[position])
         role, rank = found or (None, 3)
+        if not sample and role in ("event", "status"):  # `open` is a blank only as a time.
+            sample = [text for text in set(self.cells.columns[position]) if text.isalpha()]
+            if sample:
+                return Column(
+                    position, self.table.header[position], role, rank, Kind.TEXT, tuple(sample)
+                )
         title = self.table.header[position]
         column = Column(position, title, role, rank, contents.kind_of(sample), tuple(sample))
         dated = role != "unit" and column.kind is Kind.NUMBER and contents.are_compact_dates(sample)

@@ -89,7 +89,8 @@ def _layout(timing: Timing, likely: list[Signal], unit: list[Column]) -> str:
         return "log"
     understood = [signal for signal in likely if signal.understood and signal.meanings]
     ends = _ends(timing, (starts or times)[0]) if starts or times else timing.ranked("end")
-    if ends or timing.durations:
+    durations = [column for column in timing.durations if column.rank < 2 or not understood]
+    if ends or durations or (starts and timing.durations):
         is_log = times and any(_is_log_after_all(timing, s, ends, unit) for s in understood)
         return "log" if is_log else "outages"
     if starts and not (starts[0][0].rank == 2 and likely):
@@ -209,6 +210,8 @@ def _spans(timing: Timing, layout: str, options: Options) -> Choice:
     if options.layout and not _is_named(timing, "end") and (layout == "lives" or not ends):
         ends = timing.ranked("removed") or ends
     durations = [c for c in timing.durations if c.kind is not Kind.EMPTY] or timing.durations
+    if not ends and all(column.rank == 2 for column in durations):
+        durations = best(timing.durations)
     if durations and durations[0].named and not _is_named(timing, "end"):
         ends = []
     if ends:

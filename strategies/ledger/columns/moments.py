@@ -123,11 +123,11 @@ def _reconsidered(column: Column, candidates: Candidates) -> Column:
     if column.role == "duration" and column.kind is Kind.DATE:
         return replace(column, role="end" if "repair" in words else "start", rank=2)
     others = [c for c in candidates.all if c is not column and c.role in ("start", "time")]
-    if column.role == "start" and "down" in words and "date" not in words and others:
+    if column.role == "start" and words[:2] == ["down", "time"] and others:
         dated = any(c.role == "start" and _is_day(c) for c in others)
         is_number = column.kind is Kind.NUMBER and not candidates.holds_moments(column)
         is_length = column.kind is Kind.DURATION or (column.kind is Kind.TIME_OF_DAY and not dated)
-        if len(words) > 1 and (is_number or (is_length and not any(map(_is_day, others)))):
+        if is_number or (is_length and not any(map(_is_day, others))):
             return replace(column, role="duration")
     has_dates = any(c.kind is Kind.DATE for c in candidates.all)
     if (

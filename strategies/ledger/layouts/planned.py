@@ -59,7 +59,7 @@ def mark_planned(candidates: Candidates, found: Downtime, vocabulary: Vocabulary
         untold = {value for value in values if vocabulary.given(value) is None}
         if not flags and (by_words := _planned_values(column, untold, values)):
             planned, settled = planned | by_words, True
-        if planned:
+        if planned or column.role == "type":
             if column.position not in cells.roles.get("status", ()):
                 cells.roles["type" if column.role == "type" else "planned"] = [column.position]
             found.planned |= _rows(candidates, column, planned)
