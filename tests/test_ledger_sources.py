@@ -25,7 +25,7 @@ DIALOGUES = {
     "google_machine_events": {
         "no header.*--unit-column": "--unit-column 2",
         "--time-column": "--time-column 1 --event-column 3",
-        "--time-unit": f"--time-unit us --start 0 --end {exports.DAYS * 86400}e6",
+        "--time-unit": "--time-unit us",
         "'0', '1', '2'.*--state": "--state 0=up --state 1=down --state 2=ignore",
     },
     "titan": {
@@ -47,7 +47,8 @@ DIALOGUES = {
 @pytest.mark.parametrize("name", DIALOGUES)
 def test_an_export_gives_the_true_history_after_its_questions(run, run_json, name):
     Path("export").write_text(getattr(exports, name)(OUTAGES))
-    line = f"fit export {WINDOW}"
+    in_microseconds = f"--units {exports.UNITS} --start 0 --end {exports.DAYS * 86400}e6"
+    line = f"fit export {in_microseconds if name == 'google_machine_events' else WINDOW}"
     for question, flags in DIALOGUES[name].items():
         assert re.search(question, run(line, code=2).stderr)
         line += f" {flags}"
@@ -243,3 +244,13 @@ def test_a_unit_with_several_series(read):
 def test_exports_that_cannot_be_read_say_how_to_make_one_that_can(read, content, words):
     with pytest.raises(InputError, match=words):
         read(content)
+
+
+def test_a_log_that_was_filtered_to_its_failures_gives_an_mtbf(read):
+    log = "".join(
+        f"[2025-03-0{day}T00:00:00.000] error: Nodes g1 not responding, setting DOWN\n"
+        for day in (2, 5)
+    )
+    assert "--layout failures" in read(log).warnings[0]
+    result = fit(read(log, layout="failures"))
+    assert (result.mtbf_h, result.mttr_h) == (1200, None)

@@ -28,14 +28,14 @@ def assemble(
     options: Options,
 ) -> Ledger:
     """Number the units, merge their faults into outages, and count the fleet over the window."""
-    (first, last), units, racks, notes = bounds, options.units, options.racks, faults.notes
+    (first, last), units, racks = bounds, options.units, options.racks
 
     def hours(seconds: Floats) -> Floats:
         return (seconds - first) / 3600
 
     window, count = (last - first) / 3600, len(faults.units)
     rack, rack_names = numbered(faults.racks + (stock.racks if stock else []))
-    unit, names = _units(faults.units + (stock.units if stock else []), rack, rack_names, notes)
+    unit, names = _units(faults, faults.units + (stock.units if stock else []), rack, rack_names)
     cause, causes = numbered(faults.causes)
     spans = Spans(unit[:count], hours(faults.start), hours(faults.end), cause)
     planned, skipped = faults.planned, faults.skipped.copy()
@@ -98,7 +98,7 @@ def assemble(
             merged=unplanned - len(trays.outages) - (len(rack_fleet.outages) if rack_fleet else 0),
             skipped=dict(sorted((+skipped).items())),
         ),
-        notes=tuple(notes),
+        notes=tuple(faults.notes),
         trays=trays,
         racks=rack_fleet,
         rack_of=rack_of,
@@ -110,23 +110,25 @@ def assemble(
 
 
 def _units(
-    texts: list[str], rack: Ints, rack_names: Sequence[str], notes: list[str]
+    faults: Faults, texts: list[str], rack: Ints, rack_names: Sequence[str]
 ) -> tuple[Ints, tuple[str, ...]]:
     """A bare number that recurs in several racks is a slot in each; any other name has moved."""
     unit, names = numbered(texts)
     placed, home = (unit >= 0) & (rack >= 0), np.full(len(names), -1)
     home[unit[placed]] = rack[placed]
-    if not (
-        shared := {names[n] for n in np.unique(unit[placed][home[unit[placed]] != rack[placed]])}
-    ):
+    shared = [names[n] for n in np.unique(unit[placed][home[unit[placed]] != rack[placed]])]
+    if not shared:
         return unit, names
     if not all(name.isdigit() for name in shared):
-        notes.append(
-            f"{min(shared)!r} appears in more than one rack, and is taken to "
-            "be one unit that moved."
+        faults.warnings.append(
+            f"{len(shared):,} of {len(names):,} names, such as {shared[0]!r}, appear in more than "
+            "one rack, and each is taken to be one unit that moved. If they are different "
+            "machines, give --unit-column twice: the rack's column, then the unit's."
         )
         return unit, names
-    notes.append("Unit numbers recur in several racks, so each rack's are taken to be its own.")
+    faults.notes.append(
+        "Unit numbers recur in several racks, so each rack's are taken to be its own."
+    )
     return numbered(
         [f"{rack_names[r]}/{t}" if t and r >= 0 else t for t, r in zip(texts, rack, strict=True)]
     )

@@ -90,7 +90,7 @@ def read_faults(table: RawTable, clock: Clock, options: Options) -> Faults:
             "are failures, the MTBF is too high."
         )
     return Faults(
-        layout=choice.layout,
+        layout="failures" if options.layout == "failures" else choice.layout,
         source=source,
         units=cells.of("name"),
         racks=names.racks_of(cells),
@@ -124,16 +124,15 @@ def _columns(
     kinds = [
         n for n, title in enumerate(table.header) if title.casefold().startswith("fault_type.")
     ]
-    wanted = dict.fromkeys(
-        [*kept, *(n for at in roles.values() for n in at), *kinds, *where, *skipped]
-    )
+    asked_for = [*(n for at in roles.values() for n in at), *where, *skipped]
+    wanted = dict.fromkeys([*kept, *kinds, *asked_for])
     timed = (*_TIMES, "stage", "installed", "removed")
     repeating = {n for n in wanted if not (h := hint(table.header[n])) or h.role not in timed}
     is_slurm = source is not None and source.name == sacctmgr.NAME
     overflow = source.roles.get("cause", [None])[0] if source and is_slurm else None
     cells = Cells(table, wanted, repeating, overflow=overflow, lenient=options.skip_unreadable)
     notes = filters.skip(cells, skipped)
-    _refuse_uncalculated(table, [n for n in wanted if hint(table.header[n]) or n not in kept])
+    _refuse_uncalculated(table, [*(n for n in kept if hint(table.header[n])), *asked_for])
 
     candidates = Candidates(table, cells, [*kept, *kinds], named)
     if source:
@@ -148,7 +147,7 @@ def _source_roles(
     table: RawTable, source: Source, named: dict[str, list[int]], options: Options
 ) -> dict[str, list[int]]:
     """A known program's columns, but for those that the user names or sets aside."""
-    if options.layout not in (None, source.layout):
+    if options.layout not in (None, source.layout, "failures" if source.layout in LOGS else None):
         raise InputError(f"--layout {options.layout}: this is {source.name}'s output; leave it out")
     ignored = filters.by_column(table.header, [(name, "") for name in options.ignore_columns])
     optional = ("cause", "cluster", "hosts")
@@ -174,7 +173,7 @@ def _refuse_uncalculated(table: RawTable, positions: list[int]) -> None:
 
 def _refuse_needless(candidates: Candidates, choice: Choice, options: Options) -> None:
     """A setting that could change nothing shows that the ledger is not read as the user thinks."""
-    if options.before_first_up and choice.layout not in LOGS:
+    if options.before_first_up and (choice.layout not in LOGS or options.layout == "failures"):
         raise InputError("--before-first-up is for a log of events or states; leave it out")
     if options.duration_unit and "duration" not in choice.roles and not choice.other_durations:
         raise InputError(

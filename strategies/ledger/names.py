@@ -118,24 +118,25 @@ def check_systems(candidates: Candidates) -> list[str]:
     """
     cells, warnings = candidates.cells, []
     chosen = any(column.named for column in candidates.with_role("unit"))
-    for column in sorted(
-        candidates.with_role("system", "model"), key=lambda c: (c.role != "system", c.title)
-    ):
-        if column.kind not in (Kind.TEXT, Kind.NUMBER) or column.position in cells.roles["unit"]:
+    groups = candidates.with_role("system") + candidates.with_role("model")
+    groups += [column for column in candidates.all if column.title.casefold() == "location"]
+    for column in sorted(groups, key=lambda column: (column.role != "system", column.title)):
+        is_subsystem = {value.casefold() for value in column.sample} & _SUBSYSTEMS
+        if (
+            column.kind not in (Kind.TEXT, Kind.NUMBER)
+            or column.position in cells.roles["unit"]
+            or is_subsystem
+        ):
             continue
-        systems = numbered(cells.columns[column.position])[0]
-        units, known = (
-            owners(cells),
-            (systems >= 0) & np.array(list(map(bool, cells.of("name"))), bool),
-        )
+        systems, units = numbered(cells.columns[column.position])[0], owners(cells)
+        known = (systems >= 0) & np.array(list(map(bool, cells.of("name"))), bool)
         width = systems.max(initial=0) + 1
         homes = np.unique(units[known] * width + systems[known]) // width
         if not (repeated := np.unique(homes[1:][homes[1:] == homes[:-1]])).size:
             continue
         rows = np.flatnonzero(known & (units == repeated[0])).tolist()
         name, unit = cells.of("name")[rows[0]], cells.title("unit")
-        of_parts = {value.casefold() for value in column.sample} & _SUBSYSTEMS
-        if of_parts or (column.role == "model" and not name.isdigit()):
+        if column.role != "system" and not name.isdigit():  # A host may be in two partitions.
             continue
         places = sorted({cells.columns[column.position][row] for row in rows})
         problem = (

@@ -48,18 +48,26 @@ def doubts(ledger: Ledger, faults: Faults, options: Options) -> list[str]:
 def _ask_if_rows_are_uptime(ledger: Ledger, faults: Faults) -> None:
     """Times in service follow one another on each unit, and fill nearly all of its time."""
     fleet = ledger.trays
-    share = fleet.stopped.hours_within(0, fleet.hours).sum() / fleet.hours
-    if share < 0.6 * len(fleet.names) or len(faults.units) < 3 or len(fleet.names) < 2:
+    if len(faults.units) < 3 or len(fleet.names) < 2 or not len(stopped := fleet.stopped):
+        return
+    reach = min(stopped.end.max(), fleet.hours) - max(stopped.start.min(), 0)
+    # Under a day, they may as well be the stages of one outage that struck several units.
+    filled = (
+        stopped.hours_within(0, fleet.hours).sum()
+        / len(fleet.names)
+        / (reach if reach > 24 else fleet.hours)
+    )
+    if filled <= 0.8:
         return
     unit = names.numbered(faults.units)[0]
     order = np.lexsort((faults.start, unit))
-    follows = np.diff(unit[order]) == 0
+    follows = (np.diff(unit[order]) == 0) & (np.diff(faults.start[order]) > 0)
     overlaps = follows & (faults.start[order][1:] < faults.end[order][:-1])
-    if follows.any() and overlaps.sum() <= 0.1 * follows.sum() and share > 0.8 * len(fleet.names):
+    if follows.any() and overlaps.sum() <= 0.1 * follows.sum():
         raise InputError(
-            f"the rows fill {share / len(fleet.names):.0%} of their units' time, as times in "
-            "service would; pass --layout lives if they are, --state-column with --state VALUE=up "
-            "if only some are, or --layout outages if the units really were down"
+            f"the rows fill {filled:.0%} of their units' time, as times in service would; pass "
+            "--layout lives if they are, --state-column with --state VALUE=up if only some are, or "
+            "--layout outages if the units really were down"
         )
 
 
@@ -103,11 +111,11 @@ def _concentrated(ledger: Ledger, faults: Faults, options: Options) -> str | Non
 def _mostly_down(ledger: Ledger) -> str | None:
     fleet, whole = ledger.trays, np.array([0, ledger.trays.hours])
     down_h, served_h = fleet.down.integral(whole).item(), fleet.size.integral(whole).item()
-    failing = len(np.unique(fleet.outages.unit))
+    failing = np.count_nonzero(np.bincount(fleet.outages.unit))
     remedy = "Check with --preview that the rows are outages, and that --units is the whole fleet."
     if 2 * down_h > served_h:
         return f"The fleet is down for {down_h / served_h:.0%} of its time. {remedy}"
-    if failing >= 3 and down_h > 0.8 * failing * fleet.hours:
+    if failing >= 2 and down_h > 0.8 * failing * fleet.hours:
         share = down_h / failing / fleet.hours
         return f"The {failing:,} units that failed are down for {share:.0%} of the window. {remedy}"
     peak = int(fleet.down.counts.argmax())

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import lru_cache
+from unicodedata import normalize
 
 from strategies.errors import InputError
 from strategies.ledger.blanks import BLANK
@@ -63,7 +64,9 @@ _PLANNED_WORDS = _set(
 
 def words_of(text: str) -> list[str]:
     """The words of a title or a value, in lower case, with camelCase taken apart."""
-    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text).casefold())
+    return re.findall(
+        r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", normalize("NFKC", text)).casefold()
+    )
 
 
 def sounds_planned(text: str) -> bool:

@@ -51,6 +51,7 @@ def choose(candidates: Candidates, options: Options) -> Choice:
         time = timing.one("time", _first_times(timing, "time", "start"))
         roles = {"time": _positions(time), "event": [signal.column.position]}
         choice = Choice(signal.layout if layout == "log" else layout, roles, signal.usual)
+        choice.stages = _stages(timing, time, choice)
     else:
         choice = _spans(timing, layout, options)
     others = {"unit": unit, "rack": units.rack_column(candidates)}
@@ -208,10 +209,13 @@ def _spans(timing: Timing, layout: str, options: Options) -> Choice:
 
     ends = _ends(timing, start)
     if options.layout and not _is_named(timing, "end") and (layout == "lives" or not ends):
-        ends = timing.ranked("removed") or ends
+        failed = [moment for moment in timing.ranked("start") if moment != start]
+        ends = timing.ranked("removed") or ends or (failed if layout == "lives" else [])
     durations = [c for c in timing.durations if c.kind is not Kind.EMPTY] or timing.durations
     if not ends and all(column.rank == 2 for column in durations):
         durations = best(timing.durations)
+    if layout == "lives" and not durations:
+        durations = timing.candidates.with_role("lifetime")
     if durations and durations[0].named and not _is_named(timing, "end"):
         ends = []
     if ends:
@@ -226,15 +230,29 @@ def _spans(timing: Timing, layout: str, options: Options) -> Choice:
         choice.roles["duration"] = [durations[0].position]
     else:
         raise timing.candidates.missing("end", " or --duration-column")
+    choice.stages = _stages(timing, start, choice)
+    return choice
+
+
+def _stages(timing: Timing, start: Moment, choice: Choice) -> list[int]:
     taken = {n for at in choice.roles.values() for n in at}
     stages = timing.like(start, timing.moments["stage"])
-    choice.stages = [moment[0].position for moment in stages if moment[0].position not in taken]
-    return choice
+    return [moment[0].position for moment in stages if moment[0].position not in taken]
 
 
 def _ask_if_repairs_are_missed(timing: Timing, start: Moment) -> None:
     """Believe that a record has no repair times only if no other column could hold them."""
     others = timing.candidates.all
+    lived = [
+        c.title
+        for c in others
+        if c.role == "lifetime" or (c.role == "installed" and c.kind is Kind.DATE)
+    ]
+    if lived:
+        raise InputError(
+            f"with {listed(lived)}, each row could be a unit's time in service; pass --layout "
+            f"lives if so{_FAILURES_ONLY}"
+        )
     ends = timing.unexplained([start]) + [c for c in others if c.role == "end" and c.rank < 2]
     if ends := [column for column in ends if not contents.are_flags(column.sample)]:
         raise InputError(

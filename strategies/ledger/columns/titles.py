@@ -14,6 +14,10 @@ from strategies.ledger.vocabulary import words_of
 class Hint(NamedTuple):
     """A role, and how surely the title points to it.
 
+    Besides the roles that a user can name, there are `system` and `model`, which group units;
+    `installed`, `removed` and `lifetime`, which bound a time in service; and `check`, one of
+    several things that are watched on a unit.
+
     Rank 0 is a usual title, and 1 is particular to some system. Rank 2 is a last resort: it is
     taken only where no column has a better title for the role.
     """
@@ -53,8 +57,10 @@ _HINTS = (
         time="clock eventtime",
         installed="insert inserted install installed commissioned deployed added",
         removed="remove removed removal decommissioned decom retired uninstalled",
+        lifetime="uptime lifetime life",
+        model="partition group pool queue row aisle",
         system="system cluster site platform datacenter datacentre dc cell region zone facility "
-        "chassis enclosure pod hall room",
+        "chassis enclosure pod superpod hall room building campus fleet farm island",
         type="classification",
     )
     | _by_word(
@@ -106,6 +112,8 @@ def _usual(words: list[str]) -> Hint | None:
     if words[:2] == ["down", "time"] and not {"start", "end"} & set(words):
         # A moment, unless it has a unit. Its values may yet show it to be a length.
         return Hint("duration" if _UNIT_WORDS.keys() & set(words) else "start", 0)
+    if words == ["up", "time"]:
+        return _HINTS["up"]
     if "".join(words) in _HINTS:
         return _HINTS["".join(words)]
     kept = [word for word in words if word not in _FILLER and word not in _UNIT_WORDS]
@@ -125,7 +133,7 @@ def _usual(words: list[str]) -> Hint | None:
     found = min(filter(None, hints))
     if "type" in core and found.role == "unit":
         return Hint("model", 1)
-    return None if timed and found.role in ("unit", "system", "check") else found
+    return None if timed and found.role in ("unit", "system", "model", "check") else found
 
 
 def _loose(words: list[str]) -> Hint | None:
@@ -139,7 +147,7 @@ def _loose(words: list[str]) -> Hint | None:
     for extra in ({"node", "host", "server", "machine"}, {"down", "downtime"}, {"affected"}):
         rest = [word for word in words if word not in extra]
         found = _usual(rest) if 0 < len(rest) < len(words) else None
-        if found and found.role not in ("type", "cause", "system", "check"):
+        if found and found.role not in ("type", "cause", "check"):
             return found
     return None
 

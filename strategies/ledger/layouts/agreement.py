@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Container
 from contextlib import suppress
 
 import numpy as np
@@ -22,7 +23,9 @@ _ENOUGH = 0.8
 _SLACK_S = 60
 
 
-def check_duration(cells: Cells, column: Column, found: Downtime, said_open: np.ndarray) -> None:
+def check_duration(
+    cells: Cells, column: Column, found: Downtime, said_open: Container[int]
+) -> None:
     """Ask which to believe if they mostly differ, and warn if they sometimes do.
 
     A duration with no end beside it must be the age of an open outage, unless `said_open`.
@@ -49,11 +52,14 @@ def check_duration(cells: Cells, column: Column, found: Downtime, said_open: np.
         key=lambda n: (-(gaps[n] <= readings[n][1][ended]).sum(), np.nansum(gaps[n])),
     )
     length, tolerance = readings[best]
-    differs = ended & ~(np.abs(length - (end - start)) <= tolerance)
-    is_no_age = start + length + tolerance < last_time(found)
-    lacks_end = ~ended & ~said_open[rows] & (length > 0) & is_no_age
+    compared = ended & np.isfinite(length)
+    differs = compared & (np.abs(length - (end - start)) > tolerance)
+    is_no_age = start + length + tolerance < found.last_time()
+    lacks_end = (
+        ~ended & np.array([row not in said_open for row in rows], bool) & (length > 0) & is_no_age
+    )
 
-    if lacks_end.any() or differs.sum() > (1 - _ENOUGH) * ended.sum():
+    if lacks_end.any() or differs.sum() > (1 - _ENOUGH) * compared.sum():
         row = rows[int((lacks_end if lacks_end.any() else differs).argmax())]
         raise InputError(
             f"{cells.title('end')!r} and {column.title!r} disagree: {cells.place(row)} runs from "
@@ -62,17 +68,11 @@ def check_duration(cells: Cells, column: Column, found: Downtime, said_open: np.
         )
     if differs.any():
         found.warnings.append(
-            f"In {int(differs.sum()):,} of {int(ended.sum()):,} rows compared, such as "
+            f"In {int(differs.sum()):,} of {int(compared.sum()):,} rows compared, such as "
             f"{cells.place(rows[int(differs.argmax())])}, {column.title!r} is not the time from "
             f"the start to {cells.title('end')!r}. The end is used; --duration-column uses the "
             "other."
         )
-
-
-def last_time(found: Downtime) -> float:
-    """The latest moment in the record, which the export cannot have come before."""
-    ended = np.where(np.isfinite(found.end), found.end, found.start)
-    return float(ended.max(initial=-math.inf))
 
 
 def _lengths(

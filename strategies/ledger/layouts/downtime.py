@@ -22,6 +22,10 @@ class Downtime:
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
+    def last_time(self) -> float:
+        """The latest moment in the record, which the export cannot have come before."""
+        return float(np.where(np.isfinite(self.end), self.end, self.start).max(initial=-np.inf))
+
     def keep(self, cells: Cells, wanted: np.ndarray, why_not: str) -> None:
         """Drop the other spans with their rows, and count them under a reason."""
         if not wanted.all():

@@ -45,16 +45,11 @@ def read_lives(
         spans.append((rows[0], -math.inf, start[rows[0]], True))
         for row, next_start in zip(rows, [*start[rows[1:]], math.inf], strict=True):
             served_until = max(served_until, end[row])
-            if failed[row]:  # A life that overlaps this one has already replaced it.
-                spans.append(
-                    (
-                        row,
-                        end[row],
-                        max(next_start, end[row]) if end[row] == served_until else end[row],
-                        False,
-                    )
-                )
-            if served_until < next_start and not (failed[row] and end[row] == served_until):
+            is_last_to_end = end[row] == served_until  # Lives of one unit may overlap.
+            if failed[row]:
+                back = max(next_start, end[row]) if is_last_to_end else end[row]
+                spans.append((row, end[row], back, False))
+            if served_until < next_start and not (failed[row] and is_last_to_end):
                 spans.append((row, served_until, next_start, True))
     found = np.array(spans, dtype=np.float64).reshape(-1, 4)
     cells.reorder(found[:, 0].astype(np.int64).tolist())
@@ -88,7 +83,8 @@ def _ended_in_failure(
             "event", (column.title for column in found), ", which says how a life ended"
         )
     if not found:
-        last = np.r_[start, end[ended]].max(initial=-math.inf)
+        # If no life is left open, those that were still going were cut off where the record ends.
+        last = end.max(initial=-math.inf)
         return ended & (end < last), "Each life that ends before the record does is taken to fail."
 
     def usual(text: str) -> Meaning:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections import Counter
+
 import numpy as np
 
 from strategies.arrays import Floats, Ints
@@ -43,16 +45,19 @@ def read_log(
     meaning = np.fromiter(map(meanings.__getitem__, cells.of("event")), np.int64, len(times))
     meaning[meaning == Meaning.OPEN] = Meaning.DOWN
     owners = names.owners(cells)
-    if choice.layout == "events":
+    if options.layout == "failures":
+        rows = np.flatnonzero(meaning == Meaning.DOWN)
+        others = Counter({"not a failure": len(meaning) - len(rows)})
+        pairs = Pairs(rows, times[rows], times[rows], np.zeros(len(rows), bool), others)
+    elif choice.layout == "events":
         pairs = _events(cells, owners, times, meaning, kinds)
     else:
         pairs = _states(cells, owners, times, meaning, kinds)
-    if (
-        not source
-        and not options.layout
-        and (meaning == Meaning.DOWN).any()
-        and Meaning.UP not in meaning
-    ):
+    if not len(meaning) and cells.total:
+        warnings.append(
+            f"None of the {cells.total:,} {cells.noun}s says that a unit was down or up."
+        )
+    elif not options.layout and Meaning.DOWN in meaning and Meaning.UP not in meaning:
         warnings.append(_never_up(cells, choice.layout, owners, times))
 
     cells.skipped += pairs.skipped

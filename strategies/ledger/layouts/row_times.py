@@ -100,7 +100,8 @@ def _backwards(cells: Cells, clock: Clock, rows: np.ndarray) -> InputError:
     if len(rows) > 1 and 3 * len(rows) > len(cells.numbers):
         remedy = (
             f"so do {len(rows) - 1:,} more; if {cells.title('start')!r} and "
-            f"{cells.title('end')!r} are the wrong columns, pass --start-column and --end-column"
+            f"{cells.title('end')!r} are the wrong columns, pass --start-column and --end-column, "
+            "with --layout lives if each row is a time in service"
         )
     elif not clock.numeric and not clock.zone:
         remedy = f"if the clocks changed, pass --timezone; otherwise {SKIP_IT}"

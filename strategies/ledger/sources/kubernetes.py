@@ -20,6 +20,7 @@ from strategies.ledger.vocabulary import Meaning, Vocabulary, listed, words_of
 
 _READINESS = {"nodenotready": Meaning.DOWN, "nodeready": Meaning.UP}
 _CORDON, _UNCORDON = "nodenotschedulable", "nodeschedulable"
+_REASON = re.compile(r"[A-Za-z][\w -]*(?<=[A-Za-z0-9])", re.ASCII)
 _AGE = re.compile(r"(\d+[smhdy])+( \(x\d+ over .*\))?")
 
 # Titles without their punctuation, best first. Those of core/v1 and of events.k8s.io/v1 differ.
@@ -45,7 +46,7 @@ def recognise(table: RawTable, options: Options) -> None:
     at["kind"] += [n for n in _titled(plain, "kind") if "node" in values[n]]
     if at["object"] and (at["first"] or at["last"]):
         at["reason"] = _titled(plain, "reason")[:1] or at["reason"]
-    if len(at["reason"]) != 1 or options.layout not in (None, "states"):
+    if len(at["reason"]) != 1 or options.layout not in (None, "states", "failures"):
         return
     if _has_spans(table, options) or len(options.columns.get("unit", ())) > 1:
         return
@@ -118,10 +119,12 @@ def _find_unit_and_time(
         at["first"], at["last"] = only("time", named["time"]), []
 
 
-def _meaning(options: Options) -> Callable[[str], Meaning]:
-    """Cordons are left out, unless `--state` says what they mean."""
+def _meaning(options: Options) -> Callable[[str], Meaning | None]:
+    """Other reasons are left out, cordons included, unless `--state` says what they mean."""
     meanings = _READINESS | ({_UNCORDON: Meaning.UP} if _CORDON in options.states else {})
-    return lambda reason: meanings.get(reason.casefold(), Meaning.IGNORE)
+    return lambda reason: meanings.get(
+        reason.casefold(), Meaning.IGNORE if _REASON.fullmatch(reason) else None
+    )
 
 
 def _occurrences(

@@ -31,7 +31,11 @@ def recognise(table: RawTable, options: Options) -> None:
         for n, title in reversed(list(enumerate(plain)))
         if title.endswith(endings)
     }
-    chosen = options.columns.keys() & {"event", "state"} or options.layout not in (None, "states")
+    chosen = options.columns.keys() & {"event", "state"} or options.layout not in (
+        None,
+        "states",
+        "failures",
+    )
     if chosen or not {"node", "time", "fatal"} <= at.keys():
         return
     width = len(table.header)

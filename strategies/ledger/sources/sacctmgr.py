@@ -38,6 +38,8 @@ _ROLES = {
 def recognise(table: RawTable, options: Options) -> None:
     """Mark the table as Slurm's if it has Slurm's titles, and states that are not another's."""
     titles = [t.casefold().replace("cluster nodes", "clusternodes") for t in table.header]
+    if "time start" in titles:  # Older releases put spaces in their titles.
+        titles = [title.replace(" ", "") for title in titles]
     roles = {_ROLES[title]: [n] for n, title in enumerate(titles) if title in _ROLES}
     if "end" in roles:
         roles.pop("duration", None)

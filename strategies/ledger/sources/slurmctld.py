@@ -41,7 +41,7 @@ class _Change(NamedTuple):
 
 
 def is_log(text: str) -> bool:
-    lines = [line for line in text[:20_000].split("\n")[:20] if line.strip()]
+    lines = [line for line in _plain(text[:20_000]).split("\n")[:20] if line.strip()]
     return 2 * sum(bool(_LINE.match(line)) for line in lines) > len(lines)
 
 
@@ -51,7 +51,7 @@ def read_log(text: str) -> RawTable:
     reasons: dict[str, str] = {}
     bounds: list[Row] = []
     others = 0
-    for number, line in enumerate(text.rstrip("\n").split("\n"), 1):
+    for number, line in enumerate(_plain(text).rstrip("\n").split("\n"), 1):
         before = len(changes)
         if parts := _LINE.match(line):
             time, message = parts["own"] or parts["syslog"], parts["text"] or parts["message"] or ""
@@ -76,6 +76,11 @@ def read_log(text: str) -> RawTable:
     table = RawTable(["time", "node", "state", "reason", "condition"], rows, "line", source=source)
     table.skipped["neither down nor up"] = others - len(bounds)
     return table
+
+
+def _plain(text: str) -> str:
+    """Without what copying from a terminal or a web page adds: colours and no-break spaces."""
+    return re.sub(r"\x1b\[[\d;]*[mK]", "", text).replace("\xa0", " ")
 
 
 def _changes_in(message: str, reasons: dict[str, str]) -> Iterator[tuple[str, str, str]]:
