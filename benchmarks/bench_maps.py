@@ -39,7 +39,7 @@ def maps():
     np.testing.assert_allclose(result.stages[0].cells.cett[rows, columns], expected, rtol=1e-9)
     baseline = cpu_seconds(lambda: [every_reserve(*p) for p in points]) * 512**2 / SAMPLE
     report(f"Every reserve with scipy.stats.binom, scaled from {SAMPLE} cells", f"{baseline:.0f} s")
-    for model, goal in (("paper", 200), ("refined", 40)):
+    for model, goal in (("paper", 1000), ("refined", 250)):
         scenario = load_scenario("paper", model=model)
         seconds = cpu_seconds(partial(map_regions, scenario, points=512, **MAP))
         report(

@@ -71,21 +71,65 @@ def nested_weights(
     row = 0
     low, high, total = fill_weights(counts[0], servers[0], odds[0], cutoff, work[row])
     for level in range(1, len(counts)):
-        units, own = counts[level], work[2]
-        if len(queued) and level == len(counts) - 1:
-            first, last, own_total = 0, units, 1.0
-            while queued[last] == 0:
-                last -= 1
-            while queued[first] == 0:
-                first += 1
-            for n in range(first, last + 1):
-                own[n] = queued[n]
+        units, own, is_queued = counts[level], work[2], len(queued) > 0 and level == len(counts) - 1
+        children, own_total = units // counts[level - 1], 1.0
+        if servers[level] == units and not is_queued:
+            low, high = _overlay_binomial(
+                work, row, low, high, odds[level], units, children, cutoff
+            )
         else:
-            first, last, own_total = fill_weights(units, servers[level], odds[level], cutoff, own)
-        children = units // counts[level - 1]
-        low, high = _overlay(work, row, low, high, first, last, units, children, cutoff)
+            if is_queued:
+                first, last = _copy_window(queued, own)
+            else:
+                first, last, own_total = fill_weights(
+                    units, servers[level], odds[level], cutoff, own
+                )
+            low, high = _overlay(work, row, low, high, first, last, units, children, cutoff)
         row, total = 1 - row, total * own_total
     return row, low, high, total
+
+
+@compiled(cache=False, inline="always")
+def _copy_window(source: Floats, target: Floats) -> tuple[int, int]:
+    """Copy the entries from the first that is not zero to the last, and return those positions."""
+    first, last = 0, len(source) - 1
+    while source[first] == 0:
+        first += 1
+    while source[last] == 0:
+        last -= 1
+    for n in range(first, last + 1):
+        target[n] = source[n]
+    return first, last
+
+
+@compiled(cache=False, _nrt=False)
+def _overlay_binomial(
+    work: Floats,
+    row: int,
+    low: int,
+    high: int,
+    odds: float,
+    units: int,
+    children: int,
+    cutoff: float,
+) -> tuple[int, int]:
+    """`_overlay` for units whose repairs never queue, which is simpler and faster.
+
+    Such units are independent, so the number down among those whose parents are up is binomial.
+    """
+    parents, result, own = work[row], work[1 - row], work[2]
+    result_low, result_high = low * children, low * children - 1
+    for down in range(low, high + 1):
+        shift = down * children
+        rest = units - shift
+        first, last, total = fill_weights(rest, rest, odds, cutoff / parents[down], own)
+        while result_high < last + shift:
+            result_high += 1
+            result[np.uint64(result_high)] = 0.0
+        weight = parents[down] / total
+        for n in range(np.uint64(first), np.uint64(last + 1)):
+            result[n + np.uint64(shift)] += weight * own[n]
+    return result_low, result_high
 
 
 @compiled(cache=False, fastmath={"contract", "reassoc"}, _nrt=False)
