@@ -1,8 +1,9 @@
-"""A full sensitivity run and 10,000 uncertain samples, in units of a 512 × 512 refined map."""
+"""Sensitivity and uncertainty in units of a 512 × 512 refined map; then the cost of crews."""
 
 from functools import partial
 
 from measure import MAP, cpu_seconds, report
+from bench_commands import COMMANDS, GOAL, command_seconds
 
 from strategies import load_scenario, map_regions, sensitivity, uncertainty
 
@@ -13,7 +14,8 @@ RANGES = {
     "recovery.restart": "3 min .. 12 min",
 }
 
-if __name__ == "__main__":
+
+def studies():
     refined = load_scenario("paper", model="refined")
     unit = cpu_seconds(partial(map_regions, refined, points=512, **MAP))
     report("One 512 × 512 refined map", f"{unit:.2f} s")
@@ -27,3 +29,20 @@ if __name__ == "__main__":
         ):
             seconds = cpu_seconds(work)
             report(f"{what}, {name}", f"{seconds:.2f} s, {seconds / unit:.2f} maps", "≤ 2 maps")
+
+
+def crews():
+    """Whole commands with no placement rule. `bench_commands` has them with one."""
+    command_seconds("sensitivity", {"repair.crews": 30})  # It may have to compile.
+    unit = min(command_seconds("map", {}) for _ in range(3))
+    report("A default map", f"{unit:.2f} s")
+    for count in (2, 6, 14, 30):
+        for command in COMMANDS:
+            seconds = command_seconds(command, {"repair.crews": count, "placement": ""})
+            what = f"{command}, {count} crews, no placement rule"
+            report(what, f"{seconds:.1f} s, {seconds / unit:.1f} maps", GOAL)
+
+
+if __name__ == "__main__":
+    studies()
+    crews()
