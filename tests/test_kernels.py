@@ -157,3 +157,13 @@ def test_the_compiled_scan_equals_branch_and_bound(seed, monkeypatch):
         general = best([layout])
         np.testing.assert_allclose(log_cett, general.log_cett, rtol=1e-11, atol=1e-11)
         np.testing.assert_array_equal(reserved, general.reserved_blocks)
+
+
+@pytest.mark.parametrize("seed", range(15))
+def test_compiled_distributions_equal_the_sparse_solver_far_into_the_tails(seed):
+    cell = Cells(random_cells(np.random.default_rng(seed)).scenario)
+    for compiled, sparse in zip(all_layouts(cell), all_layouts(cell, "sparse"), strict=True):
+        found, expected = np.zeros((2, compiled.zone.blocks + 1))
+        found[: compiled.supply.down.size] = compiled.supply.down[0]
+        expected[: sparse.supply.down.size] = sparse.supply.down[0]
+        np.testing.assert_allclose(found, expected, rtol=1e-8, atol=1e-250)
