@@ -28,6 +28,7 @@ class Note(StrEnum):
     NOTHING_VARIES = "nothing_varies"
     RACK_MULTIPLES = "rack_multiples"
     MORE_GOODPUT_PER_RACK = "more_goodput_per_rack"
+    PHASE_MISSES_TARGET = "phase_misses_target"
     JOB_ROUNDED_UP = "job_rounded_up"
     UPGRADES_OVERLAP = "upgrades_overlap"
     CREWS_NOT_CHARGED = "crews_not_charged"

@@ -9,6 +9,7 @@ from checks import assert_cells_equal_optimize
 from strategies import (
     InputError,
     evaluate,
+    fewest_spares,
     load_scenario,
     map_regions,
     optimize,
@@ -124,6 +125,9 @@ def test_the_studies_and_the_simulator_see_the_phases():
     slope = sensitivity(scenario).elasticities["failures.phase[0].lasts"]
     assert slope == pytest.approx(0.09 * (young.cett - old.cett) / design.cett, rel=1e-6)
     assert size(scenario, goodput=design.goodput_gpus).racks_per_zone == 32
+    needed = fewest_spares(scenario, job_gpus=7200)
+    assert needed.design.blocking_probability <= 0.01 < needed.design.phases[0].blocking_probability
+    assert "In bring-up, the job is blocked" in " ".join(needed.notes)
     run = simulate(scenario)
     assert run.cett == pytest.approx(design.cett, abs=0.002)
     assert abs(run.cett - old.cett) > 0.01

@@ -51,6 +51,10 @@ _TEMPLATES: dict[Note | Doubt, str] = {
         "{strategy} takes {racks_per_zone:,} racks but gives the most goodput for each: "
         "{goodput_gpus:,.0f} in all, against {chosen_goodput_gpus:,.0f}."
     ),
+    Note.PHASE_MISSES_TARGET: (
+        "The target is met on average over the cluster's life. In {phase}, the job is blocked "
+        "{blocking_probability:.1%} of the time."
+    ),
     Note.JOB_ROUNDED_UP: (
         "The job is rounded up to {job_gpus:,} GPUs, to fill whole blocks and groups in every zone."
     ),

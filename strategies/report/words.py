@@ -53,7 +53,7 @@ def key_name(key: str, scenario: Scenario | None = None) -> str:
     if scenario and path[0] == "failures" and len(path) == 4:
         entry = getattr(scenario.failures, str(path[1]))[path[2]]
         what = str(path[3]).upper() if path[3] in ("mtbf", "mttr") else str(path[3]).capitalize()
-        what = {"Lasts": "Length"}.get(what, what)
+        what = {"Lasts": "Length", "Factor": "Failure-rate factor"}.get(what, what)
         return f"{what} of {clean(entry.name)[:40]}"
     return _KEYS.get(key, key)
 

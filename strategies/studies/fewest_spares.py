@@ -153,6 +153,16 @@ def fewest_spares(scenario: ScenarioSource, *, job_gpus: int, blocking: float = 
 
     best = ranking[0]
     findings = too_few_crews(best.design) + input_findings(scenario)
+    findings += [
+        found(
+            Note.PHASE_MISSES_TARGET,
+            best.design.label,
+            phase=phase.name,
+            blocking_probability=phase.blocking_probability,
+        )
+        for phase in best.design.phases
+        if phase.blocking_probability > blocking
+    ]
     richest = max(ranking, key=lambda p: p.design.goodput_gpus / p.cluster_gpus)
     if richest is not best:
         findings.append(

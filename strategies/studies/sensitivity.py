@@ -214,6 +214,7 @@ def _tornado(
     known, spans = keys.numeric_keys(scenario), {}
     for direction in inputs:
         wide = known[direction.name].kind not in (Kind.NUMBER, Kind.SHARE)
+        wide |= direction.name.startswith(("failures.storm", "failures.phase"))
         low, high = (allowed(scenario, direction, f) for f in ((0.5, 2) if wide else (0.9, 1.1)))
         value = direction.values[direction.name]
         spans[direction.name] = (value * low, value * high)
