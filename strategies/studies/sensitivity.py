@@ -35,7 +35,7 @@ class Swing:
     key, low, high
         The dotted key and the ends of its range, in hours for a time.
     stated
-        False for a default range: half to double for times and counts, else ±10%.
+        False for a default range: half to double for times, counts, storms and phases, else ±10%.
     held_goodput_gpus, reoptimized_goodput_gpus
         The goodput at both ends, with the design held fixed and with the best design there.
     """
