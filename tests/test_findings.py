@@ -272,7 +272,6 @@ def test_crews_are_blamed_by_their_effect_and_not_for_being_busy(crews, costly):
     assert (Note.TOO_FEW_CREWS in causes(limited)) == costly
 
 
-@pytest.mark.xfail(strict=True, reason="the starter preset does not yet list its placeholders")
 def test_the_report_of_the_starter_says_that_its_inputs_are_placeholders(tmp_path):
     few = {"cluster.racks_per_zone": 8, "search": None, "strategy": [{"block_gpus": 72}]}
     strategies.write_report(load_scenario("starter", few), tmp_path / "review.html")

@@ -1,7 +1,7 @@
 """A program written against the release gets the same names, keys and numbers today.
 
 `release.py` lists the commands, and recorded them from the release. Anything may be added. Prose,
-and presets that hold placeholders, are not compared; nor are the values in `WRONG_IN_RELEASE`.
+and presets that hold placeholders, are not compared; nor are the wrong values listed below.
 """
 
 import json
@@ -34,6 +34,11 @@ WRONG_IN_RELEASE = [
     r"^replay scenario/history/design/(interruptions_per_h|job_mtbf_h|tray_outage_mtbf_h)$",
     r"^replay scenario/history/design/losses/(detect|restart|checkpoint_saves|lost_work)$",
 ]
+# A fitted scenario kept outages of racks and domains that the record's rates already count, and a
+# batch discipline for an MTTR that is each unit's own. These keys may also be gone.
+REPLACED_BY_FIT = r"fit/written.toml/(failures/(rack_mtbf|domain)|repair/(rack_mttr|discipline))"
+# The release stopped the joint chain of a queue for few crews after 16 sweeps, unconverged.
+UNCONVERGED = r"evaluate queue/|.* 1 crew, "
 
 
 def differences(old, new, path):
@@ -41,20 +46,22 @@ def differences(old, new, path):
         return
     if isinstance(old, dict) and isinstance(new, dict):
         for key in old:
+            if re.fullmatch(REPLACED_BY_FIT, f"{path}/{key}"):
+                continue
             if key in new:
                 yield from differences(old[key], new[key], f"{path}/{key}")
             elif not path.endswith("/cliff_edges"):
                 yield f"{path}/{key} is gone"
-    elif not agrees(old, new):
+    elif not agrees(old, new, 1e-4 if re.match(UNCONVERGED, path) else 1e-6):
         yield f"{path} was {old}, and is {new}"
 
 
-def agrees(old, new):
+def agrees(old, new, tolerance):
     if isinstance(old, list) and isinstance(new, int | float):
         mean, deviation = old
         return abs(new - mean) <= DEVIATIONS * deviation + 1e-6 * abs(mean)
     if isinstance(old, float) and isinstance(new, int | float):
-        return math.isclose(old, new, rel_tol=1e-6, abs_tol=1e-14)
+        return math.isclose(old, new, rel_tol=tolerance, abs_tol=1e-14)
     return old == new
 
 
