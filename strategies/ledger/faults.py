@@ -19,11 +19,11 @@ from strategies.ledger.layouts.downtime import Downtime
 from strategies.ledger.layouts.lives import read_lives
 from strategies.ledger.layouts.logs import read_log
 from strategies.ledger.layouts.outages import read_outages
-from strategies.ledger.layouts.planned import mark_planned
+from strategies.ledger.layouts.planned import labels, mark_planned, unclaimed
 from strategies.ledger.options import Options
 from strategies.ledger.sources import sacctmgr
 from strategies.ledger.times.clock import Clock
-from strategies.ledger.vocabulary import Vocabulary, listed
+from strategies.ledger.vocabulary import Meaning, Vocabulary, listed
 
 _INFINITEHBD = {"node_id", "event_time", "event_type", "fault_type.class", "fault_type.desc"}
 _TIMES = ("start", "end", "time")
@@ -69,6 +69,7 @@ def read_faults(table: RawTable, clock: Clock, options: Options) -> Faults:
     _refuse_needless(candidates, choice, options)
     _set_clock(clock, table, cells, choice)
 
+    for_causes = unclaimed(candidates, options.states)
     fleet, warnings = [], []
     if source and source.name == sacctmgr.NAME:
         own = {n: where.pop(n) for n in cells.roles.get("cluster", []) if n in where}
@@ -83,7 +84,7 @@ def read_faults(table: RawTable, clock: Clock, options: Options) -> Faults:
     found = _downtime(candidates, choice, clock, options)
     found.keep(cells, filters.matching(cells, later), filters.BY_WHERE)
     if choice.layout != "lives":
-        mark_planned(candidates, found, Vocabulary(options.states))
+        mark_planned(candidates, found, Vocabulary(options.states), for_causes)
     if unreadable := cells.skipped[UNREADABLE_ROW]:
         warnings.append(
             f"{unreadable:,} of {cells.total:,} rows could not be read and are left out. If they "
@@ -179,21 +180,30 @@ def _refuse_needless(candidates: Candidates, choice: Choice, options: Options) -
         raise InputError(
             "--duration-unit needs a column of durations; name it with --duration-column"
         )
-    if options.states and choice.layout not in LOGS and not candidates.table.source:
-        vocabulary = Vocabulary(options.states)
-        labels = [
-            c for c in candidates.all if c.role in ("event", "status", "type", "cause", "planned")
-        ]
-        values = {value for column in labels for value in candidates.values(column)}
-        if not labels or (
-            "*" not in options.states
-            and values
-            and all(vocabulary.given(v) is None for v in values)
-        ):
-            raise InputError(
-                f"--state: no column of states holds {listed(options.states, joiner=' or ')}; name "
-                "it with --state-column, or leave --state out"
-            )
+    is_generic = choice.layout not in LOGS and not candidates.table.source
+    if (
+        options.states
+        and is_generic
+        and not _any_state_is_found(candidates, Vocabulary(options.states))
+    ):
+        raise InputError(
+            f"--state: no column of states holds {listed(options.states, joiner=' or ')}; name it "
+            "with --state-column, or leave --state out"
+        )
+
+
+def _any_state_is_found(candidates: Candidates, vocabulary: Vocabulary) -> bool:
+    """Whether `--state` has a column to act on. An unknown one can only mark planned work."""
+    titled = [
+        c for c in candidates.all if c.role in ("event", "status", "type", "cause", "planned")
+    ]
+    if not candidates.cells.numbers or (titled and "*" in vocabulary.told):
+        return True
+    return any(
+        meaning == Meaning.PLANNED or (meaning is not None and column in titled)
+        for column in titled + labels(candidates)
+        for meaning in map(vocabulary.given, candidates.values(column))
+    )
 
 
 def _set_clock(clock: Clock, table: RawTable, cells: Cells, choice: Choice) -> None:

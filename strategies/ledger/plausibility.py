@@ -35,22 +35,24 @@ def ask_about_first_returns(faults: Faults, first: float, options: Options) -> N
 def doubts(ledger: Ledger, faults: Faults, options: Options) -> list[str]:
     """The warnings for a finished reading. A doubt that a flag must settle raises a question."""
     if faults.layout == "outages" and not faults.source and options.layout is None:
-        _ask_if_rows_are_uptime(ledger, faults)
+        _ask_if_rows_are_uptime(ledger, faults, options)
     found = (
-        _concentrated(ledger, faults, options),
+        _concentrated(ledger, faults, options) or _overlapping(ledger, faults),
         _mostly_down(ledger),
-        _long_outages(ledger, faults),
+        _long_outages(ledger),
         _uncovered_window(ledger, faults),
     )
     return [warning for warning in found if warning]
 
 
-def _ask_if_rows_are_uptime(ledger: Ledger, faults: Faults) -> None:
+def _ask_if_rows_are_uptime(ledger: Ledger, faults: Faults, options: Options) -> None:
     """Times in service follow one another on each unit, and fill nearly all of its time."""
     fleet = ledger.trays
-    if len(faults.units) < 3 or len(fleet.names) < 2 or not len(stopped := fleet.stopped):
+    if len(faults.units) < 2 or not len(stopped := fleet.stopped):
         return
     reach = min(stopped.end.max(), fleet.hours) - max(stopped.start.min(), 0)
+    if len(faults.units) < 3 or len(fleet.names) < 2:  # So few rows always fill their own reach.
+        reach = 0 if options.start is not None and options.end is not None else math.inf
     # Under a day, they may as well be the stages of one outage that struck several units.
     filled = (
         stopped.hours_within(0, fleet.hours).sum()
@@ -108,6 +110,29 @@ def _concentrated(ledger: Ledger, faults: Faults, options: Options) -> str | Non
     return None
 
 
+def _overlapping(ledger: Ledger, faults: Faults) -> str | None:
+    """A machine that is down seldom fails again, but a name that several machines share does."""
+    if (
+        faults.source
+        or faults.layout != "outages"
+        or 3 * ledger.reading.merged < ledger.reading.faults
+    ):
+        return None
+    unit = names.numbered(faults.units)[0]
+    order = np.lexsort((faults.end, faults.start, unit))
+    order = order[~faults.planned[order] & (unit[order] >= 0)]
+    start, end = faults.start[order], faults.end[order]
+    distinct = (np.diff(unit[order]) != 0) | (start[1:] > start[:-1])
+    count = int((distinct & (np.diff(unit[order]) == 0) & (start[1:] < end[:-1])).sum())
+    if count < 2 or 3 * count < distinct.sum() + 1:
+        return None
+    return (
+        f"{count:,} of {int(distinct.sum()) + 1:,} faults begin while their unit is already down, "
+        f"and so are no new failures. If {faults.columns['unit']!r} does not tell machines apart, "
+        "pass --unit-column."
+    )
+
+
 def _mostly_down(ledger: Ledger) -> str | None:
     fleet, whole = ledger.trays, np.array([0, ledger.trays.hours])
     down_h, served_h = fleet.down.integral(whole).item(), fleet.size.integral(whole).item()
@@ -115,7 +140,7 @@ def _mostly_down(ledger: Ledger) -> str | None:
     remedy = "Check with --preview that the rows are outages, and that --units is the whole fleet."
     if 2 * down_h > served_h:
         return f"The fleet is down for {down_h / served_h:.0%} of its time. {remedy}"
-    if failing >= 2 and down_h > 0.8 * failing * fleet.hours:
+    if failing >= 2 and down_h > 0.6 * failing * fleet.hours:
         share = down_h / failing / fleet.hours
         return f"The {failing:,} units that failed are down for {share:.0%} of the window. {remedy}"
     peak = int(fleet.down.counts.argmax())
@@ -129,7 +154,7 @@ def _mostly_down(ledger: Ledger) -> str | None:
     return None
 
 
-def _long_outages(ledger: Ledger, faults: Faults) -> str | None:
+def _long_outages(ledger: Ledger) -> str | None:
     """A few outages that hold most of the downtime decide the MTTR and the spares by themselves."""
     fleet = ledger.trays
     hours = fleet.outages.hours_within(0, fleet.hours)

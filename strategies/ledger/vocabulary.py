@@ -37,7 +37,7 @@ OPEN_TICKET = _set("open opened reopened new active ongoing problem firing unres
 }
 IN_SERVICE = _set(
     "up online ok available healthy ready running operational reachable alive working uptime "
-    "availability normal idle alloc allocated mix mixed"
+    "availability production normal idle alloc allocated mix mixed"
 ) | {"in service"}
 
 _STARTS = _set(

@@ -62,7 +62,10 @@ def _ask_if_unknown(faults: Faults, times: Floats, clock: Clock, options: Option
     times = np.unique(times)
     tenth = max(len(times) // 10, 1) if len(times) > 2 else 0
     low, high = times[tenth], times[-1 - tenth]
-    limit = max((high - low) * (1 + 60 / len(times)), _MONTH_S if len(times) > 3 else _DECADE_S)
+    limit = max(
+        (high - low) * (1 + 60 / len(times)) * bool(tenth),
+        _MONTH_S if len(times) > 3 else _DECADE_S,
+    )
     for given, outlier, edge in ((options.start, times[0], low), (options.end, times[-1], high)):
         if given is None and abs(outlier - edge if tenth else times[-1] - times[0]) > limit:
             rows = np.flatnonzero((faults.start == outlier) | (faults.end == outlier))

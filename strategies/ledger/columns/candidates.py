@@ -51,7 +51,7 @@ def named_roles(table: RawTable, options: Options) -> dict[str, list[int]]:
 
 
 def worth_keeping(table: RawTable, options: Options) -> list[int]:
-    """The columns with a known title, and those whose first rows hold times or states."""
+    """The columns with a known title, and those whose first rows hold times or maybe states."""
     ignored = {n for name in options.ignore_columns for n in find(table.header, name)}
     return [
         n
@@ -66,7 +66,7 @@ def _has_telling_values(values: list[str]) -> bool:
         return True
     if kind is Kind.NUMBER:
         return len(values) <= _FEW_VALUES + 1 or _are_epoch_times(values)
-    return contents.are_flags(filter(None, values)) or any(
+    return len(values) <= _FEW_VALUES + 1 or any(
         usual_meaning(value[:80]) is not None or says_planned(value) for value in values[:200]
     )
 

@@ -141,12 +141,27 @@ def _log_or(signal: Signal, layout: str, what: str) -> InputError:
     )
 
 
+def failure_flags(candidates: Candidates) -> list[Column]:
+    """Columns of yes and no that say whether a life ended in a failure."""
+    return [
+        column
+        for column in candidates.all
+        if "".join(words_of(column.title)).removeprefix("is") in ("failed", "failure", "fail")
+        if column.sample and not column.named and contents.are_flags(column.sample)
+    ]
+
+
 def _ask_if_lives(timing: Timing) -> None:
     def titled(role: str, otherwise: str) -> list[str]:
         moments = timing.ranked(role) if _is_named(timing, role) else timing.ranked(otherwise)
         return [title_of(m) for m in moments if (h := hint(m[0].title)) and h.role == otherwise]
 
     first, last = titled("start", "installed"), titled("end", "removed")
+    if (flags := failure_flags(timing.candidates)) and (timing.ranked("end") or timing.durations):
+        raise InputError(
+            f"{flags[0].title!r} says which rows failed, so each may be a unit's time in service; "
+            "pass --layout lives if so, or else --layout outages"
+        )
     has_outages = timing.ranked("start") and (timing.ranked("end") or timing.durations)
     if has_outages and not _is_named(timing, "start"):
         return
@@ -164,13 +179,15 @@ def _first_times(timing: Timing, *roles: str) -> list[Moment]:
         if found := timing.ranked(role):
             vague = role == "start" and found[0][0].rank == 2 and "time" in roles
             return found + (timing.ranked("time") if vague else [])
-    only = [c for c in timing.unexplained([]) if c.role not in ("end", "removed")]
+    only = [c for c in timing.unexplained([]) if c.role != "end"]
     if len(only) == 1:
         return [(only[0],)]
     if len(unreadable := best(timing.candidates.with_role(*roles))) == 1 and not only:
         return [(unreadable[0],)]  # Reading it will name the row and the value.
     as_log = ", or if each row is an event, pass --time-column and --event-column"
-    raise timing.candidates.missing(roles[0], as_log if roles[0] == "start" else "")
+    if roles[0] == "time":
+        raise timing.candidates.missing("time")
+    raise timing.candidates.missing("start", as_log)
 
 
 def _ends(timing: Timing, start: Moment) -> list[Moment]:
@@ -254,6 +271,7 @@ def _ask_if_repairs_are_missed(timing: Timing, start: Moment) -> None:
             f"lives if so{_FAILURES_ONLY}"
         )
     ends = timing.unexplained([start]) + [c for c in others if c.role == "end" and c.rank < 2]
+    ends += [column for column in others if column.role == "amount"]
     if ends := [column for column in ends if not contents.are_flags(column.sample)]:
         raise InputError(
             f"no column is plainly the end, though {listed(dict.fromkeys(c.title for c in ends))} "

@@ -24,7 +24,7 @@ _TIME_OF_DAY = re.compile(
     r"([01]?\d|2[0-4]):\d\d(:\d\d([.,]\d+)?)? ?([ap]\.?m\.?)? ?(z|utc|[-+][\d:]+)?", re.I
 )
 _DURATION = re.compile(
-    r"(\d+([-.]| ?d\w*,? ))?\d+:\d\d(:[\d.]+)?|P[\dDTHMS.]+"
+    r"(\d+([-.]| ?d\w*,? ))?\d+:\d\d(:[\d.]+)?|PT?\d[\dDTHMS.]+"
     r"|([\d.,]+ ?(?:[smhdwy]|ms|(?:sec|min|h|day|w|mo|y)[a-z]*)\.?,? ?(?:and )?)++",
     re.I,
 )

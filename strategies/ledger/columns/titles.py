@@ -15,8 +15,8 @@ class Hint(NamedTuple):
     """A role, and how surely the title points to it.
 
     Besides the roles that a user can name, there are `system` and `model`, which group units;
-    `installed`, `removed` and `lifetime`, which bound a time in service; and `check`, one of
-    several things that are watched on a unit.
+    `installed`, `removed` and `lifetime`, which bound a time in service; `check`, one of
+    several things that are watched on a unit; and `amount`, some length of time.
 
     Rank 0 is a usual title, and 1 is particular to some system. Rank 2 is a last resort: it is
     taken only where no column has a better title for the role.
@@ -50,13 +50,17 @@ _HINTS = (
     )
     | _by_word(
         1,
-        unit="nodenum nodenumz nodeid hostid machineid cmdb ci cmdbci configurationitem fqdn",
+        unit="nodenum nodenumz nodeid hostid machineid cmdb ci cmdbci configurationitem fqdn "
+        "nodelist hostlist",
         start="starts starttime startdate timestart begintime",
         end="ends endtime enddate timeend stoptime recovery resolution cleared resumed rclock",
         duration="ttr timetorepair",
         time="clock eventtime",
-        installed="insert inserted install installed commissioned deployed added",
-        removed="remove removed removal decommissioned decom retired uninstalled",
+        installed="insert inserted install installed commissioned deployed added inservice "
+        "firstseen",
+        removed="remove removed removal decommissioned decom retired uninstalled outofservice "
+        "lastseen",
+        planned="unplanned unscheduled",
         lifetime="uptime lifetime life",
         model="partition group pool queue row aisle",
         system="system cluster site platform datacenter datacentre dc cell region zone facility "
@@ -87,7 +91,7 @@ _UNIT_WORDS = {
     }.items()
     for word in words.split()
 }
-_FILLER = {"at", "on", "id", "name", "utc", "since", "tag", "number", "num", "no", "is", "in"}
+_FILLER = {"at", "on", "id", "name", "utc", "since", "tag", "number", "num", "nr", "no", "is", "in"}
 _FILLER |= {"service", "local", "epoch", "unix"}
 _CONTEXT = {"outage", "fault", "failure", "incident", "repair", "went", "came", "type", "event"}
 _CONTEXT |= {"prob", "problem"}
@@ -149,7 +153,7 @@ def _loose(words: list[str]) -> Hint | None:
         found = _usual(rest) if 0 < len(rest) < len(words) else None
         if found and found.role not in ("type", "cause", "check"):
             return found
-    return None
+    return Hint("amount", 2) if {"mins", "minutes", "hrs", "hours"} & set(words) else None
 
 
 def time_unit(title: str) -> str | None:

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+from strategies.errors import InputError
 from strategies.ledger.blanks import is_blank
 from strategies.ledger.columns.candidates import Candidates, Column, best, undecided
 from strategies.ledger.columns.contents import Kind
-from strategies.ledger.vocabulary import words_of
+from strategies.ledger.vocabulary import listed, words_of
 
 _CAUSE_WORDS = ("cause", "rootcause", "reason", "category", "class")
+_KINDS = {"gpu", "cpu", "nic", "psu", "dimm", "disk", "ssd", "fan", "switch", "cable", "blade"}
+_KINDS |= {"compute", "storage", "login", "node", "server", "tray", "cluster", "smp", "numa", "vm"}
+_KINDS |= {"dgx", "hgx", "v100", "a100", "h100", "h200", "b200", "gb200", "gb300", "mi300x", "tpu"}
 
 
 def unit_columns(candidates: Candidates, *, last_resorts_compete: bool = False) -> list[Column]:
@@ -16,6 +20,12 @@ def unit_columns(candidates: Candidates, *, last_resorts_compete: bool = False) 
     if found and found[0].named:
         return found
     found = [column for column in found if not _holds_times(column)]
+    kinds = [column for column in found if _holds_kinds_of_machine(column)]
+    if kinds and not (found := [column for column in found if column not in kinds]):
+        raise InputError(
+            f"{kinds[0].title!r} holds {listed(sorted(set(kinds[0].sample)))}, which are kinds of "
+            "machine or part; name the column that tells machines apart with --unit-column"
+        )
     if not found:
         raise candidates.missing("unit")
     found = found if last_resorts_compete else best(found)
@@ -49,6 +59,11 @@ def _holds_times(column: Column) -> bool:
     """A name such as 10-1-12 may look like a date, but it has no time of day."""
     dated = column.kind in (Kind.DATE, Kind.TIME_OF_DAY)
     return dated and all(":" in value or value[:2] == "20" for value in column.sample)
+
+
+def _holds_kinds_of_machine(column: Column) -> bool:
+    words = {word for value in column.sample for word in words_of(value)}
+    return bool(words) and words <= _KINDS
 
 
 def _all_alike(candidates: Candidates, columns: list[Column]) -> bool:

@@ -10,7 +10,8 @@ import numpy as np
 from strategies.ledger import names
 from strategies.ledger.blanks import is_blank
 from strategies.ledger.columns.candidates import Candidates, best, undecided
-from strategies.ledger.columns.contents import Kind, are_flags
+from strategies.ledger.columns.choice import failure_flags
+from strategies.ledger.columns.contents import Kind
 from strategies.ledger.layouts import row_times
 from strategies.ledger.layouts.downtime import Downtime
 from strategies.ledger.options import Options
@@ -22,7 +23,6 @@ from strategies.ledger.vocabulary import (
     Vocabulary,
     listed,
     sounds_planned,
-    words_of,
 )
 
 _NO_FAILURE = NO | IN_SERVICE | {"censored", "active", "retired", "upgrade", "upgraded", "moved"}
@@ -70,11 +70,7 @@ def _ended_in_failure(
 ) -> tuple[np.ndarray, str]:
     """Which lives did, and a sentence that says how that was decided."""
     cells, ended = candidates.cells, np.isfinite(end)
-    flags = [
-        column
-        for column in candidates.all
-        if {"failed", "failure", "fail"} & set(words_of(column.title)) and are_flags(column.sample)
-    ]
+    flags = failure_flags(candidates)
     titled = best(candidates.with_role("event", "status"))
     found = titled if titled and titled[0].named else titled + flags
     found = [c for c in found or candidates.with_role("cause") if c.kind is not Kind.DATE]

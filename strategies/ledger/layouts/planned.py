@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+from functools import partial
+
 import numpy as np
 
 from strategies.errors import InputError
@@ -18,57 +21,67 @@ from strategies.ledger.vocabulary import (
     says_planned,
     says_unplanned,
     sounds_planned,
+    words_of,
 )
 
 _UNPLANNED_CLASSES = {"failure", "fault", "outage", "incident", "breakdown", "forced", "failed"}
 
 
-def mark_planned(candidates: Candidates, found: Downtime, vocabulary: Vocabulary) -> None:
+def unclaimed(candidates: Candidates, told: Mapping[str, str]) -> Vocabulary:
+    """The part of `--state` that no column of states holds, and so may be meant for a cause."""
+    positions = [column.position for column in candidates.with_role("event", "status")]
+    positions += candidates.cells.roles.get("event", [])
+    held = {text.casefold() for n in positions if told for text in set(candidates.cells.columns[n])}
+    return Vocabulary({key: word for key, word in told.items() if key and key not in held})
+
+
+def mark_planned(
+    candidates: Candidates, found: Downtime, for_states: Vocabulary, for_causes: Vocabulary
+) -> None:
     """From a column of yes and no; failing that, from a type or a class that says so."""
     cells = candidates.cells
-    flags = best(
-        [c for c in candidates.with_role("planned") if c.named or c.kind is not Kind.EMPTY]
-    )
-    flags = [column for column in flags if column.named or column.kind is not Kind.DATE]
+    flags = candidates.with_role("planned")
+    flags = best([c for c in flags if c.named or c.kind not in (Kind.EMPTY, Kind.DATE)])
     if len(flags) > 1:
         raise undecided("planned", (column.title for column in flags))
-    for column in flags:
-        cells.roles["planned"] = [column.position]
-        texts = cells.of("planned")
-        found.planned |= np.array(
-            cells.each(texts, lambda t: _says_yes(t, flags[0], vocabulary)), bool
-        )
+    if flags:
+        cells.roles["planned"] = [flags[0].position]
+        says_so = partial(_flagged_as_planned, flags[0], for_states)
+        found.planned |= np.array(cells.each(cells.of("planned"), says_so), bool)
 
-    labels = [
-        c
-        for c in candidates.all
-        if c.kind is Kind.TEXT and c.role not in ("unit", "rack", "planned")
-    ]
-    if "time" in cells.roles:  # A log's own column was understood when its rows were paired.
-        labels = [column for column in labels if [column.position] != cells.roles["event"]]
-    labels.sort(key=lambda column: (column.role == "cause", column.rank, column.title))
     settled = bool(flags)
-    for column in labels:
+    for column in labels(candidates):
         values = candidates.values(column)
-        told = {
-            v: m
-            for v in values
-            if column.role == "cause" and (m := vocabulary.given(v)) is not None
-        }
+        vocabulary = for_causes if column.role in ("cause", None) else for_states
+        told = {value: vocabulary.given(value) for value in values}
+        untold = {value for value, meaning in told.items() if meaning is None}
         planned = {value for value, meaning in told.items() if meaning == Meaning.PLANNED}
-        untold = {value for value in values if vocabulary.given(value) is None}
         if not flags and (by_words := _planned_values(column, untold, values)):
             planned, settled = planned | by_words, True
-        if planned or column.role == "type":
-            if column.position not in cells.roles.get("status", ()):
-                cells.roles["type" if column.role == "type" else "planned"] = [column.position]
+        if column.role == "type" or (planned and column.role not in ("event", "status")):
+            cells.roles["type" if column.role == "type" else "planned"] = [column.position]
+        if planned:
             found.planned |= _rows(candidates, column, planned)
-        elif column.role == "cause" and not settled:
-            _doubt_causes(candidates, column, untold, found)
-        if left_out := {
-            v for v, meaning in told.items() if meaning in (Meaning.IGNORE, Meaning.UP)
-        }:
+        elif not settled:
+            _doubt(candidates, column, untold, found)
+        left_out = {value for value in values if told[value] in (Meaning.IGNORE, Meaning.UP)}
+        if left_out and column.role == "cause" and "time" not in cells.roles:
             found.keep(cells, ~_rows(candidates, column, left_out), "ignored, by --state")
+
+
+def labels(candidates: Candidates) -> list[Column]:
+    """The columns that may classify a row. A log's own was understood when it was paired."""
+    roles = candidates.cells.roles
+    of_log = roles["event"] if "time" in roles else []
+    found = [
+        column
+        for column in candidates.all
+        if column.kind is Kind.TEXT or (column.role == "cause" and not of_log)
+        if column.role in (None, "cause", "type", "event", "status")
+        and column.position not in of_log
+    ]
+    order = {"cause": 1, None: 2}
+    return sorted(found, key=lambda column: (order.get(column.role, 0), column.rank, column.title))
 
 
 def _rows(candidates: Candidates, column: Column, values: set[str]) -> np.ndarray:
@@ -76,12 +89,15 @@ def _rows(candidates: Candidates, column: Column, values: set[str]) -> np.ndarra
     return np.fromiter(map(values.__contains__, texts), bool, len(texts))
 
 
-def _says_yes(text: str, column: Column, vocabulary: Vocabulary) -> bool:
-    if (told := vocabulary.given(text)) is not None and text.casefold() not in YES | NO:
+def _flagged_as_planned(column: Column, vocabulary: Vocabulary, text: str) -> bool:
+    if text.casefold() in YES | NO:
+        is_inverted = says_unplanned(column.title) and "planned" not in words_of(column.title)
+        return (text.casefold() in YES) != is_inverted
+    if (told := vocabulary.given(text)) is not None:
         return told == Meaning.PLANNED
-    if text.casefold() in YES or sounds_planned(text):
+    if sounds_planned(text):
         return True
-    if text.casefold() in NO | _UNPLANNED_CLASSES or is_blank(text) or says_unplanned(text):
+    if text.casefold() in _UNPLANNED_CLASSES or is_blank(text) or says_unplanned(text):
         return False
     if column.named and column.kind is Kind.TEXT and any(map(sounds_planned, column.sample)):
         return False
@@ -102,17 +118,17 @@ def _planned_values(column: Column, untold: set[str], values: set[str]) -> set[s
     return planned if classifies and (opposites or column.role == "cause") else set()
 
 
-def _doubt_causes(
-    candidates: Candidates, column: Column, values: set[str], found: Downtime
-) -> None:
+def _doubt(candidates: Candidates, column: Column, values: set[str], found: Downtime) -> None:
     """`Maintenance` among causes may be planned work, or a fault that maintenance caused."""
-    if not (doubtful := set(filter(sounds_planned, values))):
+    is_cause = column.role == "cause"
+    doubtful = set(filter(sounds_planned if is_cause else says_planned, values))
+    if not doubtful:
         return
     rows = _rows(candidates, column, doubtful) & ~found.planned
     if not rows.any():
         return
     size = f"{int(rows.sum()):,} of {len(rows):,} rows"
-    if plain := sorted(filter(says_planned, doubtful)):
+    if is_cause and (plain := sorted(filter(says_planned, doubtful))):
         raise InputError(
             f"{column.title!r} sounds planned in {size}, as with {plain[0]!r}; pass --state "
             f"'{plain[0]}=planned' if that is planned work, or =down if it is a failure"

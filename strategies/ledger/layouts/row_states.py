@@ -96,7 +96,7 @@ def find_up_rows(candidates: Candidates, found: Downtime, told: Vocabulary, *, a
         texts = cells.columns[column.position]
         meanings = {text: vocabulary.get(text) for text in set(texts)}
         if Meaning.UP not in meanings.values():
-            if doubts and None in meanings.values():
+            if (doubts or (asks and column.role is None)) and None in meanings.values():
                 _ask_if_states_alternate(cells, column, found, sorted(meanings))
             continue
         is_up = np.array([meanings[text] == Meaning.UP for text in texts])
@@ -134,12 +134,19 @@ def _ask_if_states_alternate(
 ) -> None:
     """Unknown codes or words may stand for up and down. Types may be the stages of one repair."""
     coded = contents.are_flags(values) or all(len(value) == 1 for value in values)
-    if len(values) < 2 or (column.role == "type" and not coded):
+    if (
+        len(values) < 2
+        or (column.role == "type" and not coded)
+        or (column.role is None and len(values) > 3)
+    ):
         return
-    if _alternations(cells, found, cells.columns[column.position]) >= (1 if coded else 2):
+    name = "" if column.role else f"--state-column {shlex.quote(column.title)} "
+    if _alternations(cells, found, cells.columns[column.position]) >= (
+        1 if coded and column.role else 2
+    ):
         raise InputError(
             f"each unit's rows lie end to end while {column.title!r} changes between "
-            f"{listed(values)}; say which are times when it was up, as in --state "
+            f"{listed(values)}; say which are times when it was up, as in {name}--state "
             f"{shlex.quote(values[0])}=down --state {shlex.quote(values[-1])}=up, or pass --layout "
             "outages if none is"
         )

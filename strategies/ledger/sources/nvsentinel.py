@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 
+from strategies.ledger.columns.titles import hint
 from strategies.ledger.formats.table import RawTable, Row, Source
 from strategies.ledger.options import Options
 from strategies.ledger.vocabulary import YES, Meaning, words_of
@@ -36,6 +37,13 @@ def recognise(table: RawTable, options: Options) -> None:
         "states",
         "failures",
     )
+    times = [
+        n
+        for n, title in enumerate(table.header)
+        if (h := hint(title)) and h.role in ("time", "start")
+    ]
+    if "time" not in at and (len(times) == 1 or "time" in options.columns):
+        at["time"] = times[0] if times else 0  # A column that the user names replaces it later.
     if chosen or not {"node", "time", "fatal"} <= at.keys():
         return
     width = len(table.header)

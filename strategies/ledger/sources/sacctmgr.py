@@ -43,11 +43,17 @@ def recognise(table: RawTable, options: Options) -> None:
     roles = {_ROLES[title]: [n] for n, title in enumerate(titles) if title in _ROLES}
     if "end" in roles:
         roles.pop("duration", None)
-    if not {"unit", "start", "state"} <= roles.keys() or "planned" in titles:
+    needed = (
+        {"unit", "start"} if {"timestart", "timeend"} <= set(titles) else {"unit", "start", "state"}
+    )
+    if not needed <= roles.keys() or "planned" in titles:
         return
     if not roles.keys() & {"end", "duration"} or options.layout not in (None, "outages"):
         return
-    states = {state.upper() for state in table.head_values(roles["state"][0])} - {"", "STATE"}
+    states = {s.upper() for n in roles.get("state", []) for s in table.head_values(n)} - {
+        "",
+        "STATE",
+    }
     foreign = "UP" in states or (states and all(slurm_states.meaning(s) is None for s in states))
     if "timestart" in titles or not foreign:
         table.source = Source(name=NAME, layout="outages", roles=roles, time_unit="s")
@@ -79,6 +85,14 @@ def take_cluster_rows(
 def read_events(cells: Cells, clock: Clock, told: Mapping[str, str]) -> Downtime:
     """The rows in which a node was failed or set aside."""
     start, end = row_times.spans(cells, clock, "s")
+    if "state" not in cells.roles:
+        warning = (
+            f"There is no State column, so all {len(start):,} events count as faults, planned work "
+            "too; add State to sacctmgr's format."
+        )
+        return Downtime(
+            start=start, end=end, planned=np.zeros(len(start), bool), warnings=[warning]
+        )
     vocabulary, states = Vocabulary(told), cells.of("state")
     meaning = np.array(cells.each(states, lambda state: _meaning(state, vocabulary)), np.int64)
     continues = {
