@@ -156,8 +156,8 @@ def assert_more_racks_undo_every_edge(scenario, result):
         there = scaled(scenario, BOTH_MTBFS if edge.value is None else [edge.key], edge.factor)
         held = with_the_same_job(there, result.design, {}).goodput_gpus
         # At the edge the design keeps 80% of what spares restore, so they would add a quarter.
-        # An edge does not say whether it is the crews that keep the spares from coming back.
-        gain = gain_from_more_racks(there, result.design, {"repair.crews": None})
+        crews = {"repair.crews": None} if edge.limited_by_crews else {}
+        gain = gain_from_more_racks(there, result.design, crews)
         assert gain > held / 4 / 2, edge
 
 

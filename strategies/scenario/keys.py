@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, get_args
 
 from strategies.errors import InputError, suggestion
@@ -52,15 +53,22 @@ def numeric_key(scenario: Scenario, key: str) -> NumericKey:
 
 def _walk(value: Any, path: list[str | int], kind: Kind | None) -> Iterator[NumericKey]:
     if isinstance(value, Table):
-        for name, field in type(value).model_fields.items():
+        for name in type(value).model_fields:
             if name not in _IDENTITIES:
-                inner = _find(Kind, (*field.metadata, field.annotation))
+                inner = _declared(Kind, type(value), name)
                 yield from _walk(value.in_force(name), [*path, name], inner)
     elif isinstance(value, tuple):
         for index, item in enumerate(value):
             yield from _walk(item, [*path, index], kind)
     elif kind and not isinstance(value, dict) and path[-1] != "measured":
         yield NumericKey(join(path), kind, None if isinstance(value, str) else value)
+
+
+@lru_cache(maxsize=1024)
+def _declared(wanted: type, table: type[Table] | None, name: str) -> Any:
+    """The `Kind` or the `Table` that a table's key is declared with, if it has that key."""
+    field = table.model_fields.get(name) if table else None
+    return _find(wanted, (*field.metadata, field.annotation)) if field else None
 
 
 def _find(wanted: type, annotations: Sequence[Any]) -> Any:
@@ -78,15 +86,13 @@ def table_at(path: Path) -> type[Table] | None:
     table: type[Table] | None = Scenario
     for part in path:
         if table and isinstance(part, str) and part in table.model_fields:
-            table = _find(Table, [table.model_fields[part].annotation])
+            table = _declared(Table, table, part)
     return table
 
 
 def kind_at(path: Path) -> Kind | None:
     """The kind of number that a path leads to, by the schema alone."""
-    table = table_at(path[:-1])
-    field = table.model_fields.get(str(path[-1])) if table else None
-    kind: Kind | None = _find(Kind, (*field.metadata, field.annotation)) if field else None
+    kind: Kind | None = _declared(Kind, table_at(path[:-1]), str(path[-1]))
     return kind
 
 

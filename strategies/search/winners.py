@@ -54,7 +54,9 @@ def winners(cells: Cells, stage: Stage = "placement") -> Winners:
             (reserved, choice.reserved_blocks),
             (log_cett, choice.log_cett),
         ):
-            held[at] = np.where(wins, new, held[at])
+            part = held[at]
+            np.copyto(part, new, where=wins)
+            held[at] = part  # Where the index is `...`, the part is a view and this costs nothing.
     with np.errstate(over="ignore", invalid="ignore"):
         margin = np.where(second > -np.inf, np.expm1(first - second), np.inf)
     return Winners(

@@ -16,7 +16,7 @@ from strategies.scenario.fields import Kind
 from strategies.scenario.loading import ScenarioSource, load_scenario
 from strategies.scenario.schema import Scenario
 from strategies.search.axes import parse_axis
-from strategies.search.cliff import Cliff, over_the_cliff
+from strategies.search.cliff import Cliff, limited_by_crews, over_the_cliff
 from strategies.search.design import Design
 from strategies.search.directions import Direction, allowed, first_change, moved
 from strategies.search.optimize import ranked
@@ -78,11 +78,14 @@ class Edge:
     value, factor
         Its value there (in hours for a time; None for several keys), and that over its present
         value.
+    limited_by_crews
+        Whether it is the crews that cannot keep up there, so that spare racks would do little.
     """
 
     key: str
     value: float | None
     factor: float
+    limited_by_crews: bool
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -279,13 +282,17 @@ def _edges(scenario: Scenario, design: Design, inputs: list[Direction]) -> tuple
         ((_, layout, reserved),) = held_layouts(cells, design)
         return np.broadcast_to(over_the_cliff(layout, reserved)[0], cells.shape)
 
-    together = [Direction(BOTH_MTBFS, both)] if len(both) > 1 else []
-    edges = [
-        Edge(
-            key=d.name,
-            value=d.values[d.name] * factor if d.name in d.values else None,
+    def edge(direction: Direction, factor: float) -> Edge:
+        there = {key: np.asarray(value * factor) for key, value in direction.values.items()}
+        ((_, layout, reserved),) = held_layouts(Cells(scenario, there), design)
+        _, held, restored = over_the_cliff(layout, reserved)
+        return Edge(
+            key=direction.name,
+            value=there[direction.name].item() if direction.name in there else None,
             factor=factor,
+            limited_by_crews=limited_by_crews(layout, reserved, (restored - held).item()),
         )
-        for d, factor in first_change(scenario, together + hardware, fallen)
-    ]
+
+    together = [Direction(BOTH_MTBFS, both)] if len(both) > 1 else []
+    edges = [edge(*point) for point in first_change(scenario, together + hardware, fallen)]
     return tuple(sorted(edges, key=lambda edge: abs(math.log(edge.factor))))

@@ -70,10 +70,10 @@ def main_risk(result: Sensitivity) -> str:
     point = min(points, key=lambda p: abs(math.log(p.factor)))
     if isinstance(point, BreakEven):
         return f"{label(point.block_gpus, point.spare_gpus)} wins if {_move(result, point)}."
-    return (
-        f"If {_move(result, point)}, its spare blocks run out, and it gives a fifth "
-        "less than more spares would."
-    )
+    cause, remedy = "its spare blocks run out", "more spares"
+    if point.limited_by_crews:
+        cause, remedy = "its crews cannot keep up", "a smaller job"
+    return f"If {_move(result, point)}, {cause}, and it gives a fifth less than {remedy} would."
 
 
 def describe(result: Sensitivity) -> Document:
@@ -122,8 +122,8 @@ def describe(result: Sensitivity) -> Document:
     ]
     if edges:
         title = (
-            f"Distance to the cliff, where the design keeps under {HOLDS_UP:.0%} of what more "
-            "spare blocks would restore"
+            f"Distance to the cliff, where the design keeps under {HOLDS_UP:.0%} of what a "
+            "larger reserve would restore"
         )
         blocks.append(Table(title, ["Input", "Edge at", "Factor"], edges))
     risk = main_risk(result)
