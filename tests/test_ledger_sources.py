@@ -44,11 +44,15 @@ DIALOGUES = {
 }
 
 
+def window_of(name):
+    in_microseconds = f"--units {exports.UNITS} --start 0 --end {exports.DAYS * 86400}e6"
+    return in_microseconds if name == "google_machine_events" else WINDOW
+
+
 @pytest.mark.parametrize("name", DIALOGUES)
 def test_an_export_gives_the_true_history_after_its_questions(run, run_json, name):
     Path("export").write_text(getattr(exports, name)(OUTAGES))
-    in_microseconds = f"--units {exports.UNITS} --start 0 --end {exports.DAYS * 86400}e6"
-    line = f"fit export {in_microseconds if name == 'google_machine_events' else WINDOW}"
+    line = f"fit export {window_of(name)}"
     for question, flags in DIALOGUES[name].items():
         assert re.search(question, run(line, code=2).stderr)
         line += f" {flags}"
@@ -254,3 +258,47 @@ def test_a_log_that_was_filtered_to_its_failures_gives_an_mtbf(read):
     assert "--layout failures" in read(log).warnings[0]
     result = fit(read(log, layout="failures"))
     assert (result.mtbf_h, result.mttr_h) == (1200, None)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "[2025-03-02T03:00:00] update_node: node g1 state set to IDLE\n"
+        "[2025-03-02T00:00:00] update_node: node g1 reason set to: maintenance\n"
+        "[2025-03-02T00:00:00] update_node: node g1 state set to DRAINED\n",
+        "NodeName|TimeStart|TimeEnd|State|Reason\ng1|1740873600|1740884400|DRAIN|maintenance\n",
+    ],
+)
+def test_slurms_reasons_can_mark_planned_work(read, content):
+    assert (hours(read(content)), "sounds planned" in read(content).warnings[0]) == (
+        (1, 3, 0),
+        True,
+    )
+    assert hours(read(content, states={"maintenance": "planned"})) == (0, 0, 3)
+    assert hours(read(content, states={"maintenance": "ignore"})) == (0, 0, 0)
+
+
+def test_prometheus_responses_may_follow_one_another(read):
+    halves = (exports.matrix([series(values)]) for values in ("....0011", "11100"))
+    ledger = read("".join(halves), **OWN_WINDOW)
+    assert (hours(ledger), ledger.warnings) == ((1, 3, 0), ())
+
+
+@pytest.mark.parametrize(
+    ("source", "name"),
+    {
+        "Zabbix": "zabbix",
+        "ServiceNow": "servicenow",
+        "LANL": "lanl",
+        "Failure Trace Archive": "failure_trace_archive",
+        "Google": "google_machine_events",
+        "OLCF": "titan",
+        "Open Science Grid": "open_science_grid",
+    }.items(),
+)
+def test_the_manuals_flags_read_each_export(run_json, source, name):
+    manual = (Path(__file__).parent.parent / "docs/ledgers.md").read_text(encoding="utf-8")
+    flags = re.findall("`(--.*?)`", re.search(rf"^\| {source}.*", manual, re.M)[0])[-1]
+    Path("export").write_text(getattr(exports, name)(OUTAGES))
+    result = run_json(f"fit export {window_of(name)} {flags}")
+    assert result["up_hours"] == pytest.approx(exports.answer(OUTAGES)[1], rel=1e-12)

@@ -137,6 +137,7 @@ def _columns(
 
     candidates = Candidates(table, cells, [*kept, *kinds], named)
     if source:
+        candidates.give_role("cause", roles.get("cause", []))
         choice = Choice(source.layout, roles, source.meaning, stages=roles.pop("stage", []))
     else:
         choice = choose(candidates, options)

@@ -100,6 +100,11 @@ class Candidates:
         dated = role != "unit" and column.kind is Kind.NUMBER and contents.are_compact_dates(sample)
         return replace(column, kind=Kind.DATE) if dated else column
 
+    def give_role(self, role: str, positions: list[int]) -> None:
+        """Add columns whose role is known from the program that wrote them."""
+        known = {column.position for column in self.all}
+        self.all += [self._column(n, Hint(role, 0)) for n in positions if n not in known]
+
     def with_role(self, *roles: str) -> list[Column]:
         """Those that the user named for the roles; failing that, all that could fill them."""
         found = [column for column in self.all if column.role in roles]

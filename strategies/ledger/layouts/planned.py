@@ -30,7 +30,7 @@ _UNPLANNED_CLASSES = {"failure", "fault", "outage", "incident", "breakdown", "fo
 def unclaimed(candidates: Candidates, told: Mapping[str, str]) -> Vocabulary:
     """The part of `--state` that no column of states holds, and so may be meant for a cause."""
     positions = [column.position for column in candidates.with_role("event", "status")]
-    positions += candidates.cells.roles.get("event", [])
+    positions += [n for role in ("event", "state") for n in candidates.cells.roles.get(role, [])]
     held = {text.casefold() for n in positions if told for text in set(candidates.cells.columns[n])}
     return Vocabulary({key: word for key, word in told.items() if key and key not in held})
 
@@ -56,7 +56,11 @@ def mark_planned(
         told = {value: vocabulary.given(value) for value in values}
         untold = {value for value, meaning in told.items() if meaning is None}
         planned = {value for value, meaning in told.items() if meaning == Meaning.PLANNED}
-        if not flags and (by_words := _planned_values(column, untold, values)):
+        if (
+            not flags
+            and not candidates.table.source
+            and (by_words := _planned_values(column, untold, values))
+        ):
             planned, settled = planned | by_words, True
         if column.role == "type" or (planned and column.role not in ("event", "status")):
             cells.roles["type" if column.role == "type" else "planned"] = [column.position]
@@ -65,7 +69,7 @@ def mark_planned(
         elif not settled:
             _doubt(candidates, column, untold, found)
         left_out = {value for value in values if told[value] in (Meaning.IGNORE, Meaning.UP)}
-        if left_out and column.role == "cause" and "time" not in cells.roles:
+        if left_out and column.role == "cause":
             found.keep(cells, ~_rows(candidates, column, left_out), "ignored, by --state")
 
 
@@ -76,7 +80,7 @@ def labels(candidates: Candidates) -> list[Column]:
     found = [
         column
         for column in candidates.all
-        if column.kind is Kind.TEXT or (column.role == "cause" and not of_log)
+        if column.kind is Kind.TEXT or column.role == "cause"
         if column.role in (None, "cause", "type", "event", "status")
         and column.position not in of_log
     ]
@@ -128,7 +132,12 @@ def _doubt(candidates: Candidates, column: Column, values: set[str], found: Down
     if not rows.any():
         return
     size = f"{int(rows.sum()):,} of {len(rows):,} rows"
-    if is_cause and (plain := sorted(filter(says_planned, doubtful))):
+    # A known program has its own mark for planned work, so its reasons only raise a warning.
+    if (
+        is_cause
+        and not candidates.table.source
+        and (plain := sorted(filter(says_planned, doubtful)))
+    ):
         raise InputError(
             f"{column.title!r} sounds planned in {size}, as with {plain[0]!r}; pass --state "
             f"'{plain[0]}=planned' if that is planned work, or =down if it is a failure"

@@ -19,7 +19,12 @@ _ENDINGS = {
     "healthy": ("ishealthy",),
     "fatal": ("isfatal",),
     "entity": ("entitiesimpacted0entityvalue",),
-    "time": ("generatedtimestampseconds", "generatedtimestamp", "generatedtimestampdate"),
+    "time": (
+        "generatedtimestampseconds",
+        "generatedtimestamp",
+        "generatedtimestampdate",
+        "generatedtimestampsecondsnumberlong",
+    ),
 }
 
 

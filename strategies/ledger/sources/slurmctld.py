@@ -49,7 +49,7 @@ def read_log(text: str) -> RawTable:
     """A row for each change in a node's condition, and for the log's first and last times."""
     changes: list[_Change] = []
     reasons: dict[str, str] = {}
-    bounds: list[Row] = []
+    bounds: list[tuple[str, int]] = []
     others = 0
     for number, line in enumerate(_plain(text).rstrip("\n").split("\n"), 1):
         before = len(changes)
@@ -67,12 +67,14 @@ def read_log(text: str) -> RawTable:
             if len(changes) > MAX_ROWS:
                 raise too_many_rows()
             if len(changes) == before:
-                bounds[1:] = [(number, [time, "", "", "", ""])]
+                ordered = sorted([*bounds, (time, number)])
+                bounds = ordered[:1] + ordered[1:][-1:]
         others += len(changes) == before
     roles = {"time": [0], "unit": [1], "event": [2], "cause": [3], "check": [4]}
     source = Source(name="slurmctld", layout="states", roles=roles, meaning=_meaning)
     source.shows_window = True
-    rows = iter([*_rows(changes), *bounds])
+    changes.sort(key=lambda change: change.time)  # Rotated logs may be joined in any order.
+    rows = iter([*_rows(changes), *((n, [time, "", "", "", ""]) for time, n in bounds)])
     table = RawTable(["time", "node", "state", "reason", "condition"], rows, "line", source=source)
     table.skipped["neither down nor up"] = others - len(bounds)
     return table
