@@ -23,9 +23,11 @@ from strategies.result import NOT_IN_JSON
 
 MOST_SHARE, MOST_FACTOR = 0.5, 10_000.0
 _LEAST_SHARE, _LEAST_FACTOR, _SHORTEST_H = 1e-5, 1.05, 1 / 60
+_FEWEST_STORMS = 0.5
 _LEAST_VARIANCE = 0.002
 _QUIET_WEIGHT = 15.0
 """A point of quiet time counts about as much as three points all along the blocking curve."""
+_PILE_UP_LEVEL, _NOTICEABLE = 0.001, 0.02
 _LEVELS = 48
 _STARTS, _MOST_STEPS = 3, 25
 
@@ -63,7 +65,11 @@ class StormFit:
 
 
 def fit_storm(fleet: Fleet, first_h: float, last_h: float) -> StormFit | None:
-    """The equivalent storm of a stretch of a record, or None if it is no burstier than chance."""
+    """The equivalent storm of a stretch of a record, or None if it is no burstier than chance.
+
+    Units that pile up unrepaired are no burst, but they also get a storm if a constant rate would
+    leave too few spares for them.
+    """
     return storm_for(fleet, first_h, last_h, burstiness(fleet, first_h, last_h))
 
 
@@ -72,16 +78,16 @@ def storm_for(
 ) -> StormFit | None:
     """The same as `fit_storm`, for a caller that has already made the test."""
     model = steady_model(fleet, first_h, last_h)
-    if model is None or test is None or not test.significant:
+    if model is None or test is None:
         return None
     shares = fleet.down.shares(first_h, last_h)
+    if not (test.significant or (_piles_up(fleet, first_h, last_h) and _too_few(model, shares))):
+        return None
     mean, deviation = _mean_and_deviation(shares)
-    if model.mean > mean + deviation / 2:
-        # Open repairs put the steady state above the record. A storm must not make up for that.
-        model = _with_mean(model, mean)
-    share, lasts_h, factor = _closest_storm(
-        model, shares, quiet_time(fleet, first_h, last_h), last_h - first_h
-    )
+    # Open repairs can put the steady state above the record. A storm must not make up for that.
+    matched = _with_mean(model, mean) if model.mean > mean + deviation / 2 else model
+    quiet = quiet_time(fleet, first_h, last_h)
+    share, lasts_h, factor = _closest_storm(matched, shares, quiet, last_h - first_h)
     return StormFit(
         share=share,
         lasts_h=lasts_h,
@@ -117,6 +123,23 @@ def blocked_shares(shares: Floats) -> Floats:
     return np.concatenate([np.cumsum(shares[:0:-1])[::-1], [0.0]])
 
 
+def _piles_up(fleet: Fleet, first_h: float, last_h: float) -> bool:
+    """Whether far more outages run past the end than in from the start, unlike a steady state."""
+    start, end = fleet.outages.start, fleet.outages.end
+    left = np.count_nonzero((start >= first_h) & (start < last_h) & (end > last_h))
+    cleared = np.count_nonzero((start < first_h) & (end > first_h) & (end <= last_h))
+    return bool(special.bdtr(cleared, cleared + left, 0.5) < _PILE_UP_LEVEL)
+
+
+def _too_few(model: UnitsDown, shares: Floats) -> bool:
+    """Whether the spares for independent failures would have left the job noticeably blocked."""
+    spares = np.arange(len(shares))
+    held = 1 - spares / model.units
+    recorded = held * np.cumsum(shares)
+    chosen = np.argmax(held * (1 - model.blocked(spares)))
+    return bool(recorded[chosen:].max() - recorded[chosen] > _NOTICEABLE)
+
+
 def _mean_and_deviation(shares: Floats) -> tuple[float, float]:
     counts = np.arange(len(shares))
     mean = float(shares @ counts)
@@ -146,18 +169,26 @@ def _closest_storm(
     width = np.gradient(spares) / max(_mean_and_deviation(shares)[1], 1)
     weight = np.sqrt(width / np.maximum(tail * (1 - tail), _LEAST_VARIANCE))
 
+    def storm_at(logs: Floats) -> tuple[float, float, float]:
+        """The search is over the number of storms and not their length, so that one is likely."""
+        share, storms, factor = np.exp(logs).tolist()
+        return share, max(share * hours / storms, shortest_h), factor
+
     def misfit(logs: Floats) -> Floats:
-        storm = storm_inputs(*np.exp(logs))
+        storm = storm_inputs(*storm_at(logs))
         down = weight * (model.blocked(spares, storm) - wanted)
         return np.concatenate([down, _QUIET_WEIGHT * quiet.error_of(model, storm)])
 
-    low = np.log([_LEAST_SHARE, min(_SHORTEST_H, model.mttr_h / 10, hours / 100), _LEAST_FACTOR])
-    high = np.log([MOST_SHARE, hours, MOST_FACTOR])
+    shortest_h = min(_SHORTEST_H, model.mttr_h / 10, hours / 100)
+    low = np.log([_LEAST_SHARE, _FEWEST_STORMS, _LEAST_FACTOR])
+    high = np.log([MOST_SHARE, hours / shortest_h, MOST_FACTOR])
     # The search starts from storms that add a small, a middling or a large part to the calm rate.
     grid = [
-        np.clip(np.log([share, repairs * model.mttr_h, 1 + added / share]), low, high)
-        for share, repairs, added in product((0.003, 0.04, 0.3), (0.01, 0.3, 10), (0.1, 0.5, 3))
+        np.log([share, share * hours / model.mttr_h / mttrs, 1 + added / share])
+        for share, mttrs, added in product((0.003, 0.04, 0.3), (0.01, 0.3, 10), (0.1, 0.5, 3))
     ]
+    # From a start that lies on a bound, the solver's first steps are too short to leave it.
+    grid = [np.clip(logs, low + 0.2, high - 0.2) for logs in grid]
     grid.sort(key=lambda logs: float(np.sum(misfit(logs) ** 2)))
     fits = [
         optimize.least_squares(
@@ -165,5 +196,6 @@ def _closest_storm(
         )
         for start in grid[:_STARTS]
     ]
-    share, lasts_h, factor = (float(f"{v:.4g}") for v in np.exp(min(fits, key=lambda f: f.cost).x))
+    best = min(fits, key=lambda found: found.cost)
+    share, lasts_h, factor = (float(f"{v:.4g}") for v in storm_at(best.x))
     return share, lasts_h, factor

@@ -58,8 +58,9 @@ def _storm(result: Fit, cluster: Cluster) -> Iterator[str]:
     hours, units = result.ledger.window_hours, result.ledger.units
     if (storms := storm.share * hours / storm.lasts_h) < _FEW_STORMS:
         yield (
-            f"A record this long holds only about {storms:.2g} such storms, so the future may "
-            f"bring fewer, and the spares go unused, or worse ones. {UNFORESEEN}"
+            f"The storm rests on little evidence, since a record this long holds only {storms:.2g} "
+            "of them on average. The future may bring worse ones, or none, and leave the spares "
+            f"unused. {UNFORESEEN}"
         )
     if (trays := cluster.racks * cluster.trays_per_rack) > 1.5 * units:
         yield (

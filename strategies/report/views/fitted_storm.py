@@ -42,6 +42,8 @@ def _verdict(result: Fit) -> Block:
     )
     if (storm := result.storm) is None:
         return f"{varied}, which is too little evidence of a storm. {UNFORESEEN}"
+    if not test.significant:
+        varied = "Failures come in no bursts, but units that are not repaired pile up"
     return Listing(
         f"{varied}. This equivalent storm stands for that, whether its cause was a higher rate, "
         f"batches of failures or a backlog of repairs. {UNFORESEEN}",
