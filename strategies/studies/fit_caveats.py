@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from strategies.scenario.schema import Cluster
+from strategies.scenario.schema import Scenario
 from strategies.scenario.units import short_duration
 from strategies.studies.fit import Fit
 
@@ -14,9 +14,9 @@ _NOTICEABLE_PLANNED = 0.001
 _FEW_STORMS, _FEW_FAILURES = 10, 10
 
 
-def caveats(result: Fit, cluster: Cluster) -> list[str]:
+def caveats(result: Fit, base: Scenario) -> list[str]:
     """Each with its size. A record that behaves as the model assumes has none."""
-    return [*result.warnings, *misfits(result), *_storm(result, cluster), *_left_out(result)]
+    return [*result.warnings, *misfits(result), *_storm(result, base), *_left_out(result)]
 
 
 def misfits(result: Fit) -> Iterator[str]:
@@ -52,7 +52,7 @@ def misfits(result: Fit) -> Iterator[str]:
         )
 
 
-def _storm(result: Fit, cluster: Cluster) -> Iterator[str]:
+def _storm(result: Fit, base: Scenario) -> Iterator[str]:
     if (storm := result.storm) is None:
         return
     hours, units = result.ledger.window_hours, result.ledger.units
@@ -62,7 +62,16 @@ def _storm(result: Fit, cluster: Cluster) -> Iterator[str]:
             "of them on average. The future may bring worse ones, or none, and leave the spares "
             f"unused. {UNFORESEEN}"
         )
-    if (trays := cluster.racks * cluster.trays_per_rack) > 1.5 * units:
+    # The model changes the rate of interruptions with the regime, and so misses one recovery at
+    # the end of each storm, at most.
+    missed = storm.share / storm.lasts_h * (base.recovery.detect + base.recovery.restart)
+    if missed > _NOTICEABLE:
+        yield (
+            f"Storms of {short_duration(storm.lasts_h)} stand for batches of failures. The fit "
+            "matches the model to the record, and the model leaves out the recovery after each "
+            f"storm, so `sparing simulate` may give up to {min(missed, 1):.0%} less goodput."
+        )
+    if (trays := base.cluster.racks * base.cluster.trays_per_rack) > 1.5 * units:
         yield (
             f"The storm was fitted to {units:,} units and is taken to strike all {trays:,} trays "
             "at once. Storms that strike only a part would need fewer spares; `sparing replay "

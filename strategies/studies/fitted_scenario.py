@@ -104,7 +104,7 @@ def fitted_scenario(result: Fit, base: Scenario) -> Scenario:
     if storm or changes.get("repair.rack_mttr"):
         changes["model"] = "refined"
     own = [text for text in base.caveats if not text.startswith(_MARK)]
-    changes["caveats"] = [*own, *(_MARK + text for text in caveats(result, base.cluster))]
+    changes["caveats"] = [*own, *(_MARK + text for text in caveats(result, base))]
     if dead := [u for u in base.upgrade if _changes_any(u, dropped)]:
         changes["upgrade"] = [u.model_dump() for u in base.upgrade if u not in dead]
     return load_scenario(base, changes)
