@@ -57,6 +57,15 @@ def blocks_down(process: Process, events: Records, moments: Floats) -> Ints:
     return down.cumsum(axis=0)
 
 
+def interruptions(events: Records, rng: Generator) -> tuple[Floats, Floats]:
+    """The times of all faults, and for each the least share of the cluster in a job that it strikes.
+
+    A hardware fault strikes a job with a chance of its share. A software fault strikes any job.
+    """
+    faults = events[events["kind"] != _RETURNS]
+    return faults["time"], rng.random(len(faults)) * (faults["kind"] != _CRASHES)
+
+
 def play(process: Process, events: Records, hours: float, rng: Generator) -> dict[str, float]:
     """The job's totals per hour over some events.
 

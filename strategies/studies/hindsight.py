@@ -1,8 +1,8 @@
 """The design of a fixed size that would have done best over a record.
 
 Running the job for every design would take too long. So every strategy, group size and reserve is
-first scored from the blocks down in each zone over time, with the model's checkpoint efficiency.
-The job itself is then run for the leaders, and for the reserves next to the best of them.
+first scored from the blocks down in each zone over time, and the gaps between failures.
+The job itself is then run for the leaders, and for reserves around the best of them.
 """
 
 from __future__ import annotations
@@ -15,8 +15,9 @@ from typing import NamedTuple
 import numpy as np
 
 from strategies.arrays import Floats, Ints
-from strategies.model.factors import factors
+from strategies.model import refined
 from strategies.scenario.cells import Cells
+from strategies.scenario.inputs import Inputs
 from strategies.search.design import Design, layout_of, work_out
 from strategies.search.layouts import Layout, all_layouts
 from strategies.simulation import recorded
@@ -28,8 +29,9 @@ from strategies.studies.simulate import held_share
 
 _MOMENTS, _MOST_SAMPLES, _SCORED_LAYOUTS = 4096, 2_000_000, 4
 _LEADERS, _RESERVES_OF_A_LEADER, _WITHIN = 4, 3, 0.03
-_MOST_RUNS, _LEAST_RUNS, _OUTAGES_IN_ALL_RUNS = 32, 6, 12_000_000
+_MOST_RUNS, _LEAST_RUNS, _OUTAGES_IN_ALL_RUNS = 40, 8, 12_000_000
 _MOST_GROUPED_RESERVES = 200
+_SHARES = np.linspace(0, 1, 25) ** 2
 
 
 class Tried(NamedTuple):
@@ -68,11 +70,14 @@ def best_in_hindsight(
         for _, layout, reserves in leaders:
             if rank < len(reserves):
                 run(layout, int(reserves[rank]))
-    leader = None
-    while leader is not (leader := best()):
+    # A pattern search: the step doubles after a gain, and is halved when there is none.
+    leader = best()
+    step = max(2, leader.design.reserved_blocks // layout_of(leader.design).zone.group_blocks // 16)
+    while step:
         layout = layout_of(leader.design)
-        for step in (-1, 1, -2, 2):
-            run(layout, leader.design.reserved_blocks + step * layout.zone.group_blocks)
+        for change in (-step, step):
+            run(layout, leader.design.reserved_blocks + change * layout.zone.group_blocks)
+        step, leader = step // 2 if best() is leader else 2 * step, best()
     return leader
 
 
@@ -87,6 +92,7 @@ def _scores(
     events, zones = copies.layouts[:_SCORED_LAYOUTS], copies.scenario.cluster.zones
     count = int(np.clip(_MOST_SAMPLES // (zones * len(events)), 16, _MOMENTS))
     moments = (np.arange(count) + 0.5) / count * copies.ledger.trays.hours
+    efficiency = _efficiency(copies, process.inputs)
     for _, alike in groupby(layouts, key=lambda layout: layout.strategy):
         group_sizes = list(alike)
         zone = group_sizes[0].zone
@@ -94,7 +100,8 @@ def _scores(
         down = np.concatenate([recorded.blocks_down(process, each, moments) for each in events])
         for layout in group_sizes:
             reserves, running = _running(layout, process, down)
-            goodput = layout.job_share(reserves) * running * _efficiency(layout, reserves)
+            share = layout.job_share(reserves)
+            goodput = share * running * np.interp(share, _SHARES, efficiency)
             order = np.argsort(-goodput, kind="stable")
             yield layout.peak_goodput.item() * float(goodput.max()), layout, reserves[order]
 
@@ -117,10 +124,21 @@ def _running(layout: Layout, process: Process, down: Ints) -> tuple[Ints, Floats
     return reserves, running
 
 
-def _efficiency(layout: Layout, reserves: Ints) -> Floats:
-    """The share of running time that is kept work, at the record's mean rate of failures."""
-    zone, model = layout.zone, factors(layout.zone)
-    if not zone.inputs.needs.rolls_back:
-        return np.ones(len(reserves))
-    rate = model.interruption_rate(zone, (zone.blocks - reserves).astype(np.float64))
-    return np.exp(model.log_efficiency(zone.inputs.checkpoints, rate))
+def _efficiency(copies: Copies, inputs: Inputs) -> Floats:
+    """The share of unblocked time that a job keeps, if it holds each of `_SHARES` of the cluster.
+
+    It comes from the recorded gaps between interruptions, since failures that come together cost
+    far less than the model expects.
+    """
+    if not inputs.needs.rolls_back:
+        return np.ones(len(_SHARES))
+    costs, hours = inputs.checkpoints, copies.ledger.trays.hours
+    hardware = copies.trays * inputs.tray_rate + inputs.cluster.racks * inputs.domains[0].rate
+    periods = refined.period_h(costs, _SHARES * hardware + inputs.job_rate) * np.ones_like(_SHARES)
+    kept, layouts = np.zeros(len(_SHARES)), copies.layouts[:_SCORED_LAYOUTS]
+    for events in layouts:
+        times, least = recorded.interruptions(events, np.random.default_rng(copies.seed))
+        for index, (share, period) in enumerate(zip(_SHARES, periods, strict=True)):
+            gaps = np.diff(np.r_[0, times[least < share], hours]) - costs.recovery_h - costs.lag_h
+            kept[index] += period * (np.maximum(gaps, 0) // (period + costs.save_h)).sum()
+    return kept / (hours * len(layouts))

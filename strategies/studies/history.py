@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+import re
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -24,7 +25,7 @@ from strategies.studies.record_copies import Copies
 from strategies.studies.simulate import held_share, loss_shares, process_of
 
 DEFAULT_LEAST_SHARE = 0.5
-_MOST_SHORTFALL = 0.02
+_MOST_MISFIT = 0.02
 _CURVE_POINTS = 14
 
 Named = tuple[int | None, int | None, int | None, int | None]
@@ -137,12 +138,12 @@ def drive(
     process_of(scenario, design)  # This refuses a headroom that was given and does not fit.
     is_named = any(value is not None for value in named)
     written, promised = (None, None) if is_named else _as_written(base, scenario, design)
-    copies, in_step, between = Copies(ledger, scenario, seed), None, None
+    copies, in_step = Copies(ledger, scenario, seed), None
+    # A copy of `copies` holds the events, so that they are freed and never kept in the result.
     outcomes, planned = _outcomes(replace(copies), design, written, begin)
     if copies.count > 1:
         in_step, _ = _outcomes(replace(copies, in_step=True), design, written, begin)
-        low, high = sorted(each.planned.cett for each in (outcomes, in_step))
-        between = low <= design.cett <= high
+    bounds = [each.planned.cett for each in (outcomes, in_step) if each]
     said = Diagnosed(findings=(*cautions, *diagnose(scenario, [design])))
     history = History(
         scenario=scenario,
@@ -154,11 +155,11 @@ def drive(
         copies=copies.count,
         outcomes=outcomes,
         in_step=in_step,
-        model_between_bounds=between,
+        model_between_bounds=min(bounds) <= design.cett <= max(bounds) if in_step else None,
         as_written_model_cett=promised,
         resize=dict(_resize(scenario)),
         least_share=scenario.recovery.least_share or DEFAULT_LEAST_SHARE,
-        warnings=(*said.warnings, *_shortfall(design, outcomes.planned)),
+        warnings=(*_warnings(ledger, said.warnings), *_misfit(design, bounds)),
         _copies=copies,
     )
     notes = [*_assumed(copies, design), *_interruptions(design, planned), *notes]
@@ -266,12 +267,21 @@ def _outcome(design: Design, found: Estimate) -> Outcome:
     )
 
 
-def _shortfall(design: Design, replayed: Outcome) -> list[str]:
-    if design.cett - replayed.cett <= _MOST_SHORTFALL:
+def _warnings(ledger: Ledger, about_design: Sequence[str]) -> list[str]:
+    """A fitted scenario repeats the ledger's warnings and advises a replay. Here neither is news."""
+    new = (said for said in about_design if not any(known in said for known in ledger.warnings))
+    return [re.sub(r" Check [^.]* with `sparing replay`\.", "", said) for said in new]
+
+
+def _misfit(design: Design, replayed: Sequence[float]) -> list[str]:
+    """A warning if the model's CETT is far from the replayed one, or outside both bounds."""
+    gap = design.cett - float(np.clip(design.cett, min(replayed), max(replayed)))
+    if abs(gap) <= _MOST_MISFIT:
         return []
     return [
-        f"The model promises {100 * (design.cett - replayed.cett):.1f} points more CETT than this "
-        "design got on the record that it was fitted to. Trust the replayed figure."
+        f"The model promises {100 * abs(gap):.1f} points {'more' if gap > 0 else 'less'} CETT than "
+        f"this design got{' at the nearer bound' if len(replayed) > 1 else ''} on the record that "
+        "it was fitted to. Weigh its choice against the best in hindsight."
     ]
 
 
