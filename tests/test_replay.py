@@ -233,17 +233,17 @@ def test_on_real_records_the_promise_holds_and_the_design_is_nearly_the_best(
     assert best.cett - free.history.cett < 0.02
 
 
-def test_failures_that_come_together_make_a_larger_job_best_than_the_model_thinks(ledger_of):
+def test_evenly_spaced_failures_favour_a_smaller_job_than_the_model_does(ledger_of):
+    """With a failure every 30 min and an hour's restart, the whole cluster never does any work."""
     rng = np.random.default_rng(2)
-    times = rng.uniform(0, 100, 200).round(2)
-    rows = [(f"u{u}", "", t, t + 0.001) for t in times for u in rng.choice(200, 5, replace=False)]
-    ledger = ledger_of(rows, 200, 100)
-    result = replay(ledger, scenario=cluster(200, **{"recovery.restart": "20 min"}))
+    rows = [(f"u{rng.integers(200)}", "", t, t + 0.001) for t in np.arange(1, 400) / 2]
+    ledger = ledger_of(rows, 200, 200)
+    result = replay(ledger, scenario=cluster(200, **{"recovery.restart": "60 min"}))
     history = result.history
     scenario, copies = history.scenario, Copies(ledger, history.scenario, 0)
-    designs = [pick(scenario, reserved_blocks=reserved)[0] for reserved in range(0, 200, 10)]
+    designs = [pick(scenario, reserved_blocks=reserved)[0] for reserved in range(0, 200, 5)]
     most = max(Tried(d, copies.run(process_of(scenario, d))).goodput_gpus for d in designs)
-    assert history.outcomes.best.goodput_gpus >= most > 1.5 * history.outcomes.planned.goodput_gpus
-    assert any("points less CETT" in warning for warning in result.warnings)
-    assert any("interrupt only once" in note for note in result.notes)
+    assert history.outcomes.best.goodput_gpus == pytest.approx(most, rel=0.02)
+    assert history.outcomes.best.design.reserved_blocks > history.design.reserved_blocks + 10
+    assert any("points more CETT" in warning for warning in result.warnings)
     assert "`sparing replay`" not in " ".join(result.warnings)

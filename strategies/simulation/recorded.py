@@ -58,7 +58,7 @@ def blocks_down(process: Process, events: Records, moments: Floats) -> Ints:
 
 
 def interruptions(events: Records, rng: Generator) -> tuple[Floats, Floats]:
-    """The times of all faults, and for each the least share of the cluster in a job that it strikes.
+    """The time of each fault, and the share of the cluster that a job must hold to be struck.
 
     A hardware fault strikes a job with a chance of its share. A software fault strikes any job.
     """

@@ -27,10 +27,10 @@ from strategies.simulation.schemes import job_type
 from strategies.studies.record_copies import Copies
 from strategies.studies.simulate import held_share
 
-_MOMENTS, _MOST_SAMPLES, _SCORED_LAYOUTS = 4096, 2_000_000, 4
+_MOMENTS, _MOST_SAMPLES, _SCORED_LAYOUTS = 65_536, 2_000_000, 4
 _LEADERS, _RESERVES_OF_A_LEADER, _WITHIN = 4, 3, 0.03
 _MOST_RUNS, _LEAST_RUNS, _OUTAGES_IN_ALL_RUNS = 40, 8, 12_000_000
-_MOST_GROUPED_RESERVES = 200
+_MOST_GROUPED_RESERVES, _MOST_GROUPED_SAMPLES = 200, 200_000
 _SHARES = np.linspace(0, 1, 25) ** 2
 
 
@@ -90,7 +90,8 @@ def _scores(
 ) -> Iterator[tuple[float, Layout, Ints]]:
     """For each layout: the estimate of its best goodput, itself, and its reserves, best first."""
     events, zones = copies.layouts[:_SCORED_LAYOUTS], copies.scenario.cluster.zones
-    count = int(np.clip(_MOST_SAMPLES // (zones * len(events)), 16, _MOMENTS))
+    samples = _MOST_GROUPED_SAMPLES if process.inputs.needs.runs_in_groups else _MOST_SAMPLES
+    count = int(np.clip(samples // (zones * len(events)), 16, _MOMENTS))
     moments = (np.arange(count) + 0.5) / count * copies.ledger.trays.hours
     efficiency = _efficiency(copies, process.inputs)
     for _, alike in groupby(layouts, key=lambda layout: layout.strategy):

@@ -268,7 +268,7 @@ def _outcome(design: Design, found: Estimate) -> Outcome:
 
 
 def _warnings(ledger: Ledger, about_design: Sequence[str]) -> list[str]:
-    """A fitted scenario repeats the ledger's warnings and advises a replay. Here neither is news."""
+    """A fitted scenario repeats the ledger's warnings and advises a replay; drop both."""
     new = (said for said in about_design if not any(known in said for known in ledger.warnings))
     return [re.sub(r" Check [^.]* with `sparing replay`\.", "", said) for said in new]
 
