@@ -247,3 +247,8 @@ def test_evenly_spaced_failures_favour_a_smaller_job_than_the_model_does(ledger_
     assert history.outcomes.best.design.reserved_blocks > history.design.reserved_blocks + 10
     assert any("points more CETT" in warning for warning in result.warnings)
     assert "`sparing replay`" not in " ".join(result.warnings)
+
+
+def test_a_window_with_no_failure_loses_nothing(ledger_of):
+    history = replay(ledger_of([("a", "", 500, 510)], 10, 100), scenario=cluster(30)).history
+    assert history.cett == pytest.approx(1, abs=1e-4)

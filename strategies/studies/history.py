@@ -311,6 +311,12 @@ def _assumed(copies: Copies, design: Design) -> list[str]:
             "once, even one that was mere chance, and the job is interrupted as if they were "
             "shifted."
         )
+        earlier = len(fleet.outages) - len(fleet.failures)
+        if earlier > 0.02 * len(fleet.failures):
+            notes.append(
+                f"Outages that began before the window ({earlier:,}, beside {len(fleet.failures):,} "
+                "failures) begin anew in each shifted copy, so those figures are somewhat low."
+            )
     elif copies.trays < fleet.units:
         notes.append(
             f"The cluster is smaller than the record, so each layout takes {copies.trays:,} of "

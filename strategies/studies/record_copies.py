@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -74,6 +74,10 @@ class Copies:
         """A job's totals per hour, averaged over the layouts."""
         campaign.check_size(process, 0, "")
         found = campaign.Estimate(self.ledger.trays.hours)
+        if process.period_h == math.inf:  # With no failure to fear, it saves once, at the end.
+            costs = process.inputs.checkpoints
+            last_h = found.run_h * (1 - 1e-9) - (costs.save_h + costs.lag_h).item()
+            process = replace(process, period_h=max(last_h, 1e-9))
         for number, events in enumerate(self.layouts):
             rng = np.random.default_rng([self.seed, number, 1])
             found.add(recorded.play(process, events, self.ledger.trays.hours, rng))
@@ -89,7 +93,7 @@ class Copies:
             return recorded.events_of(shifted.unit, shifted.start, shifted.end, hours, faults)
         # Failures at one instant would interrupt the job only once, and so flatter it. The other
         # copies therefore also interrupt at their shifted times, without taking anything down.
-        later = placed[(placed.cause > 0) & (placed.start > 0)]
+        later = placed[(placed.cause > 0) & (placed.start >= 0)]
         echoes = (later.start + shifts[later.cause]) % hours
         return recorded.events_of(
             placed.unit, placed.start, placed.end, hours, faults, (later.unit, echoes)
@@ -111,7 +115,7 @@ class Copies:
             parts.append((ledger.racks.outages, self.trays + first + place, fits))
         columns = []
         for outages, target, fits in parts:
-            start, end_h = (np.clip(t, 0, ledger.trays.hours) for t in (outages.start, outages.end))
+            start, end_h = outages.start, np.minimum(outages.end, ledger.trays.hours)
             copies, which = np.nonzero(fits)
             columns.append((target[fits], start[which], end_h[which], copies))
         return Spans(*(np.concatenate(column) for column in zip(*columns, strict=True)))
@@ -138,7 +142,7 @@ class Copies:
 
 
 def _rotated(spans: Spans, shift: Floats, hours: float) -> Spans:
-    start, end = spans.start + shift, spans.end + shift
+    start, end = np.maximum(spans.start, 0) + shift, spans.end + shift
     within, wraps = start < hours, end >= hours
     unit = np.r_[spans.unit[within], spans.unit[wraps]]
     first = np.r_[start[within], np.maximum(start[wraps] - hours, 0)]

@@ -120,6 +120,11 @@ def _settings(history: History) -> str:
         else f"A zone of {words.count(zone.blocks, 'block')} is too small to resize {source}; "
         "set a smaller headroom."
     )
+    if (
+        history.outcomes.resized
+        and history.outcomes.resized.cett < history.outcomes.fixed.cett - 0.01
+    ):
+        resized += " That rule did worse here than a fixed size; try another headroom."
     default = "" if scenario.recovery.least_share else ", by default"
     return (
         f"{resized} The elastic job sheds groups of {words.count(zone.group_blocks, 'block')} "

@@ -209,9 +209,13 @@ def draw(result: Replay) -> Figure:
             whole_x=True,
         ),
     ]
-    title = _finding(result)
+    title, subtitle = _finding(result), caption(result.ledger, _reading_warnings(result))
     if result.history:
         from strategies.report.views import history
 
         charts[1], title = history.chart(result.history), history.title(result.history)
-    return curve_figure(charts, title=title, subtitle=caption(result.ledger, result.warnings))
+        if doubts := len(result.history.warnings):
+            subtitle += (
+                f" The text of this result has {words.count(doubts, 'warning')} about the model."
+            )
+    return curve_figure(charts, title=title, subtitle=subtitle)
