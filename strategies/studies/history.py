@@ -314,8 +314,8 @@ def _assumed(copies: Copies, design: Design) -> list[str]:
         earlier = len(fleet.outages) - len(fleet.failures)
         if earlier > 0.02 * len(fleet.failures):
             notes.append(
-                f"Outages that began before the window ({earlier:,}, beside {len(fleet.failures):,} "
-                "failures) begin anew in each shifted copy, so those figures are somewhat low."
+                f"Outages that began before the window ({earlier:,} of {len(fleet.outages):,}) "
+                "begin anew in each shifted copy, so those figures are somewhat low."
             )
     elif copies.trays < fleet.units:
         notes.append(
