@@ -157,7 +157,14 @@ def test_returns_match_the_exact_chain_of_a_recovery_without_faults(group_blocks
 
 @pytest.mark.parametrize(
     ("most", "groups", "single", "shared"),
-    [(0, 8, 0.01, 0), (3, 256, 0.004, 0), (7, 7, 1, 0), (1900, 5000, 0.5, 0), (4, 10**9, 0, 1.5)],
+    [
+        (0, 8, 0.01, 0),
+        (3, 256, 0.004, 0),
+        (7, 7, 1, 0),
+        (30, 256, 0.004, 0),
+        (1900, 5000, 0.5, 0),
+        (4, 10**9, 0, 1.5),
+    ],
 )
 def test_groups_struck_are_binomial_or_poisson(most, groups, single, shared):
     arrays = (np.array([value], dtype=float) for value in (groups, single, shared, 2))

@@ -27,7 +27,7 @@ class Replica(Workload):
         "Each placement group is a replica. A fault takes out only its group, and the others "
         "pause and lose no work, even while the job is blocked."
     )
-    batch = 5_000
+    batch = 500
 
     def operate(self, supply: Supply, reserved: int) -> TimeBudget:
         job, costs = _Job(supply, np.array([reserved])), supply.zone.inputs.checkpoints

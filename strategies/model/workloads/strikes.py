@@ -48,7 +48,9 @@ def _binomial_cdf(most: int, trials: float, exposure: float, odds: float) -> flo
     """P(at most `most` are struck), where each is spared with chance e^−exposure = 1/(1 + odds)."""
     if most < 0:
         return 0.0
-    if most >= trials:
+    # By Bernstein's inequality, a count this far above the mean has a chance below e^−30.
+    margin = most - trials * exposure
+    if most >= trials or (margin > 0 and margin**2 > 60 * (trials * exposure + margin / 3)):
         return 1.0
     log_scale, term, total = -trials * exposure, 1.0, 1.0
     for count in range(most):
