@@ -91,8 +91,10 @@ class Elastic(Workload):
         error = 0.08 * returns.rate / np.maximum(faults, TINY) * exposure**2
         # The job's size, and so its rate of faults, changes between one fault and the next.
         error += 0.7 * (faults * costs.recovery_h + exposure / 2) * returns.regained / job.groups
-        # How often one return comes during the restart for another.
-        error += 0.1 * regrowing * faults * (costs.save_h + costs.restart_h)
+        # How often one return comes during the restart for another. Returns come in bursts
+        # where few zones with small groups are short only at times.
+        bursts = 0.4 / (supply.zone.zones * supply.zone.group_blocks) if reserved else 0
+        error += (0.1 + bursts) * regrowing * faults * (costs.save_h + costs.restart_h)
         if inputs.crews:  # While tickets queue, returns do not thin out during a recovery.
             queued, short = (
                 supply.down[:, most + 1 :].sum(axis=1, keepdims=True)
