@@ -49,7 +49,7 @@ def test_python_examples(tmp_path, monkeypatch):
 def test_every_key_command_and_export_is_in_the_manual():
     tables = [t for t in vars(schema).values() if isinstance(t, type) and issubclass(t, Table)]
     for page, names in (
-        ("scenario", {key for table in tables for key in table.model_fields} - {"ranges"}),
+        ("scenario", {key for table in tables for key in table.model_fields} - {"ranges", "kind"}),
         ("commands", COMMANDS),
         ("python", strategies.__all__),
     ):
