@@ -143,6 +143,15 @@ def test_endless_storms_are_two_steady_states_with_the_period_of_the_mean_rate()
     assert design.cett == pytest.approx(0.75 * calm + 0.25 * storm_, rel=1e-8)
 
 
+def test_an_elastic_job_that_may_not_shrink_is_synchronous_in_storms_too():
+    keys = {"recovery.checkpoint_period": "optimal", "recovery.checkpoint_save": "30 s"}
+    whole = stormy(keys=keys | {"placement.group_gpus": 576})
+    elastic = load_scenario(whole, {"recovery.scheme": "elastic", "recovery.least_share": 1})
+    found, expected = (evaluate(s, **WHOLE_RACKS).design for s in (elastic, whole))
+    assert found.reserved_blocks == expected.reserved_blocks
+    assert found.cett == pytest.approx(expected.cett, rel=1e-9)
+
+
 def test_the_chance_of_a_quiet_day_allows_for_calms():
     keys = {"cluster.zones": 1, "cluster.racks_per_zone": 10, "failures.rack_mtbf": "never"}
     design = evaluate(stormy(0.2, 12, 6, keys), **WHOLE_RACKS, reserved_blocks=0).design

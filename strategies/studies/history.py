@@ -292,8 +292,8 @@ def _interruptions(design: Design, found: Estimate) -> list[str]:
         return []
     return [
         f"The running job was interrupted {rate:.3g} times an hour, against the model's "
-        f"{expected:.3g}. The model counts each failure apart, but units that fail at one moment "
-        "interrupt only once."
+        f"{expected:.3g}. The model counts each failure apart, but in a record units that fail "
+        "together interrupt only once, and one that fails again soon may still be a spare."
     ]
 
 

@@ -11,7 +11,7 @@ from __future__ import annotations
 import numpy as np
 
 from strategies.arrays import Floats, Ints
-from strategies.model.factors import factors
+from strategies.model.factors import factors, planned_checkpoints
 from strategies.model.period import TINY
 from strategies.model.supply.blocks import Supply
 from strategies.model.workloads.base import TimeBudget, Workload
@@ -121,8 +121,9 @@ class _Job:
         still_missing = np.maximum(1 - self.returns.regained / np.maximum(mean, TINY), 0)
         present = groups - self.missing * still_missing
         self.faults = model.interruption_rate(zone, present * group_blocks / zone.zones)
-        full_rate = model.interruption_rate(zone, (zone.blocks - reserves).astype(np.float64))
-        self.period = model.period_h(costs, full_rate)
+        full = (zone.blocks - reserves).astype(np.float64)
+        planned = planned_checkpoints(zone, full)
+        self.period = model.period_h(planned, model.interruption_rate(zone, full))
 
         # These are shares of the time of all the job's GPUs, and calm time is part of running time.
         self.running = chance * (1 - self.missing / groups)
