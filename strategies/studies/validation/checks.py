@@ -21,7 +21,7 @@ PRECISION = 0.2
 FALSE_ALARMS = 0.05
 """The most that the chance can be of sampling error alone failing any check of a whole run."""
 
-_FIRST_RUN_FAILURES = 5e5
+_FIRST_RUN_FAILURES, _FIRST_RUN_STORMS = 5e5, 500
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -125,7 +125,7 @@ def check(
         doubts=doubts,
         passed=bool(doubts) or abs(error) <= tolerance + allowance,
         seed=seed,
-        hours=run.hours,
+        hours=_rounded(run.hours),
         scenario=scenario,
     )
 
@@ -139,14 +139,15 @@ def simulate_enough(
     executor: Executor | None,
 ) -> Simulation:
     """Simulate afresh with more failures until the interval is narrow enough, up to a limit."""
-    per_hour = process_of(scenario, design).failures_per_h
-    wanted = PRECISION * validity.tolerance(design)
+    process, wanted = process_of(scenario, design), PRECISION * validity.tolerance(design)
+    in_storms = _FIRST_RUN_STORMS * process.storm_cycle_h * process.failures_per_h
+    failures = min(max(failures, in_storms), most_failures)
     while True:
         run = simulate(
             scenario,
             reserved_blocks=design.reserved_blocks,
             seed=seed,
-            hours=failures / per_hour,
+            hours=_rounded(failures / process.failures_per_h),
             executor=executor,
         )
         if run.interrupted:
@@ -159,3 +160,8 @@ def simulate_enough(
 
 def _half_width(run: Simulation) -> float:
     return run.cett_interval[1] / run.cett - 1
+
+
+def _rounded(hours: float) -> float:
+    """A length to three digits, so that it is easy to type."""
+    return float(f"{hours:.3g}")

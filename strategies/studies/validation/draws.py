@@ -17,7 +17,7 @@ from numpy.random import Generator
 
 from strategies.scenario.loading import load_scenario
 from strategies.scenario.schema import Scenario
-from strategies.search.design import layout_of
+from strategies.search.design import layout_of, schedule_of
 from strategies.search.ranking import best_design
 from strategies.studies.validation.cases import Trial
 
@@ -139,6 +139,20 @@ def software_faults(scenario: Scenario, rng: Generator) -> Keys:
     return {"failures.job_mtbf": _time(_between(rng, 5, 500))}
 
 
+def storms(scenario: Scenario, rng: Generator) -> Keys:
+    """Storms of an hour to three months."""
+    share, factor = round(_between(rng, 0.02, 0.3), 3), round(_between(rng, 2, 20), 1)
+    lasts = _time(_between(rng, 1, 13 * _WEEK))
+    return {"failures.storm": {"share": share, "lasts": lasts, "factor": factor}}
+
+
+def phases(scenario: Scenario, rng: Generator) -> Keys:
+    """A bring-up with more failures, and then a mature life."""
+    lasts, factor = _time(_between(rng, 13, 52) * _WEEK), round(_between(rng, 1.5, 5), 1)
+    early = {"name": "bring-up", "lasts": lasts, "factor": factor}
+    return {"failures.phase": [early, {"name": "mature", "lasts": "48 months"}]}
+
+
 def automatic_repairs(scenario: Scenario, rng: Generator) -> Keys:
     hours = _between(rng, 5 * _MINUTE, min(2, scenario.repair.mttr))
     return {"repair.automatic": {"share": round(rng.uniform(0.2, 0.9), 2), "mttr": _time(hours)}}
@@ -203,9 +217,10 @@ def reserve(scenario: Scenario, rng: Generator) -> int:
     """The best reserve seven times in ten, and otherwise a smaller or a larger one.
 
     A smaller one still gives a quarter of the best CETT. A larger one adds up to a fifth of a zone.
+    One reserve holds for the cluster's whole life, so the best is that of its worst phase.
     """
     design = best_design(scenario)
-    layout, best = layout_of(design), design.reserved_blocks
+    layout, best = layout_of(design), max(schedule_of(design))
     allowed, kind = layout.zone.reserves, rng.random()
     if kind < 0.15:
         fewer = allowed[allowed < best][-20:]
@@ -226,6 +241,8 @@ _FEATURES: dict[Feature, float] = {
     rack_repairs: 0.3,
     domains: 0.35,
     software_faults: 0.3,
+    storms: 0.25,
+    phases: 0.1,
     automatic_repairs: 0.3,
     crews: 0.35,
     placement: 0.2,
