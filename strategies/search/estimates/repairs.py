@@ -1,0 +1,140 @@
+"""Errors in how often blocks run out of spare trays, with crews or with a visit for each tray."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from ctmc import Chain, mean_first_passage
+from strategies.arrays import Floats
+from strategies.model.supply.blocks import Supply
+from strategies.model.supply.crews import running_blocks_wait
+from strategies.model.supply.spare_tray import outage_rate
+from strategies.model.workloads import workload_named
+from strategies.model.zone import Zone
+from strategies.search.design import Design, layout_of
+
+_QUEUE_ERROR = 0.1
+_MOST_SPARES_FOLLOWED = 24
+_MOST_QUEUE_LENGTHS = 2000
+
+
+def crew_queue(design: Design) -> float:
+    """The queue of blocks that run on spare trays is approximate; so is what waiting costs."""
+    layout, reserved = layout_of(design), design.reserved_blocks
+    if not running_blocks_wait(layout.zone):
+        return 0.0
+    unlimited = layout.with_inputs(replace(layout.zone.inputs, crews=None))
+    waiting = unlimited.log_goodput(reserved) - layout.log_goodput(reserved)
+    return _QUEUE_ERROR * abs(waiting.item())
+
+
+def visit_per_tray(design: Design) -> float:
+    """A visit for each tray is scaled from batch repair with crews, and has one mean length with
+    automatic repairs. This is the change in CETT with outages that are found without either."""
+    layout, reserves = layout_of(design), np.array([design.reserved_blocks])
+    zone, inputs = layout.zone, layout.zone.inputs
+    queued = running_blocks_wait(zone)
+    if zone.spare_trays < 2 or inputs.discipline == "batch" or not inputs.tray_rate.item():
+        return 0.0
+    if not queued and not inputs.automatic_share.item():
+        return 0.0
+    usual = _outage_rate_without_waiting(zone)
+    share, extra = _outages_from_waiting(zone) if queued else (0.0, 0.0)
+    spells = [(1 - share, usual), (share, usual + extra)] if share else [(1.0, usual)]
+    workload = workload_named(inputs.scheme)
+    other = _with_outage_rates(layout.supply, spells)
+    before, after = (workload.log_kept(each, reserves).item() for each in (layout.supply, other))
+    return abs(math.expm1(min(before - after, 50)))
+
+
+def _outage_rate_without_waiting(zone: Zone) -> float:
+    """From the chain of a block's failed trays, its open automatic visits and its open tickets."""
+    inputs, spares = zone.inputs, zone.spare_trays
+    share = inputs.automatic_share.item()
+    if not 0 < share < 1:
+        return float(outage_rate(zone).item())
+    if spares > _MOST_SPARES_FOLLOWED:  # The chain grows large, so take the worst case.
+        slow = replace(inputs, automatic_share=np.zeros(1))
+        return float(outage_rate(replace(zone, inputs=slow)).item())
+    most_visits = 1 if inputs.discipline == "single" else spares
+    quick, slow_rate = 1 / inputs.automatic_mttr_h.item(), 1 / inputs.mttr_h.item()
+    moves: list[tuple[object, object, float]] = []
+    for failed in range(spares + 1):
+        for automatic in range(min(failed, most_visits) + 1):
+            tickets = min(failed, most_visits) - automatic
+            for now_failed, still_automatic, still_open, rate in (
+                (failed + 1, automatic, automatic + tickets, (zone.trays - failed) * inputs.tray_rate.item()),
+                (failed - 1, automatic - 1, automatic + tickets - 1, automatic * quick),
+                (failed - 1, automatic, automatic + tickets - 1, tickets * slow_rate),
+            ):
+                opens = still_open < min(now_failed, most_visits)
+                for added, chance in ((1, share), (0, 1 - share)) if opens else ((0, 1.0),):
+                    to = "out" if now_failed > spares else (now_failed, still_automatic + added)
+                    if rate:
+                        moves.append(((failed, automatic), to, rate * chance))
+    return 1 / mean_first_passage(Chain(moves), (0, 0), "out")
+
+
+def _outages_from_waiting(zone: Zone) -> tuple[float, float]:
+    """The share of time for which the queue is long, and the outage rate that it adds then.
+
+    The zone's failed trays are taken as a birth-death chain. With any number of them, each block
+    is in the steady state of whatever repair rate would leave that many. The two figures match the
+    mean and the mean square of the added rate.
+    """
+    inputs, spares, blocks = zone.inputs, zone.spare_trays, zone.blocks
+    failing = (zone.trays - np.arange(spares + 1)) * inputs.tray_rate.item()
+    ticketed, visit_h = max(1 - inputs.automatic_share.item(), 1e-9), inputs.mttr_h.item()
+    visits = np.arange(spares + 1)
+    if inputs.discipline == "single":  # Every failed tray waits its turn, but only some need a crew.
+        visits, visit_h = np.minimum(visits, 1), visit_h * ticketed
+    else:  # Automatic repairs are soon over, though any failure can use up the last spare.
+        failing[:-1] *= ticketed
+
+    # P(j failed trays) at each repair rate: the net flow from j to j + 1 is that of outages.
+    repair = failing[0] * np.geomspace(1e6, 1e-3, 300)
+    chance = np.zeros((spares + 1, len(repair)))
+    chance[spares] = 1
+    for j in reversed(range(spares)):
+        onward = failing[spares] * chance[spares] + visits[j + 1] * repair * chance[j + 1]
+        chance[j] = onward / failing[j]
+        chance /= chance.sum(axis=0)
+    chance = np.c_[np.eye(spares + 1)[0], chance, np.eye(spares + 1)[-1]]
+
+    step = math.ceil(blocks * spares / _MOST_QUEUE_LENGTHS)
+    failed, mean_failed = np.arange(0, blocks * spares + 1, step), np.arange(spares + 1) @ chance
+    hazard, arriving, tickets = (
+        np.interp(failed / blocks, mean_failed, values)
+        for values in (failing[-1] * chance[-1], failing[:-1] @ chance[:-1], visits @ chance)
+    )
+
+    def lengths(crews: float) -> Floats:
+        """An outage clears all of a block's failed trays with one visit."""
+        free = np.maximum(crews / blocks - hazard * visit_h, 0)
+        leaving = np.minimum(tickets, free) / visit_h + spares * hazard
+        logs = step * np.r_[0, np.cumsum(np.log(arriving[:-1] / leaving[1:]))]
+        weights = np.exp(logs - logs.max())
+        return np.asarray(weights / weights.sum())
+
+    limited = lengths(inputs.crews or math.inf)
+    added = (limited - lengths(math.inf)) @ hazard
+    if not added > 1e-100:
+        return 0.0, 0.0
+    share = (limited @ hazard) ** 2 / (limited @ hazard**2)
+    return float(share), float(added / share)
+
+
+def _with_outage_rates(supply: Supply, spells: list[tuple[float, float]]) -> Supply:
+    """The supply if, for each share of the time, blocks went out for their trays at that rate."""
+    zone = supply.zone
+    shares, rates = np.array(spells).T
+    inputs = replace(zone.inputs, tray_rate=rates[:, None] / zone.trays, storm=None)
+    each = Supply(replace(zone, inputs=inputs, spare_trays=0), supply.solver)
+    mean = replace(inputs, tray_rate=shares @ inputs.tray_rate)
+    mixed = Supply(zone, supply.solver)
+    mixed.levels = Supply(replace(zone, inputs=mean, spare_trays=0)).levels
+    mixed.down = (shares @ each.down)[None]
+    return mixed
