@@ -42,10 +42,14 @@ class Note(StrEnum):
 class Doubt(StrEnum):
     """Causes of warnings: reasons why a number may not be trustworthy."""
 
-    MOSTLY_BLOCKED = "mostly_blocked"
+    PAPER_SHORTCUTS = "paper_shortcuts"
     DOMAIN_CLUSTERING = "domain_clustering"
     BUSY_CREWS = "busy_crews"
     VISIT_PER_TRAY = "visit_per_tray"
+    GROUP_RECOVERY = "group_recovery"
+    SHORT_STORMS = "short_storms"
+    STORM_REPAIRS = "storm_repairs"
+    PERIOD_IN_STORMS = "period_in_storms"
     UNLISTED_STRATEGY = "unlisted_strategy"
     BREAKS_PLACEMENT = "breaks_placement"
     CAVEAT = "caveat"

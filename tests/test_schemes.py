@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 import ctmc
 from strategies import InputError, evaluate, load_scenario, map_regions, optimize
+from strategies.search import validity
 
 SMALL = {"cluster.zones": 1, "cluster.racks_per_zone": 12, "placement": None}
 
@@ -72,18 +73,17 @@ def test_crews_that_cannot_keep_up_are_named():
     assert "crews cannot keep up" in " ".join(optimize(refined({"repair.crews": 2})).notes)
     busy = optimize(refined({"repair.crews": 6}))  # Spare trays hide the wait, at a cost of 0.2%.
     assert "crews" not in " ".join(busy.notes)
-    assert "sparing simulate" in busy.warnings[0]
+    assert validity.doubts([busy.best]) == []
     ample = optimize(refined({"repair.crews": 200}))
     assert ample.warnings == ()
     assert ample.best.cett == pytest.approx(optimize(refined({})).best.cett, rel=1e-12)
 
 
 def test_leaving_the_validated_range_brings_a_warning():
-    assert "over a fifth" in optimize(refined({"failures.rack_mtbf": "1000 h"})).warnings[0]
-    blocked = evaluate(
-        refined({"placement": None}), block_gpus=18, spare_gpus=0, reserved_blocks=12
-    )
-    assert "more than half" in blocked.warnings[0]
+    assert "whole racks" in optimize(refined({"failures.rack_mtbf": "1000 h"})).warnings[0]
+    unplaced = load_scenario("paper", {"placement": None})
+    blocked = evaluate(unplaced, block_gpus=18, spare_gpus=0, reserved_blocks=12)
+    assert "the paper's model" in blocked.warnings[0]
     small = refined({"strategy": [{"block_gpus": 18}]})
     assert "corner" in map_regions(small, x="failures.rack_mtbf=300h:1e4h", points=3).warnings[0]
 

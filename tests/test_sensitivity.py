@@ -102,7 +102,7 @@ def test_a_held_design_keeps_its_job_size_and_a_sweep_warns_at_its_ends():
     larger = load_scenario("paper", {"cluster.racks_per_zone": 257})
     assert (held[0], held[-1]) == (0, pytest.approx(oracle.goodput(larger, 72, 8, 5)))
     crews = sweep(load_scenario("paper", model="refined"), "repair.crews=1:30", points=3)
-    assert "80% busy" in crews.warnings[0]
+    assert "wait for crews" in crews.warnings[0]
 
 
 def test_progress_names_each_step_in_turn():

@@ -50,7 +50,26 @@ def test_every_loss_agrees_with_the_model(keys):
     )
     assert result.losses == pytest.approx(result.design.losses, abs=0.002)
     assert result.cett + sum(result.losses.values()) == pytest.approx(1, abs=1e-6)
-    assert result.interruptions_per_h == pytest.approx(result.design.interruptions_per_h, rel=0.15)
+
+
+@pytest.mark.parametrize(
+    ("keys", "reserved", "group"),
+    [
+        ({}, 32, 32),
+        ({"recovery.scheme": "elastic", "recovery.least_share": 0.5}, 0, 8),
+        ({"recovery.scheme": "replica", "recovery.loss_limit": 4, "recovery.stall": "9 s"}, 0, 32),
+    ],
+)
+def test_the_job_is_interrupted_by_the_racks_that_it_holds(keys, reserved, group):
+    """Racks are down independently, and a zone holds the whole groups that its up racks make."""
+    scenario = refined(keys | {"placement.group_gpus": 72 * group})
+    result = simulate(scenario, block_gpus=72, spare_gpus=0, reserved_blocks=reserved, hours=2e6)
+    up = np.arange(257)
+    chance = stats.binom.pmf(up, 256, 1 / (1 + 24 * 36 / 20_000) / (1 + 24 / 10_000))
+    held = chance @ np.minimum(up // group * group, 256 - reserved)
+    per_rack = 36 / 20_000 + 1 / 10_000
+    assert result.interruptions_per_h == pytest.approx(4 * held * per_rack, rel=0.003)
+    assert result.design.interruptions_per_h == pytest.approx(4 * (256 - reserved) * per_rack)
 
 
 def test_crews_are_as_busy_as_the_exact_queue_says():

@@ -11,12 +11,21 @@ _UNVALIDATED = "The model is not validated there; check with `sparing simulate`.
 _MOST_NAMED = 4
 
 _OUTSIDE_THE_RANGE = {
-    Doubt.MOSTLY_BLOCKED: "the job is blocked more than half the time",
-    Doubt.DOMAIN_CLUSTERING: "racks and larger domains cause over a fifth of the interruptions",
-    Doubt.BUSY_CREWS: "the crews are more than 80% busy",
+    Doubt.PAPER_SHORTCUTS: (
+        "the paper's model takes a rack's blocks to fail separately, and nothing to fail in a "
+        "recovery (`--model refined` does neither)"
+    ),
+    Doubt.DOMAIN_CLUSTERING: (
+        "idle blocks gather in whole racks, so the job is interrupted less than the model says"
+    ),
+    Doubt.BUSY_CREWS: "the wait for crews of blocks with spare trays is only roughly modelled",
     Doubt.VISIT_PER_TRAY: (
         "a visit for each tray is only roughly modelled with crews or automatic repairs"
     ),
+    Doubt.GROUP_RECOVERY: "the loss and return of groups is only roughly modelled",
+    Doubt.SHORT_STORMS: "storms do not last much longer than a recovery and a checkpoint period",
+    Doubt.STORM_REPAIRS: "the backlog of repairs from a storm is only roughly modelled",
+    Doubt.PERIOD_IN_STORMS: "the model lets the optimal checkpoint period change in a storm",
 }
 """Clauses for the reasons in `search.validity`. One sentence names all the designs with one."""
 
@@ -125,8 +134,7 @@ def sentences(findings: Iterable[Finding], severity: str) -> list[str]:
 def _worded(group: Sequence[Finding]) -> list[str]:
     cause = group[0].cause
     if isinstance(cause, Doubt) and cause in _OUTSIDE_THE_RANGE:
-        names = _some(str(finding.strategy) for finding in group)
-        return [f"For {names}, {_OUTSIDE_THE_RANGE[cause]}. {_UNVALIDATED}"]
+        return [_outside_the_range(group, _OUTSIDE_THE_RANGE[cause])]
     if cause is Note.TOO_FEW_SPARES:
         return [_too_few_spares(group)]
     if cause in _COMPOSED:
@@ -138,6 +146,15 @@ def _some(phrases: Iterable[str]) -> str:
     distinct = list(dict.fromkeys(phrases))
     rest = len(distinct) - _MOST_NAMED
     return ", ".join(distinct[:_MOST_NAMED]) + (f" and {rest} more" if rest > 0 else "")
+
+
+def _outside_the_range(group: Sequence[Finding], reason: str) -> str:
+    sizes = _some(
+        f"{error:.1%}{' or more' * (error >= 1)} ({f.goodput_gpus:,.0f} GPUs) for {f.strategy}"
+        for f in group
+        for error in [f.evidence["estimated_error"]]
+    )
+    return f"The error in goodput may reach about {sizes}, mainly because {reason}. {_UNVALIDATED}"
 
 
 def _too_few_spares(group: Sequence[Finding]) -> str:

@@ -1,54 +1,100 @@
-"""The validated range: the error that a design is held to, and the reasons why it may be larger.
+"""The validated range: the error that a design is held to, and a warning where it may be larger.
 
-The warnings of every command, and the verdicts of `validate`, all come from here.
+A design is inside the range if the estimated errors of the model's approximations add up to clearly
+less than its tolerance. The warnings of every command, and the verdicts of `validate`, all come
+from here.
 """
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from strategies.findings import Doubt, Finding, found
 from strategies.model.factors import factors
-from strategies.model.supply.crews import running_blocks_wait
-from strategies.search.design import Design, in_each_phase, layout_of
+from strategies.model.workloads import workload_named
+from strategies.search.design import Design, in_each_phase, layout_of, steady_states
+from strategies.search.estimates import clustering, repairs, storms
 
-MOST_BLOCKED = 0.5
-MOST_DOMAIN_SHARE = 0.2
-MOST_CREW_UTILISATION = 0.8
+MARGIN = 0.7
+"""The share of the tolerance at which an estimate brings a warning, since it can be too low."""
+_HARDLY_RUNS = 1e-6
+_PAPER_MOST_BLOCKED, _PAPER_MOST_DOMAIN_SHARE = 0.5, 0.2
 
 
 def tolerance(design: Design) -> float:
     """The relative error in CETT, against the simulator, that the refined model is held to."""
-    inputs = layout_of(design).zone.inputs
-    return 0.01 if inputs.needs.runs_in_groups or inputs.crews else 0.005
+    zone = layout_of(design).zone
+    inputs = zone.inputs
+    rough_storms = inputs.storm and (zone.spare_trays or zone.blocks_per_rack > 1)
+    return 0.01 if inputs.needs.runs_in_groups or inputs.crews or rough_storms else 0.005
 
 
 def doubts(designs: Sequence[Design]) -> list[Finding]:
-    """A warning for each way in which each design lies outside the validated range."""
+    """A warning for each design, or phase of one, that lies outside the validated range.
+
+    Its cause is the largest source of error, and its size is the goodput that is in doubt.
+    """
     return [finding for design in designs for finding in in_each_phase(_doubts, design)]
 
 
+def estimated_error(design: Design) -> float:
+    """The relative error that the design's CETT may have, over the cluster's life."""
+    states = steady_states(design)
+    in_doubt = sum(share * each.cett * sum(_errors(each).values()) for share, each in states)
+    return in_doubt / design.cett if design.cett else 0.0
+
+
 def _doubts(design: Design) -> list[Finding]:
-    zone = layout_of(design).zone
-    inputs = zone.inputs
-    scattered = zone.blocks_per_rack > 1 or len(zone.inner_domains) > 1
-    approximate = scattered or inputs.needs.runs_in_groups or inputs.model == "paper"
-    queued = running_blocks_wait(zone)
-    checks = {
-        Doubt.MOSTLY_BLOCKED: (approximate or queued)
-        and design.blocking_probability > MOST_BLOCKED,
-        Doubt.DOMAIN_CLUSTERING: approximate and domain_share(design) > MOST_DOMAIN_SHARE,
-        Doubt.BUSY_CREWS: (design.crew_utilisation or 0) > MOST_CREW_UTILISATION,
-        Doubt.VISIT_PER_TRAY: (
-            zone.spare_trays > 1
-            and inputs.discipline != "batch"
-            and (queued or inputs.automatic_share.any())
-        ),
-    }
-    return [found(cause, design.label) for cause, applies in checks.items() if applies]
+    errors, allowed = _errors(design), tolerance(design)
+    error = min(sum(errors.values()), 1.0)
+    if error <= MARGIN * allowed:
+        return []
+    cause, size = max(errors, key=lambda cause: errors[cause]), error * design.goodput_gpus
+    return [found(cause, design.label, size, estimated_error=error, tolerance=allowed)]
+
+
+def _errors(design: Design) -> dict[Doubt, float]:
+    """The estimated relative error from each source. None matters if the job hardly runs."""
+    if design.cett < _HARDLY_RUNS:
+        return {}
+    if layout_of(design).zone.inputs.model == "paper":
+        return {Doubt.PAPER_SHORTCUTS: _paper_error(design)}
+    return {cause: estimate(design) for cause, estimate in _ESTIMATES.items()}
+
+
+def _paper_error(design: Design) -> float:
+    """The gap to the refined model, where the job is mostly blocked or racks often interrupt it.
+
+    Elsewhere the paper's model is reproduced as it was published, and is held to no tolerance.
+    """
+    mostly_blocked = design.blocking_probability > _PAPER_MOST_BLOCKED
+    if not mostly_blocked and domain_share(design) <= _PAPER_MOST_DOMAIN_SHARE:
+        return 0.0
+    layout = layout_of(design)
+    refined = layout.with_inputs(replace(layout.zone.inputs, model="refined"))
+    gap = refined.log_goodput(design.reserved_blocks).item() - np.log(design.goodput_gpus)
+    return float(abs(np.expm1(gap)))
+
+
+def _workload_error(design: Design) -> float:
+    workload = workload_named(layout_of(design).zone.inputs.scheme)
+    if not layout_of(design).zone.inputs.needs.runs_in_groups:
+        return workload.error_estimate(layout_of(design).supply, design.reserved_blocks)
+    return storms.in_any_regime(workload.error_estimate, design)
+
+
+_ESTIMATES: dict[Doubt, Callable[[Design], float]] = {
+    Doubt.DOMAIN_CLUSTERING: clustering.idle_domains,
+    Doubt.BUSY_CREWS: repairs.crew_queue,
+    Doubt.VISIT_PER_TRAY: repairs.visit_per_tray,
+    Doubt.GROUP_RECOVERY: _workload_error,
+    Doubt.SHORT_STORMS: storms.short_storms,
+    Doubt.STORM_REPAIRS: storms.storm_outages,
+    Doubt.PERIOD_IN_STORMS: storms.period_in_storms,
+}
 
 
 def domain_share(design: Design) -> float:

@@ -1,4 +1,4 @@
-"""Errors from taking blocks as scattered at random, when they gather by rack and by row."""
+"""The error from taking idle blocks as scattered at random, when they gather by rack and by row."""
 
 from __future__ import annotations
 
@@ -6,7 +6,6 @@ import math
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import gammaincc
 
 from strategies.model import refined
 from strategies.search.design import Design, layout_of
@@ -20,7 +19,7 @@ def idle_domains(design: Design) -> float:
     zone, inputs = layout.zone, layout.zone.inputs
     if zone.blocks_per_rack == 1 and len(zone.inner_domains) == 1:
         return 0.0
-    shares = overstated_shares(design)
+    shares = _overstated_shares(design)
     working, costs = np.array([float(zone.blocks - design.reserved_blocks)]), inputs.checkpoints
     excess = zone.zones * sum(
         share * refined.domains_held(zone, domain, working) * domain.rate
@@ -43,7 +42,7 @@ def idle_domains(design: Design) -> float:
     return abs(math.expm1(before - after))
 
 
-def overstated_shares(design: Design) -> list[float]:
+def _overstated_shares(design: Design) -> list[float]:
     """For racks and each larger level, the share of the model's held domains that are really idle.
 
     A domain that is down holds no working block. Nor does one that has been repaired, until the job
@@ -84,34 +83,3 @@ def overstated_shares(design: Design) -> list[float]:
         modelled = refined.domains_held(zone, domain, np.array([held])).item()
         shares.append(float(1 - really * zone.blocks / blocks[level] / modelled))
     return shares
-
-
-def shared_faults(design: Design) -> float:
-    """A domain's failure is taken to strike the mean number of replicas that scattered blocks give.
-
-    Groups are refilled from whole repaired domains, so it often strikes fewer. This is the blocked
-    time that would be saved if it struck half as many.
-    """
-    zone = layout_of(design).zone
-    inputs = zone.inputs
-    if "loss_limit" not in inputs.scheme_settings or zone.group_blocks == 1:
-        return 0.0
-    working = np.array([float(zone.blocks - design.reserved_blocks)])
-    groups = zone.zones * working.item() / zone.group_blocks
-    limit = min(inputs.scheme_settings["loss_limit"].item(), groups - 1)
-    away = sum(design.losses[name] for name in ("shrunk", "detect", "restart"))
-    absent = groups * away / (away + design.cett + design.losses["stall"])
-
-    def too_many(struck: float) -> float:
-        """P(a Poisson number of absent groups, and those struck, are more than the limit)."""
-        room = limit + 1 - struck
-        return 1 - float(gammaincc(room, absent)) if room > 0 else 1.0
-
-    error = 0.0
-    for domain in zone.inner_domains:
-        held = refined.domains_held(zone, domain, working).item()
-        touched = refined.domains_held(zone, domain, np.array([float(zone.group_blocks)])).item()
-        struck = groups / zone.zones * touched / held
-        blocking = zone.zones * held * (domain.rate * inputs.checkpoints.recovery_h).item()
-        error += blocking * (too_many(struck) - too_many(max(struck / 2, 1)))
-    return error

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Hashable
 from dataclasses import replace
 
 import numpy as np
@@ -10,13 +11,18 @@ import numpy as np
 from ctmc import Chain, mean_first_passage
 from strategies.arrays import Floats
 from strategies.model.supply.blocks import Supply
+from strategies.model.supply.chains import OUT
 from strategies.model.supply.crews import running_blocks_wait
 from strategies.model.supply.spare_tray import outage_rate
 from strategies.model.workloads import workload_named
 from strategies.model.zone import Zone
 from strategies.search.design import Design, layout_of
+from strategies.search.estimates.storms import in_any_regime
 
-_QUEUE_ERROR = 0.1
+_QUEUE_ERROR = 0.12
+"""Fitted to cover the simulator: the error as a share of what waiting costs, if crews are always
+busy. It falls steeply when they are not."""
+_NEGLIGIBLE = 1e-4
 _MOST_SPARES_FOLLOWED = 24
 _MOST_QUEUE_LENGTHS = 2000
 
@@ -24,58 +30,73 @@ _MOST_QUEUE_LENGTHS = 2000
 def crew_queue(design: Design) -> float:
     """The queue of blocks that run on spare trays is approximate; so is what waiting costs."""
     layout, reserved = layout_of(design), design.reserved_blocks
-    if not running_blocks_wait(layout.zone):
+    short = design.losses["blocked"] + design.losses.get("shrunk", 0)
+    if not running_blocks_wait(layout.zone) or short < _NEGLIGIBLE * design.cett:
         return 0.0
     unlimited = layout.with_inputs(replace(layout.zone.inputs, crews=None))
     waiting = unlimited.log_goodput(reserved) - layout.log_goodput(reserved)
-    return _QUEUE_ERROR * abs(waiting.item())
+    return _QUEUE_ERROR * (design.crew_utilisation or 0) ** 4 * abs(waiting.item())
 
 
 def visit_per_tray(design: Design) -> float:
-    """A visit for each tray is scaled from batch repair with crews, and has one mean length with
-    automatic repairs. This is the change in CETT with outages that are found without either."""
-    layout, reserves = layout_of(design), np.array([design.reserved_blocks])
-    zone, inputs = layout.zone, layout.zone.inputs
-    queued = running_blocks_wait(zone)
+    """The change in CETT if outages are found for the scenario's own discipline.
+
+    With crews, the model scales a visit for each tray from batch repair. With automatic repairs, it
+    gives every visit the mean length.
+    """
+    zone = layout_of(design).zone
+    inputs = zone.inputs
     if zone.spare_trays < 2 or inputs.discipline == "batch" or not inputs.tray_rate.item():
         return 0.0
-    if not queued and not inputs.automatic_share.item():
+    if not running_blocks_wait(zone) and not inputs.automatic_share.item():
         return 0.0
+    return in_any_regime(_visit_error, design)
+
+
+def _visit_error(supply: Supply, reserved: int) -> float:
+    zone, workload = supply.zone, workload_named(supply.zone.inputs.scheme)
     usual = _outage_rate_without_waiting(zone)
-    share, extra = _outages_from_waiting(zone) if queued else (0.0, 0.0)
+    share, extra = _outages_from_waiting(zone) if running_blocks_wait(zone) else (0.0, 0.0)
     spells = [(1 - share, usual), (share, usual + extra)] if share else [(1.0, usual)]
-    workload = workload_named(inputs.scheme)
-    other = _with_outage_rates(layout.supply, spells)
-    before, after = (workload.log_kept(each, reserves).item() for each in (layout.supply, other))
-    return abs(math.expm1(min(before - after, 50)))
+    modelled, better = (
+        workload.operate(each, reserved).kept.item()
+        for each in (supply, _with_outage_rates(supply, spells))
+    )
+    return float(abs(modelled - better) / max(better, 1e-100))
 
 
 def _outage_rate_without_waiting(zone: Zone) -> float:
-    """From the chain of a block's failed trays, its open automatic visits and its open tickets."""
+    """From a block's exact chain. A state is its failed trays and its open automatic visits."""
     inputs, spares = zone.inputs, zone.spare_trays
-    share = inputs.automatic_share.item()
+    share, tray_rate = inputs.automatic_share.item(), inputs.tray_rate.item()
     if not 0 < share < 1:
         return float(outage_rate(zone).item())
     if spares > _MOST_SPARES_FOLLOWED:  # The chain grows large, so take the worst case.
-        slow = replace(inputs, automatic_share=np.zeros(1))
-        return float(outage_rate(replace(zone, inputs=slow)).item())
+        all_ticketed = replace(inputs, automatic_share=np.zeros(1))
+        return float(outage_rate(replace(zone, inputs=all_ticketed)).item())
     most_visits = 1 if inputs.discipline == "single" else spares
-    quick, slow_rate = 1 / inputs.automatic_mttr_h.item(), 1 / inputs.mttr_h.item()
-    moves: list[tuple[object, object, float]] = []
+    moves: list[tuple[Hashable, Hashable, float]] = []
+
+    def move(start: Hashable, rate: float, failed: int, automatic: int, tickets: int) -> None:
+        """Go to this many failed trays and open visits, and open one more visit if it is due."""
+        if failed > spares:
+            moves.append((start, OUT, rate))
+        elif automatic + tickets < min(failed, most_visits):
+            moves.append((start, (failed, automatic + 1), rate * share))
+            moves.append((start, (failed, automatic), rate * (1 - share)))
+        else:
+            moves.append((start, (failed, automatic), rate))
+
     for failed in range(spares + 1):
         for automatic in range(min(failed, most_visits) + 1):
-            tickets = min(failed, most_visits) - automatic
-            for now_failed, still_automatic, still_open, rate in (
-                (failed + 1, automatic, automatic + tickets, (zone.trays - failed) * inputs.tray_rate.item()),
-                (failed - 1, automatic - 1, automatic + tickets - 1, automatic * quick),
-                (failed - 1, automatic, automatic + tickets - 1, tickets * slow_rate),
-            ):
-                opens = still_open < min(now_failed, most_visits)
-                for added, chance in ((1, share), (0, 1 - share)) if opens else ((0, 1.0),):
-                    to = "out" if now_failed > spares else (now_failed, still_automatic + added)
-                    if rate:
-                        moves.append(((failed, automatic), to, rate * chance))
-    return 1 / mean_first_passage(Chain(moves), (0, 0), "out")
+            state, tickets = (failed, automatic), min(failed, most_visits) - automatic
+            move(state, (zone.trays - failed) * tray_rate, failed + 1, automatic, tickets)
+            if automatic:
+                rate = automatic / inputs.automatic_mttr_h.item()
+                move(state, rate, failed - 1, automatic - 1, tickets)
+            if tickets:
+                move(state, tickets / inputs.mttr_h.item(), failed - 1, automatic, tickets - 1)
+    return 1 / mean_first_passage(Chain(moves), (0, 0), OUT)
 
 
 def _outages_from_waiting(zone: Zone) -> tuple[float, float]:
@@ -89,7 +110,7 @@ def _outages_from_waiting(zone: Zone) -> tuple[float, float]:
     failing = (zone.trays - np.arange(spares + 1)) * inputs.tray_rate.item()
     ticketed, visit_h = max(1 - inputs.automatic_share.item(), 1e-9), inputs.mttr_h.item()
     visits = np.arange(spares + 1)
-    if inputs.discipline == "single":  # Every failed tray waits its turn, but only some need a crew.
+    if inputs.discipline == "single":  # Every tray waits its turn, but only some need a crew.
         visits, visit_h = np.minimum(visits, 1), visit_h * ticketed
     else:  # Automatic repairs are soon over, though any failure can use up the last spare.
         failing[:-1] *= ticketed

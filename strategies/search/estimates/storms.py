@@ -3,23 +3,45 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
 from strategies.arrays import Floats
+from strategies.model.period import TINY
 from strategies.model.supply import sparse
 from strategies.model.supply.blocks import Supply
 from strategies.model.supply.chains import step_rates
 from strategies.model.supply.crews import running_blocks_wait
 from strategies.model.supply.levels import Level, Levels, levels_of
 from strategies.model.workloads import workload_named
+from strategies.model.zone import Zone
 from strategies.scenario.inputs import StormInputs
 from strategies.search.design import Design, layout_of
 from strategies.search.layouts import Layout
 
 _SHAPE_ERROR = 0.05
 """Fitted to cover the simulator: the error as a share of what storms cost in missing blocks."""
+_LARGEST_LOG_LOSS = 50
+
+
+def in_any_regime(estimate: Callable[[Supply, int], float], design: Design) -> float:
+    """An estimate that is meant for constant rates, for a design that may have storms.
+
+    Short storms act like the mean rate, and long ones like two steady states. This is the larger.
+    """
+    supply, reserved = layout_of(design).supply, design.reserved_blocks
+    at_mean_rate, workload = estimate(supply, reserved), workload_named(supply.zone.inputs.scheme)
+    if supply.zone.inputs.storm is None:
+        return at_mean_rate
+    in_doubt = 0.0
+    for share, zone in _regimes(supply.zone):
+        steady = Supply(zone, supply.solver)
+        kept = workload.operate(steady, reserved).kept.item()
+        in_doubt += share * kept * min(estimate(steady, reserved), 1)
+    held = layout_of(design).job_share(np.array(reserved)).item()
+    return max(at_mean_rate, float(in_doubt * held / design.cett))
 
 
 def short_storms(design: Design) -> float:
@@ -50,12 +72,37 @@ def storm_outages(design: Design) -> float:
     exact = not (zone.spare_trays or inputs.crews or inputs.automatic_share.item())
     if inputs.storm is None or (exact and not inputs.needs.runs_in_groups):
         return 0.0
-    stormy, even = _shortage(layout, reserved), _shortage(_even(layout), reserved)
+    stormy = _shortage(layout, reserved)
+    error = _SHAPE_ERROR * abs(stormy - _shortage(_even(layout), reserved))
+    if zone.spare_trays > 1 and inputs.discipline != "batch":  # The storm's moments assume batch.
+        error *= 3
     if running_blocks_wait(zone):  # The queue may not have time to grow at all.
         unlimited = layout.with_inputs(replace(inputs, crews=None))
-        return max(abs(stormy - _shortage(unlimited, reserved)), _SHAPE_ERROR * abs(stormy - even))
-    backlog = _backlog(layout, reserved, stormy) if inputs.crews and not zone.spare_trays else 0
-    return backlog + _SHAPE_ERROR * abs(stormy - even)
+        return error + abs(stormy - _shortage(unlimited, reserved))
+    if inputs.crews and inputs.crews < zone.blocks:
+        return error + _backlog(layout, reserved, stormy)
+    return error
+
+
+def period_in_storms(design: Design) -> float:
+    """The gain, if any, from a workload that changes an optimal period with the regime."""
+    layout, reserved = layout_of(design), design.reserved_blocks
+    inputs, costs = layout.zone.inputs, layout.zone.inputs.checkpoints
+    if inputs.storm is None or costs.period_h is not None or not inputs.needs.runs_in_groups:
+        return 0.0
+    fixed = replace(costs, period_h=np.array([min(design.checkpoint_period_h, 1e9)]))
+    held = layout.with_inputs(replace(inputs, checkpoints=fixed))
+    return abs((layout.log_goodput(reserved) - held.log_goodput(reserved)).item())
+
+
+def _regimes(zone: Zone) -> list[tuple[float, Zone]]:
+    """The share of time in calm and in storms, each with the zone as it then is."""
+    inputs, storm = zone.inputs, zone.inputs.storm
+    assert storm is not None
+    calm, stormy = (
+        replace(zone, inputs=inputs.while_at(r)) for r in storm.tray_rates(inputs.tray_rate)
+    )
+    return [(1 - storm.share.item(), calm), (storm.share.item(), stormy)]
 
 
 def _even(layout: Layout) -> Layout:
@@ -65,62 +112,73 @@ def _even(layout: Layout) -> Layout:
 def _shortage(layout: Layout, reserved: int) -> float:
     """What missing blocks take from ln goodput."""
     ample, real = (layout.log_goodput(reserved, never_short=n).item() for n in (True, False))
-    return ample - max(real, ample - 50)
+    return ample - max(real, ample - _LARGEST_LOG_LOSS)
 
 
 def _backlog(layout: Layout, reserved: int, shortage: float) -> float:
     """The change in ln CETT with one zone's exact chain of regime and tickets.
 
-    That gives only each zone's own distribution, so both it and the model's are evaluated as if
-    zones were independent. The difference is scaled by how far that overstates the model's loss.
+    That chain does not say how zones move together, so the larger change of two is taken: with
+    zones independent, scaled by how far that overstates the model's own loss, and in lockstep.
     """
-    zone, storm = layout.zone, layout.zone.inputs.storm
+    zone, inputs, storm = layout.zone, layout.zone.inputs, layout.zone.inputs.storm
     assert storm is not None
-    rates = storm.tray_rates(zone.inputs.tray_rate)
-    calm, stormy = (levels_of(replace(zone, inputs=zone.inputs.while_at(r))) for r in rates)
+    calm, stormy = (levels_of(each).chains[-1] for _, each in _regimes(zone))
     *others, tickets = levels_of(zone).chains
-    queue = _tickets(calm.chains[-1], stormy.chains[-1], storm)
-    levels = Levels(chains=tuple(others), queued=tickets, queued_down=queue)
+    levels = Levels(chains=tuple(others), queued=tickets, queued_down=_tickets(calm, stormy, storm))
     conditions, each = layout.supply.by_condition
+    tables = conditions.mean(each.down), sparse.distributions(levels, 1, 1e-32)
 
-    def loss(down: Floats) -> float:
-        supply, workload = Supply(zone), workload_named(zone.inputs.scheme)
+    def loss(zone: Zone, down: Floats) -> float:
+        supply, workload = Supply(zone), workload_named(inputs.scheme)
         supply.levels, supply.down = levels.all, down
         ample, real = (
-            workload.log_kept(s, np.array([reserved])).item() for s in (supply.never_short(), supply)
+            workload.log_kept(s, np.array([reserved])).item()
+            for s in (supply.never_short(), supply)
         )
-        return float(ample - max(real, ample - 50))
+        return float(ample - max(real, ample - _LARGEST_LOG_LOSS))
 
-    modelled, exact = loss(conditions.mean(each.down)), loss(sparse.distributions(levels, 1, 1e-32))
-    scale = min(abs(shortage / modelled), 1) if abs(modelled) > 1e-3 else 1
-    return abs(exact - modelled) * scale
+    modelled, exact = (loss(zone, down) for down in tables)
+    apart = abs(exact - modelled) * (min(abs(shortage / modelled), 1) if modelled > 1e-3 else 1)
+    modelled, exact = (loss(_one_zone(zone), down) for down in tables)
+    return max(apart, abs(exact - modelled))
+
+
+def _one_zone(zone: Zone) -> Zone:
+    """One zone that stands for all of them in lockstep, with its share of any limit on losses."""
+    inputs, settings = zone.inputs, dict(zone.inputs.scheme_settings)
+    if "loss_limit" in settings:
+        settings["loss_limit"] = settings["loss_limit"] // zone.zones
+    cluster = inputs.cluster.model_copy(update={"zones": 1})
+    alone = replace(inputs, cluster=cluster, domains=zone.inner_domains, scheme_settings=settings)
+    return replace(zone, inputs=alone)
 
 
 def _tickets(calm: Level, stormy: Level, storm: StormInputs) -> Floats:
-    """P(n tickets) in a zone, by linear level reduction of its chain of (tickets, regime)."""
-    share = storm.share.item()
-    leaving = np.array([share / (1 - share), 1]) / storm.lasts_h.item()
-    rates = np.array([calm.rate.item(), stormy.rate.item()])
-    up, back = step_rates(np.arange(calm.count)[:, None], calm.count, rates, 1 / calm.mttr_h.item(), calm.crews)
-    ratios, to_storm, to_calm = [], *leaving.tolist()
-    # From the top down: the rates at which the regime changes at n tickets, counting changes that
-    # happen during a stay above n. Then P(n + 1, ·) = P(n, ·) × ratio, with no subtraction.
-    for (up_calm, up_storm), (repair,) in zip(up[::-1].tolist(), back[::-1].tolist(), strict=True):
-        scale = 1 / (repair * (repair + to_storm + to_calm))
-        ratio = (
-            up_calm * (repair + to_calm) * scale,
-            up_calm * to_storm * scale,
-            up_storm * to_calm * scale,
-            up_storm * (repair + to_storm) * scale,
+    """P(n tickets) in a zone, by linear level reduction (Gaver, Jacobs and Latouche, 1984)."""
+    ends = 1 / storm.lasts_h.item()
+    begins = ends * storm.share.item() / (1 - storm.share.item())
+    rates, lengths = np.r_[calm.rate, stormy.rate], np.arange(calm.count)[::-1, None]
+    ups, backs = step_rates(lengths, calm.count, rates, 1 / calm.mttr_h.item(), calm.crews)
+
+    # From the longest queue down, find the 2 × 2 matrix that takes the chances of calm and storm at
+    # n tickets to those at n + 1. The rates of changing regime count changes made while above n.
+    steps, to_storm, to_calm = [], begins, ends
+    for (calm_up, storm_up), (back,) in zip(ups.tolist(), backs.tolist(), strict=True):
+        scale = 1 / (back * (back + to_storm + to_calm))
+        from_calm = calm_up * scale * (back + to_calm), calm_up * scale * to_storm
+        from_storm = storm_up * scale * to_calm, storm_up * scale * (back + to_storm)
+        steps.append((from_calm, from_storm))
+        to_storm, to_calm = begins + from_calm[1] * back, ends + from_storm[0] * back
+
+    in_calm, in_storm, growth = to_calm, to_storm, [1.0]
+    for from_calm, from_storm in reversed(steps):
+        total = max(in_calm + in_storm, TINY)
+        in_calm, in_storm = (
+            (in_calm * from_calm[0] + in_storm * from_storm[0]) / total,
+            (in_calm * from_calm[1] + in_storm * from_storm[1]) / total,
         )
-        ratios.append(ratio)
-        to_storm, to_calm = leaving[0] + ratio[1] * repair, leaving[1] + ratio[2] * repair
-    in_calm, growth = to_calm / (to_calm + to_storm), [1.0]
-    in_storm = 1 - in_calm
-    for ratio in reversed(ratios):
-        pair = in_calm * ratio[0] + in_storm * ratio[2], in_calm * ratio[1] + in_storm * ratio[3]
-        growth.append(sum(pair) + 1e-300)
-        in_calm, in_storm = pair[0] / growth[-1], pair[1] / growth[-1]
+        growth.append(max(in_calm + in_storm, TINY))
     logs = np.cumsum(np.log(growth))
     weights = np.exp(logs - logs.max())
     return np.asarray(weights / weights.sum())

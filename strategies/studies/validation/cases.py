@@ -17,6 +17,7 @@ class Trial:
     name: str
     scenario: Scenario
     reserved_blocks: int
+    features: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

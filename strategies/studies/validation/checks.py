@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import math
 from concurrent.futures import Executor
 from dataclasses import dataclass
 
 from scipy.special import stdtrit
 
+from strategies.findings import Doubt
 from strategies.scenario.loading import load_scenario
 from strategies.scenario.rules import beyond_paper
 from strategies.scenario.schema import Scenario
@@ -32,8 +34,9 @@ class Check:
 
     Attributes
     ----------
-    change
-        What was changed in the published example, or a drawn design's number and features.
+    change, features
+        What was changed in the published example, or a drawn design's number and features; and
+        those features one by one.
     cluster_gpus, block_gpus, spare_gpus, reserved_blocks
         The cluster's size, the strategy, and the blocks reserved in each zone.
     blocking_probability, crew_utilisation
@@ -43,9 +46,12 @@ class Check:
     simulated_cett, half_width
         The simulated CETT, and the half-width of its 95% interval.
     sampling_allowance
-        A wider half-width, which holds for all the checks of the run at once (Bonferroni).
+        A wider half-width, which holds for all the checks of the run at once (Bonferroni). It is
+        infinite if too few storms were simulated to give an interval.
     refined_error, paper_error
         Each model's error. The paper's is None where that model cannot express the scenario.
+    estimated_error
+        The size of error that the refined model expects of itself, without simulating.
     tolerance
         The error that the refined model is held to, unless it warns.
     allowed_error
@@ -59,6 +65,7 @@ class Check:
     """
 
     change: str
+    features: tuple[str, ...]
     cluster_gpus: int
     block_gpus: int
     spare_gpus: int
@@ -71,6 +78,7 @@ class Check:
     sampling_allowance: float
     refined_error: float
     paper_error: float | None
+    estimated_error: float
     tolerance: float
     allowed_error: float | None
     doubts: tuple[str, ...]
@@ -103,11 +111,14 @@ def check(
         paper_error = paper.cett / run.cett - 1
 
     error, tolerance = design.cett / run.cett - 1, validity.tolerance(design)
-    doubts = tuple(finding.cause.value for finding in validity.doubts([design]))
+    doubts = tuple(dict.fromkeys(finding.cause.value for finding in validity.doubts([design])))
     usual, strict = stdtrit(run.replications - 1, [0.975, 1 - FALSE_ALARMS / 2 / among])
     allowance = float(_half_width(run) * strict / usual)
+    if any(finding.cause is Doubt.FEW_STORMS for finding in run.findings):
+        allowance = math.inf
     return Check(
         change=trial.name,
+        features=trial.features,
         cluster_gpus=scenario.cluster.gpus,
         block_gpus=design.block_gpus,
         spare_gpus=design.spare_gpus,
@@ -120,6 +131,7 @@ def check(
         sampling_allowance=allowance,
         refined_error=error,
         paper_error=paper_error,
+        estimated_error=validity.estimated_error(design),
         tolerance=tolerance,
         allowed_error=None if doubts else tolerance,
         doubts=doubts,

@@ -51,7 +51,7 @@ def draw(seed: int, index: int) -> Trial:
             scenario = load_scenario(scenario, keys)
             names.append(feature.__name__.replace("_", " "))
     name = f"{index + 1}: {', '.join(names) or 'plain'}"
-    return Trial(name, scenario, reserve(scenario, stream(reserve)))
+    return Trial(name, scenario, reserve(scenario, stream(reserve)), tuple(names))
 
 
 def cluster(scenario: Scenario, rng: Generator) -> Keys:
