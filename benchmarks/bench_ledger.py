@@ -64,7 +64,7 @@ if __name__ == "__main__":
             )
         for form, options in SPELLINGS.items():
             write(path, 1_000_000, form)
-            other = cpu_seconds(partial(read_and_fit, path, **options), repeats=2)
+            other = cpu_seconds(partial(read_and_fit, path, **options), repeats=1)
             what = f"The same with times as {datetime(2025, 3, 14, 15, 9):{form}}"
             what += "".join(f" in {zone}" for zone in options.values())
             report(what, f"{other:.2f} s, {other / seconds[1]:.1f}× ISO", "≤ 2×")

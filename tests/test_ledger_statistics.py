@@ -9,7 +9,8 @@ from scipy import stats
 
 import strategies
 from strategies import InputError, fit, load_scenario, read_ledger, replay, simulate
-from strategies.ledger import distributions
+from strategies.ledger import burst_test, distributions
+from strategies.ledger.intervals import Spans
 from strategies.ledger.reading import EXAMPLE
 
 DATA = Path(os.environ.get("SPARING_DATA", Path(__file__).parents[2] / "shared" / "data"))
@@ -206,3 +207,21 @@ def test_ledger_text_stays_text_and_the_file_is_never_changed(run):
     assert "<b>" not in fit(read_ledger("l.csv", units=2))._repr_html_()
     assert "in use" in run("fit l.csv --units 2 --write l.csv --force", code=2).stderr
     assert Path("l.csv").read_text() == content
+
+
+def test_the_burst_test_of_a_very_long_record_agrees_with_shuffling_all_of_it(hours, monkeypatch):
+    rng = np.random.default_rng(5)
+    starts = np.r_[rng.uniform(0, 2000, 6000), rng.uniform(700, 705, 100)]
+    rows = zip(range(6100), starts, starts + rng.exponential(6, 6100), strict=True)
+    fleet = hours(rows, 10**6, 2000).trays
+    whole = burst_test.burstiness(fleet, 0, 2000)
+    monkeypatch.setattr(burst_test, "_MOST_WHOLE", 1000)
+    monkeypatch.setattr(burst_test, "_SAMPLED", 1000)
+    sampled = burst_test.burstiness(fleet, 0, 2000)
+    assert (whole.significant, sampled.significant) == (True, True)
+    assert sampled.variance_ratio == pytest.approx(whole.variance_ratio, rel=0.05)
+
+
+def test_an_outage_has_the_cause_of_its_first_fault_and_of_those_the_lowest():
+    unit, start, end, cause = np.array([(0, 1, 9, 0), (0, 0, 2, 2), (0, 0, 1, 1), (1, 0, 1, 3)]).T
+    assert Spans(unit, start * 1.0, end * 1.0, cause).merged().cause.tolist() == [1, 3]

@@ -9,6 +9,7 @@ A unit that is down cannot fail, except in the copies, so the test errs towards 
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -24,6 +25,11 @@ FEWEST_FAILURES = 10
 _COPIES, _FEWEST_COPIES, _MOST_SHUFFLED = 199, 49, 5_000_000
 _FIRST_COPIES, _HOPELESS = 24, 0.2
 """The test stops after the first copies if their p-value is already above this."""
+_MOST_WHOLE, _SAMPLED = 200_000, 25_000
+"""Beyond the first number of failures, each copy is made from a sample of the second.
+
+With lognormal repairs of σ = 2 that lowers the variance ratio by about a tenth.
+"""
 _FEWEST_STEPS, _MOST_STEPS = 512, 8192
 
 
@@ -66,11 +72,23 @@ def burstiness(fleet: Fleet, first_h: float, last_h: float) -> Burstiness | None
         changes += np.bincount(at + 1, sign * past, steps + 2)
         return np.cumsum(changes[:steps], dtype=np.float64)
 
+    def random_starts(count: int) -> Floats:
+        return np.asarray(np.interp(np.sort(rng.random(count)) * served[-1], served, edges))
+
     def shuffled() -> Floats:
-        starts = np.interp(np.sort(rng.random(len(hours))) * served[-1], served, edges)
-        return mean_down(starts, rng.permutation(repairs.completed(rng)))
+        if is_whole:
+            return mean_down(random_starts(len(hours)), rng.permutation(repairs.completed(rng)))
+        # A sum of independent failures scatters about its mean as the root of their number.
+        sample = mean_down(random_starts(_SAMPLED), rng.choice(repairs.completed(rng), _SAMPLED))
+        scatter = math.sqrt(len(hours) / _SAMPLED) * (sample - _SAMPLED * course)
+        return np.asarray(len(hours) * course + scatter)
 
     rng, repairs = np.random.default_rng(0), _Repairs(hours, ended)
+    if not (is_whole := len(hours) <= _MOST_WHOLE):
+        # What one failure adds on average: its chance of starting in each step, convolved with
+        # the share of repairs still going each number of steps later.
+        going = mean_down(np.full(len(hours), edges[:2].mean()), repairs.completed(rng))
+        course = np.convolve(np.diff(served) / served[-1], going / len(hours))[:steps]
     down = [mean_down(failures.start, np.where(ended, hours, np.inf))]
     down += [shuffled() for _ in range(_FIRST_COPIES)]
     first = _compared(np.array(down))

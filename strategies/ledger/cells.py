@@ -53,6 +53,7 @@ class Cells:
         self.first_row = next((cells for _, cells in table.head(1)), ())
         self.total = 0
         header, width = self.header, len(self.header)
+        leading = [itemgetter(n) for n in range(min(width, 3))]  # A blank row has none of them.
         while batch := list(islice(table.rows, _BATCH)):
             self.total += len(batch)
             numbers, rows = zip(*batch, strict=True)
@@ -60,7 +61,7 @@ class Cells:
                 len(batch) < _BATCH  # Totals and footnotes come last.
                 or set(map(len, rows)) != {width}
                 or header in rows
-                or not any(all(row[n].strip() for row in rows) for n in range(min(width, 3)))
+                or not any(all(map(str.strip, map(cell, rows))) for cell in leading)
             ):
                 batch = [(n, self._fitted(row, overflow)) for n, row in batch]
                 batch = [(n, row) for n, row in batch if self._is_data(n, row)]

@@ -88,7 +88,8 @@ def lifetimes(fleet: Fleet) -> Sample:
         [np.zeros(len(failures)), *(np.repeat([s, -s], len(spans)) for spans, s in parts)]
     )
     time = np.clip(time, 0, fleet.hours)
-    order = np.lexsort((time, unit))
+    # Complex numbers sort by unit and then by time, and a stable sort merges the sorted parts.
+    order = np.argsort(unit + 1j * time, kind="stable")
     running = np.r_[0, np.cumsum(np.cumsum(change[order])[:-1] * np.diff(time[order]))]
     reached = np.empty(len(order))
     reached[order] = running

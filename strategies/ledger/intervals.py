@@ -34,15 +34,18 @@ class Spans:
 
         A union has the cause of its first span; of simultaneous ones, the lowest numbered.
         """
-        spans = self[np.lexsort((self.cause, self.start, self.unit))]
-        if not len(spans):
-            return spans
+        if not len(self):
+            return self
         # Ranks make the running maximum exact, and let it restart with each unit.
-        times, ranks = np.unique(np.r_[spans.start, spans.end], return_inverse=True)
-        starts, ends = ranks.reshape(2, -1) + spans.unit * len(times)
+        times, ranks = np.unique(np.r_[self.start, self.end], return_inverse=True)
+        starts, ends = ranks.reshape(2, -1) + self.unit * len(times)
+        order = np.argsort(starts)
+        spans, starts, ends = self[order], starts[order], ends[order]
         first = np.flatnonzero(np.r_[True, starts[1:] > np.maximum.accumulate(ends)[:-1]])
         end = np.maximum.reduceat(spans.end, first)
-        return Spans(spans.unit[first], spans.start[first], end, spans.cause[first])
+        together = np.flatnonzero(np.r_[True, starts[1:] != starts[:-1]])
+        cause = np.minimum.reduceat(spans.cause, together)[np.searchsorted(together, first)]
+        return Spans(spans.unit[first], spans.start[first], end, cause)
 
 
 @dataclass(frozen=True)

@@ -46,7 +46,8 @@ def quiet_time(fleet: Fleet, first_h: float, last_h: float) -> QuietTime:
     outages, hours, down = fleet.outages, last_h - first_h, fleet.down.shares(first_h, last_h)
     within = (outages.start >= first_h) & (outages.start < last_h)
     returned = np.where(np.diff(outages.unit, prepend=-1) == 0, np.roll(outages.end, 1), -np.inf)
-    starts, returned = outages.start[within], returned[within]
+    by_time = np.flatnonzero(within)[np.argsort(outages.start[within])]  # For quick merges below.
+    starts, returned = outages.start[by_time], returned[by_time]
     units, rate = fleet.size.integral(np.r_[first_h, last_h]).item() / hours, len(starts) / hours
     covering = np.searchsorted(np.cumsum(down), _COVERED)
     spares = np.maximum(covering, units * (1 - 1 / (rate * RECOVERIES_H)))

@@ -42,7 +42,7 @@ def read_text(text: str, options: Options) -> RawTable:
         if n and re.fullmatch(r"(-+ +)+-+ *\n?", line):
             return _ruled(head[n - 1], line, enumerate(chain(head[n + 1 :], lines), n + 2))
 
-    named = options.titles()
+    named, has_quotes = options.titles(), '"' in text
     choices = [(n, d, _split(line, d)) for n, line in usable.items() for d in _DELIMITERS]
     at, delimiter, header = max(choices, key=lambda choice: headers.rank(choice[2], named))
     common, width = _commonest_delimiter(choices)
@@ -50,12 +50,12 @@ def read_text(text: str, options: Options) -> RawTable:
     fits = headers.score(header, named) > 1 or 2 * len(header) > width
     has_header = fits and headers.rank(header, named)[1] > 1 and not options.no_header
     if has_header and not _has_runs_of_tabs(delimiter, header, head[at + 1 :]):
-        rows = _delimited(chain(head[at + 1 :], lines), at + 2, delimiter, head[at])
+        rows = _delimited(chain(head[at + 1 :], lines), at + 2, delimiter, head[at], has_quotes)
         return RawTable([_COMMENT.sub("", header[0]), *header[1:]], rows)
     if width > 1 and (options.no_header or not _has_spaced_header(usable, named, common)):
         first = next(n for n, d, cells in choices if d == common and len(cells) > 1)
         widest = max(len(cells) for _, d, cells in choices if d == common)
-        rows = _delimited(chain(head[first:], lines), first + 1, common, "".join(head))
+        rows = _delimited(chain(head[first:], lines), first + 1, common, "".join(head), has_quotes)
         return RawTable(headers.numbered(widest), rows, numbered=True)
     return _spaced(head, usable, lines, options)
 
@@ -87,7 +87,9 @@ def _has_spaced_header(lines: dict[int, str], named: Sequence[str], delimiter: s
     )
 
 
-def _delimited(lines: Iterable[str], first: int, delimiter: str, sample: str) -> Iterator[Row]:
+def _delimited(
+    lines: Iterable[str], first: int, delimiter: str, sample: str, has_quotes: bool
+) -> Iterator[Row]:
     # Slurm neither quotes nor escapes.
     quoting: Any = csv.QUOTE_NONE if delimiter == "|" and '"' not in sample else csv.QUOTE_MINIMAL
     reader = csv.reader(
@@ -95,10 +97,13 @@ def _delimited(lines: Iterable[str], first: int, delimiter: str, sample: str) ->
     )
     number = first
     try:
+        if not has_quotes:  # Each line is then a row, which is quicker to count.
+            yield from enumerate(reader, first)
         for cells in reader:
             yield number, cells
             number = first + reader.line_num
     except csv.Error as error:
+        number = number if has_quotes else first + reader.line_num - 1
         raise InputError(f"row {number}: {error}; look for a stray quote there") from None
 
 
