@@ -16,7 +16,7 @@ from strategies.findings import Doubt, Finding, found
 from strategies.model.factors import factors
 from strategies.model.workloads import workload_named
 from strategies.search.design import Design, in_each_phase, layout_of, steady_states
-from strategies.search.estimates import clustering, repairs, storms
+from strategies.search.estimates import clustering, repairs, storms, strikes
 
 MARGIN = 0.7
 """The share of the tolerance at which an estimate brings a warning, since it can be too low."""
@@ -83,7 +83,8 @@ def _workload_error(design: Design) -> float:
     workload = workload_named(layout_of(design).zone.inputs.scheme)
     if not layout_of(design).zone.inputs.needs.runs_in_groups:
         return workload.error_estimate(layout_of(design).supply, design.reserved_blocks)
-    return storms.in_any_regime(workload.error_estimate, design)
+    own = storms.in_any_regime(workload.error_estimate, design)
+    return max(own, strikes.uneven_strikes(design))  # Both count the faults that groups share.
 
 
 _ESTIMATES: dict[Doubt, Callable[[Design], float]] = {
