@@ -49,7 +49,6 @@ class Doubt(StrEnum):
     GROUP_RECOVERY = "group_recovery"
     SHORT_STORMS = "short_storms"
     STORM_REPAIRS = "storm_repairs"
-    PERIOD_IN_STORMS = "period_in_storms"
     UNLISTED_STRATEGY = "unlisted_strategy"
     BREAKS_PLACEMENT = "breaks_placement"
     CAVEAT = "caveat"

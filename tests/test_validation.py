@@ -2,6 +2,7 @@ import json
 import subprocess
 import sys
 from dataclasses import replace
+from itertools import combinations
 
 import numpy as np
 import pytest
@@ -21,7 +22,7 @@ from strategies.model.supply.levels import Level
 from strategies.model.workloads.synchronous import Synchronous
 from strategies.scenario.inputs import StormInputs
 from strategies.search import validity
-from strategies.search.estimates import storms
+from strategies.search.estimates import storms, strikes
 from strategies.studies.validation import draws
 from strategies.studies.validation.cases import CASES, Case
 from strategies.studies.validation.checks import check
@@ -34,13 +35,7 @@ OUTSIDE = (
     "replicas, 2 lost at most",
     "replicas, 3 lost at most, rack MTBF 1,000 h",
 )
-SLOW_DESIGNS = [(72, 2, 1)]
-INSIDE = [
-    case
-    for case in CASES
-    if case.change not in SLOW + OUTSIDE
-    if (case.block_gpus, case.spare_gpus, case.reserved_blocks) not in SLOW_DESIGNS
-]
+INSIDE = [case for case in CASES if case.change not in SLOW + OUTSIDE]
 DRAWN = 30
 
 
@@ -96,7 +91,7 @@ ONE_CAUSE = {
     "domain_clustering": Case("racks", 18, 0, 128, {"failures.rack_mtbf": "1000 h"}),
     "visit_per_tray": Case("crews", 72, 6, 1, WORN | {"repair.crews": 4}),
     "visit_per_tray, automatic": Case("mix", 72, 4, 0, WORN | {"repair.automatic": QUICK}),
-    "group_recovery": Case("spread", 18, 0, 256, FEW_REPLICAS),
+    "group_recovery": Case("spread", 18, 0, 128, FEW_REPLICAS),
     "storm_repairs": Case("backlog", 72, 0, 10, BACKLOG),
     "short_storms": Case("brief", 72, 0, 40, BRIEF),
 }
@@ -166,6 +161,13 @@ def test_the_queue_of_tickets_in_storms_matches_its_full_chain():
     )
     storm = StormInputs(share=np.array([0.2]), lasts_h=np.array([30.0]), factor=np.array([12.0]))
     assert storms._tickets(calm, stormy, storm) == pytest.approx(exact.reshape(2, -1).sum(axis=0))
+
+
+def test_the_groups_that_a_domain_strikes_match_every_choice_of_its_blocks():
+    owners = [0, 0, 0, 1, 1, 1, 2, 2, 2, None, None]
+    struck = np.array([len(set(some) - {None}) for some in combinations(owners, 4)])
+    expected = [(struck > n).mean() for n in range(3)]
+    assert strikes._more_struck_than(4, 11, 3, 3) == pytest.approx(expected)
 
 
 def test_warnings_load_no_slow_library():

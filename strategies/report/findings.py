@@ -25,7 +25,6 @@ _OUTSIDE_THE_RANGE = {
     Doubt.GROUP_RECOVERY: "the loss and return of groups is only roughly modelled",
     Doubt.SHORT_STORMS: "storms do not last much longer than a recovery and a checkpoint period",
     Doubt.STORM_REPAIRS: "the backlog of repairs from a storm is only roughly modelled",
-    Doubt.PERIOD_IN_STORMS: "the model lets the optimal checkpoint period change in a storm",
 }
 """Clauses for the reasons in `search.validity`. One sentence names all the designs with one."""
 

@@ -44,7 +44,7 @@ def estimated_error(design: Design) -> float:
     """The relative error that the design's CETT may have, over the cluster's life."""
     states = steady_states(design)
     in_doubt = sum(share * each.cett * sum(_errors(each).values()) for share, each in states)
-    return in_doubt / design.cett if design.cett else 0.0
+    return min(in_doubt / design.cett, 1.0) if design.cett else 0.0
 
 
 def _doubts(design: Design) -> list[Finding]:
@@ -94,7 +94,6 @@ _ESTIMATES: dict[Doubt, Callable[[Design], float]] = {
     Doubt.GROUP_RECOVERY: _workload_error,
     Doubt.SHORT_STORMS: storms.short_storms,
     Doubt.STORM_REPAIRS: storms.storm_outages,
-    Doubt.PERIOD_IN_STORMS: storms.period_in_storms,
 }
 
 

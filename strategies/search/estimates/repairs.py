@@ -11,7 +11,7 @@ import numpy as np
 from ctmc import Chain, mean_first_passage
 from strategies.arrays import Floats
 from strategies.model.supply.blocks import Supply
-from strategies.model.supply.chains import OUT
+from strategies.model.supply.chains import OUT, log_weights
 from strategies.model.supply.crews import running_blocks_wait
 from strategies.model.supply.spare_tray import outage_rate
 from strategies.model.workloads import workload_named
@@ -22,6 +22,7 @@ from strategies.search.estimates.storms import in_any_regime
 _QUEUE_ERROR = 0.12
 """Fitted to cover the simulator: the error as a share of what waiting costs, if crews are always
 busy. It falls steeply when they are not."""
+_FEW_CREWS, _SHORT_QUEUE = 6, 30
 _NEGLIGIBLE = 1e-4
 _MOST_SPARES_FOLLOWED = 24
 _MOST_QUEUE_LENGTHS = 2000
@@ -33,9 +34,21 @@ def crew_queue(design: Design) -> float:
     short = design.losses["blocked"] + design.losses.get("shrunk", 0)
     if not running_blocks_wait(layout.zone) or short < _NEGLIGIBLE * design.cett:
         return 0.0
+    if _queue_is_exact(layout.zone):
+        return 0.0
     unlimited = layout.with_inputs(replace(layout.zone.inputs, crews=None))
     waiting = unlimited.log_goodput(reserved) - layout.log_goodput(reserved)
     return _QUEUE_ERROR * (design.crew_utilisation or 0) ** 4 * abs(waiting.item())
+
+
+def _queue_is_exact(zone: Zone) -> bool:
+    """`congestion` solves the whole chain for one spare tray, few crews and a short queue."""
+    inputs, crews = zone.inputs, zone.inputs.crews or 0
+    odds = zone.trays * (inputs.tray_rate * inputs.mttr_h).item()
+    if zone.spare_trays > 1 or inputs.automatic_share.item() or crews > _FEW_CREWS or not odds:
+        return False
+    weights = np.exp(log_weights(zone.blocks, odds, crews))
+    return bool(np.average(np.arange(zone.blocks + 1), weights=weights) < _SHORT_QUEUE)
 
 
 def visit_per_tray(design: Design) -> float:

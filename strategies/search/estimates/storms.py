@@ -84,17 +84,6 @@ def storm_outages(design: Design) -> float:
     return error
 
 
-def period_in_storms(design: Design) -> float:
-    """The gain, if any, from a workload that changes an optimal period with the regime."""
-    layout, reserved = layout_of(design), design.reserved_blocks
-    inputs, costs = layout.zone.inputs, layout.zone.inputs.checkpoints
-    if inputs.storm is None or costs.period_h is not None or not inputs.needs.runs_in_groups:
-        return 0.0
-    fixed = replace(costs, period_h=np.array([min(design.checkpoint_period_h, 1e9)]))
-    held = layout.with_inputs(replace(inputs, checkpoints=fixed))
-    return abs((layout.log_goodput(reserved) - held.log_goodput(reserved)).item())
-
-
 def _regimes(zone: Zone) -> list[tuple[float, Zone]]:
     """The share of time in calm and in storms, each with the zone as it then is."""
     inputs, storm = zone.inputs, zone.inputs.storm
