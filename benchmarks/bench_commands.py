@@ -24,7 +24,14 @@ def replica(group_gpus, loss_limit):
     return keys | {"recovery.loss_limit": loss_limit, "placement.group_gpus": group_gpus}
 
 
+STORM = {"failures.storm": '{ share = 0.1, lasts = "2 d", factor = 6 }'}
+PHASES = {
+    "failures.phase": '[{ lasts = "6 months", factor = 4 }, { lasts = "4 years" }, '
+    '{ lasts = "6 months", factor = 1.5 }]'
+}
+
 VARIANTS = {
+    "a storm": STORM,
     "14 crews": {"repair.crews": 14},
     "2 crews": {"repair.crews": 2},
     "elastic to 50%, groups of 2304": elastic(2304, 0.5),
@@ -61,3 +68,6 @@ if __name__ == "__main__":
                 if seconds > 5 * unit:  # The first run after a change may have had to compile.
                     seconds = min(seconds, command_seconds(command, keys))
                 report(f"{command}, {name}", f"{seconds:.1f} s, {seconds / unit:.1f} maps", GOAL)
+    if all(word in "optimize, a storm and three phases" for word in sys.argv[1:]):
+        seconds = min(command_seconds("optimize", STORM | PHASES) for _ in range(3))
+        report("optimize, a storm and three phases", f"{seconds:.1f} s", "< 2 s")
