@@ -31,6 +31,7 @@ class Note(StrEnum):
     PHASE_MISSES_TARGET = "phase_misses_target"
     JOB_ROUNDED_UP = "job_rounded_up"
     UPGRADES_OVERLAP = "upgrades_overlap"
+    LIVES_DIFFER = "lives_differ"
     CREWS_NOT_CHARGED = "crews_not_charged"
     NO_GPU_SPEED = "no_gpu_speed"
     SHAPES_NOT_MODELLED = "shapes_not_modelled"

@@ -33,21 +33,14 @@ class Result:
 
 @dataclass(frozen=True, kw_only=True)
 class Diagnosed(Result):
-    """A result with findings, which it also gives as sentences."""
+    """A result with findings. It also holds them as sentences, and what its numbers rest on."""
 
-    findings: tuple[Finding, ...]
+    findings: tuple[Finding, ...] = ()
+    notes: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+    assumptions: tuple[str, ...] = ()
 
-    @property
-    def notes(self) -> tuple[str, ...]:
-        """The findings about the design and its inputs, in words."""
-        return tuple(Result._presenter().sentences(self.findings, "note"))
-
-    @property
-    def warnings(self) -> tuple[str, ...]:
-        """The findings that cast doubt on a number, in words."""
-        return tuple(Result._presenter().sentences(self.findings, "warning"))
-
-    @property
-    def assumptions(self) -> tuple[str, ...]:
-        """What the numbers rest on."""
-        return tuple(Result._presenter().assumptions(self))
+    def __post_init__(self) -> None:
+        for name, worded in Result._presenter().remarks(self).items():
+            if not getattr(self, name):
+                object.__setattr__(self, name, tuple(worded))

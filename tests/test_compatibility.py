@@ -1,5 +1,6 @@
 """What has been released keeps working. Add to these lists; never take from them."""
 
+import dataclasses
 import json
 from pathlib import Path
 
@@ -36,3 +37,11 @@ def test_files_of_format_version_1_open_whole_and_give_the_same_keys():
         assert flat(saved["scenario"]).items() <= flat(today["scenario"]).items()
         assert saved.keys() <= today.keys()
         assert flat(saved["ranking"][0]).keys() <= flat(today["ranking"][0]).keys()
+
+
+def test_notes_and_warnings_are_still_fields_of_a_result():
+    result = strategies.optimize(strategies.load_scenario("paper", {"placement": None}))
+    saved = dataclasses.asdict(result)
+    assert saved["notes"] == (saved["cliff"]["sentence"],)
+    assert (saved["warnings"], saved["assumptions"]) == ((), result.assumptions)
+    assert dataclasses.replace(result, notes=("mine",)).notes == ("mine",)

@@ -1,6 +1,7 @@
 """Life phases, against separate steady scenarios for each phase."""
 
 import itertools
+from operator import attrgetter
 
 import numpy as np
 import pytest
@@ -8,6 +9,8 @@ from checks import assert_cells_equal_optimize
 
 from strategies import (
     InputError,
+    compare,
+    cost,
     evaluate,
     fewest_spares,
     load_scenario,
@@ -132,6 +135,35 @@ def test_the_studies_and_the_simulator_see_the_phases():
     assert run.cett == pytest.approx(design.cett, abs=0.002)
     assert abs(run.cett - old.cett) > 0.01
     assert run.cett + sum(run.losses.values()) == pytest.approx(1, abs=1e-9)
+
+
+def test_a_cliff_in_a_short_phase_is_not_hidden_by_the_mean():
+    scenario = life({"placement.group_gpus": 4608, "strategy": [{"block_gpus": 72}]})
+    cliff, alone = (optimize(s).cliff for s in (scenario, steady(scenario, 4)))
+    assert cliff.sentence == f"In bring-up: {alone.sentence}"
+    assert sensitivity(scenario).cliff_edges[0].phase == "bring-up"
+
+
+def test_a_job_s_own_ratios_are_taken_phase_by_phase():
+    scenario = life({"strategy": [{"block_gpus": 72}]})
+    whole, young, old = compare(
+        [scenario, steady(scenario, 4), steady(scenario, 1)], mfu=0.4
+    ).scenarios
+    for figure in ("effective_training_time_ratio", "productivity.scheduling_goodput"):
+        get = attrgetter(figure)
+        assert get(whole) == pytest.approx(0.1 * get(young) + 0.9 * get(old))
+
+
+def test_a_phase_that_needs_very_many_spares_is_no_floor_on_blocking():
+    scenario = life({"failures.phase[0].factor": 100, "strategy": [{"block_gpus": 72}]})
+    alone = fewest_spares(steady(scenario, 100), job_gpus=18432, blocking=0.1)
+    assert fewest_spares(scenario, job_gpus=18432).racks_per_zone == alone.racks_per_zone
+
+
+def test_a_life_that_differs_from_the_cost_s_lifetime_is_noted():
+    priced = life({"cost.gpu_price": 1, "strategy": [{"block_gpus": 72}]})
+    assert not cost(priced).notes[1:]
+    assert "last 5 years in all" in cost(load_scenario(priced, {"cost.lifetime": "3 y"})).notes[-1]
 
 
 def test_the_schedule_is_shown_only_where_there_are_phases():

@@ -51,6 +51,14 @@ class Zone:
         """Domains of one or more whole zones, which no spare can cover."""
         return self.inputs.domains[len(self.inner_domains) :]
 
+    @property
+    def regimes(self) -> tuple[Zone, ...]:
+        """A zone that has storms, in calm and then in a storm."""
+        inputs = self.inputs
+        assert inputs.storm is not None
+        rates = inputs.storm.tray_rates(inputs.tray_rate)
+        return tuple(replace(self, inputs=inputs.while_at(rate)) for rate in rates)
+
     def take(self, cells: Ints) -> Zone:
         """The same zone in some of the cells."""
         return replace(self, inputs=self.inputs.take(cells))

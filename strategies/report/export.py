@@ -13,7 +13,6 @@ from typing import Any
 import numpy as np
 
 from strategies.report.document import clean
-from strategies.result import Diagnosed
 from strategies.scenario.schema import Scenario
 from strategies.version import VERSION
 
@@ -24,11 +23,7 @@ def plain(value: Any) -> Any:
         return value.to_dict()
     if is_dataclass(value):
         shown = (f.name for f in fields(value) if f.metadata.get("json", True))
-        worded: tuple[str, ...] = (
-            ("notes", "warnings", "assumptions") if isinstance(value, Diagnosed) else ()
-        )
-        worded += ("sentence",) if hasattr(value, "sentence") else ()
-        return {name: plain(getattr(value, name)) for name in (*shown, *worded)}
+        return {name: plain(getattr(value, name)) for name in shown}
     if isinstance(value, Enum):
         return value.value
     if isinstance(value, Mapping):
@@ -41,10 +36,11 @@ def plain(value: Any) -> Any:
 
 
 def versioned(data: Mapping[str, Any]) -> dict[str, Any]:
-    """The JSON of a result: the version first, and the resolved scenario last."""
+    """The JSON of a result: the version, the answer, any remarks, and the resolved scenario."""
     items = {key: plain(value) for key, value in data.items()}
-    scenario = {"scenario": items.pop("scenario")} if "scenario" in items else {}
-    return {"version": VERSION, **items, **scenario}
+    last = ("findings", "notes", "warnings", "assumptions", "scenario")
+    ending = {key: items.pop(key) for key in last if key in items}
+    return {"version": VERSION, **items, **ending}
 
 
 def flat(value: Any, prefix: str = "") -> dict[str, Any]:

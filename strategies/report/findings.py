@@ -69,6 +69,11 @@ _TEMPLATES: dict[Note | Doubt, str] = {
     Note.UPGRADES_OVERLAP: (
         '"{upgrades[0]}" and "{upgrades[1]}" both set {key}; only one of them need be bought.'
     ),
+    Note.LIVES_DIFFER: (
+        "The phases last {phases_years:.3g} years in all, but purchases are spread over "
+        "{lifetime_years:.3g}. The phases' mean goodput is taken to hold throughout; set "
+        "cost.lifetime to match."
+    ),
     Note.CREWS_NOT_CHARGED: "cost.crew_price is not charged while repair.crews is unlimited.",
     Note.NO_GPU_SPEED: "Every kind of GPU counts as 1 unless cluster.gpu_speed says otherwise.",
     Note.SHAPES_NOT_MODELLED: (
@@ -169,8 +174,7 @@ def _cliff(finding: Finding) -> str:
     """Spares are named as the cause of the whole fall only if they are behind most of it."""
     e, size = finding.evidence, finding.goodput_gpus or 0
     count = e["reserved_blocks"]
-    few = {None: "its spare blocks run out", 0: "it has no spare block"}
-    few[1] = "its 1 spare block is used up"
+    few = {0: "it has no spare block", 1: "its 1 spare block is used up"}
     runs_out = few.get(count) or f"its {count:,} spare blocks run out"
     if e["limited_by_crews"]:
         runs_out = "its crews cannot keep up, which spare racks would do little to mend"

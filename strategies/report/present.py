@@ -42,10 +42,14 @@ def describe(result: Result) -> Document:
     return document
 
 
-def assumptions(result: Result) -> list[str]:
-    """What a result's numbers rest on, if its view says."""
-    said = getattr(_view(result), "assumptions", None)
-    return list(said(result)) if said else []
+def remarks(result: Diagnosed) -> dict[str, list[str]]:
+    """A result's notes, warnings and assumptions, in words."""
+    stated = getattr(_view(result), "assumptions", None) if hasattr(result, "_view") else None
+    return {
+        "notes": sentences(result.findings, "note"),
+        "warnings": sentences(result.findings, "warning"),
+        "assumptions": stated(result) if stated else [],
+    }
 
 
 def to_dict(result: Result) -> dict[str, Any]:

@@ -124,8 +124,17 @@ def resize_rule(rule: Mapping[str, float]) -> str:
     )
 
 
+def reserves(design: Design) -> str:
+    """A table's cell for the reserve, or for that of each phase."""
+    return " → ".join(f"{reserved:,}" for reserved in _schedule(design))
+
+
 def spares_of(design: Design) -> str:
-    return spare_blocks([p.reserved_blocks for p in design.phases] or [design.reserved_blocks])
+    return spare_blocks(_schedule(design))
+
+
+def _schedule(design: Design) -> list[int]:
+    return [phase.reserved_blocks for phase in design.phases] or [design.reserved_blocks]
 
 
 def design_phrase(design: Design, scenario: Scenario) -> str:

@@ -178,16 +178,16 @@ def _storm(cells: Cells) -> StormInputs | None:
 
 
 def _phases(cells: Cells) -> tuple[PhaseInputs, ...]:
-    listed = cells.scenario.failures.phase
-    lengths = [cells.number(f"failures.phase[{index}].lasts") for index in range(len(listed))]
+    names = cells.scenario.failures.phase_names
+    lengths = [cells.number(f"failures.phase[{index}].lasts") for index in range(len(names))]
     return tuple(
         PhaseInputs(
-            name=f"phase {index + 1}" if phase.name == "phase" else phase.name,
+            name=name,
             lasts_h=_column(lengths[index]),
             share=_column(lengths[index] / sum(lengths)),
             factor=_column(cells.number(f"failures.phase[{index}].factor")),
         )
-        for index, phase in enumerate(listed)
+        for index, name in enumerate(names)
     )
 
 

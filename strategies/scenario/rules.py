@@ -97,9 +97,9 @@ def _check_changing_rates(scenario: Scenario) -> None:
             f"failures.storm.factor = {storm.factor:g}: it is how many times as often trays fail "
             "in a storm as in calm; use 1 or more"
         )
-    names = [phase.name for phase in failures.phase]
+    names = failures.phase_names
     for index, name in enumerate(names):
-        if name != "phase" and name in names[:index]:
+        if name in names[:index]:
             raise InputError(f'failures.phase[{index}].name = "{name}": give each its own name')
 
 

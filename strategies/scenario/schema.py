@@ -126,6 +126,11 @@ class Failures(Table):
     storm: Storm | None = None
     phase: tuple[Phase, ...] = Field(default=(), max_length=24)
 
+    @property
+    def phase_names(self) -> list[str]:
+        """A phase with no name of its own goes by its number."""
+        return [f"phase {n}" if p.name == "phase" else p.name for n, p in enumerate(self.phase, 1)]
+
 
 class Automatic(Table):
     share: Share

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import zip_longest
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,8 +17,8 @@ from strategies.arrays import Floats
 from strategies.findings import Finding, Note, found
 from strategies.result import NOT_IN_JSON, Result
 from strategies.search.best import best
-from strategies.search.design import Design, layout_of, schedule_of
-from strategies.search.layouts import Layout, Schedule
+from strategies.search.design import Design, layout_of, steady_states
+from strategies.search.layouts import Layout
 
 HOLDS_UP = 0.8
 _RIVALS = 5
@@ -26,6 +27,8 @@ _RIVALS = 5
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Cliff:
     """What happens if the tray and rack MTBFs are half as long and the job keeps its size.
+
+    If the life has phases, the figures are for the one in which the fall costs the most.
 
     Attributes
     ----------
@@ -43,14 +46,11 @@ class Cliff:
     resized_goodput_gpus: float
     safer_design: Design | None
     safer_goodput_gpus: float | None
+    sentence: str
     finding: Finding = field(repr=False, metadata=NOT_IN_JSON)
 
-    @property
-    def sentence(self) -> str:
-        return str(Result._presenter().sentences([self.finding], "note")[0])
 
-
-def over_the_cliff(layout: Layout, reserved: Schedule) -> tuple[NDArray[np.bool_], Floats, Floats]:
+def over_the_cliff(layout: Layout, reserved: int) -> tuple[NDArray[np.bool_], Floats, Floats]:
     """In each cell: whether a design is over the cliff, its goodput, and what spares would restore.
 
     More spares can do no better than the best reserve, nor than a job that is never short. The
@@ -63,7 +63,7 @@ def over_the_cliff(layout: Layout, reserved: Schedule) -> tuple[NDArray[np.bool_
     return held < HOLDS_UP * restored, held, restored
 
 
-def limited_by_crews(layout: Layout, reserved: Schedule, loss: float) -> bool:
+def limited_by_crews(layout: Layout, reserved: int, loss: float) -> bool:
     """Whether the crews keep spare racks from winning back most of a `loss` to missing blocks.
 
     Spares fail too, and crews that are always busy keep no more blocks up in a larger zone. So the
@@ -76,7 +76,7 @@ def limited_by_crews(layout: Layout, reserved: Schedule, loss: float) -> bool:
     cluster = inputs.cluster.model_copy(update={"racks_per_zone": racks})
     outer = (replace(domain, racks=2 * domain.racks) for domain in zone.outer_domains)
     doubled = replace(inputs, cluster=cluster, domains=(*zone.inner_domains, *outer))
-    reserves = [reserve + zone.blocks for *_, reserve in layout.in_phases(reserved)]
+    reserves = reserved + zone.blocks
     held = np.exp(layout.log_goodput(reserved)).item()
     with_crews, unlimited = (
         np.exp(layout.with_inputs(each).log_goodput(reserves)).item() - held
@@ -86,34 +86,50 @@ def limited_by_crews(layout: Layout, reserved: Schedule, loss: float) -> bool:
 
 
 def find_cliff(designs: Sequence[Design]) -> Cliff | None:
-    """Whether hardware twice as bad takes the first design over the cliff, and who holds up."""
+    """Whether hardware twice as bad takes the first design over the cliff, and who holds up.
+
+    Each phase is tried alone, since a mean over the life would hide a short one's collapse.
+    """
+    names = [f"In {phase.name}" for phase in designs[0].phases]
+    by_phase = zip(*(steady_states(design) for design in designs[: 1 + _RIVALS]), strict=True)
+    cliffs = []
+    for name, states in zip_longest(names, by_phase):
+        if cliff := _steady_cliff([design for _, design in states], name):
+            cliffs.append((states[0][0] * (cliff.finding.goodput_gpus or 0), cliff))
+    return max(cliffs, key=lambda weighed: weighed[0])[1] if cliffs else None
+
+
+def _steady_cliff(designs: Sequence[Design], where: str | None) -> Cliff | None:
     first, worse = designs[0], _with_half_the_mtbf(designs[0])
-    over, fallen, restored = (a.item() for a in over_the_cliff(worse, schedule_of(first)))
+    over, fallen, restored = (a.item() for a in over_the_cliff(worse, first.reserved_blocks))
     if not over:
         return None
     rivals = [
-        (np.exp(_with_half_the_mtbf(d).log_goodput(schedule_of(d))).item(), d)
-        for d in designs[1 : 1 + _RIVALS]
+        (np.exp(_with_half_the_mtbf(d).log_goodput(d.reserved_blocks)).item(), d)
+        for d in designs[1:]
     ]
     held, safer = max(rivals, key=lambda rival: rival[0], default=(0.0, first))
     better = HOLDS_UP * held > fallen and held > restored / 2
+    finding = found(
+        Note.SPARES_RUN_OUT,
+        first.label,
+        restored - fallen,
+        reserved_blocks=first.reserved_blocks,
+        goodput_gpus=first.goodput_gpus,
+        held_goodput_gpus=fallen,
+        restored_goodput_gpus=restored,
+        limited_by_crews=limited_by_crews(worse, first.reserved_blocks, restored - fallen),
+        safer_strategy=safer.label if better else None,
+        safer_goodput_gpus=held if better else None,
+    )
+    finding = replace(finding, where=where)
     return Cliff(
         goodput_gpus=fallen,
         resized_goodput_gpus=restored,
         safer_design=safer if better else None,
         safer_goodput_gpus=held if better else None,
-        finding=found(
-            Note.SPARES_RUN_OUT,
-            first.label,
-            restored - fallen,
-            reserved_blocks=None if first.phases else first.reserved_blocks,
-            goodput_gpus=first.goodput_gpus,
-            held_goodput_gpus=fallen,
-            restored_goodput_gpus=restored,
-            limited_by_crews=limited_by_crews(worse, schedule_of(first), restored - fallen),
-            safer_strategy=safer.label if better else None,
-            safer_goodput_gpus=held if better else None,
-        ),
+        sentence=Result._presenter().sentences([finding], "note")[0],
+        finding=finding,
     )
 
 

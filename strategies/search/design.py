@@ -19,6 +19,8 @@ from strategies.scenario.schema import StrategyId
 from strategies.search.best import best
 from strategies.search.layouts import Layout, Schedule
 
+IDLE_LOSSES = ("spare_trays", "spare_blocks", "stranded_blocks")
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class PhaseDesign:
@@ -142,6 +144,11 @@ class Design:
 
 def layout_of(design: Design) -> Layout:
     return design._layout
+
+
+def held_share(design: Design) -> float:
+    """The job's GPUs as a share of the cluster's."""
+    return 1 - sum(design.losses[name] for name in IDLE_LOSSES)
 
 
 def steady_states(design: Design) -> list[tuple[float, Design]]:
@@ -268,8 +275,7 @@ def _interruptions_with_storms(layout: Layout, reserved: int) -> tuple[Floats, f
     running = np.maximum(1 - blocked, 1e-300) if inputs.needs.rolls_back else np.ones(1)
     rates = factors(zone).interruption_rate(each.zone, working)
 
-    regimes = (replace(zone, inputs=inputs.while_at(r)) for r in storm.tray_rates(inputs.tray_rate))
-    faults = np.diag([factors(zone).interruption_rate(z, working).item() for z in regimes])
+    faults = np.diag([factors(zone).interruption_rate(z, working).item() for z in zone.regimes])
     shares = np.r_[1 - storm.share, storm.share]
     changes = (np.outer([1, 1], shares) - np.eye(2)) / (shares[0] * storm.lasts_h)
     quiet = float((shares @ expm(24 * (changes - faults))).sum())

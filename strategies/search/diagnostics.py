@@ -47,7 +47,11 @@ def job_too_large(design: Design) -> list[Finding]:
     larger, smaller = (layout.log_goodput(r, never_short=True) for r in (idle - 1, idle))
     if not smaller > larger:
         return []
-    covering = int(np.searchsorted(layout.supply.log_covered(np.arange(idle))[0], -1e-4))
+    covered = layout.supply.log_covered(np.arange(idle))
+    if layout.zone.inputs.storm:
+        conditions, each = layout.supply.by_condition
+        covered = conditions.log_mean(each.log_covered(np.arange(idle)))
+    covering = int(np.searchsorted(covered[0], -1e-4))
     size = design.goodput_gpus * (idle - covering) / (design.blocks_per_zone - idle)
     evidence = {"idle_blocks": idle, "blocks_per_zone": design.blocks_per_zone}
     return [found(Note.JOB_TOO_LARGE, design.label, size, **evidence)] if size else []

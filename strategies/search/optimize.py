@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -116,15 +116,13 @@ def optimize(scenario: ScenarioSource, *, solver: Solver = "sparse") -> Ranking:
     >>> best.label, best.reserved_blocks, round(best.goodput_gpus)
     ('72 (8)', 4, 61136)
     """
-    result = ranked(load_scenario(scenario), solver)
-    storm = typical_storm(result.scenario, result.best, solver)
-    return replace(result, findings=(*storm, *result.findings))
+    return ranked(load_scenario(scenario), solver, price_a_storm=True)
 
 
-def ranked(scenario: Scenario, solver: Solver) -> Ranking:
-    """The ranking, with the findings that concern the scenario as it is written."""
+def ranked(scenario: Scenario, solver: Solver, *, price_a_storm: bool = False) -> Ranking:
     designs, excluded = rank(scenario, solver=solver)
     cliff = find_cliff(designs)
+    storm = typical_storm(scenario, designs[0], solver) if price_a_storm else []
     central = [found(Note.CENTRAL_VALUES, keys=list(scenario.ranges))] if scenario.ranges else []
     return Ranking(
         scenario=scenario,
@@ -134,7 +132,12 @@ def ranked(scenario: Scenario, solver: Solver) -> Ranking:
         ranking=designs,
         excluded=excluded,
         cliff=cliff,
-        findings=(*([cliff.finding] if cliff else []), *diagnose(scenario, designs), *central),
+        findings=(
+            *storm,
+            *([cliff.finding] if cliff else []),
+            *diagnose(scenario, designs),
+            *central,
+        ),
     )
 
 

@@ -70,12 +70,8 @@ def _positions(smaller: tuple[int, ...], shape: tuple[int, ...]) -> Ints:
 
 def _log_ceilings(layout: Layout, zone: Zone, reserves: Ints) -> Floats:
     """ln CETT if no zone were ever short: by cell, regime and reserve."""
-    inputs, steady = zone.inputs, workload_named(zone.inputs.scheme)
-    assert inputs.storm is not None
-    regimes = [
-        np.atleast_2d(steady.log_ceiling(replace(zone, inputs=inputs.while_at(rate)), reserves))
-        for rate in inputs.storm.tray_rates(inputs.tray_rate)
-    ]
+    steady = workload_named(zone.inputs.scheme)
+    regimes = [np.atleast_2d(steady.log_ceiling(regime, reserves)) for regime in zone.regimes]
     return np.asarray(np.stack(regimes, axis=1) + np.log(layout.job_share(reserves)))
 
 

@@ -16,7 +16,7 @@ from strategies.scenario import bills, keys
 from strategies.scenario.loading import ScenarioSource, load_scenario
 from strategies.scenario.schema import Scenario
 from strategies.search.axes import current_value, zone_step
-from strategies.search.design import Design
+from strategies.search.design import Design, held_share, steady_states
 from strategies.search.diagnostics import diagnose
 from strategies.search.rack_counts import RackCounts
 from strategies.search.ranking import best_design
@@ -276,7 +276,9 @@ def _contender(
         purchase_price=bills.purchase_price(scenario),
         cost_per_goodput_gpu_hour=hourly or None,
         design=design,
-        effective_training_time_ratio=design.cett * scenario.cluster.gpus / design.job_gpus,
+        effective_training_time_ratio=sum(
+            share * d.cett / held_share(d) for share, d in steady_states(design)
+        ),
         productivity=_productivity(scenario, design, mfu) if mfu else None,
         what_if=what_if,
         scenario=scenario,
@@ -295,7 +297,7 @@ def _scaled(scenario: Scenario, name: str, value: object) -> object:
 
 
 def _productivity(scenario: Scenario, design: Design, mfu: float) -> Productivity:
-    held = design.job_gpus / scenario.cluster.gpus
+    held = held_share(design)
     scheduled = held - design.losses["blocked"] - design.losses.get("shrunk", 0.0)
     program = mfu * design.hardware_scale * design.llm_scale / (scenario.cluster.gpu_speed or 1)
     return Productivity(

@@ -15,7 +15,7 @@ from strategies.scenario.loading import ScenarioSource, load_scenario
 from strategies.scenario.schema import Scenario, Upgrade
 from strategies.scenario.units import HOURS_PER_YEAR
 from strategies.search.design import Design
-from strategies.search.diagnostics import input_findings
+from strategies.search.diagnostics import input_findings, too_few_crews
 from strategies.search.ranking import best_design
 from strategies.search.validity import doubts
 
@@ -121,7 +121,7 @@ def cost(scenario: ScenarioSource) -> Costs:
         )
     hourly = bills.per_gpu_hour(yearly, design.goodput_gpus)
     steps = _rank_upgrades(scenario, design, scenario.cost.lifetime, hourly)
-    notes = input_findings(scenario)
+    notes = too_few_crews(design) + input_findings(scenario)
     notes += [
         found(Note.UPGRADES_OVERLAP, upgrades=[one.name, other.name], key=min(shared))
         for one, other in combinations(scenario.upgrade, 2)
@@ -129,6 +129,10 @@ def cost(scenario: ScenarioSource) -> Costs:
     ]
     if scenario.cost.crew_price and scenario.repair.crews is None:
         notes.append(found(Note.CREWS_NOT_CHARGED))
+    years = sum(phase.lasts_h for phase in design.phases) / HOURS_PER_YEAR
+    lifetime_years = scenario.cost.lifetime / HOURS_PER_YEAR
+    if years and not math.isclose(years, lifetime_years, rel_tol=0.01):
+        notes.append(found(Note.LIVES_DIFFER, phases_years=years, lifetime_years=lifetime_years))
     return Costs(
         scenario=scenario,
         model=scenario.model,

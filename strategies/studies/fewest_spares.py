@@ -219,16 +219,26 @@ def _provide(scenario: Scenario, layout: Layout, job_gpus: int, target: float) -
         return sized, sized.zone.blocks - working
 
     def blocking(racks: int) -> float:
+        return _blocked(*at(racks))
+
+    def stuck(racks: int, before: float, now: float) -> bool:
+        """Blocking can be level merely because a phase or a storm is still far short of spares.
+
+        It is a floor only if unlimited spares would not lower it, or if unlimited crews would.
+        """
+        if not math.isclose(before, now, rel_tol=1e-9):
+            return False
         sized, reserved = at(racks)
-        budgets = ((s, sized.workload.operate(p.supply, reserved)) for s, p in sized.phases)
-        return float(sum(share.item() * budget.blocked.item() for share, budget in budgets))
+        no_queue = sized.with_inputs(replace(sized.zone.inputs, crews=None))
+        floor = _blocked(sized, reserved, never_short=True)
+        return _blocked(no_queue, reserved) <= max(floor * (1 + 1e-6), (floor + now) / 2)
 
     limit = min(
         _MOST_GROWTH * least + 1000 * step, MAX_BLOCKS_PER_ZONE // scenario.cluster.trays_per_rack
     )
     extra, before = step, math.inf
     while (floor := blocking(least + extra)) > target:
-        if least + 2 * extra > limit or (extra > least and _has_plateaued(before, floor)):
+        if least + 2 * extra > limit or (extra > least and stuck(least + extra, before, floor)):
             break
         extra, before = 2 * extra, floor
     racks = least + extra
@@ -241,9 +251,10 @@ def _provide(scenario: Scenario, layout: Layout, job_gpus: int, target: float) -
     )
 
 
-def _has_plateaued(previous: float, current: float) -> bool:
-    """Whether doubling the spare racks has stopped lowering the chance of being blocked.
-
-    A chance that stays near 1 does not count: it has not yet begun to fall.
-    """
-    return math.isclose(previous, current, rel_tol=1e-9) and current < 0.999
+def _blocked(layout: Layout, reserved: int, *, never_short: bool = False) -> float:
+    """The share of the cluster's life for which the job is blocked."""
+    total = 0.0
+    for share, phase in layout.phases:
+        supply = phase.supply.never_short() if never_short else phase.supply
+        total += share.item() * layout.workload.operate(supply, reserved).blocked.item()
+    return total

@@ -18,14 +18,13 @@ from strategies.arrays import Floats, Ints
 from strategies.model import refined
 from strategies.scenario.cells import Cells
 from strategies.scenario.inputs import Inputs
-from strategies.search.design import Design, layout_of, work_out
+from strategies.search.design import Design, held_share, layout_of, work_out
 from strategies.search.layouts import Layout, all_layouts
 from strategies.simulation import recorded
 from strategies.simulation.campaign import Estimate
 from strategies.simulation.process import Process
 from strategies.simulation.schemes import job_type
 from strategies.studies.record_copies import Copies
-from strategies.studies.simulate import held_share
 
 _MOMENTS, _MOST_SAMPLES, _SCORED_LAYOUTS = 65_536, 2_000_000, 4
 _LEADERS, _RESERVES_OF_A_LEADER, _WITHIN = 4, 3, 0.03

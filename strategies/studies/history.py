@@ -13,7 +13,7 @@ from strategies.ledger.records import Ledger
 from strategies.result import NOT_IN_JSON, Diagnosed
 from strategies.scenario.loading import load_scenario
 from strategies.scenario.schema import Resize, Scenario, Shapes
-from strategies.search.design import Design, layout_of, work_out
+from strategies.search.design import Design, held_share, layout_of, work_out
 from strategies.search.diagnostics import diagnose
 from strategies.search.ranking import pick
 from strategies.simulation.campaign import Estimate
@@ -22,7 +22,7 @@ from strategies.studies.fit import Fit, fit
 from strategies.studies.fitted_scenario import base_changes, fitted_scenario
 from strategies.studies.hindsight import Tried, best_in_hindsight
 from strategies.studies.record_copies import Copies
-from strategies.studies.simulate import held_share, loss_shares, process_of
+from strategies.studies.simulate import loss_shares, process_of
 
 DEFAULT_LEAST_SHARE = 0.5
 _MOST_MISFIT = 0.02

@@ -80,12 +80,15 @@ class Edge:
         value.
     limited_by_crews
         Whether it is the crews that cannot keep up there, so that spare racks would do little.
+    phase
+        The phase of the cluster's life that goes over the cliff, if the life has phases.
     """
 
     key: str
     value: float | None
     factor: float
     limited_by_crews: bool
+    phase: str | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -280,17 +283,23 @@ def _edges(scenario: Scenario, design: Design, inputs: list[Direction]) -> tuple
 
     def fallen(cells: Cells) -> np.ndarray:
         ((_, layout, reserved),) = held_layouts(cells, design)
-        return np.broadcast_to(over_the_cliff(layout, reserved)[0], cells.shape)
+        over = (over_the_cliff(phase, r)[0] for _, phase, r in layout.in_phases(reserved))
+        return np.asarray(np.any([np.broadcast_to(cliff, cells.shape) for cliff in over], axis=0))
 
     def edge(direction: Direction, factor: float) -> Edge:
         there = {key: np.asarray(value * factor) for key, value in direction.values.items()}
         ((_, layout, reserved),) = held_layouts(Cells(scenario, there), design)
-        _, held, restored = over_the_cliff(layout, reserved)
+        falls = [
+            (phase, r, *over_the_cliff(phase, r)) for _, phase, r in layout.in_phases(reserved)
+        ]
+        index = int(np.argmax([over for _, _, over, _, _ in falls]))
+        phase, reserve, _, held, restored = falls[index]
         return Edge(
             key=direction.name,
             value=there[direction.name].item() if direction.name in there else None,
             factor=factor,
-            limited_by_crews=limited_by_crews(layout, reserved, (restored - held).item()),
+            limited_by_crews=limited_by_crews(phase, reserve, (restored - held).item()),
+            phase=design.phases[index].name if design.phases else None,
         )
 
     together = [Direction(BOTH_MTBFS, both)] if len(both) > 1 else []

@@ -18,7 +18,7 @@ from strategies.result import NOT_IN_JSON, Diagnosed
 from strategies.scenario.loading import ScenarioSource, load_scenario
 from strategies.scenario.schema import Scenario, Shapes
 from strategies.scenario.units import HOURS_PER_YEAR
-from strategies.search.design import Design, layout_of, steady_states
+from strategies.search.design import IDLE_LOSSES, Design, held_share, layout_of, steady_states
 from strategies.search.diagnostics import input_findings, too_few_crews
 from strategies.search.ranking import pick
 from strategies.simulation import campaign, runs
@@ -33,7 +33,6 @@ MAX_RUNS = 1_000_000
 MAX_LEDGER_ROWS = 2_000_000
 
 _NEVER_RUNS = 1e-9
-_SPARES = ("spare_trays", "spare_blocks", "stranded_blocks")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -246,11 +245,6 @@ def process_of(scenario: Scenario, design: Design) -> Process:
     )
 
 
-def held_share(design: Design) -> float:
-    """The job's GPUs as a share of the cluster's."""
-    return 1 - sum(design.losses[name] for name in _SPARES)
-
-
 def loss_shares(design: Design, per_hour: Mapping[str, float]) -> dict[str, float]:
     """A job's tally as shares of all GPU time. What it does not account for is lost work.
 
@@ -259,7 +253,7 @@ def loss_shares(design: Design, per_hour: Mapping[str, float]) -> dict[str, floa
     """
     timed = {name: share for name, share in per_hour.items() if name in design.losses}
     held, size = held_share(design), per_hour.get("size", 1.0)
-    shares = {name: design.losses[name] for name in _SPARES}
+    shares = {name: design.losses[name] for name in IDLE_LOSSES}
     if "resizing" in per_hour:
         timed |= {"blocked": per_hour["waiting"], "resizing": per_hour["resizing"]}
         idle = max(0.0, 1 - shares["spare_trays"] - held * size)

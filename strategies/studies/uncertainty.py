@@ -19,7 +19,7 @@ from strategies.scenario.schema import Scenario, StrategyId
 from strategies.search import objectives
 from strategies.search.best import best
 from strategies.search.design import Design, work_out
-from strategies.search.diagnostics import input_findings
+from strategies.search.diagnostics import input_findings, too_few_crews
 from strategies.search.layouts import layouts
 from strategies.search.ranking import Excluded, rank
 from strategies.search.validity import doubts
@@ -200,6 +200,7 @@ def uncertainty(
         sobol=sobol,
         findings=(
             *([] if sobol else [found(Note.NOTHING_VARIES)]),
+            *too_few_crews(designs[0]),
             *input_findings(scenario),
             *doubts(designs),
         ),

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 import numpy as np
 
 from strategies.arrays import Floats, Ints
@@ -37,12 +35,9 @@ class Averaged(Workload):
 
     def log_ceiling(self, zone: Zone, reserves: Ints) -> Floats:
         """A ceiling needs no supply, so it depends only on the regime."""
-        inputs, storm = zone.inputs, zone.inputs.storm
+        storm = zone.inputs.storm
         assert storm is not None
-        calm, stormy = (
-            self.steady.log_ceiling(replace(zone, inputs=inputs.while_at(rate)), reserves)
-            for rate in storm.tray_rates(inputs.tray_rate)
-        )
+        calm, stormy = (self.steady.log_ceiling(regime, reserves) for regime in zone.regimes)
         with np.errstate(divide="ignore"):
             both = np.logaddexp(calm + np.log1p(-storm.share), stormy + np.log(storm.share))
         return np.asarray(both)

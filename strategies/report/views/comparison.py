@@ -56,7 +56,7 @@ def _size(c: Contender) -> dict[str, str | None]:
         "Power": words.power(c.power_kw) if c.power_kw else None,
         "Purchase price": words.money(c.purchase_price, c.scenario) if c.purchase_price else None,
         "Block (spare) GPUs": design.label,
-        "Spare blocks per zone": f"{design.reserved_blocks:,}",
+        "Spare blocks per zone": words.reserves(design),
         "Job MTBF": short_duration(design.job_mtbf_h),
         "Chance of a day undisturbed": words.share(design.undisturbed_day_probability),
         "CETT": f"{design.cett:.1%}",

@@ -63,7 +63,8 @@ def ranking_table(result: Ranking) -> Table:
         [
             d.label,
             *([f"{d.group_gpus:,}"] if groups else []),
-            *(f"{n:,}" for n in (d.reserved_blocks, d.spares_needed, d.stranded_blocks)),
+            words.reserves(d),
+            *(f"{n:,}" for n in (d.spares_needed, d.stranded_blocks)),
             f"{d.inter_block_spare_share:.1%}",
             words.share(d.blocking_probability),
             f"{d.cett:.2%}",

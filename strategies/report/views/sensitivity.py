@@ -73,6 +73,7 @@ def main_risk(result: Sensitivity) -> str:
     cause, remedy = "its spare blocks run out", "more spares"
     if point.limited_by_crews:
         cause, remedy = "its crews cannot keep up", "a smaller job"
+    cause += f" in {point.phase}" if point.phase else ""
     return f"If {_move(result, point)}, {cause}, and it gives a fifth less than {remedy} would."
 
 
@@ -117,7 +118,11 @@ def describe(result: Sensitivity) -> Document:
         else f"No rate or time changes the winner within {REACH:.0f} times either way."
     )
     edges = [
-        [name(e.key), "–" if e.value is None else _show(result, e.key, e.value), f"{e.factor:.3g}×"]
+        [
+            name(e.key) + (f", in {e.phase}" if e.phase else ""),
+            "–" if e.value is None else _show(result, e.key, e.value),
+            f"{e.factor:.3g}×",
+        ]
         for e in result.cliff_edges
     ]
     if edges:

@@ -66,7 +66,7 @@ def describe(result: Uncertainty) -> Document:
     def row(p: Prospect, mark: str = "") -> list[str]:
         return [
             p.design.label + mark,
-            "–" if result.resize else f"{p.design.reserved_blocks:,}",
+            "–" if result.resize else words.reserves(p.design),
             *(
                 f"{g:,.0f}"
                 for g in (p.design.goodput_gpus, p.expected_goodput_gpus, p.p5_goodput_gpus)
@@ -153,8 +153,7 @@ def draw(result: Uncertainty) -> Figure:
     levels = np.linspace(0, 1, 401)
     series = [
         Series(
-            label=p.design.label
-            + ("" if result.resize else f", {words.count(p.design.reserved_blocks, 'spare')}"),
+            label=p.design.label + ("" if result.resize else f", {words.spares_of(p.design)}"),
             x=np.quantile(p.goodput_samples, levels),
             y=levels,
             colour=words.colour(result.scenario, p.design.block_gpus, p.design.spare_gpus),
