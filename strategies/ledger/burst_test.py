@@ -117,10 +117,12 @@ class _Repairs:
         order = np.lexsort((~ended, hours))
         self.hours, self.open = hours[order], ~ended[order]
         self.survival = np.cumprod(1 - ended[order] / np.arange(len(hours), 0, -1))
+        self._lengths, self._ascending = np.r_[self.hours, np.inf], -self.survival
+        self._at_open = self.survival[self.open]
 
     def completed(self, rng: Generator) -> Floats:
         """A repair that outlasts every finished one never ends."""
-        level = self.survival[self.open] * rng.random(self.open.sum())
+        level = self._at_open * rng.random(len(self._at_open))
         hours = self.hours.copy()
-        hours[self.open] = np.r_[self.hours, np.inf][np.searchsorted(-self.survival, -level)]
+        hours[self.open] = self._lengths[np.searchsorted(self._ascending, -level)]
         return hours

@@ -48,6 +48,11 @@ def _short_dates(column: Sequence[str]) -> list[re.Match[str]]:
     """About one cell for each day, so that a long column needs few matches."""
     length = 12 + 11 * any(cell[:1].isalpha() and SHORT_DATE.match(cell) for cell in column[:20])
     if all(cell[4:5] == "-" for cell in column[:: len(column) // 100 + 1] if cell):
+        if all(
+            part[3:] == "-" and part[0].isdigit()
+            for part in set(map(itemgetter(slice(1, 5)), column)) - {""}
+        ):
+            return []
         column = [cell for cell in column if cell[4:5] != "-" or cell[1:2] in "-/."]
     by_day = dict(zip(map(itemgetter(slice(length)), column), column, strict=True))
     return [short for cell in by_day.values() if (short := SHORT_DATE.fullmatch(cell))]
