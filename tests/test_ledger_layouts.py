@@ -174,6 +174,12 @@ LIVES = "node,start,end;a,2025-03-01,@0;a,@6,2025-03-11;b,2025-03-01,2025-03-11"
             {"columns": {"duration": 3}},
             (1, 0.5, 0),
         ),
+        (
+            "node,state,start,end;a,node is up,@0,@2;a,down,@2,@5;a,node is up,@5,@9",
+            "end to end.*--state",
+            {"states": {"node is up": "up"}},
+            (1, 3, 0),
+        ),
         ("node,start,Down Time;a,@0,90", "--duration-unit", {"duration_unit": "min"}, (1, 1.5, 0)),
         ("node,failed,RTS;a,@0,@2", "'RTS'.*--end-column", {"columns": {"end": "RTS"}}, (1, 2, 0)),
         ("node,failed,edited;a,@0,@2", "--layout failures", {"layout": "failures"}, (1, 0, 0)),

@@ -123,6 +123,8 @@ def _usual_for(column: Column) -> Callable[[str], Meaning | None]:
             return Meaning.UP
         if sounds_planned(text):
             return Meaning.PLANNED
+        if meaning == Meaning.UP and not IN_SERVICE.isdisjoint(words):
+            return None  # A longer phrase, such as `picked up by vendor` or `node is up`.
         is_known = meaning is not None or text.casefold() in OPEN_TICKET | CLOSED_TICKET
         return Meaning.DOWN if is_known else None
 
