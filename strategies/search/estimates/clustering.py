@@ -30,7 +30,7 @@ def idle_domains(design: Design) -> float:
         before, after = (refined.log_efficiency(costs, r).item() for r in (rate, rate - excess))
         return abs(math.expm1(before - after))
     # A fault costs replicas at most a recovery and a stall, which is usually too little to matter.
-    most = np.abs(excess * (costs.recovery_h + inputs.scheme_settings["stall"])).item()
+    most = np.abs(excess * (costs.recovery_h + inputs.scheme_settings.get("stall", 0))).item()
     if most < _NEGLIGIBLE:
         return float(most)
     rarer = tuple(  # Rarer but longer outages keep as many blocks down.
