@@ -19,7 +19,7 @@ from strategies.model.zone import Zone
 Solver = Literal["sparse", "closed-form"]
 
 _CHUNK_ENTRIES = 2_000_000
-_CONDITIONS_PER_CELL = 8
+_CONDITIONS_PER_CELL = 40
 _FULL_TAILS, _SHORT_TAILS = 1e-305, 1e-32
 """Chances below these, as shares of the likeliest, are left out. Large tables take the second."""
 _FULL_TAIL_ENTRIES = 100_000
@@ -69,7 +69,7 @@ class Supply:
     @cached_property
     def _tails(self) -> tuple[Floats, Floats]:
         """P(at most n down) and P(more than n). Each is summed from its own end, for its digits."""
-        above = np.zeros_like(self.down)
+        above = np.zeros(self.down.shape)
         np.cumsum(self.down[:, :0:-1], axis=1, out=above[:, ::-1][:, 1:])
         return np.cumsum(self.down, axis=1), above
 

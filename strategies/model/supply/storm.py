@@ -20,7 +20,8 @@ from strategies.model.supply.quadrature import beta_rule
 from strategies.model.zone import Zone
 
 MOST_POINTS = 400
-_NEGLIGIBLE_WEIGHT = 1e-22
+_NEGLIGIBLE_WEIGHT = (1e-22, 1e-12)
+"""For a few cells, whose blocking may be reported; and for many, which give only goodput."""
 _FEW_RULES = 16
 
 
@@ -159,5 +160,5 @@ def _rules(a: Floats, b: Floats, points: Ints) -> tuple[Ints, Floats, Floats]:
         position[places], weight[places] = beta_rule(
             a[alike], b[alike], count, many=len(a) > _FEW_RULES
         )
-    kept = weight > _NEGLIGIBLE_WEIGHT
+    kept = weight > _NEGLIGIBLE_WEIGHT[len(a) > _FEW_RULES]
     return law[kept], position[kept], weight[kept]
