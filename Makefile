@@ -23,6 +23,7 @@ bench: $(VENV)/.installed-test
 
 draw = $(BIN)/sparing $(2) --out figures/gallery/$(1).png > /dev/null
 FREE := paper --set placement=
+LIFE := failures.phase=[{name="bring-up",lasts="6 months",factor=4},{name="mature",lasts="54 months"}]
 
 gallery: $(VENV)/.installed
 	$(call draw,maps,map paper --stage all --points 400)
@@ -35,6 +36,7 @@ gallery: $(VENV)/.installed
 	$(call draw,upgrades,cost gb200-nvl72)
 	$(call draw,comparison,compare hgx-h100 gb200-nvl72 nvl576 --equal goodput --target 50k)
 	$(call draw,timeline,simulate $(FREE) --model refined --block-gpus 72 --spare-gpus 0 --reserved-blocks 18)
+	$(call draw,schedule,optimize $(FREE) --model refined --set '$(LIFE)')
 	$(call draw,fit,fit example)
 	$(call draw,replay,replay example)
 	$(call draw,chain,derive spare-tray --spare-trays 3)

@@ -6,9 +6,8 @@ import html
 import io
 import re
 import textwrap
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _MARKUP = re.compile(r"([\\*|<>\[\]`&$]|(?<!\w)_|_(?!\w))")
@@ -52,15 +51,13 @@ Block = str | Table | Mathematics | Listing
 
 @dataclass(frozen=True, kw_only=True)
 class Document:
-    """A finding, then the evidence. `data` is the JSON, and `records` are the rows of the CSV."""
+    """A finding, then the evidence."""
 
     headline: str
     blocks: Sequence[Block] = ()
     notes: Sequence[str] = ()
     warnings: Sequence[str] = ()
     assumptions: Sequence[str] = ()
-    data: Mapping[str, Any] = field(default_factory=dict)
-    records: Sequence[Mapping[str, Any]] = ()
 
     def _lists(self, warnings: bool) -> Iterator[tuple[str, Sequence[str]]]:
         lists = {"Warnings": self.warnings if warnings else (), "Notes": self.notes}

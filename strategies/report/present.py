@@ -131,10 +131,7 @@ def formatted(
     if format == "json":
         return json.dumps(to_dict(result), indent=2, allow_nan=False) + "\n"
     if format == "csv":
-        view = _view(result)
-        return export.records_csv(
-            view.records(result) if hasattr(view, "records") else describe(result).records
-        )
+        return export.records_csv(_view(result).records(result))
     if format == "markdown":
         return describe(result).markdown(warnings=warnings)
     if format == "table":

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -167,14 +167,17 @@ def describe(result: Fit) -> Document:
         headline=f"{_finding(result)}.{doubts}{fitted_storm.headline(result)}",
         blocks=blocks,
         notes=result.notes,
-        data=export.plain(result),
-        records=[
-            {"group": name.lower() or "all", "name": key, **export.flat(rates)}
-            for name, group in groups.items()
-            for key, rates in group.items()
-        ],
     )
     return with_warnings(document, result.warnings)
+
+
+def records(result: Fit) -> list[dict[str, Any]]:
+    groups = _groups(result)
+    return [
+        {"group": name.lower() or "all", "name": key, **export.flat(rates)}
+        for name, group in groups.items()
+        for key, rates in group.items()
+    ]
 
 
 def draw(result: Fit) -> Figure:

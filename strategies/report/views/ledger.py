@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from strategies.errors import InputError
 from strategies.ledger.preview import Fault, Preview
@@ -77,10 +77,12 @@ def describe(result: Preview) -> Document:
             Table("", header, [row(fault) for fault in result.faults]),
         ],
         notes=result.notes,
-        data=export.plain(result),
-        records=[export.flat(fault) for fault in result.faults],
     )
     return with_warnings(document, result.warnings)
+
+
+def records(result: Preview) -> list[dict[str, Any]]:
+    return [export.flat(fault) for fault in result.faults]
 
 
 def draw(result: Preview) -> NoReturn:

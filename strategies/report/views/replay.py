@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from strategies.report import export, words
+from strategies.report import words
 from strategies.report.document import Block, Document, Table
 from strategies.report.views.ledger import account, caption, columns_used, with_warnings
 from strategies.studies.replay import Need, Replay
@@ -141,17 +141,21 @@ def describe(result: Replay) -> Document:
         headline=headline,
         blocks=blocks,
         notes=result.notes,
-        data=export.plain(result),
-        records=[
-            {
-                "spares": n,
-                "recorded": recorded.blocked_with(n),
-                "independent": independent.blocked_with(n),
-            }
-            for n in range(most + 1)
-        ],
     )
     return replace(with_warnings(document, _reading_warnings(result)), warnings=result.warnings)
+
+
+def records(result: Replay) -> list[dict[str, Any]]:
+    recorded, independent = result.recorded, result.independent
+    most = max(result.most_down, independent.spares_for_target)
+    return [
+        {
+            "spares": n,
+            "recorded": recorded.blocked_with(n),
+            "independent": independent.blocked_with(n),
+        }
+        for n in range(most + 1)
+    ]
 
 
 def draw(result: Replay) -> Figure:

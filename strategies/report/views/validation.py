@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from strategies.report import export
 from strategies.report.document import Document, Table
@@ -33,8 +33,6 @@ def describe(result: Validation) -> Document:
             for c in result.checks
             if not c.passed
         ],
-        data=export.plain(result),
-        records=[_record(check) for check in result.checks],
     )
 
 
@@ -136,6 +134,10 @@ def _record(check: Check) -> dict[str, object]:
     """A row of CSV. The scenario, which would add dozens of sparse columns, is left to JSON."""
     lists = {"features": ", ".join(check.features), "doubts": ", ".join(check.doubts)}
     return {key: value for key, value in (export.plain(check) | lists).items() if key != "scenario"}
+
+
+def records(result: Validation) -> list[dict[str, Any]]:
+    return [_record(check) for check in result.checks]
 
 
 def draw(result: Validation) -> Figure:
