@@ -8,17 +8,21 @@ from strategies.scenario.schema import SCHEMES, Scheme
 from strategies.simulation import schemes as simulated_schemes
 
 MODEL = """
+import numpy as np
 from strategies.model.workloads.base import TimeBudget, Workload
-from strategies.model.workloads.groups import missing_groups, total
+from strategies.model.workloads.groups import job_groups, missing_states
 
 class Instant(Workload):
     assumption = "Every group that has its blocks works, and faults cost nothing."
 
     def operate(self, supply, reserved):
-        missing = missing_groups(supply, reserved)
-        chance, present, none = missing.within(missing.groups)
-        kept = total(chance * present / missing.groups)
-        return TimeBudget(kept=kept, blocked=none, losses={"shrunk": total(chance) - kept})
+        reserves = np.array([reserved])
+        groups, _ = job_groups(supply, reserves)
+        states = missing_states(supply, reserves, groups, most=groups - 1)
+        working = states.chance * (1 - states.missing / groups)
+        kept = np.bincount(states.cell, working, len(states.beyond))[:, None]
+        shrunk = 1 - kept - states.beyond
+        return TimeBudget(kept=kept, blocked=states.beyond, losses={"shrunk": shrunk})
 
 WORKLOAD = Instant()
 """
@@ -57,3 +61,6 @@ def test_a_new_scheme_reaches_the_search_the_studies_and_the_simulator(tmp_path,
     result = simulate(scenario, hours=20_000)
     assert result.cett == pytest.approx(ranking.best.cett, abs=0.002)
     assert result.losses.keys() == ranking.best.losses.keys()
+    storm = {"share": 0.1, "lasts": "2 d", "factor": 6}
+    stormy = simulate(load_scenario(scenario, {"failures.storm": storm}), hours=200_000)
+    assert stormy.cett == pytest.approx(stormy.analytic_cett, abs=0.002)

@@ -158,7 +158,10 @@ def _outside_the_range(group: Sequence[Finding], reason: str) -> str:
         for f in group
         for error in [f.evidence["estimated_error"]]
     )
-    return f"The error in goodput may reach about {sizes}, mainly because {reason}. {_UNVALIDATED}"
+    return (
+        f"The error in goodput is estimated at {sizes}, mainly because {reason}; it can be a few "
+        f"times that. {_UNVALIDATED}"
+    )
 
 
 def _too_few_spares(group: Sequence[Finding]) -> str:
