@@ -15,7 +15,7 @@ Step 3 assumes that n changes slowly. That fails for a short queue with few crew
 `joint_queue` solves the chain of n and k together.
 
 With a crew for every block the result is exact. Otherwise docs/validation.md has its error.
-Queue lengths with a probability under 1e-16 are left out.
+Queue lengths with a probability under 1e-16 are left out, or under 1e-11 in a large map.
 """
 
 from __future__ import annotations
@@ -30,9 +30,10 @@ from strategies.model.supply.birth_death import fill_weights
 from strategies.model.supply.joint_queue import out_given_tickets
 from strategies.model.supply.ticket_wait import Block, fill_outcomes
 
-_CUTOFF = 1e-16
-_TERM_CUTOFF = 1e-20
-"""The smallest term that is kept in the sum over queue lengths."""
+_CUTOFFS, _MANY_CELLS = (1e-16, 1e-11), 500
+"""The least probability that is kept: for a few cells, and for many, which give only goodput."""
+_TERM_SHARE = 1e-4
+"""The smallest term that is kept in the sum over queue lengths, as a share of that."""
 _FEW_CREWS, _SHORT_QUEUE = 6, 30
 """The joint chain is solved for at most this many crews, if the mean queue is shorter than this."""
 _JOINT_MARGIN = 4
@@ -48,6 +49,7 @@ def solve(
     A row of `cells` holds the tray failure rate, a ticket's MTTR, the share of repairs that are
     automatic, the tickets per hour from a block that has none, and a factor on the hazard.
     """
+    cutoff = _CUTOFFS[1] if len(cells) > _MANY_CELLS else _CUTOFFS[0]
     out = np.zeros((len(cells), blocks + 1))
     outages, busy = np.zeros(len(cells)), np.zeros(len(cells))
     shares, chance_out, running_h, hazard, weights = np.zeros((5, blocks + 1))
@@ -57,7 +59,7 @@ def solve(
             out[cell, 0] = 1.0
             continue
         block, load = Block(trays, spare_trays, tray_rate, mttr_h, automatic), ticket_rate * mttr_h
-        low, high, total = fill_weights(blocks, crews, load, _CUTOFF, shares)
+        low, high, total = fill_weights(blocks, crews, load, cutoff, shares)
         # The joint chain and automatic repairs need even the lengths that are too short to matter.
         first = 1 if automatic > 0 or low < _SHORT_QUEUE else low
         fill_outcomes(block, crews, first, high, chance_out, running_h)
@@ -72,14 +74,16 @@ def solve(
             shares[n] /= total
             mean_length += shares[n] * n
             busy[cell] += shares[n] * min(n, crews)
-            if shares[n] > _CUTOFF:
+            if shares[n] > cutoff:
                 odds, longest = hazard[n] * (1 - automatic) * mttr_h, n
-                least, most, mass = fill_weights(n, crews, odds, _TERM_CUTOFF / shares[n], weights)
+                least, most, mass = fill_weights(
+                    n, crews, odds, _TERM_SHARE * cutoff / shares[n], weights
+                )
                 blocks_out = _add_scaled(weights, least, most, shares[n] / mass, out[cell])
                 outages[cell] += (shares[n] * n - blocks_out) * hazard[n]
 
         if crews <= _FEW_CREWS and mean_length < _SHORT_QUEUE:
-            most_out = np.flatnonzero(out[cell, : longest + 1] > _CUTOFF)[-1] + _JOINT_MARGIN
+            most_out = np.flatnonzero(out[cell, : longest + 1] > cutoff)[-1] + _JOINT_MARGIN
             given = out_given_tickets(
                 block, blocks, crews, ticket_rate, hazard[: longest + 1], min(most_out, longest)
             )

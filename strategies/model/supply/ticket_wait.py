@@ -12,7 +12,7 @@ from typing import NamedTuple
 from strategies.arrays import Floats
 from strategies.jit import compiled
 
-_RTOL = 1e-11
+_RTOL = 1e-9
 _MOST_STEPS = 100
 
 
@@ -121,7 +121,7 @@ def _race(block: Block, failure_rate: float, wait_h: float, ahead: int) -> tuple
     out_in_wait = 1 - outlasts_wait
     if out_in_wait < 1e-3:  # The subtraction has lost digits, so sum the tail itself.
         out_in_wait, failures = 0.0, spares
-        while probability > 1e-12 * out_in_wait:
+        while probability > 1e-10 * out_in_wait:
             out_in_wait += probability
             probability *= ratio * ((ahead + failures) / (failures + 1))
             failures += 1
