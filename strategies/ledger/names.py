@@ -21,6 +21,8 @@ from strategies.ledger.vocabulary import listed
 _LIST_MARKS = re.compile(r"[\[,; ]")
 _RANGE = re.compile(r"\[\d+[-,\]]")
 _NAMELESS = "no unit"
+_PLACES = {"location", "env", "environment", "tenant"}
+"""A machine may move between these, so a host's name under several only raises a warning."""
 # Under the title `system`, these name the part that failed, not a set of machines.
 _SUBSYSTEMS = {"cooling", "power", "network", "memory", "disk", "software", "hardware"}
 
@@ -119,7 +121,8 @@ def check_systems(candidates: Candidates) -> list[str]:
     cells, warnings = candidates.cells, []
     chosen = any(column.named for column in candidates.with_role("unit"))
     groups = candidates.with_role("system") + candidates.with_role("model")
-    groups += [column for column in candidates.all if column.title.casefold() == "location"]
+    if "cmdb" not in cells.title("unit").casefold():  # ServiceNow's location is the caller's.
+        groups += [column for column in candidates.all if column.title.casefold() in _PLACES]
     for column in sorted(groups, key=lambda column: (column.role != "system", column.title)):
         is_subsystem = {value.casefold() for value in column.sample} & _SUBSYSTEMS
         if (
@@ -136,7 +139,7 @@ def check_systems(candidates: Candidates) -> list[str]:
             continue
         rows = np.flatnonzero(known & (units == repeated[0])).tolist()
         name, unit = cells.of("name")[rows[0]], cells.title("unit")
-        if column.role != "system" and not name.isdigit():  # A host may be in two partitions.
+        if column.role == "model" and not name.isdigit():  # A host may be in two partitions.
             continue
         places = sorted({cells.columns[column.position][row] for row in rows})
         problem = (
@@ -147,7 +150,7 @@ def check_systems(candidates: Candidates) -> list[str]:
             f"pass --unit-column '{column.title}' --unit-column '{unit}' if they are different "
             f"machines, or --ignore-column '{column.title}' if they are the same"
         )
-        if name.isdigit() or not chosen:
+        if name.isdigit() or (column.role == "system" and not chosen):
             raise InputError(f"{problem}; {remedy}")
         warnings.append(f"{problem}, and each counts as one unit; {remedy}.")
     return warnings

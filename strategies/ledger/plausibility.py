@@ -19,23 +19,39 @@ _CHANCE = 0.005
 """A pattern is reported only if independent failures would show it more rarely than this."""
 
 
-def ask_about_first_returns(faults: Faults, first: float, options: Options) -> None:
-    """A unit whose first event is a return may have been down, or up, or not yet installed."""
+def check_first_returns(faults: Faults, first: float, options: Options) -> list[str]:
+    """A unit whose first event is a return may have been down, or up, or not yet installed.
+
+    It is taken as down, with a warning, if that outage would be like the others or adds little.
+    """
     doubtful = np.isneginf(faults.start) & (faults.end > first)
-    if faults.layout == "events" and options.before_first_up is None and doubtful.any():
-        row = int(doubtful.argmax())
+    if faults.layout != "events" or options.before_first_up or not doubtful.any():
+        return []
+    row, assumed = int(doubtful.argmax()), faults.end[doubtful] - first
+    known = (faults.end - faults.start)[~faults.planned]
+    known = known[np.isfinite(known)]
+    problem = (
+        f"{faults.place(row)} is a return of {faults.units[row] or faults.racks[row]!r} with no "
+        f"start before it ({len(assumed):,} in all, after {assumed.sum() / 3600:,.0f} unit-hours)"
+    )
+    is_usual = assumed.max() <= known.max(initial=0) and assumed.sum() <= known.sum()
+    if not is_usual and assumed.sum() > 0.05 * known.sum():
         raise InputError(
-            f"{faults.place(row)} is a return of {faults.units[row] or faults.racks[row]!r} with "
-            f"no start before it ({int(doubtful.sum()):,} in all, after "
-            f"{(faults.end[doubtful] - first).sum() / 3600:,.0f} unit-hours); say what such a unit "
-            "was until then, with --before-first-up down, up or absent"
+            f"{problem}; say what such a unit was until then, with --before-first-up down, up or "
+            "absent"
         )
+    return [
+        f"{problem[0].upper()}{problem[1:]}. Such a unit counts as down from the start of the "
+        "window; if it was not, pass --before-first-up up or absent."
+    ]
 
 
 def doubts(ledger: Ledger, faults: Faults, options: Options) -> list[str]:
     """The warnings for a finished reading. A doubt that a flag must settle raises a question."""
     if faults.layout == "outages" and not faults.source and options.layout is None:
         _ask_if_rows_are_uptime(ledger, faults, options)
+    if faults.layout == "failures" and options.layout is None:
+        _ask_if_rows_are_polls(faults)
     found = (
         _concentrated(ledger, faults, options) or _overlapping(ledger, faults),
         _mostly_down(ledger),
@@ -70,6 +86,22 @@ def _ask_if_rows_are_uptime(ledger: Ledger, faults: Faults, options: Options) ->
             f"the rows fill {filled:.0%} of their units' time, as times in service would; pass "
             "--layout lives if they are, --state-column with --state VALUE=up if only some are, or "
             "--layout outages if the units really were down"
+        )
+
+
+def _ask_if_rows_are_polls(faults: Faults) -> None:
+    """A monitor reports on each unit at a steady interval, which failures never keep."""
+    unit = names.numbered(faults.units)[0]
+    order = np.lexsort((faults.start, unit))
+    gaps = np.diff(faults.start[order])[np.diff(unit[order]) == 0]
+    if len(gaps := gaps[gaps > 0]) < 6:
+        return
+    step = float(np.median(gaps))
+    if (steady := np.mean(np.abs(gaps - step) <= 0.05 * step)) > 0.8:
+        raise InputError(
+            f"{steady:.0%} of a unit's later rows come {short_duration(step / 3600)} after the one "
+            "before, as a monitor's polls would; name the column that says down or up with "
+            "--state-column, or if each row is a failure, pass --layout failures"
         )
 
 

@@ -231,7 +231,7 @@ def _finished(draft: _Draft) -> Ledger:
     faults, clock, options = draft.faults, draft.clock, draft.options
     with _blaming(draft.path, Path(draft.path)):
         bounds = window_of(faults, clock, options)
-        plausibility.ask_about_first_returns(faults, bounds[0], options)
+        faults.warnings += plausibility.check_first_returns(faults, bounds[0], options)
     stock = None
     if options.inventory is not None:
         with _blaming(options.inventory, Path(options.inventory)):

@@ -34,10 +34,12 @@ CLOSED_TICKET = _set("closed resolved completed complete done fixed repaired cle
 OPEN_TICKET = _set("open opened reopened new active ongoing problem firing unresolved pending") | {
     "in progress",
     "on hold",
+    "work in progress",
 }
+OPEN_TICKET |= _set("triggered alerting acknowledged assigned investigating")
 IN_SERVICE = _set(
     "up online ok available healthy ready running operational reachable alive working uptime "
-    "availability production normal idle alloc allocated mix mixed"
+    "availability production normal idle alloc allocated mix mixed pass"
 ) | {"in service"}
 
 _STARTS = _set(
@@ -50,11 +52,13 @@ _ENDS = _set(
 # These decide only where none of the words above does: `fault_end` ends a fault.
 _FAULT_NOUNS = _set(
     "failure fault problem firing outage downtime critical unreachable unavailable unavailability "
-    "unhealthy notready dead lost crash crashed draining drng broken"
+    "unhealthy notready dead lost crash crashed draining drng broken breakdown"
 )
 _RETURN_NOUNS = _set("repair recovery") | IN_SERVICE
 _REMARKS = _set("ack acknowledged assigned comment commented update updated note escalated")
-_PLANNED = re.compile(r"(?i)(?<![a-z])(?<!un-)(?<!not )(planned|scheduled|maintenance|maint\b)")
+_PLANNED = re.compile(
+    r"(?i)(?<![a-z])(?<!un-)(?<!not )(planned|scheduled|prevent(at)?ive|maintenance|maint\b)"
+)
 _UNPLANNED = re.compile(r"(?i)un-?(planned|scheduled)|not |non-|emergency|corrective")
 _PLANNED_WORDS = _set(
     "planned scheduled maintenance maint preventive preventative routine downtime outage work "

@@ -51,8 +51,10 @@ def read_log(
         pairs = Pairs(rows, times[rows], times[rows], np.zeros(len(rows), bool), others)
     elif choice.layout == "events":
         pairs = _events(cells, owners, times, meaning, kinds)
+        if options.layout is None and not source:
+            _ask_if_events_are_polls(cells, pairs, meaning)
     else:
-        pairs = _states(cells, owners, times, meaning, kinds)
+        pairs = _states(cells, owners, times, meaning, kinds, warnings)
     if not len(meaning) and cells.total:
         warnings.append(
             f"None of the {cells.total:,} {cells.noun}s says that a unit was down or up."
@@ -94,12 +96,30 @@ def _events(cells: Cells, owners: Ints, times: Floats, meaning: Ints, kinds: lis
     return by_kind if by_kind.unmatched_ends <= by_unit.unmatched_ends else by_unit
 
 
+def _ask_if_events_are_polls(cells: Cells, pairs: Pairs, meaning: Ints) -> None:
+    """Events come in pairs. A monitor repeats `up`, and nesting would prolong its outages."""
+    ups, repeats = int((meaning == Meaning.UP).sum()), pairs.skipped["an end with no start"]
+    if pairs.nested and 2 * repeats > ups:
+        raise InputError(
+            f"{repeats:,} of {ups:,} returns under {cells.title('event')!r} are of a unit that is "
+            "already up, as a monitor's polls would be; pass --layout states if the first up ends "
+            "an outage, or --layout events if each start needs its own end"
+        )
+
+
 def _ends_name_their_faults(keys: Ints, owners: Ints, meaning: Ints) -> bool:
     starts = meaning != Meaning.UP
     return bool((np.isin(keys, keys[starts]) | ~np.isin(owners, owners[starts])).all())
 
 
-def _states(cells: Cells, owners: Ints, times: Floats, meaning: Ints, kinds: list[Column]) -> Pairs:
+def _states(
+    cells: Cells,
+    owners: Ints,
+    times: Floats,
+    meaning: Ints,
+    kinds: list[Column],
+    warnings: list[str],
+) -> Pairs:
     """A unit has one state, unless it has one for each check, and is down while any check is."""
     tie_break = names.numbered(cells.of("cause"))[0]
     separate = cells.roles.get("check") or [column.position for column in kinds if column.named]
@@ -112,15 +132,33 @@ def _states(cells: Cells, owners: Ints, times: Floats, meaning: Ints, kinds: lis
         keys = _keys(cells, owners, [column.position])
         if "" in cells.columns[column.position] or not _is_a_check(column, keys, owners, meaning):
             continue
-        if _outages(pair_states(keys, times, meaning, tie_break), owners) != _outages(
-            by_unit, owners
-        ):
+        by_check = pair_states(keys, times, meaning, tie_break)
+        if _outages(by_check, owners) == _outages(by_unit, owners):
+            continue
+        remedy = f"pass --cause-column '{column.title}' if it is down while any of them is"
+        if not (crossed := _crossed_returns(keys, owners, times, meaning)):
             raise InputError(
-                f"a unit may have a state for each {column.title!r}; pass --cause-column "
-                f"'{column.title}' if it is down while any of them is, or --ignore-column "
+                f"a unit may have a state for each {column.title!r}; {remedy}, or --ignore-column "
                 f"'{column.title}' if the first up ends its outage"
             )
+        warnings.append(
+            f"In {crossed:,} of {int((meaning == Meaning.UP).sum()):,} returns, {column.title!r} "
+            f"differs from the row before, yet each ends the outage. A unit may instead have a "
+            f"state for each; {remedy}."
+        )
     return by_unit
+
+
+def _crossed_returns(keys: Ints, owners: Ints, times: Floats, meaning: Ints) -> int:
+    """How many returns name another check than the row before; 0 unless down and up take turns.
+
+    Separate checks would not take turns throughout a log, so one that does has one state per unit.
+    """
+    order = np.lexsort((times, owners))
+    same_unit, is_up = np.diff(owners[order]) == 0, meaning[order] == Meaning.UP
+    if (same_unit & ((is_up[1:] == is_up[:-1]) | (np.diff(times[order]) == 0))).any():
+        return 0
+    return int((same_unit & is_up[1:] & (np.diff(keys[order]) != 0)).sum())
 
 
 def _is_a_check(column: Column, keys: Ints, owners: Ints, meaning: Ints) -> bool:

@@ -17,7 +17,14 @@ from strategies.ledger.layouts.agreement import check_duration
 from strategies.ledger.layouts.downtime import Downtime
 from strategies.ledger.options import Options
 from strategies.ledger.times.clock import Clock
-from strategies.ledger.vocabulary import CLOSED_TICKET, OPEN_TICKET, VOID, Meaning, Vocabulary
+from strategies.ledger.vocabulary import (
+    CLOSED_TICKET,
+    OPEN_TICKET,
+    VOID,
+    Meaning,
+    Vocabulary,
+    usual_meaning,
+)
 
 _ROUNDING_S = 3600
 
@@ -57,6 +64,8 @@ def read_outages(
         check_duration(cells, duration, found, said_open)
     if "duration" in cells.roles:
         _open_ages(cells, found, said_open)
+        for status in statuses:
+            _doubt_last_durations(cells, found, status, told)
     _refuse_closed_without_end(cells, found, _rows_saying(CLOSED_TICKET, cells, statuses, told))
     if options.layout is None and len(found.end) and np.isinf(found.end).all():
         found.warnings.append(
@@ -93,6 +102,24 @@ def _open_ages(cells: Cells, found: Downtime, said_open: dict[int, str]) -> None
         found.notes.append(
             f"The duration of an open row is taken as its age, not a repair ({len(aged):,} here)."
         )
+
+
+def _doubt_last_durations(cells: Cells, found: Downtime, status: Column, told: Vocabulary) -> None:
+    """Beside `resolved`, an unknown status whose rows all run until the export may mean open."""
+    texts = cells.columns[status.position]
+    if CLOSED_TICKET.isdisjoint(text.casefold() for text in set(texts)):
+        return
+    is_last = np.isfinite(found.end) & (found.end >= found.last_time() - _ROUNDING_S)
+    last = [texts[row] for row in np.flatnonzero(is_last).tolist()]
+    earlier = {texts[row] for row in np.flatnonzero(~is_last).tolist()}
+    for word in sorted(set(last) - earlier):
+        is_over = word.casefold() in CLOSED_TICKET or usual_meaning(word) == Meaning.UP
+        if word and not is_over and told.given(word) is None:
+            found.warnings.append(
+                f"Every row that is {word!r} ({last.count(word):,} of {len(texts):,}) lasts until "
+                "the record ends, and counts as repaired then. If such a unit is still down, the "
+                f"MTTR is too low; pass --state '{word}=open'."
+            )
 
 
 def _refuse_closed_without_end(cells: Cells, found: Downtime, closed: dict[int, str]) -> None:

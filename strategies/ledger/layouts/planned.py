@@ -25,6 +25,8 @@ from strategies.ledger.vocabulary import (
 )
 
 _UNPLANNED_CLASSES = {"failure", "fault", "outage", "incident", "breakdown", "forced", "failed"}
+_OFTEN_PLANNED = {"pm", "change", "upgrade"}
+"""Types of ticket: PM is preventive maintenance, and a change is work that was asked for."""
 
 
 def unclaimed(candidates: Candidates, told: Mapping[str, str]) -> Vocabulary:
@@ -119,25 +121,30 @@ def _planned_values(column: Column, untold: set[str], values: set[str]) -> set[s
     others = {value for value in values - planned if not is_blank(value)}
     opposites = {v for v in others if says_unplanned(v) or v.casefold() in _UNPLANNED_CLASSES}
     classifies = all(map(says_planned, planned)) and others == opposites
-    return planned if classifies and (opposites or column.role == "cause") else set()
+    is_plain = column.role == "cause" and not any(map(_is_bare_maintenance, planned))
+    return planned if classifies and (opposites or is_plain) else set()
+
+
+def _is_bare_maintenance(text: str) -> bool:
+    return text.casefold() in ("maintenance", "maint")
 
 
 def _doubt(candidates: Candidates, column: Column, values: set[str], found: Downtime) -> None:
     """`Maintenance` among causes may be planned work, or a fault that maintenance caused."""
     is_cause = column.role == "cause"
     doubtful = set(filter(sounds_planned if is_cause else says_planned, values))
+    if column.role == "type":
+        doubtful |= {value for value in values if value.casefold() in _OFTEN_PLANNED}
     if not doubtful:
         return
     rows = _rows(candidates, column, doubtful) & ~found.planned
     if not rows.any():
         return
     size = f"{int(rows.sum()):,} of {len(rows):,} rows"
+    plain = sorted(filter(says_planned, doubtful))
+    is_small = 5 * rows.sum() < len(rows) and all(map(_is_bare_maintenance, plain))
     # A known program has its own mark for planned work, so its reasons only raise a warning.
-    if (
-        is_cause
-        and not candidates.table.source
-        and (plain := sorted(filter(says_planned, doubtful)))
-    ):
+    if is_cause and plain and not is_small and not candidates.table.source:
         raise InputError(
             f"{column.title!r} sounds planned in {size}, as with {plain[0]!r}; pass --state "
             f"'{plain[0]}=planned' if that is planned work, or =down if it is a failure"

@@ -19,7 +19,7 @@ from strategies.ledger.formats.table import MAX_ROWS, RawTable, Row, Source, too
 from strategies.ledger.options import Options
 from strategies.ledger.vocabulary import Meaning, Vocabulary, listed
 
-_UNIT_LABELS = ("node", "nodename", "node_name", "hostname", "host", "instance")
+_UNIT_LABELS = ("node", "nodename", "node_name", "kubernetes_node", "hostname", "host", "instance")
 _ONE_IS_UP = re.compile(r"(.*[_:])?(up|success|ready|healthy|available)")
 _MISSING = "missing"
 _MEANINGS = {"up": Meaning.UP, "down": Meaning.DOWN, _MISSING: Meaning.IGNORE}

@@ -26,12 +26,16 @@ _ZONED = re.compile(
     r"(?:(?P<sign>[-+−])(?P<hours>\d\d?)(?::?(?P<minutes>\d\d))?)?\)?"
     r"(?(sign)(?: [A-Z]{2,5}| [-+]\d+| ?\(.*\)|\[.*\])?)(?P<year> \d{4})?"
 )
+_BEFORE_TIME = re.compile(r"(?<=[a-z]/\d{4}):| @ ")
+"""What web servers and Kibana put between a date and its time of day."""
 _UNIVERSAL = ("UTC", "GMT", "UT", "Z")
 
 
 def moment(text: str, order: str | None, zone: tzinfo | None) -> datetime:
     """The time that a text gives. It is naive unless the text has an offset or a zone's name."""
     text = " ".join(text[:100].split())
+    if "/" in text or "@" in text:
+        text = _BEFORE_TIME.sub(" ", text)
     zoned = _ZONED.fullmatch(text)
     if not zoned or not (zoned["name"] or zoned["sign"]):
         return _local(text, order)
