@@ -58,6 +58,7 @@ class Doubt(StrEnum):
     MFU_TOO_HIGH = "mfu_too_high"
     STOPPED_EARLY = "stopped_early"
     RARE_DOMAIN_FAILURES = "rare_domain_failures"
+    FEW_RESIZES = "few_resizes"
     FEW_STORMS = "few_storms"
     FEW_FAILURES = "few_failures"
 

@@ -195,3 +195,9 @@ def test_a_phase_that_is_not_much_longer_than_a_repair_is_warned_of():
 def test_a_phase_that_makes_no_sense_is_refused_with_its_key(keys, words):
     with pytest.raises(InputError, match=words):
         load_scenario(life(), keys)
+
+
+def test_phases_written_as_plain_tables_are_shown_the_right_brackets(tmp_path):
+    (tmp_path / "a.toml").write_text('[failures.phase]\nlasts = "1 y"\n' * 2)
+    with pytest.raises(InputError, match=r"as \[\[failures.phase\]\]"):
+        load_scenario(tmp_path / "a.toml")

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+import strategies
 from strategies import InputError, evaluate, init_scenario, load_scenario, optimize, presets
 
 SYSTEMS = sorted(presets().keys() - {"paper", "starter"})
@@ -130,3 +131,13 @@ def test_a_recorded_guess_may_be_unquoted_but_not_misspelt():
     assert marked.placeholders == ("cluster.zones",)
     with pytest.raises(InputError, match=r"placeholders\.cluster\.zone: a scenario has no such"):
         load_scenario({**tables, "placeholders": {"cluster.zone": 4}})
+
+
+def test_editing_a_guess_in_a_fitted_file_stops_it_being_called_one(run, tmp_path):
+    run("fit example --write fitted.toml")
+    path = tmp_path / "fitted.toml"
+    assert "recovery.restart" in strategies.load_scenario(path).placeholders
+    path.write_text(path.read_text().replace('\nrestart = "6 min"', '\nrestart = "3 min"'))
+    left = strategies.load_scenario(path).placeholders
+    assert "recovery.restart" not in left
+    assert "recovery.detect" in left

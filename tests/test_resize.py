@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from real_records import real_record
 
+import strategies
 from strategies import InputError, load_scenario, optimize, simulate, to_text
 from strategies.search.ranking import pick
 from strategies.simulation.recorded import recorded_run
@@ -156,3 +157,10 @@ def test_a_rule_that_cannot_be_followed_is_refused_by_name(changes, message):
     scenario = load_scenario("paper", {"simulation.resize": {}}, model="refined")
     with pytest.raises(InputError, match=message):
         simulate(load_scenario(scenario, changes), hours=100)
+
+
+def test_a_run_too_short_to_forget_the_starting_size_is_warned_of():
+    keys = {"placement": None, "cluster.racks_per_zone": 48, "simulation.resize": {}}
+    scenario = strategies.load_scenario("paper", keys, model="refined")
+    run = strategies.simulate(scenario, block_gpus=72, spare_gpus=8, reserved_blocks=2, hours=2e4)
+    assert "few_resizes" in [finding.cause for finding in run.findings]

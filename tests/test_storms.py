@@ -267,7 +267,10 @@ def test_optimize_prices_a_typical_storm_only_where_none_is_given():
     ("keys", "words"),
     [
         ({"failures.storm.share": "100%"}, "failures.storm.share = 1: .* below 100%"),
-        ({"failures.storm.share": 10}, "failures.storm.share = 10: .*1"),
+        ({"failures.storm.share": 10}, 'failures.storm.share = 10: .*"10%"'),
+        ({"failures.storm.factor": "6x"}, "failures.storm.factor = .*plain number"),
+        ({"failures.share": 0.1}, "did you mean failures.storm.share"),
+        ({"failures.storm.tray_mtbf": "1 h"}, "give its factor"),
         ({"failures.storm.factor": 0.5}, "failures.storm.factor = 0.5: .*1 or more"),
         ({"failures.storm.lasts": 48}, "failures.storm.lasts = 48: .*unit"),
         ({"failures.storm.lasts": None}, "failures.storm.lasts is missing"),

@@ -30,11 +30,12 @@ def of_scenario(scenario: Scenario) -> list[str]:
             f"For {100 * storm.share:.3g}% of the time, in storms "
             f"of {short_duration(storm.lasts)} "
             f"on average, trays in every zone fail {storm.factor:,.4g} times as often as in calm. "
-            "The tray MTBF is the long-run mean, and the job keeps its size through a storm."
+            "The tray MTBF is the mean over both, and the job keeps its size through a storm."
         )
     if phases:
         found.append(
-            "Each phase is a steady state. The strategy and the group size are for life, and each "
+            "Each phase is a steady state, with the tray MTBF divided by its factor. "
+            "The strategy and the group size are for life, and each "
             "phase has its own reserve unless one is given. CETT, blocking, losses and goodput are "
             "means over the life; other figures are for the longest phase."
         )

@@ -94,8 +94,13 @@ _TEMPLATES: dict[Note | Doubt, str] = {
         "state, so its blocking may be far off. Merge it with a neighbour, or if such spells "
         "recur, give them as [failures.storm]."
     ),
+    Doubt.FEW_RESIZES: (
+        "Each replication starts at the design's size, and is resized only {resizes:.2g} times in "
+        "its {hours:,.0f} h. The figures therefore hold for about that long, and not for the long "
+        "run. Simulate more hours; if the job never grows back, lower simulation.resize.headroom."
+    ),
     Doubt.FEW_STORMS: (
-        "This run holds only about {expected_storms:.2g} storms, so the interval may be too "
+        "Only about {expected_storms:.2g} storms were simulated, so the interval may be too "
         "narrow; simulate more hours."
     ),
     Doubt.UNLISTED_STRATEGY: (

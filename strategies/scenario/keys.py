@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, get_args
+from typing import Any, get_args, get_origin
 
 from strategies.errors import InputError, suggestion
 from strategies.scenario.fields import Kind, Table
@@ -90,6 +90,13 @@ def table_at(path: Path) -> type[Table] | None:
         if table and isinstance(part, str) and part in table.model_fields:
             table = _declared(Table, table, part)
     return table
+
+
+def is_list(path: Path) -> bool:
+    """Whether a path leads to a list, such as that of the phases."""
+    table = table_at(path[:-1])
+    field = table.model_fields.get(str(path[-1])) if table else None
+    return field is not None and get_origin(field.annotation) is tuple
 
 
 def kind_at(path: Path) -> Kind | None:

@@ -16,6 +16,7 @@ from pydantic import ValidationError
 from strategies.errors import InputError, suggestion
 from strategies.files import PathLike, decode, read_bytes, write_whole
 from strategies.scenario import keys, paths, placeholders, rules
+from strategies.scenario.fields import Kind
 from strategies.scenario.ranges import lift_ranges
 from strategies.scenario.schema import FORMAT_VERSION, Scenario
 
@@ -155,6 +156,8 @@ def _syntax_message(problem: str, text: str) -> str:
         remedy = "compare it with a file from `sparing init`"
     if re.search("overwrite|twice", problem):
         remedy = "give each key and table once"
+        if (table := re.match(r"\[([\w.]+)\]", line)) and keys.is_list(paths.split(table[1])):
+            remedy = f"write each of several as [[{table[1]}]]"
     return f"{problem}{f': {line}' if line else ''}; {remedy}"
 
 
@@ -190,7 +193,12 @@ def _explain(problem: Mapping[str, Any]) -> str:
     key = paths.join(path if re.search(r"\[|^[A-Z]", str(last)) else [*path, last])
     if problem["type"] == "missing":
         return f"{key} is missing; add it (`sparing init` writes an example)"
+    kind, value = keys.kind_at([*path, last]), problem["input"]
+    too_large = problem["type"] == "less_than_equal" and isinstance(value, int | float)
+    if too_large and kind in (Kind.SHARE, Kind.THRESHOLD) and value <= 100:
+        return f'{key} = {value}: a share is at most 1; write "{value}%" or {value / 100:g}'
     remedy = {
+        "float_parsing": "must be a plain number, such as 6 or 0.5",
         "model_type": f"must be a table, written [{key}]",
         "tuple_type": f"must be a list of tables, each written [[{key}]]",
     }.get(problem["type"], problem["msg"].removeprefix("Value error, ").replace("Input ", "", 1))
@@ -198,10 +206,16 @@ def _explain(problem: Mapping[str, Any]) -> str:
 
 
 def _where_it_belongs(name: str, path: list[str | int]) -> str:
+    here = keys.table_at(path)
+    if name.endswith("mtbf") and here and "factor" in here.model_fields:
+        return "give its factor, which multiplies the rate of failures.tray_mtbf"
+    for inner in here.model_fields if here and path else ():
+        table = keys.table_at([*path, inner])
+        if table and name in table.model_fields and not keys.is_list([*path, inner]):
+            return f"did you mean {paths.join([*path, inner, name])}?"
     for home in Scenario.model_fields:
         if (table := keys.table_at([home])) and name in table.model_fields:
             return f"did you mean {home}.{name}?"
     if name in Scenario.model_fields and path:
         return f"{name} goes at the top of the file, before any table"
-    table = keys.table_at(path)
-    return suggestion(name, table.model_fields if table else ())
+    return suggestion(name, here.model_fields if here else ())

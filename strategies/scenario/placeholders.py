@@ -17,6 +17,19 @@ def resolve(tables: dict[str, Any]) -> None:
         ]
 
 
+def recorded(tables: Mapping[str, Any]) -> dict[str, Any]:
+    """The tables as a file to edit: the inverse of `resolve`, if each guess is a written key."""
+    try:
+        guesses = {key: _written(tables, key) for key in tables.get("placeholders", ())}
+    except InputError:
+        return dict(tables)
+    if not guesses or any(
+        guess is None or isinstance(guess, Mapping) for guess in guesses.values()
+    ):
+        return dict(tables)
+    return {**{k: v for k, v in tables.items() if k != "placeholders"}, "placeholders": guesses}
+
+
 def strike(tables: dict[str, Any], key: str) -> None:
     """Take an overridden key off the list, and with it any key inside a table that it replaces."""
     if key != "placeholders" and isinstance(marked := tables.get("placeholders"), list):

@@ -153,7 +153,7 @@ def _remedy(text: str) -> str:
     if text.startswith("-"):
         return "cannot be negative; write it without the sign"
     if re.fullmatch(_NUMBER, text):
-        return f'needs a unit; write "{text} h", "{text} min" or "{text} s"'
+        return f'needs a unit; write "{text} h", "{text} min", "{text} s" or "{text} d"'
     if re.match(r"\d+,\d", text):
         return f'the comma is ambiguous; for a decimal write "{text.replace(",", ".", 1)}"'
     return 'is not a duration; write a number and a unit, such as "24 h" or "6 min"'

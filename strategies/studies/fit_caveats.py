@@ -74,7 +74,7 @@ def _storm(result: Fit, base: Scenario) -> Iterator[str]:
     if (trays := base.cluster.racks * base.cluster.trays_per_rack) > 1.5 * units:
         yield (
             f"The storm was fitted to {units:,} units and is taken to strike all {trays:,} trays "
-            "at once. Storms that strike only a part would need fewer spares; `sparing replay "
+            "at once. Storms that strike only a part may need other spares; `sparing replay "
             "--scenario` gives both bounds."
         )
 

@@ -13,6 +13,7 @@ import tomli_w
 from strategies.errors import InputError
 from strategies.files import PathLike, write_whole
 from strategies.ledger.rates import Interval
+from strategies.scenario import placeholders
 from strategies.scenario.loading import ScenarioSource, load_scenario
 from strategies.scenario.schema import Scenario, Upgrade
 from strategies.studies.fit import Fit
@@ -60,10 +61,6 @@ def write_fitted_scenario(
     if Path(path).exists() and not force:
         raise InputError(f"{path}: it already exists; choose another name, or pass --force")
     scenario = fitted_scenario(result, load_scenario(base))
-    if base == "starter":
-        guessed = ["cluster", "recovery", "performance"]
-        guessed += [] if result.repairs_recorded else ["repair"]
-        scenario = load_scenario(scenario, {"placeholders": guessed})
     ledger = result.ledger
     sentences = [
         f"Rates fitted to {result.failures:,} failures of {ledger.units:,} units, from "
@@ -74,7 +71,7 @@ def write_fitted_scenario(
     ]
     printable = ("".join(c if c.isprintable() else " " for c in text) for text in sentences)
     heading = "".join(f"# {line}\n" for text in printable for line in textwrap.wrap(text, 98))
-    write_whole(path, heading + tomli_w.dumps(scenario.to_dict()))
+    write_whole(path, heading + tomli_w.dumps(placeholders.recorded(scenario.to_dict())))
     return scenario
 
 
@@ -130,6 +127,8 @@ def base_changes(result: Fit, base: Scenario) -> list[str]:
         )
     if result.storm and base.failures.storm not in (None, fitted.failures.storm):
         said.append("Replaced failures.storm with the record's equivalent storm.")
+    if fitted.simulation != base.simulation:
+        said.append("Set simulation.repair_time to the fitted shape, which only `simulate` uses.")
     if fitted.model != base.model:
         needs = "a storm" if result.storm else "a rack's own repair time"
         said.append(f'Set model = "refined": the paper\'s model cannot hold {needs}.')

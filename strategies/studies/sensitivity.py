@@ -225,7 +225,7 @@ def _tornado(
         value = direction.values[direction.name]
         spans[direction.name] = (value * low, value * high)
     for name, key in known.items():
-        if key.value and name.startswith(("repair", "recovery", "performance")):
+        if key.value and name.startswith(("repair", "recovery")):
             if key.kind is Kind.COUNT:
                 spans[name] = (math.ceil(key.value / 2), 2 * key.value)
             elif key.kind is Kind.THRESHOLD:

@@ -5,7 +5,8 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from concurrent.futures import Executor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import zip_longest
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +24,7 @@ from strategies.search.diagnostics import input_findings, too_few_crews
 from strategies.search.ranking import pick
 from strategies.simulation import campaign, runs
 from strategies.simulation.campaign import Estimate, Progress
+from strategies.simulation.evidence import thin_evidence
 from strategies.simulation.process import Process
 from strategies.simulation.run_length import RunLength, time_jobs
 from strategies.simulation.schemes import job_type
@@ -200,7 +202,11 @@ def simulate(
                 if f.cause in (Note.PLACEHOLDERS, Doubt.SHORT_PHASE, Doubt.CAVEAT)
             ),
             *cautions,
-            *(f for part in parts for f in _thin_evidence(part.process, part.estimate)),
+            *(
+                replace(finding, where=where)
+                for part, where in zip_longest(parts, [f"In {p.name}" for p in design.phases])
+                for finding in thin_evidence(part.process, part.estimate)
+            ),
         ),
         _process=longest.process,
     )
@@ -363,22 +369,3 @@ def _resize_findings(scenario: Scenario, parts: list[_Measured]) -> list[Finding
             resizes_per_year=resizes * HOURS_PER_YEAR,
         )
     ]
-
-
-def _thin_evidence(process: Process, estimate: Estimate) -> list[Finding]:
-    """Warnings that the run was too short for its confidence interval to be trusted."""
-    hours, cluster, said = estimate.count * estimate.run_h, process.inputs.cluster, []
-    if estimate.interrupted:
-        said.append(found(Doubt.STOPPED_EARLY, replications=estimate.count))
-    rare = [
-        count
-        for domain in process.inputs.domains[1:]
-        if 0 < (count := cluster.racks // domain.racks * domain.rate.item() * hours) < 30
-    ]
-    if rare:
-        said.append(found(Doubt.RARE_DOMAIN_FAILURES, expected_failures=min(rare)))
-    if process.storm_cycle_h and (storms := hours / process.storm_cycle_h) < 30:
-        said.append(found(Doubt.FEW_STORMS, expected_storms=storms))
-    if process.failures_per_h and (failures := estimate.means["failures"] * hours) < 1000:
-        said.append(found(Doubt.FEW_FAILURES, failures=round(failures)))
-    return said

@@ -38,6 +38,13 @@ def facts_table(design: Design, title: str) -> Table:
     return Table(title, ["", ""], rows)
 
 
+def _scope(design: Design) -> str:
+    if not design.phases:
+        return ""
+    longest = max(design.phases, key=lambda phase: phase.share_of_life)
+    return f" Time blocked is the mean over the life, and the rest is for {longest.name}."
+
+
 def assumptions(result: Evaluation) -> list[str]:
     return of_scenario(result.scenario)
 
@@ -50,7 +57,7 @@ def describe(result: Evaluation) -> Document:
         headline=f"{words.design_phrase(design, result.scenario)} give a goodput of "
         f"{design.goodput_gpus:,.0f} GPUs at {design.cett:.1%} CETT.",
         blocks=[
-            facts_table(design, words.context(result.scenario)),
+            facts_table(design, words.context(result.scenario) + _scope(design)),
             *schedule.tables(design),
             Table(
                 "",
@@ -86,7 +93,15 @@ def draw(result: Evaluation) -> Figure:
         )
         name = clean(design.phases[n].name)[:24] if design.phases else "Goodput"
         shade = tint(colour, 0.6 * (1 - (n + 1) / len(design.phases))) if design.phases else colour
-        series.append(Series(label=name, x=reserves, y=goodput, colour=shade))
+        series.append(
+            Series(
+                label=name,
+                x=reserves,
+                y=goodput,
+                colour=shade,
+                look="dashed" if (len(design.phases) - n) % 2 == 0 and design.phases else "line",
+            )
+        )
         if design.group_gpus:
             fits = np.isin(reserves, layout_of(design).zone.reserves)
             name = (

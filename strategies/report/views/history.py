@@ -25,7 +25,8 @@ def _model(history: History) -> str:
 def title(history: History) -> str:
     cett = f"{history.cett:.1%}"
     if history.in_step:
-        cett += f" with copies shifted in time and {history.in_step.planned.cett:.1%} in step"
+        cett += f" with copies of the record shifted in time"
+        cett += f" and {history.in_step.planned.cett:.1%} in step"
     return (
         f"Over this history, {_named(history.design)} has a CETT of {cett}; {_model(history)} "
         f"gives {history.design.cett:.1%}"

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from strategies.report import export, words
-from strategies.report.document import Block, Document, Table
+from strategies.report.document import Block, Document, Table, clean
 from strategies.search.design import Design
 from strategies.simulation.run_length import Quantile, RunLength
 from strategies.studies.simulate import Simulation, blocks_down_over_time
@@ -102,11 +102,11 @@ def draw(result: Simulation) -> Figure:
     shrunk = f", and loses {words.share(lacking)} of GPU time to running short" if lacking else ""
     top = 1.15 * max(down.max(), reserved, 1)
     series = [Series(label="Blocks down", x=hours, y=down, colour=colour, look="step")]
-    subject = f"With {words.count(reserved, 'spare block')} per zone"
+    subject = f"With {words.spares_of(design)} per zone"
     rules = [(float(reserved), f"Spare blocks: {reserved:,}")]
     if "resizing" in result.losses:  # The reserve changes, so no one line shows when it runs out.
         subject, rules = "Resized by operators", []
-        shrunk = f", and loses {words.share(result.losses['resizing'])} of GPU time to resizing"
+        shrunk = f"; its CETT is {result.cett:.1%}, against {design.cett:.1%} at a fixed size"
     elif (short := down > reserved).any():
         shade = np.where(short, top, 0)
         series.insert(
@@ -119,10 +119,12 @@ def draw(result: Simulation) -> Figure:
         y_limits=(0, top),
         y_rules=rules,
     )
+    longest = max(design.phases, key=lambda phase: phase.share_of_life, default=None)
+    stretch = f"stretch of {clean(longest.name)[:24]}" if longest else "stretch"
     return curve_figure(
         [chart],
         title=f"{subject}, {design.label} is blocked "
         f"{words.share(result.blocking_probability)} of the time{shrunk}",
-        subtitle=f"{words.context(result.scenario)} One simulated stretch, sampled at "
+        subtitle=f"{words.context(result.scenario)} One simulated {stretch}, sampled at "
         f"{len(hours):,} moments; the title is over all {result.hours:,.0f} h.",
     )

@@ -153,7 +153,7 @@ def draw(result: Uncertainty) -> Figure:
     levels = np.linspace(0, 1, 401)
     series = [
         Series(
-            label=p.design.label + ("" if result.resize else f", {words.spares_of(p.design)}"),
+            label=p.design.label + ("" if result.resize else f" with {words.spares_of(p.design)}"),
             x=np.quantile(p.goodput_samples, levels),
             y=levels,
             colour=words.colour(result.scenario, p.design.block_gpus, p.design.spare_gpus),

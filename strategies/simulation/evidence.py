@@ -1,0 +1,28 @@
+"""Signs that a simulation was too short for its confidence interval to be trusted."""
+
+from __future__ import annotations
+
+from strategies.findings import Doubt, Finding, found
+from strategies.simulation.campaign import Estimate
+from strategies.simulation.process import Process
+
+
+def thin_evidence(process: Process, estimate: Estimate) -> list[Finding]:
+    hours, cluster, said = estimate.count * estimate.run_h, process.inputs.cluster, []
+    if estimate.interrupted:
+        said.append(found(Doubt.STOPPED_EARLY, replications=estimate.count))
+    rare = [
+        count
+        for domain in process.inputs.domains[1:]
+        if 0 < (count := cluster.racks // domain.racks * domain.rate.item() * hours) < 30
+    ]
+    if rare:
+        said.append(found(Doubt.RARE_DOMAIN_FAILURES, expected_failures=min(rare)))
+    if process.storm_cycle_h and (storms := hours / process.storm_cycle_h) < 30:
+        said.append(found(Doubt.FEW_STORMS, expected_storms=storms))
+    if process.failures_per_h and (failures := estimate.means["failures"] * hours) < 1000:
+        said.append(found(Doubt.FEW_FAILURES, failures=round(failures)))
+    span_h = process.warm_up_h + estimate.run_h
+    if 0 < (resizes := estimate.means.get("resizes", 0) * span_h) < 2:
+        said.append(found(Doubt.FEW_RESIZES, resizes=resizes, hours=span_h))
+    return said
