@@ -35,11 +35,11 @@ _EXPORTS = {
     "search.regions": ("RegionMap", "map_regions"),
     "studies.compare": ("Comparison", "compare"),
     "studies.cost": ("Costs", "cost"),
-    "studies.derive": ("Derivation", "derive"),
+    "studies.derivations.derive": ("Derivation", "derive"),
     "studies.fewest_spares": ("SpareCount", "fewest_spares"),
-    "studies.fit": ("Fit", "fit"),
-    "studies.fitted_scenario": ("write_fitted_scenario",),
-    "studies.replay": ("Replay", "replay"),
+    "studies.records.fit": ("Fit", "fit"),
+    "studies.records.fitted_scenario": ("write_fitted_scenario",),
+    "studies.records.replay": ("Replay", "replay"),
     "studies.sensitivity": ("Sensitivity", "sensitivity"),
     "studies.simulate": ("Simulation", "simulate", "write_simulated_ledger"),
     "studies.size": ("Sizing", "size"),
@@ -72,15 +72,17 @@ if TYPE_CHECKING:
     from strategies.studies.compare import compare as compare
     from strategies.studies.cost import Costs as Costs
     from strategies.studies.cost import cost as cost
-    from strategies.studies.derive import Derivation as Derivation
-    from strategies.studies.derive import derive as derive
+    from strategies.studies.derivations.derive import Derivation as Derivation
+    from strategies.studies.derivations.derive import derive as derive
     from strategies.studies.fewest_spares import SpareCount as SpareCount
     from strategies.studies.fewest_spares import fewest_spares as fewest_spares
-    from strategies.studies.fit import Fit as Fit
-    from strategies.studies.fit import fit as fit
-    from strategies.studies.fitted_scenario import write_fitted_scenario as write_fitted_scenario
-    from strategies.studies.replay import Replay as Replay
-    from strategies.studies.replay import replay as replay
+    from strategies.studies.records.fit import Fit as Fit
+    from strategies.studies.records.fit import fit as fit
+    from strategies.studies.records.fitted_scenario import (
+        write_fitted_scenario as write_fitted_scenario,
+    )
+    from strategies.studies.records.replay import Replay as Replay
+    from strategies.studies.records.replay import replay as replay
     from strategies.studies.sensitivity import Sensitivity as Sensitivity
     from strategies.studies.sensitivity import sensitivity as sensitivity
     from strategies.studies.simulate import Simulation as Simulation

@@ -20,7 +20,7 @@ from strategies.model.supply.chains import OUT, spare_block_chain, spare_tray_ch
 from strategies.model.supply.levels import Level, Levels
 from strategies.scenario.inputs import Inputs
 from strategies.scenario.parts import first_passage_h
-from strategies.studies.storm_density import X, beta_parameters
+from strategies.studies.derivations.storm_density import X, beta_parameters
 
 
 def at(expression, **values):

@@ -10,7 +10,7 @@ import pytest
 from pydantic import BaseModel
 
 import strategies
-from strategies.studies.history import History
+from strategies.studies.records.history import History
 
 LOADED_ON_USE = {"History": History}
 EXPORTS = [getattr(strategies, name) for name in strategies.__all__]

@@ -19,8 +19,8 @@ from strategies.search.design import work_out
 from strategies.search.layouts import all_layouts
 from strategies.search.ranking import pick
 from strategies.simulation import recorded
-from strategies.studies.hindsight import Tried
-from strategies.studies.record_copies import Copies
+from strategies.studies.records.hindsight import Tried
+from strategies.studies.records.record_copies import Copies
 from strategies.studies.simulate import process_of
 
 USUAL = {"checkpoint_period": "optimal", "checkpoint_save": "5 s", "detect": "60 s"}

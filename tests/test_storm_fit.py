@@ -16,7 +16,7 @@ from strategies import fit, load_scenario, optimize, read_ledger, replay, simula
 from strategies.ledger.storm_fit import fit_storm
 from strategies.ledger.trend import fit_phases
 from strategies.ledger.units_down import UnitsDown, storm_inputs
-from strategies.studies.fitted_scenario import base_changes, fitted_scenario
+from strategies.studies.records.fitted_scenario import base_changes, fitted_scenario
 
 STORM = {"share": 0.1, "lasts": "48 h", "factor": 6}
 

@@ -48,7 +48,7 @@ def command(
         strategies.write_fitted_scenario(result, write, base=base or "starter", force=force)
     common.emit(result, format, out)
     if write:
-        from strategies.studies.fitted_scenario import base_changes
+        from strategies.studies.records.fitted_scenario import base_changes
 
         for change in base_changes(result, base or strategies.load_scenario("starter")):
             common.tell(change)

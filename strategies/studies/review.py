@@ -14,7 +14,7 @@ from strategies.scenario.schema import Scenario
 from strategies.search.optimize import Evaluation, Ranking, evaluate, optimize
 from strategies.search.regions import RegionMap, map_regions
 from strategies.studies.cost import Costs, cost
-from strategies.studies.derive import MAX_SPARE_TRAYS, Derivation, derive
+from strategies.studies.derivations.derive import MAX_SPARE_TRAYS, Derivation, derive
 from strategies.studies.sensitivity import Sensitivity, sensitivity
 from strategies.studies.simulate import Simulation, process_of, simulate
 from strategies.studies.uncertainty import Uncertainty, uncertainty

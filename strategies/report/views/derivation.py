@@ -10,7 +10,7 @@ import sympy as sp
 
 from strategies.model.supply.chains import REGIMES
 from strategies.report.document import Document, Mathematics
-from strategies.studies.derive import Derivation, Formula
+from strategies.studies.derivations.derive import Derivation, Formula
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -13,7 +13,7 @@ from strategies.report.document import Block, Document, Table
 from strategies.report.views import fitted_storm
 from strategies.report.views.ledger import account, caption, columns_used, with_warnings
 from strategies.scenario.units import short_duration
-from strategies.studies.fit import Fit
+from strategies.studies.records.fit import Fit
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

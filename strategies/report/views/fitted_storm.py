@@ -8,8 +8,8 @@ import numpy as np
 
 from strategies.report.document import Block, Listing, Table
 from strategies.scenario.units import short_duration
-from strategies.studies.fit import Fit
-from strategies.studies.fit_caveats import UNFORESEEN, misfits
+from strategies.studies.records.fit import Fit
+from strategies.studies.records.fit_caveats import UNFORESEEN, misfits
 
 if TYPE_CHECKING:
     from figures.curves import Chart

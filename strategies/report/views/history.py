@@ -8,7 +8,7 @@ from strategies.report import words
 from strategies.report.document import Block, Table
 from strategies.report.views.simulation import beside_model
 from strategies.search.design import Design, layout_of
-from strategies.studies.history import History, Outcomes, cett_by_reserve
+from strategies.studies.records.history import History, Outcomes, cett_by_reserve
 
 if TYPE_CHECKING:
     from figures.curves import Chart
@@ -25,7 +25,7 @@ def _model(history: History) -> str:
 def title(history: History) -> str:
     cett = f"{history.cett:.1%}"
     if history.in_step:
-        cett += f" with copies of the record shifted in time"
+        cett += " with copies of the record shifted in time"
         cett += f" and {history.in_step.planned.cett:.1%} in step"
     return (
         f"Over this history, {_named(history.design)} has a CETT of {cett}; {_model(history)} "

@@ -10,7 +10,7 @@ import numpy as np
 from strategies.report import words
 from strategies.report.document import Block, Document, Table
 from strategies.report.views.ledger import account, caption, columns_used, with_warnings
-from strategies.studies.replay import Need, Replay
+from strategies.studies.records.replay import Need, Replay
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

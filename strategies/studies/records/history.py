@@ -18,10 +18,10 @@ from strategies.search.diagnostics import diagnose
 from strategies.search.ranking import pick
 from strategies.simulation.campaign import Estimate
 from strategies.simulation.process import Process
-from strategies.studies.fit import Fit, fit
-from strategies.studies.fitted_scenario import base_changes, fitted_scenario
-from strategies.studies.hindsight import Tried, best_in_hindsight
-from strategies.studies.record_copies import Copies
+from strategies.studies.records.fit import Fit, fit
+from strategies.studies.records.fitted_scenario import base_changes, fitted_scenario
+from strategies.studies.records.hindsight import Tried, best_in_hindsight
+from strategies.studies.records.record_copies import Copies
 from strategies.studies.simulate import loss_shares, process_of
 
 DEFAULT_LEAST_SHARE = 0.5

@@ -19,7 +19,13 @@ from strategies.model.supply.chains import (
 )
 from strategies.result import Result
 from strategies.scenario.schema import Discipline, ModelName
-from strategies.studies.storm_density import FAIL_RATES, LEAVING, U, X, solve_storm_density
+from strategies.studies.derivations.storm_density import (
+    FAIL_RATES,
+    LEAVING,
+    U,
+    X,
+    solve_storm_density,
+)
 
 Topic = Literal["spare-tray", "spare-block", "checkpoint", "storm"]
 

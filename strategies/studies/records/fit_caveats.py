@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from strategies.scenario.schema import Scenario
 from strategies.scenario.units import short_duration
-from strategies.studies.fit import Fit
+from strategies.studies.records.fit import Fit
 
 UNFORESEEN = "No fit foresees a storm that is not in the record."
 _NOTICEABLE = 0.01

@@ -20,7 +20,7 @@ from strategies.result import NOT_IN_JSON, Result
 from strategies.scenario.loading import ScenarioSource, load_scenario
 
 if TYPE_CHECKING:
-    from strategies.studies.history import History
+    from strategies.studies.records.history import History
 
 _MOST_STEPS = 7
 
@@ -244,7 +244,7 @@ def replay(
             progress(step, next(steps), 1 if scenario is None else _MOST_STEPS)
 
     if scenario is not None:
-        from strategies.studies.history import drive
+        from strategies.studies.records.history import drive
 
         history, assumed = drive(ledger, load_scenario(scenario), named, seed, begin)
         notes += assumed

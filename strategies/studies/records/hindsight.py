@@ -24,7 +24,7 @@ from strategies.simulation import recorded
 from strategies.simulation.campaign import Estimate
 from strategies.simulation.process import Process
 from strategies.simulation.schemes import job_type
-from strategies.studies.record_copies import Copies
+from strategies.studies.records.record_copies import Copies
 
 _MOMENTS, _MOST_SAMPLES, _SCORED_LAYOUTS = 65_536, 2_000_000, 4
 _LEADERS, _RESERVES_OF_A_LEADER, _WITHIN = 4, 3, 0.03

@@ -16,8 +16,8 @@ from strategies.ledger.rates import Interval
 from strategies.scenario import placeholders
 from strategies.scenario.loading import ScenarioSource, load_scenario
 from strategies.scenario.schema import Scenario, Upgrade
-from strategies.studies.fit import Fit
-from strategies.studies.fit_caveats import UNFORESEEN, caveats
+from strategies.studies.records.fit import Fit
+from strategies.studies.records.fit_caveats import UNFORESEEN, caveats
 
 _MARK = "Fitted record: "
 """Starts each caveat that a fit wrote, so that the next fit replaces it."""

@@ -1,0 +1,1 @@
+"""Closed forms that sympy derives from the chains: `derive`, and its longer derivations."""

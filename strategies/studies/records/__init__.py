@@ -1,0 +1,1 @@
+"""Questions about a record of failures: `fit` and `replay`, and what those two are made of."""
