@@ -34,6 +34,7 @@ VARIANTS = {
     "a storm": STORM,
     "14 crews": {"repair.crews": 14},
     "2 crews": {"repair.crews": 2},
+    "2 crews, no placement rule": {"repair.crews": 2, "placement": ""},
     "elastic to 50%, groups of 2304": elastic(2304, 0.5),
     "elastic to 90%, groups of 2304": elastic(2304, 0.9),
     "elastic to 50%, groups of 288": elastic(288, 0.5),

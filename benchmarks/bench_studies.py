@@ -3,7 +3,6 @@
 from functools import partial
 
 from measure import MAP, cpu_seconds, report
-from bench_commands import COMMANDS, GOAL, command_seconds
 
 from strategies import load_scenario, map_regions, sensitivity, uncertainty
 
@@ -31,18 +30,5 @@ def studies():
             report(f"{what}, {name}", f"{seconds:.2f} s, {seconds / unit:.2f} maps", "≤ 2 maps")
 
 
-def crews():
-    """Whole commands with no placement rule. `bench_commands` has them with one."""
-    command_seconds("sensitivity", {"repair.crews": 30})  # It may have to compile.
-    unit = min(command_seconds("map", {}) for _ in range(3))
-    report("A default map", f"{unit:.2f} s")
-    for count in (2, 6, 14, 30):
-        for command in COMMANDS:
-            seconds = command_seconds(command, {"repair.crews": count, "placement": ""})
-            what = f"{command}, {count} crews, no placement rule"
-            report(what, f"{seconds:.1f} s, {seconds / unit:.1f} maps", GOAL)
-
-
 if __name__ == "__main__":
     studies()
-    crews()

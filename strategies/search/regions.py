@@ -196,6 +196,6 @@ def corner_doubts(cells: Cells, won: Winners) -> list[Finding]:
             there = with_values(cells.scenario, {k: v[corner] for k, v in cells.values.items()})
             block_gpus, spare_gpus = won.strategies[won.winner[corner]]
             reserved = None if there.failures.phase else int(won.reserved_blocks[corner])
-            designs.append(pick(there, block_gpus, spare_gpus, reserved)[0])
+            designs.append(pick(there, block_gpus, spare_gpus, reserved, solver="closed-form")[0])
     where = "In a corner of this map" if won.winner.ndim == 2 else "At an end of this range"
     return [replace(finding, where=where) for finding in doubts(designs)]
