@@ -1,4 +1,4 @@
-"""Sensitivity and uncertainty in units of a 512 × 512 refined map; then the cost of crews."""
+"""Sensitivity and uncertainty in units of a 512 × 512 refined map."""
 
 from functools import partial
 
