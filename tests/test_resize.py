@@ -9,10 +9,14 @@ from real_records import real_record
 import strategies
 from strategies import InputError, load_scenario, optimize, simulate, to_text
 from strategies.search.ranking import pick
-from strategies.simulation.recorded import recorded_run
+from strategies.simulation.recorded import events_of, play
 from strategies.studies.simulate import held_share, process_of
 
 FREE = {"checkpoint_period": "1 s", "checkpoint_save": "0 s", "detect": "0 s", "restart": "0 s"}
+
+
+def recorded_run(process, target, start, end, hours, rng):
+    return play(process, events_of(target, start, end, hours), hours, rng)
 
 
 def hosts(zones, size, resize, *, reserved, group=1, recovery=FREE):

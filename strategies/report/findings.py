@@ -84,6 +84,11 @@ _TEMPLATES: dict[Note | Doubt, str] = {
         "repair, at the same mean rate. It is not a young cluster's higher failure rate: for "
         "that, give the cluster's life as [[failures.phase]] tables."
     ),
+    Note.FEWER_INTERRUPTIONS: (
+        "The running job was interrupted {recorded_per_h:.3g} times an hour, against the model's "
+        "{model_per_h:.3g}. The model counts each failure apart, but in a record units that fail "
+        "together interrupt only once, and one that fails again soon may still be a spare."
+    ),
     Note.LONGEST_PHASE_ONLY: (
         "Each phase is simulated as a steady state. Timed jobs, the figure and a written ledger "
         "are for the longest, {phase}."
@@ -244,6 +249,18 @@ def _resized(finding: Finding) -> str:
     )
 
 
+def _misses_record(finding: Finding) -> str:
+    gap, bound = (
+        finding.evidence["cett_gap"],
+        " at the nearer bound" * (finding.evidence["bounds"] > 1),
+    )
+    return (
+        f"The model promises {100 * abs(gap):.1f} points {'more' if gap > 0 else 'less'} CETT than "
+        f"this design got{bound} on the record that it was fitted to. Weigh its choice against the "
+        "best in hindsight."
+    )
+
+
 def _no_llm_scale(finding: Finding) -> str:
     every = finding.evidence["missing"] == finding.evidence["strategies"]
     which = "any strategy" if every else "some strategies"
@@ -259,6 +276,7 @@ _COMPOSED: dict[Note | Doubt, Callable[[Finding], str]] = {
     Note.TYPICAL_STORM: _typical_storm,
     Note.TOO_FEW_CREWS: _too_few_crews,
     Note.RESIZED: _resized,
+    Doubt.MODEL_MISSES_RECORD: _misses_record,
     Note.NO_LLM_SCALE: _no_llm_scale,
     Note.PLACEHOLDERS: _placeholders,
 }

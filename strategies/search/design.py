@@ -156,6 +156,11 @@ def steady_states(design: Design) -> list[tuple[float, Design]]:
     return [(phase.share_of_life, phase._design) for phase in design.phases] or [(1.0, design)]
 
 
+def longest_phase(design: Design) -> PhaseDesign | None:
+    """The first of the longest phases, if the life has any."""
+    return max(design.phases, key=lambda phase: phase.share_of_life, default=None)
+
+
 def schedule_of(design: Design) -> list[int]:
     """The reserve in each phase."""
     return [steady.reserved_blocks for _, steady in steady_states(design)]

@@ -42,13 +42,6 @@ def events_of(
     return events[events["time"] < hours]
 
 
-def recorded_run(
-    process: Process, target: Ints, start: Floats, end: Floats, hours: float, rng: Generator
-) -> dict[str, float]:
-    """`play` over some outages, given as for `events_of`."""
-    return play(process, events_of(target, start, end, hours), hours, rng)
-
-
 def blocks_down(process: Process, events: Records, moments: Floats) -> Ints:
     """The blocks down at each of some moments (rows) in each zone (columns)."""
     down = np.zeros((len(moments), process.inputs.cluster.zones), dtype=np.int64)

@@ -19,7 +19,14 @@ from strategies.result import NOT_IN_JSON, Diagnosed
 from strategies.scenario.loading import ScenarioSource, load_scenario
 from strategies.scenario.schema import Scenario, Shapes
 from strategies.scenario.units import HOURS_PER_YEAR
-from strategies.search.design import IDLE_LOSSES, Design, held_share, layout_of, steady_states
+from strategies.search.design import (
+    IDLE_LOSSES,
+    Design,
+    held_share,
+    layout_of,
+    longest_phase,
+    steady_states,
+)
 from strategies.search.diagnostics import input_findings, too_few_crews
 from strategies.search.ranking import pick
 from strategies.simulation import campaign, runs
@@ -171,7 +178,7 @@ def simulate(
     means, crews = longest.estimate.means, scenario.repair.crews
     open_share = 1 if job_type(process).struck_while_blocked else 1 - means["blocked"]
     open_share -= means.get("resizing_h", 0)
-    named = [phase.name for phase in design.phases if phase.share_of_life == longest.share]
+    named = longest_phase(design)
     return Simulation(
         scenario=scenario,
         model=scenario.model,
@@ -195,7 +202,7 @@ def simulate(
             *too_few_crews(design),
             *_shape_findings(scenario),
             *_resize_findings(scenario, parts),
-            *(found(Note.LONGEST_PHASE_ONLY, phase=name) for name in named[:1]),
+            *([found(Note.LONGEST_PHASE_ONLY, phase=named.name)] if named else []),
             *(
                 f
                 for f in input_findings(scenario)

@@ -11,7 +11,7 @@ from strategies.report.assumptions import of_scenario
 from strategies.report.document import Document, Table, clean
 from strategies.report.views import schedule
 from strategies.scenario.units import short_duration
-from strategies.search.design import Design, layout_of, schedule_of, steady_states
+from strategies.search.design import Design, layout_of, longest_phase, schedule_of, steady_states
 from strategies.search.optimize import Evaluation
 
 if TYPE_CHECKING:
@@ -39,9 +39,8 @@ def facts_table(design: Design, title: str) -> Table:
 
 
 def _scope(design: Design) -> str:
-    if not design.phases:
+    if (longest := longest_phase(design)) is None:
         return ""
-    longest = max(design.phases, key=lambda phase: phase.share_of_life)
     return f" Time blocked is the mean over the life, and the rest is for {longest.name}."
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from strategies.report import export, words
 from strategies.report.document import Block, Document, Table, clean
-from strategies.search.design import Design
+from strategies.search.design import Design, longest_phase
 from strategies.simulation.run_length import Quantile, RunLength
 from strategies.studies.simulate import Simulation, blocks_down_over_time
 
@@ -119,7 +119,7 @@ def draw(result: Simulation) -> Figure:
         y_limits=(0, top),
         y_rules=rules,
     )
-    longest = max(design.phases, key=lambda phase: phase.share_of_life, default=None)
+    longest = longest_phase(design)
     stretch = f"stretch of {clean(longest.name)[:24]}" if longest else "stretch"
     return curve_figure(
         [chart],

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from strategies.arrays import Floats, Ints
+from strategies.findings import Doubt, Finding, Note, found
 from strategies.ledger.records import Ledger
 from strategies.result import NOT_IN_JSON, Diagnosed
 from strategies.scenario.loading import load_scenario
@@ -106,6 +107,8 @@ class History:
         What the scenario's own rates promise for the design in `outcomes.as_written`.
     resize, least_share
         The keys of `[simulation.resize]` and the elastic job's least share, as they were used.
+    findings : tuple of Finding
+        What was found about the design, and about the model against the record.
     warnings : tuple of str
         Reasons to doubt the model's figures for the design.
     """
@@ -123,6 +126,7 @@ class History:
     as_written_model_cett: float | None
     resize: Mapping[str, float]
     least_share: float
+    findings: tuple[Finding, ...]
     warnings: tuple[str, ...]
     _copies: Copies = field(repr=False, compare=False, metadata=NOT_IN_JSON)
 
@@ -144,7 +148,8 @@ def drive(
     if copies.count > 1:
         in_step, _ = _outcomes(replace(copies, in_step=True), design, written, begin)
     bounds = [each.planned.cett for each in (outcomes, in_step) if each]
-    said = Diagnosed(findings=(*cautions, *diagnose(scenario, [design])))
+    against_record = (*_interruptions(design, planned), *_misfit(design, bounds))
+    said = Diagnosed(findings=(*against_record, *cautions, *diagnose(scenario, [design])))
     history = History(
         scenario=scenario,
         design=design,
@@ -159,11 +164,11 @@ def drive(
         as_written_model_cett=promised,
         resize=dict(_resize(scenario)),
         least_share=scenario.recovery.least_share or DEFAULT_LEAST_SHARE,
-        warnings=(*_warnings(ledger, said.warnings), *_misfit(design, bounds)),
+        findings=said.findings,
+        warnings=tuple(_warnings(ledger, said.warnings)),
         _copies=copies,
     )
-    notes = [*_assumed(copies, design), *_interruptions(design, planned), *notes]
-    return history, [*notes, *said.notes]
+    return history, [*_assumed(copies, design), *notes, *said.notes]
 
 
 def cett_by_reserve(history: History) -> tuple[Ints, Floats, list[Floats]]:
@@ -273,27 +278,24 @@ def _warnings(ledger: Ledger, about_design: Sequence[str]) -> list[str]:
     return [re.sub(r" Check [^.]* with `sparing replay`\.", "", said) for said in new]
 
 
-def _misfit(design: Design, replayed: Sequence[float]) -> list[str]:
+def _misfit(design: Design, replayed: Sequence[float]) -> list[Finding]:
     """A warning if the model's CETT is far from the replayed one, or outside both bounds."""
     gap = design.cett - float(np.clip(design.cett, min(replayed), max(replayed)))
     if abs(gap) <= _MOST_MISFIT:
         return []
+    size = abs(gap) * layout_of(design).peak_goodput.item()
     return [
-        f"The model promises {100 * abs(gap):.1f} points {'more' if gap > 0 else 'less'} CETT than "
-        f"this design got{' at the nearer bound' if len(replayed) > 1 else ''} on the record that "
-        "it was fitted to. Weigh its choice against the best in hindsight."
+        found(Doubt.MODEL_MISSES_RECORD, design.label, size, cett_gap=gap, bounds=len(replayed))
     ]
 
 
-def _interruptions(design: Design, found: Estimate) -> list[str]:
+def _interruptions(design: Design, replayed: Estimate) -> list[Finding]:
     """A note if the job met far fewer interruptions than the model expects."""
-    running, expected = 1 - found.means["blocked"], design.interruptions_per_h
-    if running <= 0 or (rate := found.means["interruptions"] / running) >= 0.9 * expected:
+    running, expected = 1 - replayed.means["blocked"], design.interruptions_per_h
+    if running <= 0 or (rate := replayed.means["interruptions"] / running) >= 0.9 * expected:
         return []
     return [
-        f"The running job was interrupted {rate:.3g} times an hour, against the model's "
-        f"{expected:.3g}. The model counts each failure apart, but in a record units that fail "
-        "together interrupt only once, and one that fails again soon may still be a spare."
+        found(Note.FEWER_INTERRUPTIONS, design.label, recorded_per_h=rate, model_per_h=expected)
     ]
 
 

@@ -13,6 +13,7 @@ from scipy import stats
 
 from strategies.arrays import Floats
 from strategies.errors import InputError
+from strategies.findings import Finding
 from strategies.ledger.intervals import Spans, Steps
 from strategies.ledger.records import Fleet, Ledger, Reading
 from strategies.ledger.storm_fit import StormFit, fit_storm
@@ -140,6 +141,8 @@ class Replay(Result):
         What was assumed.
     warnings : tuple of str
         Signs that the record was misread or is unusual, and then any about the design.
+    findings : tuple of Finding
+        With a scenario, the notes and warnings about its design, as data.
 
     Examples
     --------
@@ -162,6 +165,7 @@ class Replay(Result):
     history: History | None
     notes: tuple[str, ...]
     warnings: tuple[str, ...] = ()
+    findings: tuple[Finding, ...] = ()
     _down: Steps = field(repr=False, compare=False, metadata=NOT_IN_JSON)
 
 
@@ -287,6 +291,7 @@ def replay(
         history=history,
         notes=tuple(notes),
         warnings=(*ledger.warnings, *(history.warnings if history else ())),
+        findings=history.findings if history else (),
         _down=fleet.down,
     )
 
