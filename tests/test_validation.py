@@ -7,6 +7,7 @@ from itertools import combinations
 import numpy as np
 import pytest
 
+import strategies
 from ctmc import Chain, steady_state
 from strategies import (
     InputError,
@@ -160,7 +161,27 @@ def test_the_queue_of_tickets_in_storms_matches_its_full_chain():
         Level(count=blocks, rate=np.array([r]), mttr_h=np.array([mttr]), crews=crews) for r in rates
     )
     storm = StormInputs(share=np.array([0.2]), lasts_h=np.array([30.0]), factor=np.array([12.0]))
-    assert storms._tickets(calm, stormy, storm) == pytest.approx(exact.reshape(2, -1).sum(axis=0))
+    joint = exact.reshape(2, -1)
+    assert storms._tickets(calm, stormy, storm) == pytest.approx(joint / joint.sum(axis=1)[:, None])
+
+
+def test_a_backlog_that_outlasts_its_storm_is_warned_of():
+    """The job is blocked about as long as the model says, but in calm hours that are worth more."""
+    keys = {
+        "cluster": {"zones": 1, "racks_per_zone": 960, "trays_per_rack": 4, "gpus_per_tray": 8},
+        "failures.tray_mtbf": "5560 h",
+        "failures.storm": {"share": 0.063, "lasts": "54 h", "factor": 15},
+        "repair": {"mttr": "40 min", "crews": 1},
+        "recovery.restart": "30 min",
+        "strategy": [{"block_gpus": 8}],
+        "placement": None,
+    }
+    scenario = strategies.load_scenario("paper", keys, model="refined")
+    run = strategies.simulate(scenario, reserved_blocks=210, hours=1e6)
+    (warning,) = validity.doubts([run.design])
+    error = run.analytic_cett / run.cett - 1
+    assert error > 0.02
+    assert warning.evidence["estimated_error"] == pytest.approx(error, rel=0.3)
 
 
 def test_the_groups_that_a_domain_strikes_match_every_choice_of_its_blocks():

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -70,7 +70,11 @@ def storm_outages(design: Design) -> float:
     layout, reserved = layout_of(design), design.reserved_blocks
     zone, inputs = layout.zone, layout.zone.inputs
     exact = not (zone.spare_trays or inputs.crews or inputs.automatic_share.item())
-    if inputs.storm is None or (exact and not inputs.needs.runs_in_groups):
+    if (
+        inputs.storm is None
+        or not inputs.storm.share
+        or (exact and not inputs.needs.runs_in_groups)
+    ):
         return 0.0
     stormy = _shortage(layout, reserved)
     error = _SHAPE_ERROR * abs(stormy - _shortage(_even(layout), reserved))
@@ -86,12 +90,9 @@ def storm_outages(design: Design) -> float:
 
 def _regimes(zone: Zone) -> list[tuple[float, Zone]]:
     """The share of time in calm and in storms, each with the zone as it then is."""
-    inputs, storm = zone.inputs, zone.inputs.storm
-    assert storm is not None
-    calm, stormy = (
-        replace(zone, inputs=inputs.while_at(r)) for r in storm.tray_rates(inputs.tray_rate)
-    )
-    return [(1 - storm.share.item(), calm), (storm.share.item(), stormy)]
+    assert zone.inputs.storm is not None
+    share = zone.inputs.storm.share.item()
+    return list(zip((1 - share, share), zone.regimes, strict=True))
 
 
 def _even(layout: Layout) -> Layout:
@@ -109,6 +110,8 @@ def _backlog(layout: Layout, reserved: int, shortage: float) -> float:
 
     That chain does not say how zones move together, so the larger change of two is taken: with
     zones independent, scaled by how far that overstates the model's own loss, and in lockstep.
+    It also matters when the job is short: a backlog that outlasts a storm takes calm hours, in
+    which more work is kept. So each is tried over all time, and with the two regimes apart.
     """
     zone, inputs, storm = layout.zone, layout.zone.inputs, layout.zone.inputs.storm
     assert storm is not None
@@ -116,21 +119,29 @@ def _backlog(layout: Layout, reserved: int, shortage: float) -> float:
     *others, tickets = levels_of(zone).chains
     levels = Levels(chains=tuple(others), queued=tickets, queued_down=_tickets(calm, stormy, storm))
     conditions, each = layout.supply.by_condition
-    tables = conditions.mean(each.down), sparse.distributions(levels, 1, 1e-32)
+    shares = np.array([1 - storm.share, storm.share])
+    in_regime = (conditions.regime == np.array([[0], [1]])) * conditions.weight.T / shares
+    tables = in_regime @ each.down, sparse.distributions(levels, 2, 1e-32)
 
-    def loss(zone: Zone, down: Floats) -> float:
+    def loss(zone: Zone, down: Floats, weights: Floats) -> float:
         supply, workload = Supply(zone), workload_named(inputs.scheme)
         supply.levels, supply.down = levels.all, down
         ample, real = (
-            workload.log_kept(s, np.array([reserved])).item()
+            np.logaddexp.reduce(np.log(weights) + workload.log_kept(s, np.array([reserved]))).item()
             for s in (supply.never_short(), supply)
         )
         return float(ample - max(real, ample - _LARGEST_LOG_LOSS))
 
-    modelled, exact = (loss(zone, down) for down in tables)
-    apart = abs(exact - modelled) * (min(abs(shortage / modelled), 1) if modelled > 1e-3 else 1)
-    modelled, exact = (loss(_one_zone(zone), down) for down in tables)
-    return max(apart, abs(exact - modelled))
+    def change(zone: Zone, tables: Sequence[Floats], weights: Floats) -> float:
+        modelled, exact = (loss(zone, down, weights) for down in tables)
+        scale = min(abs(shortage / modelled), 1) if modelled > 1e-3 else 1
+        apart = abs(exact - modelled) * scale
+        modelled, exact = (loss(_one_zone(zone), down, weights) for down in tables)
+        return max(apart, abs(exact - modelled))
+
+    both = replace(zone, inputs=inputs.while_at(np.array(storm.tray_rates(inputs.tray_rate))))
+    over_all_time = change(zone, [shares.T @ down for down in tables], np.ones((1, 1)))
+    return max(over_all_time, change(both, tables, shares))
 
 
 def _one_zone(zone: Zone) -> Zone:
@@ -144,7 +155,10 @@ def _one_zone(zone: Zone) -> Zone:
 
 
 def _tickets(calm: Level, stormy: Level, storm: StormInputs) -> Floats:
-    """P(n tickets) in a zone, by linear level reduction (Gaver, Jacobs and Latouche, 1984)."""
+    """P(n tickets) in a zone, with a row for calm and one for storm.
+
+    The method is linear level reduction (Gaver, Jacobs and Latouche, 1984).
+    """
     ends = 1 / storm.lasts_h.item()
     begins = ends * storm.share.item() / (1 - storm.share.item())
     rates, lengths = np.r_[calm.rate, stormy.rate], np.arange(calm.count)[::-1, None]
@@ -160,14 +174,12 @@ def _tickets(calm: Level, stormy: Level, storm: StormInputs) -> Floats:
         steps.append((from_calm, from_storm))
         to_storm, to_calm = begins + from_calm[1] * back, ends + from_storm[0] * back
 
-    in_calm, in_storm, growth = to_calm, to_storm, [1.0]
-    for from_calm, from_storm in reversed(steps):
-        total = max(in_calm + in_storm, TINY)
-        in_calm, in_storm = (
-            (in_calm * from_calm[0] + in_storm * from_storm[0]) / total,
-            (in_calm * from_calm[1] + in_storm * from_storm[1]) / total,
-        )
-        growth.append(max(in_calm + in_storm, TINY))
+    # Upwards again, each length's chances are kept as a total's logarithm and a split of it.
+    splits, growth = [np.array([to_calm, to_storm]) / (to_calm + to_storm)], [1.0]
+    for step in reversed(steps):
+        chances = splits[-1] @ np.array(step)
+        growth.append(max(chances.sum(), TINY))
+        splits.append(chances / growth[-1])
     logs = np.cumsum(np.log(growth))
-    weights = np.exp(logs - logs.max())
-    return np.asarray(weights / weights.sum())
+    weights = np.exp(logs - logs.max()) * np.transpose(splits)
+    return np.asarray(weights / np.maximum(weights.sum(axis=1, keepdims=True), TINY))
