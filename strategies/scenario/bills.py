@@ -28,7 +28,7 @@ def yearly_costs(scenario: Scenario) -> dict[str, float]:
     return {
         "hardware": (purchase_price(scenario) or 0) * HOURS_PER_YEAR / cost.lifetime,
         "energy": (power_kw(scenario) or 0) * HOURS_PER_YEAR * cost.energy_price,
-        "crews": (scenario.repair.crews or 0) * scenario.cluster.zones * cost.crew_price,
+        "crews": int(scenario.repair.crews or 0) * scenario.cluster.zones * cost.crew_price,
     }
 
 

@@ -14,6 +14,7 @@ from strategies.errors import InputError
 from strategies.scenario import keys, paths
 from strategies.scenario.loading import load_scenario
 from strategies.scenario.schema import Scenario
+from strategies.scenario.units import parse_duration
 
 MAX_DISTINCT_COUNTS = 20_000
 
@@ -80,7 +81,19 @@ class Cells:
 def with_values(scenario: Scenario, values: Mapping[str, float]) -> Scenario:
     """A checked scenario in which some keys have other values."""
     found = ((keys.numeric_key(scenario, name), value) for name, value in values.items())
-    return load_scenario(scenario, {key.name: key.kind.write(value) for key, value in found})
+    changes = {key.name: key.kind.write(value) for key, value in found}
+    return load_scenario(scenario, following_mttr(scenario, changes))
+
+
+def following_mttr(scenario: Scenario, changes: Mapping[str, object]) -> dict[str, object]:
+    """A study's changes, and the hands-on time too where they take the MTTR below it."""
+    hands_on = changes.get("repair.hands_on", scenario.repair.hands_on)
+    try:
+        hands_on_h = hands_on if isinstance(hands_on, float) else parse_duration(hands_on)
+        too_long = hands_on_h > parse_duration(changes.get("repair.mttr"))
+    except InputError:  # One of the two is not given, or `load_scenario` will say what is wrong.
+        too_long = False
+    return {**changes, "repair.hands_on": changes["repair.mttr"]} if too_long else dict(changes)
 
 
 def check_ranges(scenario: Scenario, ranges: Mapping[str, tuple[float, float]]) -> None:

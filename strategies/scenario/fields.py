@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import re
 from enum import Enum
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainSerializer
 
 from strategies.errors import InputError
-from strategies.scenario import units
+from strategies.scenario import hours, units
 
 
 class Table(BaseModel):
@@ -128,3 +128,42 @@ Period = Annotated[
     float | str, BeforeValidator(_period), PlainSerializer(_period_text), Kind.DURATION
 ]
 """Hours, or the word `optimal`."""
+
+
+def _count_or_optimal(least: int) -> BeforeValidator:
+    def read(value: Any) -> Any:
+        if _word(value) == "optimal":
+            return "optimal"
+        try:
+            number = float(_numeric(value))
+        except (TypeError, ValueError):
+            number = float("nan")
+        if not (least <= number <= 10**9 and number.is_integer()):
+            raise InputError(f'must be a whole number from {least} to 1,000,000,000, or "optimal"')
+        return int(number)
+
+    return BeforeValidator(read)
+
+
+ChosenCount = Annotated[int | Literal["optimal"], _count_or_optimal(1), Kind.COUNT]
+"""A count, or the word `optimal` to have `plan` choose it."""
+ChosenCountOrZero = Annotated[int | Literal["optimal"], _count_or_optimal(0), Kind.COUNT]
+
+MAX_HOURS_OFFERED = 12
+
+
+def _hours(value: Any) -> Any:
+    offered = as_list(value)
+    if not 1 <= len(offered) <= MAX_HOURS_OFFERED or not all(isinstance(t, str) for t in offered):
+        raise InputError(
+            f'must be text such as "Mon-Fri 08:00-18:00", or a list of up to {MAX_HOURS_OFFERED} '
+            "such texts for `sparing plan` to choose among"
+        )
+    weeks = [hours.parse_week(text) for text in offered]
+    if len(set(weeks)) < len(weeks):
+        raise InputError("the list offers the same hours twice; remove one")
+    return offered[0] if len(offered) == 1 else tuple(offered)
+
+
+Hours = Annotated[str | tuple[str, ...], BeforeValidator(_hours)]
+"""Working hours as the user wrote them, or several for `plan` to choose among."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields, is_dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -13,6 +13,7 @@ import numpy as np
 from strategies.arrays import Floats, Ints
 from strategies.scenario import parts
 from strategies.scenario.cells import Cells
+from strategies.scenario.hours import ALWAYS, Week, parse_week
 from strategies.scenario.schema import SCHEMES, Cluster, Discipline, ModelName, Scenario, Scheme
 
 
@@ -64,6 +65,25 @@ class PhaseInputs:
     lasts_h: Floats
     share: Floats
     factor: Floats
+    crews: int | None = None
+    """The crews in this phase, if it has a number of its own."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class StockInputs:
+    """The site's shelf of spare trays. A `share` of tickets take one, and order another."""
+
+    trays: Floats
+    lead_h: Floats
+    share: Floats
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class DrainInputs:
+    """Each zone has `racks` drained for maintenance, and moves on to others every `lasts_h`."""
+
+    racks: int
+    lasts_h: Floats
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -88,6 +108,12 @@ class Inputs:
     checkpoints: Checkpoints
     scheme: str
     scheme_settings: Mapping[str, Floats]
+    hands_on_h: Floats | None = None
+    """The part of `mttr_h` that needs a crew, and never more than it. None means all of it."""
+    week: Week | None = None
+    """When crews work. None means always."""
+    stock: StockInputs | None = None
+    drain: DrainInputs | None = None
     storm: StormInputs | None = None
     phases: tuple[PhaseInputs, ...] = ()
     mean_tray_rate: Floats | None = None
@@ -97,10 +123,15 @@ class Inputs:
     def of(cls, source: Scenario | Cells) -> Inputs:
         cells = source if isinstance(source, Cells) else Cells(source)
         scenario, number = cells.scenario, cells.number
-        mttr_h = number("repair.mttr")
+        assert not scenario.repair.left_to_plan, "`plan` must first choose the open keys"
+        crews, mttr_h = scenario.repair.crews, number("repair.mttr")
         rack_mttr_h = number("repair.rack_mttr", mttr_h)
         rack_rate = parts.failure_rate(cells, "rack", rack_mttr_h)
         domains = [DomainLevel(racks=1, rate=_column(rack_rate), mttr_h=_column(rack_mttr_h))]
+        domains += [
+            DomainLevel(racks=1, rate=_column(rate), mttr_h=_column(own_h))
+            for rate, own_h in parts.own_outages(cells)
+        ]
         domains += [
             DomainLevel(
                 racks=domain.size(scenario.cluster),
@@ -119,18 +150,37 @@ class Inputs:
             mttr_h=_column(mttr_h),
             automatic_share=_column(number("repair.automatic.share", 0)),
             automatic_mttr_h=_column(number("repair.automatic.mttr", 1)),
-            crews=scenario.repair.crews,
+            crews=crews if isinstance(crews, int) else None,
             discipline=scenario.repair.discipline,
             checkpoints=_checkpoints(cells),
             scheme=scenario.recovery.scheme,
             scheme_settings={key: _column(number(f"recovery.{key}")) for key in own_keys},
+            hands_on_h=_hands_on(cells),
+            week=_week(scenario),
+            stock=_stock(cells),
+            drain=_drain(cells),
             storm=_storm(cells),
             phases=_phases(cells),
         )
 
     def in_phase(self, phase: PhaseInputs) -> Inputs:
         """One phase of the cluster's life, as a steady state."""
-        return replace(self, tray_rate=self.tray_rate * phase.factor, phases=())
+        crews = phase.crews or self.crews
+        return replace(self, tray_rate=self.tray_rate * phase.factor, crews=crews, phases=())
+
+    def with_crews(self, crews: int | None) -> Inputs:
+        """This many crews in every phase; None for no limit."""
+        return replace(self, crews=crews, phases=tuple(replace(p, crews=None) for p in self.phases))
+
+    @property
+    def work_h(self) -> Floats:
+        """The mean time for which a ticket holds a crew."""
+        return self.mttr_h if self.hands_on_h is None else self.hands_on_h
+
+    @property
+    def tests_h(self) -> Floats:
+        """The mean time that a ticket spends in tests, after its crew has left."""
+        return self.mttr_h - self.work_h
 
     def while_at(self, tray_rate: Floats) -> Inputs:
         """A spell of calm or of storm, in which trays fail at this rate."""
@@ -168,6 +218,38 @@ def _column(value: Floats | float) -> Floats:
     return np.asarray(value, dtype=np.float64)[..., None]
 
 
+def _hands_on(cells: Cells) -> Floats | None:
+    """Where a map or a study takes the MTTR below the hands-on time, that follows it down."""
+    hands_on_h, mttr_h = cells.get("repair.hands_on"), cells.number("repair.mttr")
+    if hands_on_h is None:
+        return None
+    if not hands_on_h.shape and (hands_on_h >= mttr_h).all():
+        return None
+    return _column(np.minimum(hands_on_h, mttr_h))
+
+
+def _week(scenario: Scenario) -> Week | None:
+    hours = scenario.repair.hours
+    week = parse_week(hours) if isinstance(hours, str) else ALWAYS
+    return None if week == ALWAYS else week
+
+
+def _stock(cells: Cells) -> StockInputs | None:
+    if cells.scenario.repair.stock is None:
+        return None
+    trays, lead_h, share = (
+        _column(cells.number(f"repair.stock.{key}")) for key in ("trays", "lead_time", "share")
+    )
+    return StockInputs(trays=trays, lead_h=lead_h, share=share)
+
+
+def _drain(cells: Cells) -> DrainInputs | None:
+    maintenance = cells.scenario.maintenance
+    if maintenance is None or not maintenance.racks:
+        return None
+    return DrainInputs(racks=maintenance.racks, lasts_h=_column(cells.number("maintenance.lasts")))
+
+
 def _storm(cells: Cells) -> StormInputs | None:
     if cells.scenario.failures.storm is None:
         return None
@@ -186,6 +268,7 @@ def _phases(cells: Cells) -> tuple[PhaseInputs, ...]:
             lasts_h=_column(lengths[index]),
             share=_column(lengths[index] / sum(lengths)),
             factor=_column(cells.number(f"failures.phase[{index}].factor")),
+            crews=cells.scenario.failures.phase[index].crews,
         )
         for index, name in enumerate(names)
     )
@@ -221,7 +304,7 @@ def _mapped(node: Any, change: Callable[[Floats], Any]) -> Any:
         return tuple(_mapped(item, change) for item in node)
     if isinstance(node, dict):
         return {key: _mapped(item, change) for key, item in node.items()}
-    if isinstance(node, Inputs | Checkpoints | DomainLevel | StormInputs | PhaseInputs):
+    if is_dataclass(node) and not isinstance(node, type | Week):
         return replace(
             node, **{f.name: _mapped(getattr(node, f.name), change) for f in fields(node)}
         )

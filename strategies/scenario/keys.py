@@ -17,6 +17,7 @@ _INPUT_TABLES = (
     "failures",
     "repair",
     "recovery",
+    "maintenance",
     "placement",
     "performance",
     "strategy",

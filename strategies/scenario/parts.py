@@ -32,11 +32,24 @@ def failure_rate(cells: Cells, unit: str, mttr_h: Floats) -> Floats:
     """Failures per hour of a `unit`, "tray" or "rack", from its MTBF or else from its parts.
 
     The unit stops when any kind of part has fewer than it needs. Redundant parts all run, and each
-    is swapped on its own while the unit keeps going, in its own `mttr` or else in `mttr_h`.
+    is swapped on its own while the unit keeps going, in its own `mttr` or else in `mttr_h`. A part
+    that stops its rack for an MTTR of its own is left out: `own_outages` has those.
     """
     total = 1 / cells.number(f"failures.{unit}_mtbf", np.inf)
     for index, part in enumerate(getattr(cells.scenario.failures, f"{unit}_part")):
+        if part.stops_its_rack:
+            continue
         key, spares = f"failures.{unit}_part[{index}]", part.count - (part.needed or part.count)
         rate, swap_h = 1 / cells.number(f"{key}.mtbf"), cells.number(f"{key}.mttr", mttr_h)
         total = total + 1 / first_passage_h(part.count, spares, rate, swap_h, "independent")
     return total
+
+
+def own_outages(cells: Cells) -> list[tuple[Floats, Floats]]:
+    """The rate per rack and the MTTR of each kind of part that stops a rack for its own time."""
+    return [
+        (part.count / cells.number(f"{key}.mtbf"), cells.number(f"{key}.mttr"))
+        for index, part in enumerate(cells.scenario.failures.rack_part)
+        for key in [f"failures.rack_part[{index}]"]
+        if part.stops_its_rack
+    ]

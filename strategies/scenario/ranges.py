@@ -12,6 +12,10 @@ from strategies.scenario.fields import Kind
 from strategies.scenario.schema import Distribution, Range
 
 _BETWEEN = re.compile(r"\.\.|\sto\s")
+_TABLES = (
+    *("failures", "repair", "recovery", "maintenance", "performance", "strategy"),
+    *("cluster", "cost"),
+)
 _FIELDS = ("low", "high", "value", "distribution")
 
 
@@ -44,7 +48,7 @@ def lift_ranges(tables: dict[str, Any]) -> dict[str, Range]:
             elif isinstance(value, dict | list) and len(path) < 3:
                 visit(value, [*path, name])
 
-    for name in ("failures", "repair", "recovery", "performance", "strategy", "cluster", "cost"):
+    for name in _TABLES:
         if isinstance(tables.get(name), dict | list):
             visit(tables[name], [name])
     return found

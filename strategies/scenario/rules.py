@@ -6,6 +6,7 @@ import math
 from itertools import pairwise
 
 from strategies.errors import InputError, suggestion
+from strategies.scenario import repair_rules
 from strategies.scenario.candidates import candidates
 from strategies.scenario.fields import Table
 from strategies.scenario.schema import SCHEMES, Recovery, Scenario
@@ -28,6 +29,7 @@ def check(scenario: Scenario) -> None:
     _check_scheme(scenario)
     _check_scales(scenario)
     _check_shapes(scenario)
+    repair_rules.check(scenario)
     candidates(scenario)
     if scenario.model == "paper" and (beyond := beyond_paper(scenario)):
         raise InputError(
@@ -46,6 +48,11 @@ def beyond_paper(scenario: Scenario) -> list[str]:
         "repair.rack_mttr": repair.rack_mttr not in (None, repair.mttr),
         "repair.crews": repair.crews is not None,
         "repair.automatic": repair.automatic is not None,
+        "repair.hands_on": repair.hands_on is not None,
+        "repair.hours": repair.hours is not None,
+        "repair.stock": repair.stock is not None,
+        "maintenance": scenario.maintenance is not None,
+        "failures.rack_part.mttr": any(p.stops_its_rack for p in scenario.failures.rack_part),
         "recovery.scheme": recovery.needs.runs_in_groups,
         "recovery.checkpoint_mode": recovery.checkpoint_mode != "blocking",
         "simulation.resize": bool(scenario.simulation and scenario.simulation.resize),
@@ -72,10 +79,10 @@ def _check_failures(scenario: Scenario) -> None:
                     f"{key}.needed = {part.needed}: must be at most its count, {part.count}, and "
                     f"within {MAX_REDUNDANT_PARTS:,} of it"
                 )
-            if part.mttr is not None and not redundant:
+            if part.mttr is not None and not redundant and unit == "tray":
                 raise InputError(
-                    f"{key}.mttr: only redundant parts are repaired on their own; set needed "
-                    "below count, or remove it"
+                    f"{key}.mttr: a part that stops its tray is repaired in repair.mttr; remove "
+                    "it, or set needed below count if the part is redundant"
                 )
 
 

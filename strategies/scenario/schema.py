@@ -13,9 +13,12 @@ from strategies.scenario import paths
 from strategies.scenario.fields import (
     ANY_CASE,
     Bandwidth,
+    ChosenCount,
+    ChosenCountOrZero,
     Count,
     CountOrZero,
     Duration,
+    Hours,
     Kind,
     Mtbf,
     NotNegative,
@@ -103,6 +106,11 @@ class Part(Table):
     needed: Count | None = None
     mttr: PositiveDuration | None = None
 
+    @property
+    def stops_its_rack(self) -> bool:
+        """For a rack's part: whether one failure takes the rack down, for the part's own MTTR."""
+        return self.mttr is not None and self.needed in (None, self.count)
+
 
 class Storm(Table):
     share: Share
@@ -114,6 +122,7 @@ class Phase(Table):
     name: str = "phase"
     lasts: PositiveDuration
     factor: Positive = Field(default=1.0, le=1e6)
+    crews: Count | None = None
 
 
 class Failures(Table):
@@ -137,12 +146,36 @@ class Automatic(Table):
     mttr: PositiveDuration
 
 
+class Stock(Table):
+    trays: ChosenCountOrZero
+    lead_time: PositiveDuration
+    share: Share = 1.0
+
+
 class Repair(Table):
     mttr: PositiveDuration
     rack_mttr: PositiveDuration | None = None
     discipline: Annotated[Discipline, ANY_CASE] = "batch"
-    crews: Count | None = None
+    crews: ChosenCount | None = None
     automatic: Automatic | None = None
+    hands_on: PositiveDuration | None = None
+    hours: Hours | None = None
+    stock: Stock | None = None
+
+    @property
+    def left_to_plan(self) -> list[str]:
+        """The keys whose values `plan` must choose before anything else can use them."""
+        asked = {
+            "repair.stock.trays": self.stock is not None and self.stock.trays == "optimal",
+            "repair.crews": self.crews == "optimal",
+            "repair.hours": isinstance(self.hours, tuple),
+        }
+        return [key for key, is_asked in asked.items() if is_asked]
+
+
+class Maintenance(Table):
+    racks: CountOrZero
+    lasts: PositiveDuration
 
 
 class Recovery(Table):
@@ -290,6 +323,7 @@ class Cost(Table):
     rack_kw: NotNegative = 0
     energy_price: NotNegative = 0
     crew_price: NotNegative = 0
+    tray_price: NotNegative | None = None
 
 
 def _dotted(changes: Any) -> Any:
@@ -331,6 +365,8 @@ class Scenario(Table):
         The file's format, a title to show, and the model to use: "paper" or "refined".
     cluster, failures, repair, recovery
         The hardware, how often it fails, how it is repaired, and how the job recovers.
+    maintenance
+        The racks that are drained for planned work, or None if there are none.
     placement
         The sizes of the groups in which the job must take its GPUs, or None for no such rule.
     strategy, search
@@ -361,6 +397,7 @@ class Scenario(Table):
     failures: Failures
     repair: Repair
     recovery: Recovery
+    maintenance: Maintenance | None = None
     placement: Placement | None = None
     strategy: tuple[Strategy, ...] = Field(default=(), max_length=MAX_CANDIDATES)
     search: Search | None = None

@@ -175,7 +175,7 @@ def simulate(
     cett = sum(part.weight * part.estimate.means["kept"] for part in parts)
     spread = math.hypot(*(part.weight * part.estimate.half_width for part in parts))
     losses = [(part.share, loss_shares(part.design, part.estimate.means)) for part in parts]
-    means, crews = longest.estimate.means, scenario.repair.crews
+    means, crews = longest.estimate.means, int(scenario.repair.crews or 0)
     open_share = 1 if job_type(process).struck_while_blocked else 1 - means["blocked"]
     open_share -= means.get("resizing_h", 0)
     named = longest_phase(design)
