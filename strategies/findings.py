@@ -62,6 +62,7 @@ class Doubt(StrEnum):
     MODEL_MISSES_RECORD = "model_misses_record"
     FEW_RESIZES = "few_resizes"
     FEW_STORMS = "few_storms"
+    FEW_LEAD_TIMES = "few_lead_times"
     FEW_FAILURES = "few_failures"
 
 

@@ -104,6 +104,10 @@ _TEMPLATES: dict[Note | Doubt, str] = {
         "its {hours:,.0f} h. The figures therefore hold for about that long, and not for the long "
         "run. Simulate more hours; if the job never grows back, lower simulation.resize.headroom."
     ),
+    Doubt.FEW_LEAD_TIMES: (
+        "The simulation covers only about {lead_times:.3g} lead times, and a shortage of parts "
+        "comes and goes that slowly, so the interval may be too narrow; simulate more hours."
+    ),
     Doubt.FEW_STORMS: (
         "Only about {expected_storms:.2g} storms were simulated, so the interval may be too "
         "narrow; simulate more hours."

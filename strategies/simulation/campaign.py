@@ -18,10 +18,12 @@ from typing import TypeVar
 from scipy.special import stdtrit
 
 from strategies.errors import InputError
+from strategies.scenario.hours import WEEK_H
 from strategies.simulation import runs
 from strategies.simulation.process import Process
 
 MAX_FAILURES = 2e10
+MAX_DRAINED_BLOCKS = 1e11
 MAX_TRAYS = 50_000_000
 REPLICATIONS = 32
 """The least number to run. With fewer, rare long blockings make the interval too narrow."""
@@ -101,16 +103,19 @@ def estimate(
     progress: Progress | None,
 ) -> Estimate:
     """Run for `hours` in all, or else until the interval is narrow enough. Ctrl-C ends it early."""
-    rate, count = process.failures_per_h, REPLICATIONS
+    rate, count = process.events_per_h, REPLICATIONS
     if hours is None:
         run_h = max(4 * process.warm_up_h, _SHORTEST_RUN_FAILURES / rate if rate else 1e6)
         run_h = max(run_h, _LEAST_STORMS_IN_A_RUN * process.storm_cycle_h)
+        if process.inputs.week and run_h < math.inf:  # Part of a week would add to the scatter.
+            run_h = math.ceil(run_h / WEEK_H) * WEEK_H
     else:
         check_size(process, hours, "hours: that")
         longest_h = max(_LONGEST_RUN_FAILURES / rate if rate else hours, 4 * process.warm_up_h)
         count = max(count, math.ceil(hours / longest_h))
         run_h = hours / count
-    slow = "repair times" + (" and [simulation.resize]" if process.shapes.resize else "")
+    slow = "repair times" + (" and repair.stock.lead_time" if process.lead_h else "")
+    slow += " and [simulation.resize]" if process.shapes.resize else ""
     check_size(process, count * (run_h + process.warm_up_h), f"settling these {slow}")
     storm = process.inputs.storm
     found = Estimate(run_h, storm.share.item() if storm else None)
@@ -140,6 +145,17 @@ def check_size(process: Process, hours: float, what: str) -> None:
         raise InputError(
             f"{what} would take about {failures:.1e} simulated failures, and the limit is "
             f"{MAX_FAILURES:.0e}; ask for less"
+        )
+    check_drain(process, hours, what)
+
+
+def check_drain(process: Process, hours: float, what: str) -> None:
+    """Refuse a run in which the maintenance drain would move too many blocks."""
+    drained = process.inputs.cluster.zones * process.drained_blocks
+    if (swaps := hours * process.moves_per_h * drained) > MAX_DRAINED_BLOCKS:
+        raise InputError(
+            f"{what} would drain about {swaps:.1e} blocks, and the limit is "
+            f"{MAX_DRAINED_BLOCKS:.0e}; ask for less, or lengthen maintenance.lasts"
         )
 
 

@@ -6,6 +6,8 @@ from strategies.findings import Doubt, Finding, found
 from strategies.simulation.campaign import Estimate
 from strategies.simulation.process import Process
 
+LEAST_LEAD_TIMES = 300
+
 
 def thin_evidence(process: Process, estimate: Estimate) -> list[Finding]:
     hours, cluster, said = estimate.count * estimate.run_h, process.inputs.cluster, []
@@ -20,6 +22,8 @@ def thin_evidence(process: Process, estimate: Estimate) -> list[Finding]:
         said.append(found(Doubt.RARE_DOMAIN_FAILURES, expected_failures=min(rare)))
     if process.storm_cycle_h and (storms := hours / process.storm_cycle_h) < 30:
         said.append(found(Doubt.FEW_STORMS, expected_storms=storms))
+    if process.lead_h and (lead_times := hours / process.lead_h) < LEAST_LEAD_TIMES:
+        said.append(found(Doubt.FEW_LEAD_TIMES, lead_times=lead_times))
     if process.failures_per_h and (failures := estimate.means["failures"] * hours) < 1000:
         said.append(found(Doubt.FEW_FAILURES, failures=round(failures)))
     span_h = process.warm_up_h + estimate.run_h

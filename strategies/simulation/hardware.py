@@ -13,9 +13,19 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from strategies.simulation import containers, durations, placement, storms, visits
+from strategies.simulation import (
+    containers,
+    drain,
+    durations,
+    placement,
+    stock,
+    storms,
+    visits,
+    working_hours,
+)
 from strategies.simulation.containers import Timers
 from strategies.simulation.jit import Records, entry_point, inner, records
+from strategies.simulation.operations import CLOSED, NO_PART, Operations
 from strategies.simulation.placement import BATCH, Placement
 from strategies.simulation.process import Process
 from strategies.simulation.visits import Visits
@@ -89,17 +99,20 @@ def new_hardware(process: Process, rng: Generator, *, log: bool = False) -> Hard
 
 
 @entry_point
-def advance(h: Hardware, until: float, rng: Generator) -> float:
+def advance(h: Hardware, ops: Operations | None, until: float, rng: Generator) -> float:
     """Run to `until`, or for one batch of events; return the time reached."""
-    return _advance(h, until, rng)
+    return _advance(h, ops, until, rng)
 
 
 @inner
-def _advance(h: Hardware, until: float, rng: Generator) -> float:
+def _advance(h: Hardware, ops: Operations | None, until: float, rng: Generator) -> float:
     state, heap = h.state[0], h.timers.heap
     state.logged = 0
     for _ in range(BATCH):
         now = min(state.next_tick, heap[1].when)
+        if ops is not None:
+            now = min(now, ops.shelf.state[0].next_delivery, ops.drain[0].next_move, until)
+            working_hours.set_time(ops.clock, now)
         if now >= until:
             state.now = until
             break
@@ -113,21 +126,27 @@ def _advance(h: Hardware, until: float, rng: Generator) -> float:
                 _other_failure(h, pick, rng)
             else:
                 tray = _storm_tick(h, pick - state.steady_ticks, rng)
+        elif ops is not None and now == ops.shelf.state[0].next_delivery:
+            _deliver_part(h, ops, rng)
+        elif ops is not None and now == ops.drain[0].next_move:
+            drain.move(ops.drain[0], h.placement, rng)
         elif timer < state.first_domain:
-            _finish_visit(h, timer, rng)
+            _end_stage(h, ops, timer, rng)
         elif timer < state.first_wear:
             _restore_domain(h, timer, rng)
         else:
             tray = _next_to_wear(h, timer - state.first_wear)
         if tray >= 0:
-            _fail_tray(h, tray, rng)
+            _fail_tray(h, ops, tray, rng)
         if h.placement.state[0].reports >= BATCH:
             break
+    if ops is not None:
+        stock.count_time(ops.shelf, state.now)
     return float(state.now)
 
 
 @inner
-def _fail_tray(h: Hardware, tray: int, rng: Generator) -> None:
+def _fail_tray(h: Hardware, ops: Operations | None, tray: int, rng: Generator) -> None:
     state, now = h.state[0], h.state[0].now
     index = tray // state.trays
     block, place, zone = h.blocks[index], tray - index * state.trays, h.placement.blocks[index].zone
@@ -142,24 +161,46 @@ def _fail_tray(h: Hardware, tray: int, rng: Generator) -> None:
     if out:
         block.out_since = now
         for abandoned in range(visit, visit + min(state.per_block, state.spares)):
-            visits.close_visit(h.visits, h.timers, now, abandoned, zone)
+            visits.stop_visit(h.visits, ops, h.timers, now, abandoned, zone, CLOSED)
         placement.take_down(h.placement, now, index, 1, rng)
         _log(h, -1, index, 1)
     elif place < state.trays - state.spares:
         placement.strike(h.placement, now, index)
     if out or block.failed <= state.per_block:
-        while h.visits.visits[visit].stage != visits.CLOSED:
+        while h.visits.visits[visit].stage != CLOSED:
             visit += 1
-        visits.open_visit(h.visits, h.timers, now, visit, zone, out, rng)
-        visits.dispatch(h.visits, h.timers, now, zone)
+        automatic = visits.draw_automatic(h.visits, rng)
+        if ops is not None and not automatic:
+            _claim_part(h, ops, index, visit, 1.0, rng)
+        ready = _has_parts(h, ops, index, visit)
+        visits.open_visit(h.visits, ops, h.timers, now, visit, zone, automatic, out, ready, rng)
+        visits.dispatch(h.visits, ops, h.timers, now, zone)
+    elif ops is not None:
+        _claim_part(h, ops, index, visit, 1 - h.visits.state[0].automatic_share, rng)
+        if h.visits.visits[visit].stage > NO_PART and not _has_parts(h, ops, index, visit):
+            visits.stop_visit(h.visits, ops, h.timers, now, visit, zone, NO_PART)
+            visits.dispatch(h.visits, ops, h.timers, now, zone)
 
 
 @inner
-def _finish_visit(h: Hardware, visit: int, rng: Generator) -> None:
+def _end_stage(h: Hardware, ops: Operations | None, visit: int, rng: Generator) -> None:
     state, now = h.state[0], h.state[0].now
     index = visit if state.per_block == 1 else visit // state.per_block
+    zone = h.placement.blocks[index].zone
+    if visits.end_stage(h.visits, ops, h.timers, now, visit, zone, rng):
+        _replace_trays(h, ops, index, visit, rng)
+    visits.dispatch(h.visits, ops, h.timers, now, zone)
+
+
+@inner
+def _replace_trays(
+    h: Hardware, ops: Operations | None, index: int, visit: int, rng: Generator
+) -> None:
+    """A visit is over: it has mended its own tray, or all of the block's."""
+    state, now = h.state[0], h.state[0].now
     block, zone = h.blocks[index], h.placement.blocks[index].zone
-    visits.close_visit(h.visits, h.timers, now, visit, zone)
+    if ops is not None:
+        _release_parts(h, ops, index, visit)
     out, failed = block.failed > state.spares, block.failed
     block.failed = 0 if out or state.batch else failed - 1
     if len(h.wears_at):
@@ -173,8 +214,76 @@ def _finish_visit(h: Hardware, visit: int, rng: Generator) -> None:
         placement.bring_up(h.placement, now, index, 1, rng)
         _log(h, -1, index, 0)
     elif block.failed >= state.per_block:  # One tray at a time: the next needs its own visit.
-        visits.open_visit(h.visits, h.timers, now, visit, zone, False, rng)
-    visits.dispatch(h.visits, h.timers, now, zone)
+        automatic, ready = visits.draw_automatic(h.visits, rng), _has_parts(h, ops, index, visit)
+        visits.open_visit(h.visits, ops, h.timers, now, visit, zone, automatic, False, ready, rng)
+
+
+@inner
+def _claim_part(
+    h: Hardware, ops: Operations, index: int, visit: int, ticket_chance: float, rng: Generator
+) -> None:
+    """The tray that has just failed may need a part."""
+    state, chance = h.state[0], ticket_chance * ops.shelf.state[0].share
+    if chance >= 1 or (chance > 0 and rng.random() < chance):
+        failed = h.blocks[index].failed
+        if state.per_block == 1:  # The slots are a ring, in the order in which the trays failed.
+            place = ops.shelf.blocks[index].oldest + failed - 1
+            place -= (state.spares + 1) * (place > state.spares)
+        else:
+            place = state.spares if failed > state.spares else _own_slot(h, ops, index, visit)
+        stock.claim(ops.shelf, state.now, index, place, rng)
+
+
+@inner
+def _deliver_part(h: Hardware, ops: Operations, rng: Generator) -> None:
+    state, now = h.state[0], h.state[0].now
+    slot = stock.deliver(ops.shelf, now, rng)
+    if slot < 0:
+        return
+    index, place = divmod(slot, state.spares + 1)
+    out, zone = h.blocks[index].failed > state.spares, h.placement.blocks[index].zone
+    visit = index * state.per_block + (0 if out or state.per_block == 1 else place)
+    if h.visits.visits[visit].stage == NO_PART and _has_parts(h, ops, index, visit):
+        visits.proceed(h.visits, ops, h.timers, now, visit, zone, out)
+        visits.dispatch(h.visits, ops, h.timers, now, zone)
+
+
+@inner
+def _has_parts(h: Hardware, ops: Operations | None, index: int, visit: int) -> bool:
+    """Whether the parts are there for every tray that this visit would mend."""
+    if ops is None:
+        return True
+    if not len(ops.shelf.blocks) or not ops.shelf.blocks[index].missing:
+        return True
+    if _mends_all(h, index):
+        return False
+    return not stock.is_waiting(ops.shelf, index, _own_slot(h, ops, index, visit))
+
+
+@inner
+def _release_parts(h: Hardware, ops: Operations, index: int, visit: int) -> None:
+    """Mended trays wait for no part. Only an automatic visit can have left any waiting."""
+    if not len(ops.shelf.blocks):
+        return
+    parts, spares = ops.shelf.blocks[index], h.state[0].spares
+    if not _mends_all(h, index):
+        stock.stop_waiting(ops.shelf, index, _own_slot(h, ops, index, visit))
+        parts.oldest = parts.oldest + 1 if parts.oldest < spares else 0
+    elif parts.missing:
+        for place in range(spares + 1):
+            stock.stop_waiting(ops.shelf, index, place)
+
+
+@inner
+def _mends_all(h: Hardware, index: int) -> bool:
+    return bool(h.state[0].batch or h.blocks[index].failed > h.state[0].spares)
+
+
+@inner
+def _own_slot(h: Hardware, ops: Operations, index: int, visit: int) -> int:
+    """The slot of the one tray that a `single` or an `independent` visit mends."""
+    per_block = h.state[0].per_block
+    return int(ops.shelf.blocks[index].oldest if per_block == 1 else visit - index * per_block)
 
 
 @inner

@@ -16,9 +16,10 @@ from strategies.arrays import Floats
 from strategies.simulation.jit import Records, inner, records
 from strategies.simulation.process import Process
 
-STRUCK, LOST, JOINED, CRASHED = range(4)
+STRUCK, LOST, JOINED, CRASHED, MOVED = range(5)
 """A group suffered a hardware fault but has its blocks; lost its blocks; got blocks again; or
-suffered a software fault."""
+suffered a software fault. MOVED is for the whole job: the maintenance drain has moved on. Groups
+that are lost by the move follow it, at the very same time."""
 BATCH = 4096
 
 
@@ -97,45 +98,70 @@ def strike_any(p: Placement, now: float, rng: Generator) -> None:
 @inner
 def take_down(p: Placement, now: float, first: int, count: int, rng: Generator) -> None:
     """Give a run of blocks one more cause to be down, and then replace those that were seated."""
-    state, vacated = p.state[0], 0
+    vacated = 0
     for index in range(first, first + count):
-        block = p.blocks[index]
-        block.causes += 1
-        if block.seat >= 0:
-            p.vacated[vacated], p.seats[block.seat] = block.seat, -1
-            block.seat, vacated = -1, vacated + 1
-        elif block.causes == 1:
-            _leave_pool(p, block.zone, block.idle_at)
+        vacated = add_cause(p, index, vacated)
+    refill(p, now, vacated, True, rng)
+
+
+@inner
+def bring_up(p: Placement, now: float, first: int, count: int, rng: Generator) -> None:
+    """Take one cause from a run of blocks, and then seat any group that fits again."""
+    for index in range(first, first + count):
+        remove_cause(p, index)
+    for zone in range(p.blocks[first].zone, p.blocks[first + count - 1].zone + 1):
+        seat_groups(p, now, zone, rng)
+
+
+@inner
+def add_cause(p: Placement, index: int, vacated: int) -> int:
+    """Take a block down. Any seat that it had joins those `vacated`; return their new count."""
+    block = p.blocks[index]
+    block.causes += 1
+    if block.seat >= 0:
+        p.vacated[vacated], p.seats[block.seat] = block.seat, -1
+        block.seat, vacated = -1, vacated + 1
+    elif block.causes == 1:
+        _leave_pool(p, block.zone, block.idle_at)
+    return vacated
+
+
+@inner
+def remove_cause(p: Placement, index: int) -> None:
+    p.blocks[index].causes -= 1
+    if not p.blocks[index].causes:
+        _join_pool(p, index)
+
+
+@inner
+def refill(p: Placement, now: float, vacated: int, is_fault: bool, rng: Generator) -> None:
+    """Fill the vacated seats from the idle blocks; a group whose seat stays empty is lost."""
+    state = p.state[0]
     for index in range(vacated):
         seat = p.vacated[index]
         group = seat // state.group_blocks
         zone = group // state.zone_groups
         if p.groups[group].present and p.zones[zone].idle:
             _fill(p, zone, seat, rng)
-            report(p, now, STRUCK, group)
+            if is_fault:
+                report(p, now, STRUCK, group)
         elif p.groups[group].present:
             _dissolve(p, zone, group)
             report(p, now, LOST, group)
 
 
 @inner
-def bring_up(p: Placement, now: float, first: int, count: int, rng: Generator) -> None:
-    """Take one cause from a run of blocks, and then seat any group that fits again."""
-    state = p.state[0]
-    for index in range(first, first + count):
-        p.blocks[index].causes -= 1
-        if not p.blocks[index].causes:
-            _join_pool(p, index)
-    for zone in range(p.blocks[first].zone, p.blocks[first + count - 1].zone + 1):
-        pool = p.zones[zone]
-        while pool.missing and pool.idle >= state.group_blocks:
-            pool.missing -= 1
-            group = p.groups[zone * state.zone_groups + pool.missing].missing
-            for seat in range(group * state.group_blocks, (group + 1) * state.group_blocks):
-                _fill(p, zone, seat, rng)
-            p.groups[group].present = 1
-            state.present += 1
-            report(p, now, JOINED, group)
+def seat_groups(p: Placement, now: float, zone: int, rng: Generator) -> None:
+    """Seat as many of a zone's missing groups as its idle blocks allow."""
+    state, pool = p.state[0], p.zones[zone]
+    while pool.missing and pool.idle >= state.group_blocks:
+        pool.missing -= 1
+        group = p.groups[zone * state.zone_groups + pool.missing].missing
+        for seat in range(group * state.group_blocks, (group + 1) * state.group_blocks):
+            _fill(p, zone, seat, rng)
+        p.groups[group].present = 1
+        state.present += 1
+        report(p, now, JOINED, group)
 
 
 @inner

@@ -5,11 +5,14 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 
+from strategies.scenario.hours import WEEK_H
 from strategies.scenario.inputs import Inputs
 from strategies.scenario.schema import Shapes
 from strategies.simulation.durations import settling_time
 
 _MOST_MIXING_FAILURES = 20_000
+_SETTLING_LEAD_TIMES = 6
+"""Orders start near their steady state, and this leaves e⁻⁶ of the difference."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -52,6 +55,64 @@ class Process:
         return self.blocks * self.trays * inputs.tray_rate.item() + domains + inputs.job_rate.item()
 
     @property
+    def drained_blocks(self) -> int:
+        """The blocks that each zone always has drained."""
+        return self.inputs.drain.racks * self.blocks_per_rack if self.inputs.drain else 0
+
+    @property
+    def moves_per_h(self) -> float:
+        return 1 / self.inputs.drain.lasts_h.item() if self.inputs.drain else 0.0
+
+    @property
+    def events_per_h(self) -> float:
+        """Failures, and moves of the drain."""
+        return self.failures_per_h + self.moves_per_h
+
+    @property
+    def has_pipeline(self) -> bool:
+        """Whether a ticket has any stage but the wait for a crew and the work itself."""
+        inputs = self.inputs
+        return bool(inputs.tests_h.item() or inputs.week or inputs.stock)
+
+    @property
+    def lead_h(self) -> float:
+        """The supplier's mean lead time; 0 if no part is ever ordered."""
+        stock = self.inputs.stock
+        return stock.lead_h.item() if stock and self._orders_per_h else 0.0
+
+    @property
+    def typical_orders(self) -> float:
+        """A first guess at the mean number of parts on order, from which a warm-up starts.
+
+        Trays fail only in blocks that are not out, and each backorder holds up one failed tray.
+        """
+        inputs, stock = self.inputs, self.inputs.stock
+        orders = self._orders_per_h * self.lead_h
+        if not self.spare_trays:
+            orders /= 1 + self.trays * inputs.tray_rate.item() * self._ticket_h
+        if stock is None or orders <= (shelf := stock.trays.item()):
+            return orders
+        most_waiting = self.blocks * (self.spare_trays + 1)
+        return float(orders * (most_waiting + shelf) / (most_waiting + orders))
+
+    @property
+    def _orders_per_h(self) -> float:
+        """While everything is up."""
+        inputs = self.inputs
+        share = inputs.stock.share * (1 - inputs.automatic_share) if inputs.stock else 0.0
+        return float((self.blocks * self.trays * inputs.tray_rate * share).item())
+
+    @property
+    def _crew_h(self) -> float:
+        """The hours of the calendar that a ticket's hands-on work takes up."""
+        week = self.inputs.week
+        return float(self.inputs.work_h.item() / (week.share if week else 1))
+
+    @property
+    def _ticket_h(self) -> float:
+        return float(self._crew_h + self.inputs.tests_h.item())
+
+    @property
     def storm_cycle_h(self) -> float:
         """The mean time from the start of one storm to that of the next; 0 if there are none."""
         storm = self.inputs.storm
@@ -61,15 +122,14 @@ class Process:
     def warm_up_h(self) -> float:
         """Long enough to forget that all started up, with idle blocks scattered at random."""
         inputs, costs = self.inputs, self.inputs.checkpoints
-        if not self.failures_per_h:
+        if not self.events_per_h:
             return 0.0
-        means = [d.mttr_h.item() for d in inputs.domains if d.rate.item()] + [inputs.mttr_h.item()]
+        means = [d.mttr_h.item() for d in inputs.domains if d.rate.item()] + [self._ticket_h]
         means += [inputs.automatic_mttr_h.item()] if inputs.automatic_share.item() else []
         hours = max(means) * settling_time(self.shapes.repair_time)
         if inputs.crews:  # A queue settles within a few rounds of all the blocks.
-            hours += (
-                5 * (self.spare_trays + 1) * self.zone_blocks / inputs.crews * inputs.mttr_h.item()
-            )
+            hours += 5 * (self.spare_trays + 1) * self.zone_blocks / inputs.crews * self._crew_h
+        hours += _SETTLING_LEAD_TIMES * self.lead_h + (2 * WEEK_H if inputs.week else 0)
         turnover = sum(d.rate.item() for d in inputs.domains if d.racks * self.blocks_per_rack > 1)
         if turnover:
             mixing_h = 5 * self.reserved_blocks / (self.zone_blocks * turnover)
@@ -77,4 +137,6 @@ class Process:
         if rule := self.shapes.resize:  # The job must also forget its starting size.
             hours += 4 * (rule.after + rule.takes + rule.review)
         cycle_h = costs.recovery_h.item() + (self.period_h if self.period_h < math.inf else 0)
-        return hours + 20 * cycle_h + 20 / self.failures_per_h
+        if inputs.drain:  # Each move starts the job afresh.
+            cycle_h = min(cycle_h, inputs.drain.lasts_h.item())
+        return hours + 20 * cycle_h + 20 / self.events_per_h

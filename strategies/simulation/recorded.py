@@ -6,7 +6,7 @@ import numpy as np
 from numpy.random import Generator
 
 from strategies.arrays import Floats, Ints
-from strategies.simulation import placement
+from strategies.simulation import drain, placement
 from strategies.simulation.jit import Records, entry_point, inner, records
 from strategies.simulation.placement import BATCH, Placement
 from strategies.simulation.process import Process
@@ -63,28 +63,43 @@ def play(process: Process, events: Records, hours: float, rng: Generator) -> dic
     """The job's totals per hour over some events.
 
     Each tray comes back when the record says, and a block is out while it has more failed trays
-    than spares.
+    than spares. Any maintenance drain moves on as it does in a simulation.
     """
     seats = placement.new_placement(process, rng)
     roles = np.arange(process.trays) >= process.trays - process.spare_trays
     trays = np.tile(roles.astype(np.int8), (process.blocks, 1))
-    job, done = job_type(process)(process, seats.groups["present"], 0.0), 0
-    while done < len(events):
-        done += _apply(
-            events[done:], trays, process.spare_trays, process.blocks_per_rack, seats, rng
-        )
-        job.play(placement.take_reports(seats), float(events["time"][done - 1]))
-    job.play(placement.take_reports(seats), hours)
+    drained = drain.new_drain(process, seats, rng)
+    job, done, now = job_type(process)(process, seats.groups["present"], 0.0), 0, -1.0
+    sizes = process.spare_trays, process.blocks_per_rack
+    while now < hours:
+        applied, now = _apply(events[done:], hours, trays, *sizes, drained, seats, rng)
+        done += applied
+        job.play(placement.take_reports(seats), now)
     return {name: total / hours for name, total in job.totals().items()}
 
 
 @entry_point
 def _apply(
-    events: Records, trays: Records, spares: int, per_rack: int, p: Placement, rng: Generator
-) -> int:
-    """Apply events until the reports fill up; return how many were."""
+    events: Records,
+    hours: float,
+    trays: Records,
+    spares: int,
+    per_rack: int,
+    drained: Records,
+    p: Placement,
+    rng: Generator,
+) -> tuple[int, float]:
+    """Apply events and moves until the reports fill up; return how many events, and the time."""
     size = trays.shape[1]
-    for index in range(len(events)):
+    for index in range(len(events) + 1):
+        while (now := drained[0].next_move) < (
+            events[index].time if index < len(events) else hours
+        ):
+            drain.move(drained[0], p, rng)
+            if p.state[0].reports >= BATCH:
+                return index, now
+        if index == len(events):
+            break
         event = events[index]
         is_rack = event.target >= trays.size
         first = (event.target - trays.size) * per_rack if is_rack else event.target // size
@@ -102,8 +117,8 @@ def _apply(
         else:
             placement.bring_up(p, event.time, first, count, rng)
         if p.state[0].reports >= BATCH:
-            return index + 1
-    return len(events)
+            return index + 1, event.time
+    return len(events), hours
 
 
 @inner

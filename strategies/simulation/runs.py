@@ -7,7 +7,8 @@ import math
 import numpy as np
 
 from strategies.arrays import Floats
-from strategies.simulation import hardware, placement, storms, visits
+from strategies.scenario.hours import WEEK_H
+from strategies.simulation import hardware, operations, placement, storms, visits
 from strategies.simulation.jit import Records
 from strategies.simulation.process import Process
 from strategies.simulation.schemes import job_type
@@ -17,12 +18,20 @@ _STEADY, _FINISH, _TRACE = range(3)
 
 
 class _Cluster:
-    """Hardware with a random stream of its own."""
+    """Hardware with a random stream of its own.
+
+    A run that is measured starts at a random time of the week, so that no length of run favours
+    any part of it. A trace's warm-up ends on a Monday at 00:00.
+    """
 
     def __init__(self, process: Process, seed: int, stream: tuple[int, int], log: bool = False):
         self.process = process
         self.rng = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=stream))
         self.hardware = hardware.new_hardware(process, self.rng, log=log)
+        week_hour = -process.warm_up_h % WEEK_H
+        if process.inputs.week and stream[0] != _TRACE:
+            week_hour = self.rng.uniform(0, WEEK_H)
+        self.ops = operations.new_operations(process, self.hardware.placement, week_hour, self.rng)
         self.now = 0.0
         self.log: list[Records] = []
 
@@ -32,7 +41,7 @@ class _Cluster:
 
     def run(self, until: float, job: Job | None = None) -> None:
         while self.now < until:
-            self.now = hardware.advance(self.hardware, until, self.rng)
+            self.now = hardware.advance(self.hardware, self.ops, until, self.rng)
             reports = placement.take_reports(self.hardware.placement)
             if job:
                 job.play(reports, self.now)
@@ -40,9 +49,15 @@ class _Cluster:
                 self.log.append(self.hardware.log[: self.hardware.state["logged"][0]].copy())
 
     def totals(self) -> dict[str, float]:
-        return {
+        staged = {}
+        if self.ops is not None:
+            staged = operations.totals(self.ops, self.now)
+            staged["tickets"] = float(self.hardware.visits.state["tickets"][0])
+        return staged | {
             "failures": float(self.hardware.state["failures"][0]),
-            "crew_hours": visits.crew_hours(self.hardware.visits, self.now),
+            "crew_hours": visits.crew_hours(
+                self.hardware.visits, staged.get("duty_hours", self.now)
+            ),
             "storm_hours": storms.storm_hours(self.hardware.weather, self.now),
         }
 
@@ -83,7 +98,8 @@ def timeline(process: Process, times_h: Floats, seed: int) -> Floats:
 def outages(process: Process, hours: float, seed: int) -> list[tuple[int, int, float, float]]:
     """Each outage that touches `hours` after a warm-up: level, unit, start and end.
 
-    The level is −1 for a block that is out for trays and 0 for a rack. An open end is infinite.
+    The level is −1 for a block that is out for trays and else its place among the failure domains,
+    of which racks are the first. An open end is infinite.
     """
     cluster, warm = _Cluster(process, seed, (_TRACE, 0), log=True), process.warm_up_h
     cluster.run(warm + hours)

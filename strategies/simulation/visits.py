@@ -1,4 +1,4 @@
-"""Tray-repair visits, and the crews that tickets wait for.
+"""Tray-repair visits, their stages, and the crews that tickets wait for.
 
 Tickets are served in order, but those of blocks that are out go first and may take a crew from a
 running block, whose repair later resumes where it stopped. A visit's number is also its timer's.
@@ -10,12 +10,20 @@ from typing import NamedTuple
 
 from numpy.random import Generator
 
-from strategies.simulation import containers, durations
+from strategies.simulation import containers, durations, working_hours
 from strategies.simulation.containers import Timers
 from strategies.simulation.jit import Records, inner, records
+from strategies.simulation.operations import (
+    AUTOMATIC,
+    CLOSED,
+    HANDS_ON,
+    NO_CREW,
+    NO_PART,
+    TESTS,
+    Operations,
+)
 from strategies.simulation.process import Process
 
-CLOSED, _NO_CREW, _WAITING, _SERVED = range(4)
 _URGENT, _ROUTINE, _INTERRUPTIBLE = range(3)
 """A zone's queues: waiting for a block that is out, waiting otherwise, and served otherwise."""
 
@@ -23,6 +31,7 @@ _URGENT, _ROUTINE, _INTERRUPTIBLE = range(3)
 class Visits(NamedTuple):
     state: Records
     visits: Records
+    """`remaining` is the time that a stopped visit still needs, in tests if it is `in_tests`."""
     busy: Records
     links: Records
     shape: Records
@@ -30,56 +39,124 @@ class Visits(NamedTuple):
 
 def new_visits(process: Process, count: int) -> Visits:
     inputs, zones = process.inputs, process.inputs.cluster.zones
-    state = records(1, floats="mttr automatic_share automatic_mttr crew_hours", ints="crews")
-    means = (inputs.mttr_h, inputs.automatic_share, inputs.automatic_mttr_h)
-    state[0] = (*(mean.item() for mean in means), 0, inputs.crews or 0)
+    floats = "work_h tests_h automatic_share automatic_mttr crew_hours tickets"
+    state = records(1, floats=floats, ints="crews")
+    means = (inputs.work_h, inputs.tests_h, inputs.automatic_share, inputs.automatic_mttr_h)
+    state[0] = (*(mean.item() for mean in means), 0, 0, inputs.crews or 0)
     return Visits(
         state,
-        records(count, floats="remaining", ints="stage"),
+        records(count, floats="remaining", ints="stage in_tests"),
         records(zones, ints="crews"),
         containers.new_queues(count, 3 * zones),
         durations.pack(process.shapes.repair_time),
     )
 
 
-def crew_hours(v: Visits, now: float) -> float:
-    """Hours worked so far: each start was taken off the total, and each end added."""
-    return float(v.state["crew_hours"][0] + now * v.busy["crews"].sum())
+def crew_hours(v: Visits, duty_h: float) -> float:
+    """Hours worked when the crews' clock reads `duty_h`: starts were taken off, and ends added."""
+    return float(v.state["crew_hours"][0] + duty_h * v.busy["crews"].sum())
+
+
+@inner
+def draw_automatic(v: Visits, rng: Generator) -> bool:
+    """Whether the next visit is automatic."""
+    return bool(v.state[0].automatic_share > 0 and rng.random() < v.state[0].automatic_share)
 
 
 @inner
 def open_visit(
-    v: Visits, timers: Timers, now: float, visit: int, zone: int, urgent: bool, rng: Generator
+    v: Visits,
+    ops: Operations | None,
+    timers: Timers,
+    now: float,
+    visit: int,
+    zone: int,
+    automatic: bool,
+    urgent: bool,
+    has_parts: bool,
+    rng: Generator,
 ) -> None:
-    """Ask for a repair. A ticket is taken up by the next `dispatch`."""
+    """Ask for a repair. A ticket that needs a crew is taken up by the next `dispatch`."""
     state = v.state[0]
-    automatic = state.automatic_share > 0 and rng.random() < state.automatic_share
-    hours = (state.automatic_mttr if automatic else state.mttr) * durations.draw(v.shape, rng)
-    if automatic or not state.crews:
-        v.visits[visit].stage = _NO_CREW
+    hours = (state.automatic_mttr if automatic else state.work_h) * durations.draw(v.shape, rng)
+    v.visits[visit].remaining, v.visits[visit].in_tests = hours, False
+    if automatic:
+        _enter(v, ops, now, visit, AUTOMATIC)
         containers.start(timers, visit, now + hours)
+    elif has_parts:
+        proceed(v, ops, timers, now, visit, zone, urgent)
     else:
-        v.visits[visit].stage, v.visits[visit].remaining = _WAITING, hours
+        _enter(v, ops, now, visit, NO_PART)
+
+
+@inner
+def proceed(
+    v: Visits,
+    ops: Operations | None,
+    timers: Timers,
+    now: float,
+    visit: int,
+    zone: int,
+    urgent: bool,
+) -> None:
+    """Let a ticket that has its parts go on. For a crew, it joins the back of the queue."""
+    if ops is not None and v.visits[visit].in_tests:
+        _enter(v, ops, now, visit, TESTS)
+        containers.start(timers, visit, now + v.visits[visit].remaining)
+    elif v.state[0].crews:
+        _enter(v, ops, now, visit, NO_CREW)
         containers.insert_before(v.links, _queue(v, zone, _URGENT if urgent else _ROUTINE), visit)
+    else:
+        _start_work(v, ops, timers, now, visit)
 
 
 @inner
-def close_visit(v: Visits, timers: Timers, now: float, visit: int, zone: int) -> None:
-    """End a visit, finished or not."""
-    stage = v.visits[visit].stage
-    if stage in (_NO_CREW, _SERVED):
-        v.visits[visit].remaining = containers.stop(timers, visit) - now
-    if stage >= _WAITING:
+def stop_visit(
+    v: Visits, ops: Operations | None, timers: Timers, now: float, visit: int, zone: int, to: int
+) -> None:
+    """Stop a visit, finished or not, and leave it in the stage `to`. It gives up any crew."""
+    entry, stage = v.visits[visit], v.visits[visit].stage
+    if stage in (AUTOMATIC, HANDS_ON, TESTS):
+        left = containers.stop(timers, visit) - now
+        if ops is not None and stage == HANDS_ON:
+            left = max(entry.remaining - _duty_h(ops, now), 0.0)
+        entry.remaining = left
+    if v.state[0].crews and stage in (NO_CREW, HANDS_ON):
         containers.unlink(v.links, visit)
-    if stage == _SERVED:
-        v.busy[zone].crews -= 1
-        v.state[0].crew_hours += now
-    v.visits[visit].stage = CLOSED
+        if stage == HANDS_ON:
+            v.busy[zone].crews -= 1
+            v.state[0].crew_hours += _duty_h(ops, now)
+    _enter(v, ops, now, visit, to)
 
 
 @inner
-def dispatch(v: Visits, timers: Timers, now: float, zone: int) -> None:
-    """Put a zone's crews on the tickets that come first."""
+def end_stage(
+    v: Visits,
+    ops: Operations | None,
+    timers: Timers,
+    now: float,
+    visit: int,
+    zone: int,
+    rng: Generator,
+) -> bool:
+    """A visit's timer has run out. Say whether the visit is over, or has gone on to its tests."""
+    state, entry, stage = v.state[0], v.visits[visit], v.visits[visit].stage
+    if ops is not None and stage == HANDS_ON and state.tests_h > 0:
+        stop_visit(v, ops, timers, now, visit, zone, TESTS)
+        entry.in_tests = True
+        containers.start(timers, visit, now + state.tests_h * durations.draw(v.shape, rng))
+        return False
+    state.tickets += stage != AUTOMATIC
+    stop_visit(v, ops, timers, now, visit, zone, CLOSED)
+    return True
+
+
+@inner
+def dispatch(v: Visits, ops: Operations | None, timers: Timers, now: float, zone: int) -> None:
+    """Put a zone's crews on the tickets that come first.
+
+    Outside working hours a crew is only booked: nothing gets done, and it can still be taken away.
+    """
     urgent, routine = _queue(v, zone, _URGENT), _queue(v, zone, _ROUTINE)
     interruptible = _queue(v, zone, _INTERRUPTIBLE)
     while v.state[0].crews:
@@ -91,16 +168,50 @@ def dispatch(v: Visits, timers: Timers, now: float, zone: int) -> None:
             latest = v.links[interruptible].previous
             if not pressing or latest == interruptible:
                 return
-            close_visit(v, timers, now, latest, zone)
-            v.visits[latest].stage = _WAITING
+            stop_visit(v, ops, timers, now, latest, zone, NO_CREW)
             containers.insert_before(v.links, v.links[routine].next, latest)
         containers.unlink(v.links, visit)
         if not pressing:
             containers.insert_before(v.links, interruptible, visit)
-        v.visits[visit].stage = _SERVED
         v.busy[zone].crews += 1
-        v.state[0].crew_hours -= now
-        containers.start(timers, visit, now + v.visits[visit].remaining)
+        v.state[0].crew_hours -= _duty_h(ops, now)
+        _start_work(v, ops, timers, now, visit)
+
+
+@inner
+def _start_work(v: Visits, ops: Operations | None, timers: Timers, now: float, visit: int) -> None:
+    entry = v.visits[visit]
+    due = now + entry.remaining
+    if ops is not None:  # While the work goes on, `remaining` is its end on the crews' clock.
+        due = working_hours.time_after(ops.clock, now, entry.remaining)
+        entry.remaining += _duty_h(ops, now)
+    _enter(v, ops, now, visit, HANDS_ON)
+    containers.start(timers, visit, due)
+
+
+@inner
+def _enter(v: Visits, ops: Operations | None, now: float, visit: int, stage: int) -> None:
+    if ops is not None:
+        left, entered, duty_h = (
+            ops.stages[v.visits[visit].stage],
+            ops.stages[stage],
+            _duty_h(ops, now),
+        )
+        left.open -= 1
+        left.hours += now
+        left.worked += duty_h
+        entered.open += 1
+        entered.hours -= now
+        entered.worked -= duty_h
+    v.visits[visit].stage = stage
+
+
+@inner
+def _duty_h(ops: Operations | None, now: float) -> float:
+    """The reading of the crews' clock."""
+    if ops is None:
+        return now
+    return float(ops.clock.state[0].worked)
 
 
 @inner

@@ -16,9 +16,10 @@ from strategies.errors import InputError
 from strategies.files import PathLike, write_whole
 from strategies.findings import Doubt, Finding, Note, found
 from strategies.result import NOT_IN_JSON, Diagnosed
+from strategies.scenario.hours import WEEK_H
 from strategies.scenario.loading import ScenarioSource, load_scenario
 from strategies.scenario.schema import Scenario, Shapes
-from strategies.scenario.units import HOURS_PER_YEAR
+from strategies.scenario.units import HOURS_PER_YEAR, short_duration
 from strategies.search.design import (
     IDLE_LOSSES,
     Design,
@@ -33,6 +34,7 @@ from strategies.simulation import campaign, runs
 from strategies.simulation.campaign import Estimate, Progress
 from strategies.simulation.evidence import thin_evidence
 from strategies.simulation.process import Process
+from strategies.simulation.repair_stages import SimulatedRepair, crew_utilisation, repair_of
 from strategies.simulation.run_length import RunLength, time_jobs
 from strategies.simulation.schemes import job_type
 
@@ -42,6 +44,7 @@ MAX_RUNS = 1_000_000
 MAX_LEDGER_ROWS = 2_000_000
 
 _NEVER_RUNS = 1e-9
+_ROUNDING = 1e-12
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,6 +64,9 @@ class Simulation(Diagnosed):
     goodput_gpus, blocking_probability, interruptions_per_h, crew_utilisation, losses
         As in a `Design`, but simulated. With `[simulation.resize]` the losses gain `resizing`, and
         every block outside the job counts among `spare_blocks`.
+    repair
+        With hands-on time, working hours or a stock, a `SimulatedRepair`: a ticket's hours in each
+        stage, and the state of the shelf, in the longest phase. Otherwise None.
     run_length
         A `RunLength` if `work_h` was given, or else None.
     findings, notes, warnings, assumptions
@@ -93,6 +99,7 @@ class Simulation(Diagnosed):
     crew_utilisation: float | None
     losses: Mapping[str, float]
     run_length: RunLength | None
+    repair: SimulatedRepair | None = None
     _process: Process = field(repr=False, compare=False, metadata=NOT_IN_JSON)
 
 
@@ -175,7 +182,7 @@ def simulate(
     cett = sum(part.weight * part.estimate.means["kept"] for part in parts)
     spread = math.hypot(*(part.weight * part.estimate.half_width for part in parts))
     losses = [(part.share, loss_shares(part.design, part.estimate.means)) for part in parts]
-    means, crews = longest.estimate.means, int(scenario.repair.crews or 0)
+    means = longest.estimate.means
     open_share = 1 if job_type(process).struck_while_blocked else 1 - means["blocked"]
     open_share -= means.get("resizing_h", 0)
     named = longest_phase(design)
@@ -195,9 +202,10 @@ def simulate(
         goodput_gpus=layout_of(design).peak_goodput.item() * cett,
         blocking_probability=sum(part.share * part.estimate.means["blocked"] for part in parts),
         interruptions_per_h=means["interruptions"] / open_share if open_share > 0 else math.nan,
-        crew_utilisation=means["crew_hours"] / (crews * scenario.cluster.zones) if crews else None,
+        crew_utilisation=crew_utilisation(longest.process, means),
         losses={name: sum(share * lost[name] for share, lost in losses) for name in losses[0][1]},
         run_length=length,
+        repair=repair_of(longest.process, means),
         findings=(
             *too_few_crews(design),
             *_shape_findings(scenario),
@@ -247,6 +255,13 @@ def process_of(scenario: Scenario, design: Design) -> Process:
             f"has {zone.blocks:,} blocks and the job needs at least {zone.group_blocks:,}; use "
             f"{most:,} or fewer"
         )
+    costs, drain = zone.inputs.checkpoints, zone.inputs.drain
+    if drain and drain.lasts_h <= (written_h := (costs.save_h + costs.lag_h).item()):
+        raise InputError(
+            f"maintenance.lasts = {short_duration(drain.lasts_h.item())}: the save for one move "
+            f"takes {short_duration(written_h)} to be written, and must be done before the next; "
+            "use a longer time"
+        )
     return Process(
         inputs=zone.inputs,
         shapes=shapes,
@@ -264,7 +279,8 @@ def loss_shares(design: Design, per_hour: Mapping[str, float]) -> dict[str, floa
     At a fixed size, idle spares are a matter of counting, and need no tally. Any other loss that
     the job does not tally is left out, and is never filled in from the model.
     """
-    timed = {name: share for name, share in per_hour.items() if name in design.losses}
+    tallied = (*design.losses, "maintenance")
+    timed = {name: share for name, share in per_hour.items() if name in tallied}
     held, size = held_share(design), per_hour.get("size", 1.0)
     shares = {name: design.losses[name] for name in IDLE_LOSSES}
     if "resizing" in per_hour:
@@ -273,23 +289,41 @@ def loss_shares(design: Design, per_hour: Mapping[str, float]) -> dict[str, floa
         shares |= {"spare_blocks": idle, "stranded_blocks": 0.0}
     if "lost_work" in design.losses:
         timed["lost_work"] = max(0.0, size - per_hour["kept"] - sum(timed.values()))
-    names = (*design.losses, "resizing")
-    return shares | {name: held * timed[name] for name in names if name in timed}
+    names = (*design.losses, "maintenance", "resizing")
+    shares |= {name: held * timed[name] for name in names if name in timed}
+    return _with_drained_blocks(design, shares, held * size) if "maintenance" in timed else shares
+
+
+def _with_drained_blocks(design: Design, shares: dict[str, float], held: float) -> dict[str, float]:
+    """Count the drained blocks as `maintenance`, as far as they fit in those outside the job."""
+    zone = layout_of(design).zone
+    assert zone.inputs.drain is not None
+    in_blocks = 1 - shares["spare_trays"]
+    reserve = max(0.0, in_blocks - held)
+    drained = min(reserve, in_blocks * zone.inputs.drain.racks / zone.inputs.cluster.racks_per_zone)
+    stranded = min(shares["stranded_blocks"], reserve - drained)
+    spare = reserve - drained - stranded
+    return shares | {
+        "spare_blocks": spare if spare > _ROUNDING else 0.0,
+        "stranded_blocks": stranded,
+        "maintenance": shares["maintenance"] + drained,
+    }
 
 
 def blocks_down_over_time(result: Simulation, points: int = 3000) -> tuple[Floats, Floats]:
     """Hours, and the blocks down in the worst zone, over a stretch of a further replication."""
-    times = np.linspace(
-        0, max(60 * result.scenario.repair.mttr, 4 * result._process.storm_cycle_h), points
-    )
-    return times, runs.timeline(result._process, times, result.seed)
+    process = result._process
+    slowest_h = max(process.storm_cycle_h, process.lead_h, WEEK_H if process.inputs.week else 0)
+    times = np.linspace(0, max(60 * result.scenario.repair.mttr, 4 * slowest_h), points)
+    return times, runs.timeline(process, times, result.seed)
 
 
 def write_simulated_ledger(result: Simulation, path: PathLike, *, hours: float = 8760) -> None:
     """Write a further replication's outages as a ledger, with times in hours from 0.
 
     A unit is a block that is out for its trays, so it is a tray where a block has only one. Rows
-    with no unit are racks. Larger domains are left out.
+    with no unit are racks. Larger domains and the maintenance drain are left out. With working
+    hours, time 0 is a Monday at 00:00.
 
     Parameters
     ----------
@@ -312,7 +346,8 @@ def write_simulated_ledger(result: Simulation, path: PathLike, *, hours: float =
         raise InputError(
             f"a ledger of {hours:g} h: use a time that holds up to {MAX_LEDGER_ROWS:,} failures"
         )
-    racks = process.inputs.cluster.racks
+    racks, domains = process.inputs.cluster.racks, result.scenario.failures.domain
+    rack_levels = len(process.inputs.domains) - len(domains)  # Racks, and their own parts.
     lines = [
         (
             f"# SYNTHETIC: read with --units {process.blocks} --racks {racks} "
@@ -323,10 +358,10 @@ def write_simulated_ledger(result: Simulation, path: PathLike, *, hours: float =
     for level, unit, start, end in runs.outages(process, hours, result.seed):
         names = (
             f",rack-{unit}"
-            if level == 0
+            if level >= 0
             else f"block-{unit},rack-{unit // process.blocks_per_rack}"
         )
-        if level <= 0:
+        if level < rack_levels:
             lines.append(f"{names},{start!r},{'' if end == math.inf else repr(end)}")
     write_whole(path, "\n".join(lines) + "\n")
 

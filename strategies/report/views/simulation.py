@@ -43,6 +43,34 @@ def _run_length(length: RunLength) -> Table:
     )
 
 
+def _repair(result: Simulation, header: list[str]) -> Table:
+    """Only the stages that the scenario has."""
+    repair, inputs = result.repair, result._process.inputs
+    figures = (
+        ("Waiting for a part (h)", "part_h", ",.2f", inputs.stock),
+        ("Waiting for working hours (h)", "hours_h", ",.2f", inputs.week),
+        ("Waiting for a crew (h)", "crew_h", ",.2f", inputs.crews),
+        ("Hands on (h)", "hands_on_h", ",.2f", True),
+        ("Tests (h)", "tests_h", ",.2f", inputs.tests_h.item()),
+        ("Time the shelf is empty", "empty_shelf_probability", ".2%", inputs.stock),
+        ("Mean backorders (trays)", "mean_backorders", ",.2f", inputs.stock),
+    )
+    sources = [each for each in (repair, getattr(result.design, "repair", None)) if each]
+    rows = [
+        [name, *(_figure(getattr(source, key), form) for source in sources)]
+        for name, key, form, is_used in figures
+        if is_used
+    ]
+    longest = longest_phase(result.design)
+    title = "A ticket's mean time in each stage" + (", and the shelf" if inputs.stock else "")
+    title += f", in {clean(longest.name)[:24]}" if longest else ""
+    return Table(title, header[: 1 + len(sources)], rows)
+
+
+def _figure(value: float, form: str) -> str:
+    return "no tickets" if math.isnan(value) else format(value, form)
+
+
 def describe(result: Simulation) -> Document:
     design, spread = result.design, result.cett_interval[1] - result.cett
     rows = beside_model(design, result.cett, result.losses)
@@ -67,6 +95,8 @@ def describe(result: Simulation) -> Document:
         subject = f"{design.label}, resized by operators,"
         error = f" at a fixed size, with {words.spares_of(design)}"
     blocks: list[Block] = [Table(words.context(result.scenario), header, rows)]
+    if result.repair:
+        blocks.append(_repair(result, header))
     if result.run_length:
         blocks.append(_run_length(result.run_length))
     blocks.append(
@@ -87,6 +117,7 @@ def records(result: Simulation) -> list[dict[str, Any]]:
         k: v
         for k, v in data.items()
         if k not in ("scenario", "findings", "notes", "warnings", "assumptions")
+        and (k, v) != ("repair", None)
     }
     return [export.flat(summary)]
 
@@ -101,7 +132,8 @@ def draw(result: Simulation) -> Figure:
     lacking = result.losses.get("shrunk")
     shrunk = f", and loses {words.share(lacking)} of GPU time to running short" if lacking else ""
     top = 1.15 * max(down.max(), reserved, 1)
-    series = [Series(label="Blocks down", x=hours, y=down, colour=colour, look="step")]
+    down_label = "Blocks down or drained" if result._process.inputs.drain else "Blocks down"
+    series = [Series(label=down_label, x=hours, y=down, colour=colour, look="step")]
     subject = f"With {words.spares_of(design)} per zone"
     rules = [(float(reserved), f"Spare blocks: {reserved:,}")]
     if "resizing" in result.losses:  # The reserve changes, so no one line shows when it runs out.
@@ -115,7 +147,7 @@ def draw(result: Simulation) -> Figure:
     chart = Chart(
         series,
         "Time (h)",
-        "Blocks down in the worst zone",
+        f"{down_label} in the worst zone",
         y_limits=(0, top),
         y_rules=rules,
     )

@@ -10,6 +10,7 @@ from strategies.simulation.jit import Records, inner, records
 from strategies.simulation.process import Process
 
 _PROGRESS = "clock kept blocked interruptions struck_at worked_at longest_stall goal finished_at"
+_MAINTENANCE = "maintenance moved_at paused_until"
 
 
 class Job(ABC):
@@ -17,6 +18,7 @@ class Job(ABC):
 
     Its tally holds hours of the whole job's GPUs: `kept`, `blocked` and each of `losses`. Whatever
     is in none of them is lost work. Once `kept` reaches `goal`, it sets `finished_at` and stops.
+    The pauses for the drain's moves are the loss `maintenance`, whatever else is under way in them.
     """
 
     losses: ClassVar[str] = "detect restart checkpoint_saves"
@@ -29,9 +31,13 @@ class Job(ABC):
         self.costs = records(1, floats="period save lag detect restart")
         times = (costs.save_h, costs.lag_h, costs.detect_h, costs.restart_h)
         self.costs[0] = (min(process.period_h, 1e30), *(time.item() for time in times))
-        self.tally = records(1, floats=f"{_PROGRESS} {self.losses}", ints="groups present")
+        self.tally = records(
+            1, floats=f"{_PROGRESS} {_MAINTENANCE} {self.losses}", ints="groups present"
+        )
         self.tally["clock"] = self.tally["worked_at"] = start
         self.tally["goal"] = self.tally["finished_at"] = math.inf
+        self.tally["moved_at"] = self.tally["paused_until"] = -math.inf
+        self._drained = process.inputs.drain is not None
         self.tally["groups"], self.tally["present"] = len(present), present.sum()
 
     @classmethod
@@ -44,7 +50,8 @@ class Job(ABC):
         """Live through the reports, in order, and on to `until`."""
 
     def totals(self) -> dict[str, float]:
-        names = ("kept", "blocked", "interruptions", *self.losses.split())
+        names = ["kept", "blocked", "interruptions", *self.losses.split()]
+        names += ["maintenance"] if self._drained else []
         return {name: float(self.tally[name][0]) for name in names}
 
 
@@ -54,6 +61,12 @@ def count_interruption(tally: Records, now: float) -> None:
     if now != tally.struck_at:
         tally.interruptions += 1
         tally.struck_at = now
+
+
+@inner
+def pause_for_move(tally: Records, costs: Records, now: float) -> None:
+    """The drain moves on, so the job saves and restarts."""
+    tally.moved_at, tally.paused_until = now, now + costs.save + costs.restart
 
 
 @inner

@@ -5,9 +5,15 @@ from __future__ import annotations
 import math
 
 from strategies.simulation.jit import Records, entry_point, inner, records
-from strategies.simulation.placement import JOINED, LOST
+from strategies.simulation.placement import JOINED, LOST, MOVED
 from strategies.simulation.process import Process
-from strategies.simulation.schemes.base import Job, count_interruption, note_work, work_within
+from strategies.simulation.schemes.base import (
+    Job,
+    count_interruption,
+    note_work,
+    pause_for_move,
+    work_within,
+)
 
 
 class ElasticJob(Job):
@@ -18,7 +24,7 @@ class ElasticJob(Job):
         self.state = records(
             1,
             floats="detected_at restart_at ready_at banked pending pending_save due",
-            ints="least",
+            ints="least ran_at_move",
         )
         self.state["ready_at"] = self.state["restart_at"] = start
         self.state["least"] = self.least_groups(process)
@@ -41,23 +47,68 @@ def _play(
         now = report.time
         run_until(tally, costs, job, now)
         running = tally.present >= job.least
-        if report.kind == JOINED and running:
+        if report.kind == MOVED:
+            save_and_move(tally, costs, job, now, running)
+        elif report.kind == JOINED and not (running or ran_until_move(tally, job, now)):
+            restart(tally, costs, job, now)
+        elif report.kind == JOINED:
             if now >= job.ready_at:  # A group that comes during a recovery simply joins it.
                 _save_and_regrow(tally, costs, job, now)
-        else:
+        elif now != tally.moved_at:
             if running:
                 count_interruption(tally, now)
-            recover(costs, job, now)
+            recover(tally, costs, job, now)
         tally.present += (report.kind == JOINED) - (report.kind == LOST)
     run_until(tally, costs, job, until)
 
 
 @inner
-def recover(costs: Records, job: Records, now: float) -> None:
+def recover(tally: Records, costs: Records, job: Records, now: float) -> None:
     """Drop the work that no durable save covers, and start detecting and restarting afresh."""
+    restart(tally, costs, job, now)
+    job.pending = job.pending_save = 0.0
+
+
+@inner
+def restart(tally: Records, costs: Records, job: Records, now: float) -> None:
+    """Start detecting and restarting afresh. A save that is being written goes on."""
     job.detected_at = job.restart_at = now + costs.detect
-    job.ready_at = job.restart_at + costs.restart
-    job.banked = job.pending = job.pending_save = 0.0
+    job.ready_at = max(job.restart_at + costs.restart, tally.paused_until)
+    job.banked = 0.0
+
+
+@inner
+def save_and_move(tally: Records, costs: Records, job: Records, now: float, running: bool) -> None:
+    """Save the work in hand for a move of the drain, and pause. A fresh period follows."""
+    speed = tally.present / tally.groups
+    if running and now > job.ready_at:
+        work = work_within(costs, now - job.ready_at)
+        job.pending += speed * (work - job.banked * costs.period)
+        job.pending_save += speed * (now - job.ready_at - work - job.banked * costs.save)
+        job.due = now + costs.save + costs.lag
+    elif job.detected_at <= now < job.restart_at:  # The rest of a save to regrow is in the pause.
+        job.pending_save = max(job.pending_save - speed * (job.restart_at - now), 0.0)
+    pause_for_move(tally, costs, now)
+    job.ran_at_move = running
+    job.ready_at, job.banked = max(job.ready_at, tally.paused_until), 0.0
+
+
+@inner
+def ran_until_move(tally: Records, job: Records, now: float) -> bool:
+    """Whether the drain is moving now, and found the job running.
+
+    A move's losses and returns are reported zone by zone, and only their sum may block the job.
+    """
+    return bool(now == tally.moved_at and job.ran_at_move)
+
+
+@inner
+def count_pending(tally: Records, job: Records, now: float) -> None:
+    """Keep the work of a save for a move or to regrow, once that save is durable."""
+    if now >= job.due:
+        tally.kept += job.pending
+        tally.checkpoint_saves += job.pending_save
+        job.pending = job.pending_save = 0.0
 
 
 @inner
@@ -66,17 +117,17 @@ def run_until(tally: Records, costs: Records, job: Records, now: float) -> None:
     since, tally.clock = tally.clock, now
     if tally.finished_at < math.inf:
         return
+    count_pending(tally, job, now)
     if tally.present < job.least:
         tally.blocked += now - since
         return
     speed = tally.present / tally.groups
     tally.shrunk += (1 - speed) * (now - since)
+    if since < tally.paused_until:
+        tally.maintenance += speed * (min(now, tally.paused_until) - since)
+        since = min(now, tally.paused_until)
     tally.detect += speed * max(0.0, min(now, job.detected_at) - since)
     tally.restart += speed * max(0.0, min(now, job.ready_at) - max(since, job.restart_at))
-    if now >= job.due:
-        tally.kept += job.pending
-        tally.checkpoint_saves += job.pending_save
-        job.pending = job.pending_save = 0.0
     if now <= job.ready_at:
         return
     note_work(tally, max(since, job.ready_at), now)

@@ -8,9 +8,15 @@ import numpy as np
 
 from strategies.simulation import containers
 from strategies.simulation.jit import Records, entry_point, inner, records
-from strategies.simulation.placement import JOINED, LOST
+from strategies.simulation.placement import JOINED, LOST, MOVED
 from strategies.simulation.process import Process
-from strategies.simulation.schemes.base import Job, count_interruption, note_work, work_within
+from strategies.simulation.schemes.base import (
+    Job,
+    count_interruption,
+    note_work,
+    pause_for_move,
+    work_within,
+)
 
 
 class ReplicaJob(Job):
@@ -49,7 +55,11 @@ def _play(
     for report in reports:
         now, group = report.time, report.group
         _run_until(tally, costs, job, queue, ready_at, now)
-        if report.kind != JOINED:
+        if report.kind == MOVED:
+            pause_for_move(tally, costs, now)
+            job.run_h = 0.0
+            continue
+        if report.kind != JOINED and now != tally.moved_at:
             count_interruption(tally, now)
             job.stalled_until = now + job.stall
         if queue[group].next != group:
@@ -71,6 +81,8 @@ def _run_until(
         first = queue[tally.groups].next
         stalled = tally.clock < job.stalled_until
         end = min(now, ready_at[first], job.stalled_until if stalled else math.inf)
+        if tally.clock < tally.paused_until:
+            end = min(end, tally.paused_until)
         _spend(tally, costs, job, end, stalled)
         if ready_at[first] <= end:
             containers.unlink(queue, first)
@@ -85,6 +97,9 @@ def _spend(tally: Records, costs: Records, job: Records, end: float, stalled: bo
         return
     speed = (tally.present - job.recovering) / tally.groups
     tally.shrunk += hours * (1 - tally.present / tally.groups)
+    if start < tally.paused_until:
+        tally.maintenance += hours * tally.present / tally.groups
+        return
     if job.recovering and hours > 0:
         each = hours * job.recovering / tally.groups / (costs.detect + costs.restart)
         tally.detect += each * costs.detect

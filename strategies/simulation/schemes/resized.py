@@ -14,10 +14,18 @@ import numpy as np
 from numpy.random import Generator
 
 from strategies.simulation.jit import Records, entry_point, inner, records
-from strategies.simulation.placement import CRASHED, JOINED, LOST
+from strategies.simulation.placement import CRASHED, JOINED, LOST, MOVED
 from strategies.simulation.process import Process
 from strategies.simulation.schemes.base import count_interruption, work_within
-from strategies.simulation.schemes.elastic import ElasticJob, recover, run_until
+from strategies.simulation.schemes.elastic import (
+    ElasticJob,
+    count_pending,
+    ran_until_move,
+    recover,
+    restart,
+    run_until,
+    save_and_move,
+)
 
 
 class Holding(NamedTuple):
@@ -97,14 +105,21 @@ def _play(
         _operate_until(tally, costs, job, h, now, rng)
         if index == len(reports):
             break
+        if reports[index].kind == MOVED:
+            save_and_move(tally, costs, job, now, not (state.short or state.resizing))
+            continue
         was_short, struck = state.short > 0, _apply(h, reports[index], rng)
         if state.resizing:
             continue
-        if struck and not was_short:
-            count_interruption(tally, now)
+        is_move = now == tally.moved_at
+        if struck and not was_short and (ran_until_move(tally, job, now) or not is_move):
             state.blocked_at = now
-        if struck or was_short:
-            recover(costs, job, now)
+        if struck and not is_move:
+            if not was_short:
+                count_interruption(tally, now)
+            recover(tally, costs, job, now)
+        elif was_short and not state.short:
+            restart(tally, costs, job, now)
 
 
 @inner
@@ -153,7 +168,7 @@ def _operate_until(
         if state.resizing:
             state.resizing, state.blocked_at = 0, due
             job.detected_at = job.restart_at = due
-            job.ready_at = due + costs.restart
+            job.ready_at = max(due + costs.restart, tally.paused_until)
         else:
             _resize(tally, costs, job, h, rng)
 
@@ -162,6 +177,7 @@ def _operate_until(
 def _spend(tally: Records, costs: Records, job: Records, state: Records, end: float) -> None:
     hours, speed = end - tally.clock, tally.present / tally.groups
     tally.size += speed * hours
+    count_pending(tally, job, end)
     if state.resizing:
         tally.resizing += speed * hours
         tally.resizing_h += hours

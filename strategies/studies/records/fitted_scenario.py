@@ -154,6 +154,7 @@ def _dropped(result: Fit, base: Scenario) -> dict[str, str]:
     if result.repairs_recorded:
         timed = "recorded repair times already include waiting and automatic repairs"
         reasons |= {"repair.crews": timed, "repair.automatic": timed}
+        reasons |= dict.fromkeys(("repair.hands_on", "repair.hours", "repair.stock"), timed)
         if not result.storm:
             reasons["failures.storm"] = "the record shows no storm"
     return {key: why for key, why in reasons.items() if attrgetter(key)(base)}

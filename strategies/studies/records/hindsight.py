@@ -98,6 +98,8 @@ def _scores(
         zone = group_sizes[0].zone
         process = replace(process, trays=zone.trays, spare_trays=zone.spare_trays)
         down = np.concatenate([recorded.blocks_down(process, each, moments) for each in events])
+        # A drained block may be down as well, but only the runs that follow need to know that.
+        down += (process.drained_blocks * (1 - down / zone.blocks)).round().astype(down.dtype)
         for layout in group_sizes:
             reserves, running = _running(layout, process, down)
             share = layout.job_share(reserves)

@@ -306,6 +306,10 @@ def _assumed(copies: Copies, design: Design) -> list[str]:
         "the model is fitted to them as by `sparing fit --write`. A unit is a tray, and planned "
         "time is not replayed."
     ]
+    if layout_of(design).zone.inputs.drain:
+        notes.append(
+            "The scenario's own [maintenance] drains racks on top of the recorded outages."
+        )
     if copies.count > 1:
         notes.append(
             f"The cluster is larger than the record, so it holds {copies.count:,} copies. Shifted "

@@ -53,19 +53,22 @@ class Copies:
 
     @property
     def work(self) -> float:
-        """About how many outages, faults and trays one run has to go through."""
+        """About how many outages, faults, drain moves and trays one run has to go through."""
         ledger = self.ledger
         outages = len(ledger.trays.outages) + (len(ledger.racks.outages) if ledger.racks else 0)
         faults = ledger.trays.hours / self.scenario.failures.job_mtbf
-        return outages * self.trays / self.span + faults + self.trays / 10
+        drain = self.scenario.maintenance
+        moves = ledger.trays.hours / drain.lasts if drain and drain.racks else 0
+        return outages * self.trays / self.span + faults + moves + self.trays / 10
 
     @cached_property
     def layouts(self) -> list[Records]:
         """The events of each layout. Many outages need fewer layouts to average out chance."""
         if self.work > MAX_OUTAGES:
+            moves = ", moves of the maintenance drain" if self.scenario.maintenance else ""
             raise InputError(
-                f"filling the cluster takes over {MAX_OUTAGES:,} outages and software faults; use "
-                "a smaller cluster or a shorter window"
+                f"filling the cluster takes over {MAX_OUTAGES:,} outages{moves} and software "
+                "faults; use a smaller cluster or a shorter window"
             )
         count = int(np.clip(_OUTAGES_IN_ALL_LAYOUTS // self.work, LEAST_LAYOUTS, MOST_LAYOUTS))
         return [self._layout(np.random.default_rng([self.seed, n])) for n in range(count)]
@@ -73,6 +76,7 @@ class Copies:
     def run(self, process: Process) -> campaign.Estimate:
         """A job's totals per hour, averaged over the layouts."""
         campaign.check_size(process, 0, "")
+        campaign.check_drain(process, self.ledger.trays.hours * len(self.layouts), "the replay")
         found = campaign.Estimate(self.ledger.trays.hours)
         if process.period_h == math.inf:  # With no failure to fear, it saves once, at the end.
             costs = process.inputs.checkpoints
