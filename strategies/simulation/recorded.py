@@ -90,35 +90,40 @@ def _apply(
     rng: Generator,
 ) -> tuple[int, float]:
     """Apply events and moves until the reports fill up; return how many events, and the time."""
-    size = trays.shape[1]
-    for index in range(len(events) + 1):
-        while (now := drained[0].next_move) < (
-            events[index].time if index < len(events) else hours
-        ):
+    index = 0
+    while index < len(events) or drained[0].next_move < hours:
+        now = drained[0].next_move
+        if index == len(events) or now < events[index].time:
             drain.move(drained[0], p, rng)
-            if p.state[0].reports >= BATCH:
-                return index, now
-        if index == len(events):
-            break
-        event = events[index]
-        is_rack = event.target >= trays.size
-        first = (event.target - trays.size) * per_rack if is_rack else event.target // size
-        count = per_rack if is_rack else 1
-        if event.kind == _CRASHES:
-            placement.strike_any(p, event.time, rng)
-        elif event.kind == _INTERRUPTS:
-            if is_rack or trays[first, event.target % size] == _WORKING:
-                for block in range(first, first + count):
-                    placement.strike(p, event.time, block)
-        elif not (is_rack or _tray_changes(trays, first, event, spares, p)):
-            pass
-        elif event.kind == _FAILS:
-            placement.take_down(p, event.time, first, count, rng)
         else:
-            placement.bring_up(p, event.time, first, count, rng)
+            now = events[index].time
+            _apply_event(events[index], trays, spares, per_rack, p, rng)
+            index += 1
         if p.state[0].reports >= BATCH:
-            return index + 1, event.time
-    return len(events), hours
+            return index, now
+    return index, hours
+
+
+@inner
+def _apply_event(
+    event: Records, trays: Records, spares: int, per_rack: int, p: Placement, rng: Generator
+) -> None:
+    size = trays.shape[1]
+    is_rack = event.target >= trays.size
+    first = (event.target - trays.size) * per_rack if is_rack else event.target // size
+    count = per_rack if is_rack else 1
+    if event.kind == _CRASHES:
+        placement.strike_any(p, event.time, rng)
+    elif event.kind == _INTERRUPTS:
+        if is_rack or trays[first, event.target % size] == _WORKING:
+            for block in range(first, first + count):
+                placement.strike(p, event.time, block)
+    elif not (is_rack or _tray_changes(trays, first, event, spares, p)):
+        pass
+    elif event.kind == _FAILS:
+        placement.take_down(p, event.time, first, count, rng)
+    else:
+        placement.bring_up(p, event.time, first, count, rng)
 
 
 @inner
