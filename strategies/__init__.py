@@ -37,6 +37,7 @@ _EXPORTS = {
     "studies.cost": ("Costs", "cost"),
     "studies.derivations.derive": ("Derivation", "derive"),
     "studies.fewest_spares": ("SpareCount", "fewest_spares"),
+    "studies.plan": ("Plan", "plan"),
     "studies.records.fit": ("Fit", "fit"),
     "studies.records.fitted_scenario": ("write_fitted_scenario",),
     "studies.records.replay": ("Replay", "replay"),
@@ -76,6 +77,8 @@ if TYPE_CHECKING:
     from strategies.studies.derivations.derive import derive as derive
     from strategies.studies.fewest_spares import SpareCount as SpareCount
     from strategies.studies.fewest_spares import fewest_spares as fewest_spares
+    from strategies.studies.plan import Plan as Plan
+    from strategies.studies.plan import plan as plan
     from strategies.studies.records.fit import Fit as Fit
     from strategies.studies.records.fit import fit as fit
     from strategies.studies.records.fitted_scenario import (

@@ -39,6 +39,11 @@ class Note(StrEnum):
     RESIZED = "resized"
     FALLING_HAZARD = "falling_hazard"
     LONGEST_PHASE_ONLY = "longest_phase_only"
+    PLANNED = "planned"
+    PLANNED_FOR_ONE_SIZE = "planned_for_one_size"
+    PRICE_MISSING = "price_missing"
+    PLACEHOLDER_PRICES = "placeholder_prices"
+    GIVEN_NOT_CHEAPEST = "given_not_cheapest"
 
 
 class Doubt(StrEnum):

@@ -107,7 +107,12 @@ def yearly_cost(tables):
     cost, (upgrade,), result = tables["cost"], tables["upgrade"], strategies.cost(tables)
     bought = 768 * cost["gpu_price"] + 24 * cost["rack_price"] + upgrade["price"]
     energy = (768 * cost["gpu_kw"] + 24 * cost["rack_kw"]) * 8760 * cost["energy_price"]
-    running = energy + 2 * 12 * cost["crew_price"] + upgrade["yearly_price"]
+    bought += tables["repair"].get("stock", {"trays": 0})["trays"] * cost.get("tray_price", 0)
+    phases = tables["failures"].get("phase", [{"lasts": "1 h"}])
+    crews = np.average(
+        [phase.get("crews", 12) for phase in phases], weights=[number(p, "lasts") for p in phases]
+    )
+    running = energy + 2 * crews * cost["crew_price"] + upgrade["yearly_price"]
     expected = bought * 8760 / number(cost, "lifetime") + running
     return result.yearly_cost + result.upgrades[0].yearly_cost, expected
 
@@ -169,6 +174,7 @@ CASES = [
     (blocking_in_groups, REPLICA, {"recovery.loss_limit": 2}),
     (cett_with_stalls, REPLICA | {"failures": {"tray_mtbf": "never", "rack_mtbf": "never", "job_mtbf": "5 h"}}, {"recovery.stall": "0.6 h"}),
     (yearly_cost, {"repair.crews": 12, "cost": PRICES | {"energy_price": 0.1, "crew_price": 1e5}, "upgrade": [{"name": "Quicker", "price": 1e6, "yearly_price": 2e5, "set": {"recovery.restart": "1 min"}}]}, {"cost.gpu_price": 4e4, "cost.rack_price": 0, "cost.lifetime": "50000 h", "cost.gpu_kw": 2, "cost.rack_kw": 30, "cost.energy_price": 0.3, "cost.crew_price": 2e5, "upgrade.price": 3e6, "upgrade.yearly_price": 5e5}),
+    (yearly_cost, {"repair.crews": 12, "repair.stock": {"trays": 90, "lead_time": "100 h"}, "failures.phase": [{"lasts": "3000 h", "crews": 9}, {"lasts": "9000 h"}], "cost": PRICES | {"energy_price": 0.1, "crew_price": 1e5, "tray_price": 5e4}, "upgrade": [{"name": "Quicker", "price": 1e6, "yearly_price": 2e5, "set": {"recovery.restart": "1 min"}}]}, {"cost.tray_price": 9e4, "failures.phase.crews": 4}),
     (strategies_searched, {"strategy": None, "search": {"block_gpus": SPAN, "spare_gpus": [0]}}, {"search.block_gpus": [8, 32], "search.block_gpus.min": 16, "search.block_gpus.max": 16, "search.block_gpus.step": 12, "cluster.scale_up_gpus": 16}),
     (strategies_searched, {"strategy": None, "search": {"block_gpus": [32], "spare_gpus": SPAN | {"max": 12}}}, {"search.spare_gpus": [0, 4], "search.spare_gpus.min": 8, "search.spare_gpus.max": 8, "search.spare_gpus.step": 8}),
 ]  # fmt: skip

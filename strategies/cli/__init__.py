@@ -28,6 +28,7 @@ COMMANDS = (
     "uncertainty",
     "size",
     "cost",
+    "plan",
     "compare",
     "fit",
     "replay",

@@ -75,6 +75,15 @@ _TEMPLATES: dict[Note | Doubt, str] = {
         "cost.lifetime to match."
     ),
     Note.CREWS_NOT_CHARGED: "cost.crew_price is not charged while repair.crews is unlimited.",
+    Note.PRICE_MISSING: "{key} is missing or zero, so the bill leaves out the {item}.",
+    Note.PLANNED_FOR_ONE_SIZE: (
+        "The goodput shown for other sizes is with this plan's choices, in proportion to the "
+        "racks, and not with a plan of their own."
+    ),
+    Note.GIVEN_NOT_CHEAPEST: (
+        "{key} stays as given, but a step {direction} would make goodput {saving:.2%} cheaper; set "
+        'it to "optimal" to have it chosen.'
+    ),
     Note.NO_GPU_SPEED: "Every kind of GPU counts as 1 unless cluster.gpu_speed says otherwise.",
     Note.SHAPES_NOT_MODELLED: (
         "The analytic figures take exponential times in place of the [simulation] shapes."
@@ -275,6 +284,23 @@ def _placeholders(finding: Finding) -> str:
     return f"These hold placeholders, not data: {', '.join(finding.evidence['keys'])}."
 
 
+def _placeholder_prices(finding: Finding) -> str:
+    return f"The plan rests on placeholder prices: {', '.join(finding.evidence['keys'])}."
+
+
+def _planned(finding: Finding) -> str:
+    e = finding.evidence
+    chosen = {
+        "repair.stock.trays": f"{words.count(e['stock_trays'], 'tray')} in stock",
+        "repair.crews": f"{words.in_turn(e['crews'], 'crew')} a zone",
+        "repair.hours": f"the hours {e['hours']}",
+    }
+    return (
+        f"This uses what `sparing plan` chooses for {words.count(e['racks_per_zone'], 'rack')} a "
+        f"zone: {'; '.join(chosen[key] for key in e['keys'])}."
+    )
+
+
 _COMPOSED: dict[Note | Doubt, Callable[[Finding], str]] = {
     Note.SPARES_RUN_OUT: _cliff,
     Note.TYPICAL_STORM: _typical_storm,
@@ -283,4 +309,6 @@ _COMPOSED: dict[Note | Doubt, Callable[[Finding], str]] = {
     Doubt.MODEL_MISSES_RECORD: _misses_record,
     Note.NO_LLM_SCALE: _no_llm_scale,
     Note.PLACEHOLDERS: _placeholders,
+    Note.PLACEHOLDER_PRICES: _placeholder_prices,
+    Note.PLANNED: _planned,
 }

@@ -110,8 +110,13 @@ def count(number: int, noun: str) -> str:
 
 def spare_blocks(schedule: Sequence[int]) -> str:
     """A reserve, or those of a cluster's phases in turn: "59, then 22 spare blocks"."""
+    return in_turn(schedule, "spare block")
+
+
+def in_turn(schedule: Sequence[int], noun: str) -> str:
+    """A count, or those of a cluster's phases in turn: "5, then 2 crews"."""
     *earlier, last = schedule if len(set(schedule)) > 1 else schedule[:1]
-    return "".join(f"{reserved:,}, then " for reserved in earlier) + count(last, "spare block")
+    return "".join(f"{number:,}, then " for number in earlier) + count(last, noun)
 
 
 def resize_rule(rule: Mapping[str, float]) -> str:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 
 from strategies.errors import InputError
+from strategies.scenario.hours import parse_week
 from strategies.scenario.schema import Scenario
 from strategies.scenario.units import HOURS_PER_YEAR
 
@@ -15,21 +16,75 @@ def power_kw(scenario: Scenario) -> float | None:
     return (cost and cluster.gpus * cost.gpu_kw + cluster.racks * cost.rack_kw) or None
 
 
-def purchase_price(scenario: Scenario) -> float | None:
-    """The price of the hardware, or None if `[cost]` gives none."""
+def hardware_price(scenario: Scenario) -> float:
+    """The price of the GPUs and the racks."""
     cost, cluster = scenario.cost, scenario.cluster
-    return (cost and cluster.gpus * cost.gpu_price + cluster.racks * cost.rack_price) or None
+    return cluster.gpus * cost.gpu_price + cluster.racks * cost.rack_price if cost else 0
+
+
+def stock_price(scenario: Scenario) -> float:
+    """The price of filling the shelf once. The parts that repairs use up are not counted."""
+    cost, stock = scenario.cost, scenario.repair.stock
+    return int(stock.trays) * (cost.tray_price or 0) if cost and stock else 0
+
+
+def purchase_price(scenario: Scenario) -> float | None:
+    """The price of the hardware and the stock, or None if `[cost]` gives none for the hardware."""
+    hardware = hardware_price(scenario)
+    return hardware + stock_price(scenario) if hardware else None
 
 
 def yearly_costs(scenario: Scenario) -> dict[str, float]:
-    """Hardware spread evenly over its lifetime, energy, and crews; all zero without `[cost]`."""
+    """Hardware, energy, crews and any stock; nothing without `[cost]`.
+
+    Purchases are spread evenly over their lifetime, and crews are a mean over the phases.
+    """
+    if (cost := scenario.cost) is None:
+        return {}
+    hours = scenario.repair.hours
+    assert not isinstance(hours, tuple), "`plan` must first choose the open keys"
+    mean_crews = sum(share * crews for share, crews in crews_by_phase(scenario))
+    parts = {**_fixed_costs(scenario), "crews": mean_crews * yearly_per_crew(scenario, hours)}
+    if scenario.repair.stock is not None:
+        parts["stock"] = stock_price(scenario) * HOURS_PER_YEAR / cost.lifetime
+    return parts
+
+
+def _fixed_costs(scenario: Scenario) -> dict[str, float]:
     if (cost := scenario.cost) is None:
         return {}
     return {
-        "hardware": (purchase_price(scenario) or 0) * HOURS_PER_YEAR / cost.lifetime,
+        "hardware": hardware_price(scenario) * HOURS_PER_YEAR / cost.lifetime,
         "energy": (power_kw(scenario) or 0) * HOURS_PER_YEAR * cost.energy_price,
-        "crews": int(scenario.repair.crews or 0) * scenario.cluster.zones * cost.crew_price,
     }
+
+
+def yearly_fixed(scenario: Scenario) -> float:
+    """The yearly cost with no stock and no crews."""
+    return sum(_fixed_costs(scenario).values())
+
+
+def yearly_per_tray(scenario: Scenario) -> float:
+    """The yearly cost of one more tray in stock."""
+    cost = scenario.cost
+    return (cost.tray_price or 0) * HOURS_PER_YEAR / cost.lifetime if cost else 0
+
+
+def yearly_per_crew(scenario: Scenario, hours: str | None) -> float:
+    """The yearly cost of one more crew in every zone, on duty for some working hours."""
+    cost = scenario.cost
+    return scenario.cluster.zones * cost.crew_price * share_of_week(hours) if cost else 0
+
+
+def share_of_week(hours: str | None) -> float:
+    return 1 if hours is None else parse_week(hours).share
+
+
+def crews_by_phase(scenario: Scenario) -> list[tuple[float, int]]:
+    """Each phase's share of the cluster's life and its crews, or 0 where no number is given."""
+    crews, phases = scenario.repair.crews, scenario.failures.phase
+    usual, life_h = crews if isinstance(crews, int) else 0, sum(phase.lasts for phase in phases)
+    return [(phase.lasts / life_h, phase.crews or usual) for phase in phases] or [(1, usual)]
 
 
 def yearly_total(scenario: Scenario) -> float:
@@ -58,9 +113,9 @@ def amount(scenario: Scenario, measure: str) -> float:
 
 def racks_within(scenario: Scenario, measure: str, limit: float) -> int:
     """The most racks per zone that stay within a limit on `amount`."""
-    each = amount(scenario, measure) / scenario.cluster.racks_per_zone
-    if limit < each:
-        raise InputError(
-            f"{measure} = {limit:,.6g}: one rack in each zone already takes {each:,.0f}"
-        )
-    return math.floor(limit / each * (1 + 1e-12))
+    stock = stock_price(scenario) if measure == "cost" else 0  # It does not grow with the racks.
+    each = (amount(scenario, measure) - stock) / scenario.cluster.racks_per_zone
+    if limit < stock + each:
+        smallest = "one rack in each zone" + (", with the stock," if stock else "")
+        raise InputError(f"{measure} = {limit:,.6g}: {smallest} already takes {stock + each:,.0f}")
+    return math.floor((limit * (1 + 1e-12) - stock) / each)

@@ -15,6 +15,7 @@ from strategies.scenario.schema import Scenario
 from strategies.search.cliff import Cliff, find_cliff
 from strategies.search.design import Design, layout_of, schedule_of
 from strategies.search.diagnostics import diagnose
+from strategies.search.plans.settle import follows_plan
 from strategies.search.ranking import Excluded, pick, rank
 from strategies.search.typical_storm import typical_storm
 
@@ -95,6 +96,7 @@ class Evaluation(Diagnosed):
     goodput_by_reserve: Floats = field(repr=False, compare=False, metadata=NOT_IN_JSON)
 
 
+@follows_plan
 def optimize(scenario: ScenarioSource, *, solver: Solver = "sparse") -> Ranking:
     """Rank the strategies by goodput, each with its best reserve and group size.
 
@@ -141,6 +143,7 @@ def ranked(scenario: Scenario, solver: Solver, *, price_a_storm: bool = False) -
     )
 
 
+@follows_plan
 def evaluate(
     scenario: ScenarioSource,
     *,

@@ -18,6 +18,7 @@ from strategies.scenario.schema import Scenario, StrategyId
 from strategies.search.axes import Axis, parse_axis, without_parts
 from strategies.search.diagnostics import caveats, input_findings, narrow_search
 from strategies.search.layouts import STAGES, Stage
+from strategies.search.plans.settle import follows_plan
 from strategies.search.ranking import pick, rank
 from strategies.search.validity import doubts
 from strategies.search.winners import Winners, winners
@@ -101,6 +102,7 @@ class RegionMap(Diagnosed):
     y_values: Floats = field(repr=False, compare=False, metadata=NOT_IN_JSON)
 
 
+@follows_plan
 def map_regions(
     scenario: ScenarioSource,
     *,

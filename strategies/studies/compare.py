@@ -13,14 +13,17 @@ from strategies.errors import InputError, suggestion
 from strategies.findings import Doubt, Finding, Note, found
 from strategies.result import Diagnosed
 from strategies.scenario import bills, keys
+from strategies.scenario.cells import following_mttr
 from strategies.scenario.loading import ScenarioSource, load_scenario
 from strategies.scenario.schema import Scenario
 from strategies.search.axes import current_value, zone_step
 from strategies.search.design import Design, held_share, steady_states
 from strategies.search.diagnostics import diagnose
-from strategies.search.rack_counts import RackCounts
+from strategies.search.plans.settle import settled, with_choices
+from strategies.search.plans.sizes import racks_within
 from strategies.search.ranking import best_design
 from strategies.search.validity import doubts
+from strategies.studies.cost import unpriced_stock
 from strategies.studies.size import fewest_racks
 
 Equal = Literal["gpus", "power", "cost", "goodput"]
@@ -144,6 +147,9 @@ def compare(
 ) -> Comparison:
     """Compare scenarios, each with its own best design.
 
+    Stock, crews and hours that a scenario leaves open are planned for the size that is compared,
+    and afresh for a what-if.
+
     Parameters
     ----------
     scenarios
@@ -178,7 +184,7 @@ def compare(
             contenders.append(_contender(name, sized, mfu, what_if or {}, goal))
         except InputError as error:
             raise InputError(f"{name}: {error}") from None
-        findings += _findings(contenders[-1])
+        findings += _findings(scenario, contenders[-1])
     if not all(s.cluster.gpu_speed for s in named.values()):
         findings.append(found(Note.NO_GPU_SPEED))
     if len(models := {s.model for s in named.values()}) > 1:
@@ -193,8 +199,10 @@ def compare(
     )
 
 
-def _findings(c: Contender) -> list[Finding]:
-    own = diagnose(c.scenario, [c.design])
+def _findings(asked: Scenario, c: Contender) -> list[Finding]:
+    own = with_choices(asked, c.scenario, diagnose(c.scenario, [c.design])) + unpriced_stock(
+        c.scenario
+    )
     if c.productivity and (share := c.productivity.program_goodput) > 1:
         own.append(found(Doubt.MFU_TOO_HIGH, c.design.label, program_goodput=share))
     changed = doubts([c.what_if.design]) if c.what_if else []
@@ -232,36 +240,38 @@ def _check_request(
 
 def _amount(scenario: Scenario, equal: Equal) -> float:
     if equal == "goodput":
-        return best_design(scenario).goodput_gpus
-    return bills.amount(scenario, equal)
+        return best_design(settled(scenario)).goodput_gpus
+    return bills.amount(settled(scenario) if equal == "cost" else scenario, equal)
 
 
 def _sized(scenario: Scenario, equal: Equal, target: float) -> Scenario:
     if equal == "goodput":
-        racks = fewest_racks(RackCounts(scenario), target)
+        racks = fewest_racks(scenario, target)
     else:
         step = zone_step(scenario)
-        racks = bills.racks_within(scenario, equal, target) // step * step
+        racks = racks_within(scenario, equal, target) // step * step
     return load_scenario(scenario, {"cluster.racks_per_zone": racks})
 
 
 def _contender(
     name: str,
-    scenario: Scenario,
+    asked: Scenario,
     mfu: float | None,
     changes: Mapping[str, object],
     goal: float | None,
 ) -> Contender:
+    scenario = settled(asked)
     design, yearly = best_design(scenario), bills.yearly_total(scenario)
     hourly = design.goodput_gpus and bills.per_gpu_hour(yearly, design.goodput_gpus)
     what_if = None
     if changes:
-        changed = load_scenario(scenario, {k: _scaled(scenario, k, v) for k, v in changes.items()})
-        better = best_design(changed)
+        values = {key: _scaled(scenario, key, value) for key, value in changes.items()}
+        changed = load_scenario(asked, following_mttr(asked, values))
+        better = best_design(settled(changed))
         added = better.goodput_gpus - design.goodput_gpus
-        dearer, racks = bills.yearly_total(changed) - yearly, None
+        dearer, racks = bills.yearly_total(settled(changed)) - yearly, None
         with suppress(InputError):
-            racks = fewest_racks(RackCounts(changed), goal) if goal else None
+            racks = fewest_racks(changed, goal) if goal else None
         what_if = WhatIf(
             design=better,
             added_goodput_gpus=added,

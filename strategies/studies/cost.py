@@ -8,14 +8,16 @@ from dataclasses import dataclass
 from itertools import combinations
 
 from strategies.errors import InputError
-from strategies.findings import Note, found
+from strategies.findings import Finding, Note, found
 from strategies.result import Diagnosed
 from strategies.scenario import bills
+from strategies.scenario.cells import following_mttr
 from strategies.scenario.loading import ScenarioSource, load_scenario
 from strategies.scenario.schema import Scenario, Upgrade
 from strategies.scenario.units import HOURS_PER_YEAR
 from strategies.search.design import Design
 from strategies.search.diagnostics import input_findings, too_few_crews
+from strategies.search.plans.settle import settled, with_choices
 from strategies.search.ranking import best_design
 from strategies.search.validity import doubts
 
@@ -59,7 +61,7 @@ class Costs(Diagnosed):
     design
         The best `Design`, before any upgrade.
     yearly_cost, yearly_cost_parts
-        The cluster's cost per year, and its parts: hardware, energy and crews.
+        The cluster's cost per year, and its parts: hardware, energy, crews and any stock.
     cost_per_goodput_gpu_hour
         The cost over the goodput. Throughput scales above 1 lower it.
     cost_per_kept_gpu_hour
@@ -110,7 +112,8 @@ def cost(scenario: ScenarioSource) -> Costs:
     >>> round(step.added_goodput_gpus), step.pays
     (6432, True)
     """
-    scenario = load_scenario(scenario)
+    asked = load_scenario(scenario)
+    scenario = settled(asked)
     parts = bills.yearly_costs(scenario)
     if scenario.cost is None or not (yearly := sum(parts.values())):
         raise InputError("cost: nothing has a price; add [cost] with gpu_price or rack_price")
@@ -120,19 +123,14 @@ def cost(scenario: ScenarioSource) -> Costs:
             "the job can never run, so its goodput has no price; see `sparing optimize`"
         )
     hourly = bills.per_gpu_hour(yearly, design.goodput_gpus)
-    steps = _rank_upgrades(scenario, design, scenario.cost.lifetime, hourly)
+    steps = _rank_upgrades(asked, design, scenario.cost.lifetime, hourly)
     notes = too_few_crews(design) + input_findings(scenario)
     notes += [
         found(Note.UPGRADES_OVERLAP, upgrades=[one.name, other.name], key=min(shared))
         for one, other in combinations(scenario.upgrade, 2)
         if (shared := one.set.keys() & other.set.keys())
     ]
-    if scenario.cost.crew_price and scenario.repair.crews is None:
-        notes.append(found(Note.CREWS_NOT_CHARGED))
-    years = sum(phase.lasts_h for phase in design.phases) / HOURS_PER_YEAR
-    lifetime_years = scenario.cost.lifetime / HOURS_PER_YEAR
-    if years and not math.isclose(years, lifetime_years, rel_tol=0.01):
-        notes.append(found(Note.LIVES_DIFFER, phases_years=years, lifetime_years=lifetime_years))
+    notes += bill_findings(scenario)
     return Costs(
         scenario=scenario,
         model=scenario.model,
@@ -144,8 +142,35 @@ def cost(scenario: ScenarioSource) -> Costs:
         cost_per_kept_gpu_hour=bills.per_gpu_hour(yearly, scenario.cluster.gpus * design.cett),
         yearly_losses={name: share * yearly for name, share in design.losses.items()},
         upgrades=steps,
-        findings=(*notes, *doubts([design, *(step.design for step in steps)])),
+        findings=(
+            *with_choices(asked, scenario, notes),
+            *doubts([design, *(step.design for step in steps)]),
+        ),
     )
+
+
+def bill_findings(scenario: Scenario) -> list[Finding]:
+    """What the yearly bill leaves out or assumes."""
+    prices, notes = scenario.cost, unpriced_stock(scenario)
+    assert prices is not None
+    if prices.crew_price and scenario.repair.crews is None:
+        notes.append(found(Note.CREWS_NOT_CHARGED))
+    years = sum(phase.lasts for phase in scenario.failures.phase) / HOURS_PER_YEAR
+    lifetime_years = prices.lifetime / HOURS_PER_YEAR
+    if years and not math.isclose(years, lifetime_years, rel_tol=0.01):
+        notes.append(found(Note.LIVES_DIFFER, phases_years=years, lifetime_years=lifetime_years))
+    return notes
+
+
+def unpriced_stock(scenario: Scenario) -> list[Finding]:
+    """A stock that has no price, in a scenario that has other prices."""
+    if (
+        scenario.repair.stock
+        and bills.yearly_total(scenario)
+        and not bills.yearly_per_tray(scenario)
+    ):
+        return [found(Note.PRICE_MISSING, key="cost.tray_price", item="stock")]
+    return []
 
 
 def _rank_upgrades(
@@ -153,7 +178,8 @@ def _rank_upgrades(
 ) -> tuple[Step, ...]:
     """Rank the upgrades greedily: take the best, apply it, and price the rest again on top of it.
 
-    Two upgrades that cut the same loss are therefore not both credited with all of it.
+    Two upgrades that cut the same loss are therefore not both credited with all of it. Keys that
+    the scenario leaves open are planned afresh with each upgrade.
     """
     left, steps = list(scenario.upgrade), []
     while left:
@@ -180,11 +206,11 @@ def _try(
 ) -> tuple[Step, Scenario]:
     """Price one upgrade on top of a scenario; also return the scenario with it applied."""
     try:
-        upgraded = load_scenario(scenario, upgrade.set)
-        better = best_design(upgraded)
+        upgraded = load_scenario(scenario, following_mttr(scenario, upgrade.set))
+        better = best_design(settled(upgraded))
     except InputError as error:
         raise InputError(f'upgrade "{upgrade.name}": {error}') from None
-    bill = bills.yearly_total(upgraded) - bills.yearly_total(scenario)
+    bill = bills.yearly_total(settled(upgraded)) - bills.yearly_total(settled(scenario))
     yearly = bill + upgrade.yearly_price + upgrade.price * HOURS_PER_YEAR / lifetime_h
     added, negligible = better.goodput_gpus - design.goodput_gpus, 1e-9 * design.goodput_gpus
     price = bills.per_gpu_hour(yearly, added) if added > negligible else None

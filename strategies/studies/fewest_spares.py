@@ -19,11 +19,14 @@ from strategies.search.axes import zone_step
 from strategies.search.design import Design, work_out
 from strategies.search.diagnostics import input_findings, too_few_crews
 from strategies.search.layouts import Layout, all_layouts
+from strategies.search.plans.settle import with_choices
+from strategies.search.plans.sizes import ample, planned_at, resized
 from strategies.search.ranking import Excluded, rank
 from strategies.search.validity import doubts
 
 _MOST_GROWTH = 64
 _LEAST_TARGET = 1e-20
+_MOST_PLANS = 6
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -129,11 +132,24 @@ def fewest_spares(scenario: ScenarioSource, *, job_gpus: int, blocking: float = 
         raise InputError(f"job_gpus = {job_gpus}: use 1 or more")
     if not _LEAST_TARGET <= blocking < 1:
         raise InputError(f"blocking = {blocking}: use a share of time below 1, such as 0.01")
+    result = _fewest(ample(scenario), job_gpus, blocking)
+    if not scenario.repair.left_to_plan:
+        return result
+    # The plan depends on the size, and the size on the plan. They alternate until a size recurs.
+    tried: dict[int, SpareCount] = {}
+    while (racks := result.racks_per_zone) not in tried and len(tried) < _MOST_PLANS:
+        result = tried[racks] = _fewest(planned_at(scenario, racks), job_gpus, blocking)
+    racks = min(tried, key=lambda n: (abs(tried[n].racks_per_zone - n), tried[n].racks_per_zone))
+    findings = with_choices(scenario, planned_at(scenario, racks), tried[racks].findings)
+    return replace(tried[racks], findings=tuple(findings), notes=())
+
+
+def _fewest(scenario: Scenario, job_gpus: int, blocking: float) -> SpareCount:
     cluster, step = scenario.cluster, zone_step(scenario)
     groups = scenario.placement.group_gpus if scenario.placement else ()
     # Large enough for any group to fit, so that only true misfits are excluded.
     racks = max((math.ceil(4 * gpus / cluster.rack_gpus) for gpus in groups), default=1)
-    roomy = _resized(scenario, max(cluster.racks_per_zone, step * math.ceil(racks / step)))
+    roomy = resized(scenario, max(cluster.racks_per_zone, step * math.ceil(racks / step)))
     excluded = list(rank(roomy)[1])
 
     tried = [
@@ -181,7 +197,7 @@ def fewest_spares(scenario: ScenarioSource, *, job_gpus: int, blocking: float = 
             found(Note.JOB_ROUNDED_UP, best.design.label, job_gpus=best.design.job_gpus)
         )
     return SpareCount(
-        scenario=_resized(scenario, best.racks_per_zone),
+        scenario=resized(scenario, best.racks_per_zone),
         model=scenario.model,
         job_gpus=job_gpus,
         blocking_target=blocking,
@@ -191,10 +207,6 @@ def fewest_spares(scenario: ScenarioSource, *, job_gpus: int, blocking: float = 
         excluded=tuple(excluded),
         findings=(*findings, *doubts([p.design for p in ranking])),
     )
-
-
-def _resized(scenario: Scenario, racks: int) -> Scenario:
-    return load_scenario(scenario, {"cluster.racks_per_zone": racks})
 
 
 def _stuck(floor: float) -> str:
@@ -215,7 +227,7 @@ def _provide(scenario: Scenario, layout: Layout, job_gpus: int, target: float) -
     least = step * math.ceil(working / (zone.blocks_per_rack * step))
 
     def at(racks: int) -> tuple[Layout, int]:
-        sized = layout.with_inputs(Inputs.of(_resized(scenario, racks)))
+        sized = layout.with_inputs(Inputs.of(resized(scenario, racks)))
         return sized, sized.zone.blocks - working
 
     def blocking(racks: int) -> float:
@@ -229,7 +241,7 @@ def _provide(scenario: Scenario, layout: Layout, job_gpus: int, target: float) -
         if not math.isclose(before, now, rel_tol=1e-9):
             return False
         sized, reserved = at(racks)
-        no_queue = sized.with_inputs(replace(sized.zone.inputs, crews=None))
+        no_queue = sized.with_inputs(sized.zone.inputs.with_crews(None))
         floor = _blocked(sized, reserved, never_short=True)
         return _blocked(no_queue, reserved) <= max(floor * (1 + 1e-6), (floor + now) / 2)
 

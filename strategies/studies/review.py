@@ -54,6 +54,7 @@ def review(scenario: Scenario, seed: int, begin: Callable[[str], None]) -> Revie
     """Run the studies that a report shows. `begin` is called with each one's name as it starts."""
     begin("Ranking strategies")
     ranking = optimize(scenario)
+    asked, scenario = scenario, ranking.scenario  # Any open keys now hold the plan's choice.
     best, whole = ranking.best, not scenario.recovery.needs.runs_in_groups
     begin("Mapping regions")
     maps = _or_skipped(
@@ -82,7 +83,7 @@ def review(scenario: Scenario, seed: int, begin: Callable[[str], None]) -> Revie
         maps=maps,
         sensitivity=moved,
         uncertainty=ranged,
-        costs=_or_skipped(lambda: cost(scenario))
+        costs=_or_skipped(lambda: cost(asked))
         if any(bills.yearly_costs(scenario).values())
         else None,
         other_model=other,

@@ -20,6 +20,7 @@ from strategies.search.cliff import Cliff, limited_by_crews, over_the_cliff
 from strategies.search.design import Design
 from strategies.search.directions import Direction, allowed, first_change, moved
 from strategies.search.optimize import ranked
+from strategies.search.plans.settle import follows_plan
 from strategies.search.winners import held_layouts, held_log_goodput, winners
 
 BOTH_MTBFS = "Tray and rack MTBF"
@@ -131,6 +132,7 @@ class Sensitivity(Diagnosed):
     cliff: Cliff | None
 
 
+@follows_plan
 def sensitivity(
     scenario: ScenarioSource,
     *,

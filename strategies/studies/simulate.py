@@ -29,6 +29,7 @@ from strategies.search.design import (
     steady_states,
 )
 from strategies.search.diagnostics import input_findings, too_few_crews
+from strategies.search.plans.settle import follows_plan
 from strategies.search.ranking import pick
 from strategies.simulation import campaign, runs
 from strategies.simulation.campaign import Estimate, Progress
@@ -103,6 +104,7 @@ class Simulation(Diagnosed):
     _process: Process = field(repr=False, compare=False, metadata=NOT_IN_JSON)
 
 
+@follows_plan
 def simulate(
     scenario: ScenarioSource,
     *,

@@ -14,11 +14,18 @@ from strategies.errors import InputError
 from strategies.findings import Note, found
 from strategies.result import Diagnosed
 from strategies.scenario import bills
+from strategies.scenario.cells import Cells
 from strategies.scenario.loading import ScenarioSource, load_scenario
 from strategies.scenario.schema import Scenario
+from strategies.search.axes import zone_step
 from strategies.search.design import Design, layout_of
 from strategies.search.diagnostics import diagnose, too_few_crews
+from strategies.search.plans.settle import with_choices
+from strategies.search.plans.sizes import InProportion, ample, first_true, planned_at, racks_within
 from strategies.search.rack_counts import RackCounts
+from strategies.search.ranking import best_design
+from strategies.search.winners import winners
+from strategies.studies.cost import unpriced_stock
 
 _OVERSIZE = 4
 """Unless told otherwise, sizes are tried up to this many times the one where the bound peaks."""
@@ -54,7 +61,7 @@ class Sizing(Diagnosed):
     racks_per_zone, cluster_gpus
         The size that was chosen.
     power_kw, purchase_price
-        The whole cluster's power and price; each is None if `[cost]` does not give it.
+        The whole cluster's power, and its price with any stock; None where `[cost]` gives none.
     design
         The best `Design` at that size.
     nearby, unstranded
@@ -97,7 +104,8 @@ def size(
     """The fewest racks per zone that reach `goodput`, or else the most goodput within the limits.
 
     The number of zones stays as it is. A goal that is out of reach raises `InputError`, with the
-    ceiling and its cause.
+    ceiling and its cause. Stock, crews and hours that the scenario leaves open are planned for the
+    size that is reported, and the stock counts towards `budget`.
 
     Parameters
     ----------
@@ -126,24 +134,31 @@ def size(
         if not 0 < value < math.inf:
             raise InputError(f"{name} = {value}: must be a finite number above zero")
     limits = [
-        bills.racks_within(scenario, measure, amount)
+        racks_within(scenario, measure, amount)
         for measure, amount in (("power", power_kw), ("cost", budget))
         if amount is not None
     ]
     most = min([*limits, *([max_racks] if max_racks else [])], default=None)
-    sizes = RackCounts(scenario, most)
-    racks = (
-        _most_goodput(sizes) if goodput is None else fewest_racks(sizes, goodput, most is not None)
-    )
-    sized, design = sizes.at(racks), sizes.design(racks)
-    if design is None:
+    sizes = RackCounts(ample(scenario), most)
+    racks = _most_goodput(sizes) if goodput is None else _reach(sizes, goodput, most is not None)
+    if (design := sizes.design(racks)) is None:
         raise InputError(
             f"no strategy fits the placement rule within {sizes.racks[-1]:,} racks a zone"
         )
+    planned = []
+    if scenario.repair.left_to_plan:
+        if goodput is None:
+            racks = _best_with_plans(scenario, racks, int(sizes.racks[-1]), budget)
+        else:
+            racks = _reach_with_plans(scenario, goodput, racks, int(sizes.racks[-1]))
+        sizes = InProportion(scenario, planned_at(scenario, racks), racks)
+        design = best_design(sizes.scenario, solver="closed-form")
+        planned = [found(Note.PLANNED_FOR_ONE_SIZE)]
+    sized = sizes.at(racks)
 
     zone = layout_of(design).zone
     reach = max(8 * sizes.step, min(3 * zone.group_blocks // (2 * zone.blocks_per_rack), 150))
-    around = RackCounts(scenario, racks + reach).racks
+    around = RackCounts(sized, racks + reach).racks
     nearby = {int(n): d for n in around[around >= racks - reach] if (d := sizes.design(n))}
     clean = sorted(
         (n for n, d in nearby.items() if not d.stranded_blocks), key=lambda n: abs(n - racks)
@@ -162,14 +177,62 @@ def size(
         unstranded=_points({n: nearby[n].goodput_gpus for n in chosen if scenario.placement}),
         nearby=_points({n: d.goodput_gpus for n, d in nearby.items()}),
         curve=_points(
-            {n: sizes.goodput(n) for n in RackCounts(scenario, 2 * racks).spread(2 * racks, 90)}
+            {n: sizes.goodput(n) for n in RackCounts(sized, 2 * racks).spread(2 * racks, 90)}
         ),
-        findings=(*diagnose(sized, [design]), *multiples),
+        findings=tuple(
+            with_choices(
+                scenario,
+                sized,
+                [*planned, *diagnose(sized, [design]), *unpriced_stock(sized), *multiples],
+            )
+        ),
     )
 
 
-def fewest_racks(sizes: RackCounts, goal: float, limited: bool = False) -> int:
-    """The fewest racks per zone that reach a goodput; `InputError` if no size does.
+def fewest_racks(scenario: Scenario, goal: float) -> int:
+    """The fewest racks per zone that reach a goodput; `InputError` if no size does."""
+    sizes = RackCounts(ample(scenario))
+    racks = _reach(sizes, goal, limited=False)
+    if not scenario.repair.left_to_plan:
+        return racks
+    return _reach_with_plans(scenario, goal, racks, int(sizes.racks[-1]))
+
+
+def _planned_goodput(scenario: Scenario, racks: int) -> float:
+    return float(winners(Cells(planned_at(scenario, racks))).goodput_gpus)
+
+
+def _reach_with_plans(scenario: Scenario, goal: float, least: int, most: int) -> int:
+    """A size whose own plan reaches the goal, where that of the next smaller size does not.
+
+    `least` is the fewest racks that would do with ample stock and crews.
+    """
+    sizes = range(least, min(most, max(_OVERSIZE * least, 256)) + 1, zone_step(scenario))
+    at = first_true(sizes, lambda racks: _planned_goodput(scenario, racks) >= goal * (1 - 1e-11))
+    if at == len(sizes):
+        raise InputError(
+            f"a goodput of {goal:,.0f} is out of reach with up to {sizes[-1]:,} racks a zone: the "
+            f"cheapest plan there gives {_planned_goodput(scenario, sizes[-1]):,.0f}. It takes "
+            f"more than is worth buying of {', '.join(scenario.repair.left_to_plan)}; give the "
+            "amounts yourself, or allow more racks"
+        )
+    return sizes[at]
+
+
+def _best_with_plans(scenario: Scenario, estimate: int, most: int, budget: float | None) -> int:
+    """Of the size that is best with ample stock and crews, and the size that is best with its plan
+    in proportion, the one whose own plan gives more goodput."""
+    other = _most_goodput(InProportion(scenario, planned_at(scenario, estimate), most))
+    affordable = [
+        racks
+        for racks in sorted({estimate, other})
+        if budget is None or bills.amount(planned_at(scenario, racks), "cost") <= budget
+    ]
+    return max(affordable, key=lambda racks: _planned_goodput(scenario, racks), default=most)
+
+
+def _reach(sizes: RackCounts, goal: float, limited: bool) -> int:
+    """The fewest of some sizes that reach a goodput; `InputError` if none does.
 
     Sizes are tried in rising order, skipping those whose upper bound is below the goal. `limited`
     says that the user set the largest size. Otherwise the search stops some way past the size at

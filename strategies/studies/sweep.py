@@ -15,6 +15,7 @@ from strategies.search.axes import Axis, parse_axis, without_parts
 from strategies.search.design import Design
 from strategies.search.diagnostics import caveats
 from strategies.search.optimize import ranked
+from strategies.search.plans.settle import follows_plan
 from strategies.search.regions import corner_doubts
 from strategies.search.winners import goodput_by_strategy, held_log_goodput, winners
 
@@ -73,6 +74,7 @@ class Sweep(Diagnosed):
     held_goodput_gpus: tuple[float, ...]
 
 
+@follows_plan
 def sweep(scenario: ScenarioSource, key: str, *, points: int = 101) -> Sweep:
     """Each strategy's goodput as one key moves.
 

@@ -21,6 +21,7 @@ from strategies.search.best import best
 from strategies.search.design import Design, work_out
 from strategies.search.diagnostics import input_findings, too_few_crews
 from strategies.search.layouts import layouts
+from strategies.search.plans.settle import follows_plan
 from strategies.search.ranking import Excluded, rank
 from strategies.search.validity import doubts
 from strategies.search.winners import goodput_by_strategy, held_log_goodput
@@ -110,6 +111,7 @@ class Uncertainty(Diagnosed):
         return self.ranking[0]
 
 
+@follows_plan
 def uncertainty(
     scenario: ScenarioSource,
     *,

@@ -16,6 +16,7 @@ from strategies.scenario.loading import load_scenario
 from strategies.scenario.schema import Resize, Scenario, Shapes
 from strategies.search.design import Design, held_share, layout_of, work_out
 from strategies.search.diagnostics import diagnose
+from strategies.search.plans.settle import settled, with_choices
 from strategies.search.ranking import pick
 from strategies.simulation.campaign import Estimate
 from strategies.simulation.process import Process
@@ -136,7 +137,8 @@ def drive(
 ) -> tuple[History, list[str]]:
     """Run the job over the record; also return what was assumed. `begin` hears of each step."""
     begin("Fitting the record")
-    scenario, notes = _fitted(fit(ledger), base)
+    asked, notes = _fitted(fit(ledger), base)
+    scenario = settled(asked)
     begin("Choosing the design")
     design, cautions = pick(scenario, *named)
     process_of(scenario, design)  # This refuses a headroom that was given and does not fit.
@@ -149,7 +151,8 @@ def drive(
         in_step, _ = _outcomes(replace(copies, in_step=True), design, written, begin)
     bounds = [each.planned.cett for each in (outcomes, in_step) if each]
     against_record = (*_interruptions(design, planned), *_misfit(design, bounds))
-    said = Diagnosed(findings=(*against_record, *cautions, *diagnose(scenario, [design])))
+    diagnosed = with_choices(asked, scenario, diagnose(scenario, [design]))
+    said = Diagnosed(findings=(*against_record, *cautions, *diagnosed))
     history = History(
         scenario=scenario,
         design=design,
@@ -209,7 +212,7 @@ def _as_written(
     base: Scenario, scenario: Scenario, tested: Design
 ) -> tuple[Design | None, float | None]:
     """The best design at the scenario's own rates and its CETT there, unless it is `tested`."""
-    own, _ = pick(base)
+    own, _ = pick(settled(base))
     named = own.block_gpus, own.spare_gpus, own.reserved_blocks, own.group_gpus
     if named == (*tested.strategy, tested.reserved_blocks, tested.group_gpus):
         return None, None

@@ -1,0 +1,189 @@
+"""What a plan's neighbours would cost: single steps from it, its rivals, and curves through it."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from strategies.scenario import bills
+from strategies.scenario.schema import Scenario
+from strategies.search.plans.cheapest import cheapest
+from strategies.search.plans.offers import Offer, Quote
+from strategies.search.plans.purchase import hours_offered
+
+Change = Literal["reserve", "stock", "crews", "hours", "strategy"]
+
+_CURVE_POINTS = {"reserve": 41, "stock": 41, "crews": 13}
+_MOST_CURVES = 4
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Alternative:
+    """A plan with one thing changed.
+
+    A step of stock or crews holds all else but the reserve, which is chosen afresh. Other hours
+    and another strategy get a whole plan of their own.
+
+    Attributes
+    ----------
+    change
+        What is changed: "reserve", "stock", "crews", "hours" or "strategy".
+    step, phase
+        By how many blocks, trays or crews, or else 0; and the phase's name, if only in one.
+    block_gpus, spare_gpus, stock_trays, hours
+        Its strategy, stock and working hours, as in a `Design` and a `Plan`.
+    reserved_blocks, crews
+        Its reserve and its crews, with one entry for each phase. Unlimited crews have none.
+    added_yearly_cost, added_goodput_gpus
+        Its yearly cost and its goodput, less the plan's.
+    cost_per_goodput_gpu_hour
+        Its cost over its goodput.
+    yearly_worth
+        Its added goodput at the plan's own price, less its added cost. A loss is negative.
+    """
+
+    change: Change
+    step: int
+    phase: str | None
+    block_gpus: int
+    spare_gpus: int
+    stock_trays: int | None
+    hours: str | None
+    reserved_blocks: tuple[int, ...]
+    crews: tuple[int, ...]
+    added_yearly_cost: float
+    added_goodput_gpus: float
+    cost_per_goodput_gpu_hour: float
+    yearly_worth: float
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Curve:
+    """The cost of a GPU-hour of goodput against one amount, and the plan's own amount."""
+
+    change: Change
+    phase: str | None
+    planned: int
+    amounts: list[int]
+    costs: list[float]
+
+
+def alternatives(asked: Scenario, plan: Quote, offers: Sequence[Offer]) -> tuple[Alternative, ...]:
+    """Steps each way from the plan, and then its rivals."""
+    found: list[Alternative] = []
+    for change, phase, own in _amounts(asked, plan):
+        size = _step(change, plan)
+        amounts = _allowed(change, plan, [own + size, own - size])
+        for amount, quote in zip(amounts, _varied(plan, change, phase, amounts), strict=True):
+            found.append(_against(asked, plan, quote, change, amount - own, phase))
+    rivals: list[tuple[Change, list[Offer]]] = [
+        ("hours", [offer for offer in offers if offer.hours == hours])
+        for hours in hours_offered(asked)
+        if hours != plan.purchase.hours
+    ]
+    strategy = plan.offer.layout.strategy
+    rivals.append(("strategy", [offer for offer in offers if offer.layout.strategy != strategy]))
+    found += [_against(asked, plan, cheapest(asked, some), c) for c, some in rivals if some]
+    return tuple(found)
+
+
+def curves(scenario: Scenario, plan: Quote) -> list[Curve]:
+    """A curve for each amount of the plan. Of many phases, only the longest few have their own."""
+    shares, found = plan.offer.shares, []
+    longest = sorted(range(len(shares)), key=lambda phase: -shares[phase])[:_MOST_CURVES]
+    for change, phase, own in _amounts(scenario, plan):
+        if phase is None or phase in longest:
+            size = plan.offer.layout.zone.group_blocks if change == "reserve" else 1
+            reach = max(4, own // size // (3 if change == "stock" else 2))
+            steps = np.unique(np.linspace(-reach, reach, _CURVE_POINTS[change]).round())
+            amounts = _allowed(change, plan, [own + size * int(step) for step in steps])
+            costs = [_hourly(quote) for quote in _varied(plan, change, phase, amounts)]
+            name = _name(scenario, phase)
+            found.append(
+                Curve(change=change, phase=name, planned=own, amounts=amounts, costs=costs)
+            )
+    return found
+
+
+def _amounts(scenario: Scenario, plan: Quote) -> Iterator[tuple[Change, int | None, int]]:
+    """Each amount that can be stepped: its kind, its phase unless it is for life, and its value."""
+    yield from (("reserve", phase, reserved) for phase, reserved in enumerate(plan.schedule))
+    if scenario.repair.stock is not None:
+        yield "stock", None, plan.purchase.stock_trays
+    yield from (("crews", phase, n) for phase, n in enumerate(plan.purchase.crews) if n)
+
+
+def _step(change: Change, plan: Quote) -> int:
+    """One placement group, one crew, or a round number of trays that is 1% to 2.5% of the stock."""
+    if change != "stock":
+        return plan.offer.layout.zone.group_blocks if change == "reserve" else 1
+    least = max(plan.purchase.stock_trays / 100, 1)
+    unit: int = 10 ** math.floor(math.log10(least))
+    return next(unit * factor for factor in (1, 2, 5, 10) if unit * factor >= least)
+
+
+def _allowed(change: Change, plan: Quote, amounts: Sequence[int]) -> list[int]:
+    least = 1 if change == "crews" else 0
+    end = plan.offer.layout.zone.blocks if change == "reserve" else math.inf
+    return [amount for amount in amounts if least <= amount < end]
+
+
+def _varied(plan: Quote, change: Change, phase: int | None, amounts: Sequence[int]) -> list[Quote]:
+    """The plan with each of some amounts in place of its own."""
+    offer, trays, crews = plan.offer, plan.purchase.stock_trays, plan.purchase.crews
+    if phase is None:
+        return offer.quotes([(amount, crews) for amount in amounts])
+
+    def in_phase(schedule: tuple[int, ...], amount: int) -> tuple[int, ...]:
+        return (*schedule[:phase], amount, *schedule[phase + 1 :])
+
+    if change == "crews":
+        return offer.quotes([(trays, in_phase(crews, amount)) for amount in amounts])
+    layout = offer.supplied(phase, crews[phase], [trays])
+    own, *goodputs = layout.goodput_by_reserve(np.array([plan.schedule[phase], *amounts]))
+    return [
+        replace(
+            plan,
+            schedule=in_phase(plan.schedule, amount),
+            goodput_gpus=max(plan.goodput_gpus + offer.shares[phase] * float(goodput - own), 0),
+        )
+        for amount, goodput in zip(amounts, goodputs, strict=True)
+    ]
+
+
+def _against(
+    scenario: Scenario,
+    plan: Quote,
+    other: Quote,
+    change: Change,
+    step: int = 0,
+    phase: int | None = None,
+) -> Alternative:
+    dearer, added = other.yearly_cost - plan.yearly_cost, other.goodput_gpus - plan.goodput_gpus
+    return Alternative(
+        change=change,
+        step=step,
+        phase=_name(scenario, phase),
+        **other.offer.layout.strategy._asdict(),
+        stock_trays=other.purchase.stock_trays if scenario.repair.stock else None,
+        hours=other.purchase.hours,
+        reserved_blocks=other.schedule,
+        crews=tuple(filter(None, other.purchase.crews)),
+        added_yearly_cost=dearer,
+        added_goodput_gpus=added,
+        cost_per_goodput_gpu_hour=_hourly(other),
+        yearly_worth=bills.yearly_worth(added, _hourly(plan), dearer),
+    )
+
+
+def _hourly(quote: Quote) -> float:
+    return bills.per_gpu_hour(quote.price, 1)
+
+
+def _name(scenario: Scenario, phase: int | None) -> str | None:
+    names = scenario.failures.phase_names
+    return names[phase] if names and phase is not None else None

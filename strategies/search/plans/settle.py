@@ -1,0 +1,99 @@
+"""Put the plan's choice at the keys that a scenario leaves open, for every other study."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from functools import lru_cache, wraps
+from typing import Any, TypeVar, cast
+
+from strategies.errors import InputError
+from strategies.findings import Finding, Note, found
+from strategies.result import Diagnosed
+from strategies.scenario.loading import ScenarioSource, load_scenario
+from strategies.scenario.schema import Scenario
+from strategies.search.plans.cheapest import cheapest
+from strategies.search.plans.offers import Offer, Quote, offers
+from strategies.search.plans.purchase import Purchase, check_prices
+
+Study = TypeVar("Study", bound=Callable[..., Diagnosed])
+
+_ADVICE = {Note.TOO_FEW_CREWS: "repair.crews"}
+"""Notes that tell the reader to raise a key."""
+
+
+def follows_plan(study: Study) -> Study:
+    """Let a function of a scenario take one with open keys. Its result notes what was chosen."""
+
+    @wraps(study)
+    def run(scenario: ScenarioSource, *arguments: Any, **options: Any) -> Diagnosed:
+        asked = load_scenario(scenario)
+        fixed = settled(asked)
+        result = study(fixed, *arguments, **options)
+        if fixed is asked:
+            return result
+        return replace(
+            result, findings=tuple(with_choices(asked, fixed, result.findings)), notes=()
+        )
+
+    return cast(Study, run)
+
+
+def settled(scenario: Scenario) -> Scenario:
+    """The scenario with the plan's choice at each open key; itself, if it has none."""
+    if not scenario.repair.left_to_plan:
+        return scenario
+    return _purchase(_ByValue(scenario)).put_in(scenario)
+
+
+def with_choices(asked: Scenario, fixed: Scenario, findings: Iterable[Finding]) -> list[Finding]:
+    """Some findings, after a note of what `fixed` has at any keys that `asked` leaves open."""
+    if not (keys := asked.repair.left_to_plan):
+        return list(findings)
+    purchase = Purchase.of(fixed)
+    note = found(
+        Note.PLANNED,
+        keys=keys,
+        stock_trays=purchase.stock_trays,
+        crews=list(purchase.crews),
+        hours=purchase.hours,
+        racks_per_zone=fixed.cluster.racks_per_zone,
+    )
+    return [note, *without_refuted(asked, findings)]
+
+
+def without_refuted(asked: Scenario, findings: Iterable[Finding]) -> list[Finding]:
+    """The findings, less any advice to buy more of what the plan found not worth its price."""
+    refuted = [cause for cause, key in _ADVICE.items() if key in asked.repair.left_to_plan]
+    return [finding for finding in findings if finding.cause not in refuted]
+
+
+def search(
+    scenario: Scenario, tell: Callable[[int, int], None] | None = None
+) -> tuple[Quote, list[Offer]]:
+    """The cheapest quote, and all the offers with what has been solved of each."""
+    check_prices(scenario)
+    every = offers(scenario)
+    quote = cheapest(scenario, every, tell)
+    if quote.price == float("inf"):
+        raise InputError(
+            "the job can never run, so its goodput has no price; check the units of the MTBFs and "
+            "the times"
+        )
+    return quote, every
+
+
+class _ByValue(str):
+    """A scenario as the key of a cache. Its tables hold dictionaries, so it has no hash."""
+
+    scenario: Scenario
+
+    def __new__(cls, scenario: Scenario) -> _ByValue:
+        key = super().__new__(cls, scenario.model_dump_json(exclude={"upgrade"}))
+        key.scenario = scenario
+        return key
+
+
+@lru_cache(maxsize=256)
+def _purchase(key: _ByValue) -> Purchase:
+    return search(key.scenario)[0].purchase

@@ -1,0 +1,209 @@
+"""One plan: the racks to reserve, the trays to stock and the technicians to hire."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+from strategies.findings import Finding, Note, found
+from strategies.result import NOT_IN_JSON, Diagnosed
+from strategies.scenario import bills
+from strategies.scenario.hours import WEEK_H
+from strategies.scenario.loading import ScenarioSource, load_scenario
+from strategies.scenario.schema import Scenario
+from strategies.search.design import Design
+from strategies.search.optimize import ranked
+from strategies.search.plans.alternatives import Alternative, Curve, alternatives, curves
+from strategies.search.plans.settle import search, without_refuted
+from strategies.studies.cost import bill_findings
+
+WORKING_WEEK_H = 40.0
+_NOTICEABLE_SAVING = 1e-4
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class PhasePlan:
+    """A plan in one phase of the cluster's life. The plan's `design` has the rest of its figures.
+
+    Attributes
+    ----------
+    name
+        The phase's name.
+    reserved_blocks, crews, technicians
+        As in a `Design` and a `Plan`, for this phase alone.
+    """
+
+    name: str
+    reserved_blocks: int
+    crews: int | None
+    technicians: int | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan(Diagnosed):
+    """What to reserve, stock and staff for the cheapest goodput, as `plan` returns it.
+
+    Attributes
+    ----------
+    scenario, model
+        The `Scenario` with the plan's choice at each open key, and the model that was used.
+    chosen
+        The keys that were open. The others are as the scenario gave them.
+    design
+        The `Design`: the strategy, the group size and the reserve.
+    stock_trays
+        The trays on the site's shelf, or None if parts never run out.
+    crews, hours
+        The crews on duty in each zone, and when they work; None for no limit, and for always.
+    technicians, working_week_h
+        The people that the whole site's crews take, at one for each crew on duty; and the hours
+        that each works in a week. `technicians` is None if crews are unlimited.
+    phases
+        A `PhasePlan` for each `[[failures.phase]]`. If there are any, `crews` and `technicians`
+        are those of the longest, and costs are means over the cluster's life.
+    currency, purchase_price
+        The label of every sum of money, and what the hardware and the stock cost to buy.
+    yearly_cost, yearly_cost_parts
+        The cost per year, and its parts: hardware, energy, crews and any stock.
+    cost_per_goodput_gpu_hour
+        The cost over the goodput, which is what the plan makes least.
+    alternatives
+        An `Alternative` for one step more and less of the reserve, the stock and the crews, for
+        each other choice of hours, and for the next best strategy.
+    findings, notes, warnings, assumptions
+        Each `Finding` about the result, the same in words, and what the numbers rest on.
+
+    Examples
+    --------
+    >>> import strategies
+    >>> result = strategies.plan(strategies.load_scenario("paper", {"cost.gpu_price": 40_000}))
+    >>> result.design.label, round(result.cost_per_goodput_gpu_hour, 2)
+    ('72 (8)', 1.1)
+    """
+
+    _view = "plan"
+    scenario: Scenario
+    model: str
+    chosen: tuple[str, ...]
+    design: Design
+    stock_trays: int | None
+    crews: int | None
+    hours: str | None
+    technicians: int | None
+    working_week_h: float
+    phases: tuple[PhasePlan, ...]
+    currency: str
+    purchase_price: float | None
+    yearly_cost: float
+    yearly_cost_parts: Mapping[str, float]
+    cost_per_goodput_gpu_hour: float
+    alternatives: tuple[Alternative, ...]
+    _curves: Callable[[], list[Curve]] = field(repr=False, compare=False, metadata=NOT_IN_JSON)
+
+
+def plan(
+    scenario: ScenarioSource, *, progress: Callable[[str, int, int], None] | None = None
+) -> Plan:
+    """Choose the strategy, the reserve, and any open stock, crews and hours, for cheapest goodput.
+
+    Stock and crews are open where the scenario says "optimal", and hours where it lists several.
+    Raises `InputError` if a price that the choice needs is missing.
+
+    Parameters
+    ----------
+    scenario
+        A `Scenario`, a file's path, a preset's name or a dictionary of tables. It needs prices in
+        `[cost]`.
+    progress
+        Called as the work advances, with the step's name, the number done and the total.
+
+    Examples
+    --------
+    >>> import strategies
+    >>> keys = {"repair.crews": "optimal", "cost.gpu_price": 40_000, "cost.crew_price": 600_000}
+    >>> keys |= {"placement": None, "strategy": [{"block_gpus": 72}]}
+    >>> result = strategies.plan(strategies.load_scenario("paper", keys, model="refined"))
+    >>> result.crews, result.technicians, result.design.reserved_blocks
+    (16, 269, 24)
+    """
+    asked, report = load_scenario(scenario), progress or (lambda what, done, total: None)
+    quote, offers = search(asked, lambda done, total: report("Searching", done, total))
+    purchase = quote.purchase
+    scenario = purchase.put_in(asked)
+    assert scenario.cost is not None
+    report("Working out the design", 0, 2)
+    ranking = ranked(scenario, "sparse")
+    report("Pricing the alternatives", 1, 2)
+    design, others = ranking.best, alternatives(asked, quote, offers)
+
+    parts, shares = bills.yearly_costs(scenario), quote.offer.shares
+    crews = purchase.crews[shares.index(max(shares))]
+    hourly = bills.per_gpu_hour(sum(parts.values()), design.goodput_gpus)
+    return Plan(
+        scenario=scenario,
+        model=scenario.model,
+        chosen=tuple(asked.repair.left_to_plan),
+        design=design,
+        stock_trays=purchase.stock_trays if scenario.repair.stock else None,
+        crews=crews or None,
+        hours=purchase.hours,
+        technicians=_technicians(scenario, crews, purchase.hours),
+        working_week_h=WORKING_WEEK_H,
+        phases=tuple(
+            PhasePlan(
+                name=phase.name,
+                reserved_blocks=phase.reserved_blocks,
+                crews=own or None,
+                technicians=_technicians(scenario, own, purchase.hours),
+            )
+            for phase, own in zip(design.phases, purchase.crews, strict=False)
+        ),
+        currency=scenario.cost.currency,
+        purchase_price=bills.purchase_price(scenario),
+        yearly_cost=sum(parts.values()),
+        yearly_cost_parts=parts,
+        cost_per_goodput_gpu_hour=hourly,
+        alternatives=others,
+        findings=(
+            *_price_findings(scenario),
+            *_cheaper_steps(asked, others, hourly),
+            *without_refuted(asked, ranking.findings),
+        ),
+        _curves=lambda: curves(scenario, quote),
+    )
+
+
+def _technicians(scenario: Scenario, crews: int, hours: str | None) -> int | None:
+    """Each crew on duty takes a person, or as many as share its hours."""
+    each = max(1.0, bills.share_of_week(hours) * WEEK_H / WORKING_WEEK_H)
+    return math.ceil(round(crews * scenario.cluster.zones * each, 6)) or None
+
+
+def _price_findings(scenario: Scenario) -> list[Finding]:
+    notes = bill_findings(scenario)
+    if scenario.repair.crews and not bills.yearly_per_crew(scenario, None):
+        notes.append(found(Note.PRICE_MISSING, key="cost.crew_price", item="crews"))
+    if guessed := [key for key in scenario.placeholders if key.partition(".")[0] == "cost"]:
+        notes.append(found(Note.PLACEHOLDER_PRICES, keys=guessed))
+    return notes
+
+
+def _cheaper_steps(
+    asked: Scenario, others: tuple[Alternative, ...], hourly: float
+) -> list[Finding]:
+    """Stock or crews that the scenario gives, where they have a price and a step would pay."""
+    notes = []
+    for change, key, price in (
+        ("stock", "repair.stock.trays", bills.yearly_per_tray(asked)),
+        ("crews", "repair.crews", bills.yearly_per_crew(asked, None)),
+    ):
+        steps = [other for other in others if other.change == change]
+        if steps and price and key not in asked.repair.left_to_plan:
+            step = min(steps, key=lambda other: other.cost_per_goodput_gpu_hour)
+            if (saving := 1 - step.cost_per_goodput_gpu_hour / hourly) > _NOTICEABLE_SAVING:
+                direction = "up" if step.step > 0 else "down"
+                notes.append(
+                    found(Note.GIVEN_NOT_CHEAPEST, key=key, direction=direction, saving=saving)
+                )
+    return notes
