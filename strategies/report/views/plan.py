@@ -28,7 +28,7 @@ _AXES = {
     "crews": "Crews on duty in each zone",
     "reserve": "Spare blocks in each zone",
 }
-_HIGHEST_SHOWN = 1.05
+_HIGHEST_SHOWN = 1.02
 """Charts stop at this multiple of the plan's cost, so that the lowest point can be seen."""
 
 
@@ -116,7 +116,7 @@ def _rival(other: Alternative, result: Plan) -> str:
         held.insert(0, label(other.block_gpus, other.spare_gpus))
     elif "repair.hours" in result.chosen:
         held.append(str(other.hours))
-    return f"{_change(other, result)} is priced with its own best plan: {'; '.join(held)}."
+    return f"{_change(other, result)} is priced with a plan of its own: {'; '.join(held)}."
 
 
 def _alternatives(result: Plan) -> list[Block]:
@@ -227,7 +227,7 @@ def draw(result: Plan) -> Figure:
     hours = f", hours {clean(result.hours)[:60]}" if result.hours else ""
     return curve_figure(
         charts,
-        title=f"Goodput costs {price} a GPU-hour with {' and '.join(amounts[k] for k in kinds)}",
+        title=f"Goodput costs {price} a GPU-hour with {', and '.join(amounts[k] for k in kinds)}",
         subtitle=f"{words.context(result.scenario)} Strategy {result.design.label}{hours}. Each "
         "curve changes one amount of the plan"
         + (", with the best reserve at each point." if "reserve" not in kinds else "."),
@@ -258,7 +258,7 @@ def _chart(curves: list[Curve], result: Plan) -> Chart:
     series.append(
         Series(label="The plan", x=x, y=[planned] * len(x), colour=style.INK, look="star")
     )
-    digits = max(0, math.ceil(-math.log10(margin)))
+    digits = max(0, math.ceil(-math.log10(2 * margin)))
     return Chart(
         series,
         _AXES[curves[0].change],

@@ -59,12 +59,17 @@ class _Term(NamedTuple):
 
 
 def cheapest(
-    scenario: Scenario, offers: Sequence[Offer], tell: Callable[[int, int], None] | None = None
+    scenario: Scenario,
+    offers: Sequence[Offer],
+    tell: Callable[[int, int], None] | None = None,
+    *,
+    within: float = 0.0,
 ) -> Quote:
     """The quote with the cheapest goodput, over the offers and whatever the scenario leaves open.
 
     Ties go to the smaller bill, and then to the earlier offer. `tell` hears how many of the
-    search's steps are done, and how many there are.
+    search's steps are done, and how many there are. Cost is flat near its least, so a price that
+    need only be `within` some share of that is found in far fewer steps.
     """
     queue: list[tuple[float, int, list[_Box]]] = []
     leader: Quote | None = None
@@ -92,9 +97,9 @@ def cheapest(
         if tell:
             tell(2 * len(offers) - len(queue), 2 * len(offers))
         _, index, boxes = heapq.heappop(queue)
-        live = filter(None, (_pruned(offers[index], box, leader) for box in boxes))
+        live = filter(None, (_pruned(offers[index], box, leader, within) for box in boxes))
         leader = weigh(index, [part for box in live for part in _split(offers[index], box)])
-    return _descend(scenario, leader)
+    return leader if within else _descend(scenario, leader)
 
 
 def _better(ours: Quote, theirs: Quote) -> Quote:
@@ -164,11 +169,11 @@ def _best_corner(offer: Offer, box: _Box) -> Quote:
     return offer.quotes([(box.stock.most, crews)])[0]
 
 
-def _pruned(offer: Offer, box: _Box, leader: Quote) -> _Box | None:
+def _pruned(offer: Offer, box: _Box, leader: Quote, within: float) -> _Box | None:
     """The box without the crews that cannot beat the leader; None if nothing in it can."""
     fixed, terms = _terms(offer, box, min)
     wins_ties = fixed + sum(own[0].cost for own in terms) <= leader.yearly_cost
-    price = leader.price * (1 + _TIE if wins_ties else 1 - _TIE)
+    price = leader.price * (1 + _TIE if wins_ties else 1 - _TIE) / (1 + within)
     richest = [max(term.surplus(price) for term in own) for own in terms]
     if not (slack := sum(richest) - fixed) >= 0:
         return None
