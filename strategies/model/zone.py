@@ -52,6 +52,30 @@ class Zone:
         return self.inputs.domains[len(self.inner_domains) :]
 
     @property
+    def tickets_may_wait(self) -> bool:
+        """Whether the zone can ever have more tickets than crews."""
+        crews, per_tray = self.inputs.crews, self.inputs.discipline == "independent"
+        return crews is not None and crews < self.blocks * max(per_tray * self.spare_trays, 1)
+
+    @property
+    def follows_history(self) -> bool:
+        """Whether no closed form gives the blocks out, so that `supply.pipeline` must follow them."""
+        inputs, has_tests = self.inputs, self.inputs.hands_on_h is not None
+        in_storms = inputs.storm is not None and (has_tests or self.tickets_may_wait)
+        return inputs.week is not None or in_storms or (has_tests and self.spare_trays > 0)
+
+    @property
+    def has_conditions(self) -> bool:
+        """Whether the zone is an average over conditions, and is not one such condition itself."""
+        inputs = self.inputs
+        changes = inputs.storm is not None or inputs.stock is not None or self.follows_history
+        return changes and inputs.mean_tray_rate is None
+
+    @property
+    def drained_blocks(self) -> int:
+        return self.inputs.drain.racks * self.blocks_per_rack if self.inputs.drain else 0
+
+    @property
     def regimes(self) -> tuple[Zone, ...]:
         """A zone that has storms, in calm and then in a storm."""
         inputs = self.inputs

@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from strategies.arrays import Floats, Ints
-from strategies.model.supply.blocks import Supply
+from strategies.model.supply.blocks import Supply, conditions_per_cell
 from strategies.search import scan, storm_table
 from strategies.search.branch_and_bound import maximize
 from strategies.search.layouts import Layout
@@ -161,7 +161,7 @@ def _over_all_cells(
     The layout lasts for a `share` of the cluster's life, and the rest adds the goodput `others`.
     """
     workload, cells = layout.workload, layout.zone.inputs.size
-    conditions = 10 if layout.zone.inputs.storm else 1
+    conditions = max(conditions_per_cell(layout.zone) // 4, 1)  # Each keeps only part of a row.
     fits_in_memory = cells * conditions * layout.zone.blocks <= _MOST_KEPT_ENTRIES
     solved = list(layout.supply.chunks()) if fits_in_memory else None
 

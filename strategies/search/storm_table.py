@@ -2,7 +2,7 @@
 
 A cell has dozens of conditions. But cells that share their repair times and their racks' rates see
 the same function of a block's chance of being out, so one table serves them all. Goodput agrees
-with the general search to a relative 1e-5, or 5e-4 with crews, and a test holds it to that.
+with the general search to a relative 1e-5, and a test holds it to that.
 """
 
 from __future__ import annotations
@@ -16,7 +16,7 @@ import numpy as np
 from strategies.arrays import Floats, Ints
 from strategies.model.supply.blocks import Supply
 from strategies.model.supply.storm import chance_out, equivalent_tray_rate, storm_conditions
-from strategies.model.workloads import workload_named
+from strategies.model.workloads import steady_workload
 from strategies.model.zone import Zone
 from strategies.search.layouts import Layout
 
@@ -30,7 +30,9 @@ _LAGRANGE = np.linalg.inv(np.vander(_STENCIL, increasing=True).astype(np.float64
 def suits(layout: Layout) -> bool:
     """Whether a workload with storms is a plain product, and enough cells share each table."""
     zone, inputs = layout.zone, layout.zone.inputs
-    if inputs.storm is None or not workload_named(inputs.scheme).separable:
+    if inputs.storm is None or inputs.stock or zone.follows_history:
+        return False
+    if not steady_workload(zone).separable:
         return False
     return inputs.size >= _LEAST_CELLS_PER_TABLE * math.prod(_table_shape(zone))
 
@@ -70,7 +72,7 @@ def _positions(smaller: tuple[int, ...], shape: tuple[int, ...]) -> Ints:
 
 def _log_ceilings(layout: Layout, zone: Zone, reserves: Ints) -> Floats:
     """ln CETT if no zone were ever short: by cell, regime and reserve."""
-    steady = workload_named(zone.inputs.scheme)
+    steady = steady_workload(zone)
     regimes = [np.atleast_2d(steady.log_ceiling(regime, reserves)) for regime in zone.regimes]
     return np.asarray(np.stack(regimes, axis=1) + np.log(layout.job_share(reserves)))
 
@@ -83,15 +85,13 @@ def _covered(zone: Zone, table_of: Ints, reserves: Ints) -> Floats:
     """
     conditions, inputs = storm_conditions(zone), zone.inputs
     out, sharpness = conditions.chance_out, zone.blocks * (zone.zones + 1.0)
-    plain = inputs.discipline == "batch" and not inputs.automatic_share.any() and not inputs.crews
+    plain = inputs.discipline == "batch" and not inputs.automatic_share.any()
     spares = zone.spare_trays if plain else 0
     if spares < zone.spare_trays:
         # Then more depends on the rate than that chance shows. The chance of any failed tray does.
         each = zone.take(conditions.cell)
         out = chance_out(replace(each, spare_trays=0), equivalent_tray_rate(each, out))
         sharpness *= zone.spare_trays + 1
-    if inputs.crews:  # A queue that is about to overflow grows much faster than the rate.
-        sharpness *= max(1, zone.blocks / inputs.crews / 2)
     step = 0.2 / math.sqrt(sharpness)
     below, fraction = np.divmod(np.arcsin(np.sqrt(out[:, 0])) / step, 1)
     rows = 2 * conditions.cell + conditions.regime

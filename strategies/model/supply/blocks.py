@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cached_property
 from typing import Literal
@@ -19,7 +19,6 @@ from strategies.model.zone import Zone
 Solver = Literal["sparse", "closed-form"]
 
 _CHUNK_ENTRIES = 2_000_000
-_CONDITIONS_PER_CELL = 40
 _FULL_TAILS, _SHORT_TAILS = 1e-305, 1e-32
 """Chances below these, as shares of the likeliest, are left out. Large tables take the second."""
 _FULL_TAIL_ENTRIES = 100_000
@@ -31,8 +30,8 @@ class Supply:
     Arrays have a row for each cell, so a grid of cells must first be split by `chunks`. The sparse
     solver suits a few cells; the closed forms are compiled, and take any number.
 
-    Where rates change, `down` is for the mean rates, and `by_phase` and `by_condition` give the
-    steady states that take its place.
+    Where rates change, `down` is for the mean rates and for repairs that wait only for crews, and
+    `by_phase` and `by_condition` give the steady states that take its place.
     """
 
     def __init__(self, zone: Zone, solver: Solver = "closed-form") -> None:
@@ -90,30 +89,38 @@ class Supply:
 
     @cached_property
     def by_condition(self) -> tuple[Conditions, Supply]:
-        """The conditions of a zone that has storms, and a supply with a cell for each."""
+        """The conditions of a zone that has any, and a supply with a cell for each."""
+        if self.zone.follows_history or self.zone.inputs.stock:
+            from strategies.model.supply.pipeline.solve import solve
+
+            solution = solve(self.zone)
+            return self.in_conditions(solution.conditions, solution.levels)
         conditions = storm_conditions(self.zone)
         zone = self.zone.take(conditions.cell)
-        assert zone.inputs.storm is not None
-        calm, stormy = zone.inputs.storm.tray_rates(zone.inputs.tray_rate)
-        interrupting = np.where(conditions.regime[:, None], stormy, calm)
-        equivalent, met = (
-            replace(zone, inputs=zone.inputs.while_at(rate))
-            for rate in (equivalent_tray_rate(zone, conditions.chance_out), interrupting)
-        )
-        return conditions, _View(Supply(equivalent, self.solver), met, None)
+        rate = equivalent_tray_rate(zone, conditions.chance_out)
+        equivalent = Supply(replace(zone, inputs=zone.inputs.while_at(rate)), self.solver)
+        return conditions, _View(equivalent, _as_met(zone, conditions), None)
+
+    def in_conditions(
+        self, conditions: Conditions, levels_in: Callable[[Ints], Levels]
+    ) -> tuple[Conditions, Supply]:
+        """Some conditions of these cells, and a supply that has the given levels in each."""
+        zone = _as_met(self.zone.take(conditions.cell), conditions)
+        return conditions, _Given(zone, self.solver, levels_in, np.arange(len(conditions.cell)))
 
     def chunks(self) -> Iterator[Supply]:
         """All the cells in flat order, as lists that are short enough to hold in memory."""
         inputs = self.zone.inputs
-        most = max(
-            1, _CHUNK_ENTRIES // self.zone.blocks // (_CONDITIONS_PER_CELL if inputs.storm else 1)
-        )
+        most = max(1, _CHUNK_ENTRIES // self.zone.blocks // conditions_per_cell(self.zone))
         if len(inputs.shape) <= 1 and inputs.size <= most:
             yield self
             return
         for start in range(0, inputs.size, most):
-            cells = np.arange(start, min(start + most, inputs.size))
-            yield Supply(self.zone.take(cells), self.solver)
+            yield self._apart(np.arange(start, min(start + most, inputs.size)))
+
+    def _apart(self, cells: Ints) -> Supply:
+        """Some of the cells, to be solved on their own."""
+        return Supply(self.zone.take(cells), self.solver)
 
     def take(self, cells: Ints) -> Supply:
         """The supply in some of a list of cells, given in rising order."""
@@ -131,10 +138,41 @@ class Supply:
         """What a job with unlimited spares would meet: the same faults, but no block down."""
         ample = Supply(self.zone, self.solver)
         ample.levels, ample.down = (), np.ones((self.zone.inputs.size, 1))
-        if self.zone.inputs.storm:
+        if self.zone.has_conditions:
             conditions, each = self.by_condition
             ample.by_condition = conditions, each.never_short()
         return ample
+
+
+def conditions_per_cell(zone: Zone) -> int:
+    """About how many conditions a cell has, for judging how many cells fit in memory."""
+    if not zone.has_conditions:
+        return 1
+    return 150 if zone.follows_history or zone.inputs.stock else 40
+
+
+def _as_met(zone: Zone, conditions: Conditions) -> Zone:
+    """A zone that has a cell for each condition, with the rate at which trays then interrupt."""
+    inputs, rate = zone.inputs, zone.inputs.tray_rate
+    calm, stormy = inputs.storm.tray_rates(rate) if inputs.storm else (rate, rate)
+    return replace(zone, inputs=inputs.while_at(np.where(conditions.regime[:, None], stormy, calm)))
+
+
+class _Given(Supply):
+    """A supply whose levels do not follow from its zone's inputs, but are given for its `rows`."""
+
+    def __init__(
+        self, zone: Zone, solver: Solver, levels_in: Callable[[Ints], Levels], rows: Ints
+    ) -> None:
+        super().__init__(zone, solver)
+        self._levels_in, self._rows = levels_in, rows
+
+    @cached_property
+    def _solved(self) -> Levels:
+        return self._levels_in(self._rows)
+
+    def _apart(self, cells: Ints) -> Supply:
+        return _Given(self.zone.take(cells), self.solver, self._levels_in, self._rows[cells])
 
 
 class _View(Supply):

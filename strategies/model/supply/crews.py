@@ -34,10 +34,11 @@ class Queue:
 
 
 def running_blocks_wait(zone: Zone) -> bool:
-    """Whether spare trays can be used up while their block waits for a crew."""
-    inputs = zone.inputs
-    most_visits = zone.blocks * (zone.spare_trays if inputs.discipline == "independent" else 1)
-    return bool(zone.spare_trays and inputs.crews and inputs.crews < most_visits)
+    """Whether spare trays can be used up while their block waits for a crew, in a steady state.
+
+    If repairs also have tests, `pipeline` follows the queue and this module does not.
+    """
+    return zone.spare_trays > 0 and zone.tickets_may_wait and zone.inputs.hands_on_h is None
 
 
 def queue(zone: Zone) -> Queue:

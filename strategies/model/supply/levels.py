@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from strategies.arrays import Floats, Ints
 from strategies.model.supply.crews import queue, running_blocks_wait
 from strategies.model.supply.spare_tray import outage_rate
@@ -21,6 +23,8 @@ class Level:
     rate: Floats
     mttr_h: Floats
     crews: int | None = None
+    drained: int = 0
+    """If not 0, exactly this many units are down at all times, and `rate` is 0."""
 
     @property
     def servers(self) -> int:
@@ -47,6 +51,15 @@ class Levels:
     def all(self) -> tuple[Level, ...]:
         return (*self.chains, self.queued) if self.queued else self.chains
 
+    def take(self, cells: Ints) -> Levels:
+        """The same levels in some of a list of cells."""
+        down = None if self.queued_down is None else np.atleast_2d(self.queued_down)
+        return Levels(
+            chains=tuple(level.take(cells) for level in self.chains),
+            queued=self.queued and self.queued.take(cells),
+            queued_down=down if down is None or len(down) == 1 else down[cells],
+        )
+
 
 def levels_of(zone: Zone) -> Levels:
     """The paper's model has each block fail on its own; the refined one has nested domains."""
@@ -54,10 +67,25 @@ def levels_of(zone: Zone) -> Levels:
     if inputs.model == "paper":
         rate = outage_rate(zone) + inputs.domains[0].rate
         return Levels(chains=(Level(count=zone.blocks, rate=rate, mttr_h=inputs.mttr_h),))
-    chains = [
-        Level(count=inputs.cluster.racks_per_zone // d.racks, rate=d.rate, mttr_h=d.mttr_h)
-        for d in reversed(zone.inner_domains)
+    trays = tray_levels(zone)
+    return replace(trays, chains=(*domain_levels(zone), *trays.chains))
+
+
+def domain_levels(zone: Zone) -> list[Level]:
+    """The domains inside a zone from the largest down to the racks, and any drained racks."""
+    racks, drain = zone.inputs.cluster.racks_per_zone, zone.inputs.drain
+    levels = [
+        Level(count=racks // domain.racks, rate=domain.rate, mttr_h=domain.mttr_h)
+        for domain in reversed(zone.inner_domains)
     ]
+    if drain:
+        levels.append(Level(count=racks, rate=np.zeros(1), mttr_h=np.ones(1), drained=drain.racks))
+    return levels
+
+
+def tray_levels(zone: Zone) -> Levels:
+    """The blocks that are out for their trays, at a constant rate and with parts at hand."""
+    inputs, chains = zone.inputs, []
     queued = queue(zone) if running_blocks_wait(zone) else None
     rate, share = queued.outage_rate if queued else outage_rate(zone), inputs.automatic_share
     if share.any():
@@ -65,6 +93,11 @@ def levels_of(zone: Zone) -> Levels:
         # between tickets, and the blocks that are not in the queue are independent of each other.
         chains.append(Level(count=zone.blocks, rate=share * rate, mttr_h=inputs.automatic_mttr_h))
         rate = (1 - share) * rate / (1 + share * rate * inputs.automatic_mttr_h)
+    if inputs.hands_on_h is not None and zone.tickets_may_wait:
+        # So are tests. Each of a ticket's two stages gets its share of the rate, and so its odds.
+        tested = inputs.tests_h / inputs.mttr_h
+        chains.append(Level(count=zone.blocks, rate=tested * rate, mttr_h=inputs.mttr_h))
+        rate = (1 - tested) * rate / (1 + rate * inputs.tests_h)
     tickets = Level(count=zone.blocks, rate=rate, mttr_h=inputs.mttr_h, crews=inputs.crews)
     if queued:
         return Levels(chains=tuple(chains), queued=tickets, queued_down=queued.out)

@@ -29,19 +29,21 @@ def distributions(levels: Levels, cells: int, cutoff: float = FULL_TAILS) -> Flo
 def pack(levels: Levels, shape: tuple[int, ...]) -> tuple[Ints, Ints, Floats]:
     """Each level's units and servers, and a row for each cell of each level's failure rate × MTTR.
 
-    Independent causes that strike the same units, and never queue, merge into one binomial.
+    Independent causes that strike the same units, and never queue, merge into one binomial. A
+    level of drained units has minus their number in place of its servers.
     """
     merged: list[tuple[int, int, Floats]] = []
     for level in levels.all:
         odds = level.rate * level.mttr_h
-        never_queues = level.servers == level.count and level is not levels.queued
+        servers = -level.drained or level.servers
+        never_queues = servers == level.count and level is not levels.queued
         if merged and never_queues and merged[-1][:2] == (level.count, level.count):
             other = merged.pop()[2]
             odds = odds + other + odds * other
-        merged.append((level.count, level.servers, odds))
-    counts, servers, columns = zip(*merged, strict=True)
+        merged.append((level.count, servers, odds))
+    counts, all_servers, columns = zip(*merged, strict=True)
     table = np.stack([np.broadcast_to(odds, (*shape, 1)).ravel() for odds in columns], axis=1)
-    return np.array(counts), np.array(servers), table
+    return np.array(counts), np.array(all_servers), table
 
 
 def queued_rows(levels: Levels, cells: int) -> Floats:
@@ -80,6 +82,9 @@ def nested_weights(
         else:
             if is_queued:
                 first, last = _copy_window(queued, own)
+            elif servers[level] < 0:
+                first = last = -servers[level]
+                own[first] = 1.0
             else:
                 first, last, own_total = fill_weights(
                     units, servers[level], odds[level], cutoff, own

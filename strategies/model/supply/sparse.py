@@ -33,7 +33,7 @@ def _solve(level: Level, cutoff: float) -> Floats:
     shares = np.zeros((len(rates[0]), level.count + 1))
     for row, fail, repair in zip(shares, *(rate.tolist() for rate in rates), strict=True):
         if fail < 1e-305 * repair:
-            row[0] = 1
+            row[level.drained] = 1
             continue
         likely = log_weights(level.count, fail / repair, level.servers) > math.log(cutoff) - 10
         first, last = np.flatnonzero(likely)[[0, -1]]

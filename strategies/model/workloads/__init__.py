@@ -9,6 +9,7 @@ from importlib import import_module
 
 from strategies.model.workloads.averaged import Averaged
 from strategies.model.workloads.base import Workload
+from strategies.model.workloads.drained import Drained
 from strategies.model.zone import Zone
 
 
@@ -17,7 +18,13 @@ def workload_named(scheme: str) -> Workload:
     return workload
 
 
+def steady_workload(zone: Zone) -> Workload:
+    """The zone's workload in any one condition."""
+    scheme = workload_named(zone.inputs.scheme)
+    return Drained(scheme) if zone.inputs.drain else scheme
+
+
 def workload_of(zone: Zone) -> Workload:
     """The zone's workload, averaged over its conditions if it has any."""
-    steady = workload_named(zone.inputs.scheme)
-    return Averaged(steady) if zone.inputs.storm else steady
+    steady = steady_workload(zone)
+    return Averaged(steady) if zone.has_conditions else steady

@@ -35,8 +35,8 @@ class Averaged(Workload):
 
     def log_ceiling(self, zone: Zone, reserves: Ints) -> Floats:
         """A ceiling needs no supply, so it depends only on the regime."""
-        storm = zone.inputs.storm
-        assert storm is not None
+        if (storm := zone.inputs.storm) is None:
+            return self.steady.log_ceiling(zone, reserves)
         calm, stormy = (self.steady.log_ceiling(regime, reserves) for regime in zone.regimes)
         with np.errstate(divide="ignore"):
             both = np.logaddexp(calm + np.log1p(-storm.share), stormy + np.log(storm.share))

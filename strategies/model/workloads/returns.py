@@ -141,7 +141,7 @@ def _after_repairs(
                 units, older = units + share, older + share * lasting[level]
         if units > 0 and chance > 0:
             later[at] = chance * math.exp(units / chance * math.log(max(older / units, TINY)))
-        elif lowest + at == 0:
+        elif at == 0:
             later[at] = chance
     total = later.sum()
     return later / total if total > 0 else down

@@ -1,0 +1,178 @@
+"""One cell's numbers, turned into what the compiled code takes. Results are remembered.
+
+A search over the stock, or a diagnosis, asks about the same repairs many times.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from strategies.arrays import Floats
+from strategies.model.supply.pipeline import history, outages, stock, timetable
+from strategies.model.supply.pipeline.stages import StageTimes, block_chain
+from strategies.model.zone import Zone
+from strategies.scenario.hours import WEEK_H, Week
+from strategies.scenario.schema import Discipline
+
+_LEAST_RATE = 1e-30
+_STIFFEST = 2000
+"""No stage is taken as shorter than a repair, or a night or weekend, divided by this."""
+_DISCIPLINES = {"batch": stock.BATCH, "single": stock.SINGLE, "independent": stock.INDEPENDENT}
+
+
+class Repairs(NamedTuple):
+    """All that decides a zone's outages for trays, as long as parts never run out."""
+
+    zones: int
+    blocks: int
+    trays: int
+    spares: int
+    discipline: Discipline
+    crews: int | None
+    week: Week | None
+    calm_rate: float
+    storm_rate: float
+    storm_share: float
+    regime_h: float
+    work_h: float
+    tests_h: float
+    automatic_share: float
+    automatic_h: float
+
+
+class Course(NamedTuple):
+    """A zone over a whole period."""
+
+    times: timetable.Timetable
+    table: Floats
+    """A table of `outages`, with the further rows that `history` names."""
+    unsettled: float
+    """The relative change that the last period still made."""
+
+
+def repairs_of(zone: Zone) -> Iterator[Repairs]:
+    """The numbers of each of a list of cells."""
+    inputs, storm = zone.inputs, zone.inputs.storm
+    weather = [inputs.tray_rate, inputs.tray_rate, np.zeros(1), np.full(1, np.inf)]
+    if storm:
+        weather = [
+            *storm.tray_rates(inputs.tray_rate),
+            storm.share,
+            storm.lasts_h * (1 - storm.share),
+        ]
+    stages = inputs.work_h, inputs.tests_h, inputs.automatic_share, inputs.automatic_mttr_h
+    shape = zone.zones, zone.blocks, zone.trays, zone.spare_trays, inputs.discipline
+    crews = inputs.crews if zone.tickets_may_wait else None
+    for calm, stormy, share, regime_h, *times in rows_of(zone, *weather, *stages):
+        if not (share > 0 and stormy > calm):
+            stormy, share, regime_h = calm, 0.0, math.inf
+        rates = max(calm, _LEAST_RATE), max(stormy, _LEAST_RATE)
+        yield Repairs(*shape, crews, inputs.week, *rates, share, regime_h, *times)
+
+
+def rows_of(zone: Zone, *columns: Floats) -> list[list[float]]:
+    """Some inputs of a list of cells, as plain numbers with a row for each cell."""
+    table = np.empty((zone.inputs.size, len(columns)))
+    for index, column in enumerate(columns):
+        table[:, index] = column.ravel()
+    rows: list[list[float]] = table.tolist()
+    return rows
+
+
+@lru_cache(maxsize=32)
+def course_of(repairs: Repairs) -> Course:
+    """Follow one cell through its weeks and storms."""
+    week, share = repairs.week, repairs.storm_share
+    mttr_h = repairs.work_h + repairs.tests_h
+    rest_h = max(end - start for start, end, on in week.stretches if not on) if week else 0.0
+    shortest_h = max(mttr_h, rest_h) / _STIFFEST
+    work_h = max(repairs.work_h, shortest_h)
+    stages = StageTimes(
+        work_h=work_h,
+        tests_h=max(mttr_h - work_h, 0.0) if work_h > repairs.work_h else repairs.tests_h,
+        automatic_h=max(repairs.automatic_h, shortest_h),
+        automatic_share=repairs.automatic_share,
+        shortest_tests_h=10 * shortest_h,
+    )
+    mean_rate = repairs.calm_rate + share * (repairs.storm_rate - repairs.calm_rate)
+    if week:
+        failures = repairs.blocks * min(repairs.trays * mean_rate, 1 / WEEK_H)
+        times = timetable.weekly(week, work_h, failures, repairs.zones, repairs.regime_h)
+    else:
+        times = timetable.round_the_clock(mttr_h, repairs.regime_h)
+
+    # Storms too brief for the steps are taken as longer and milder, with the same variance.
+    contrast = math.sqrt(min(2 * repairs.regime_h / max(times.weather_h.max(), 1e-300), 1))
+    tests_h, per_tray = max(stages.tests_h, stages.shortest_tests_h), repairs.discipline != "batch"
+    site = history.Site(
+        blocks=repairs.blocks,
+        spares=repairs.spares,
+        crews=round((repairs.crews or 0) * work_h / repairs.work_h),
+        calm_rate=mean_rate + contrast * (repairs.calm_rate - mean_rate),
+        storm_rate=mean_rate + contrast * (repairs.storm_rate - mean_rate),
+        storm_share=share,
+        regime_h=repairs.regime_h,
+        work_rate=1 / work_h,
+        tests_rate=1 / tests_h,
+        tested=stages.tests_h / tests_h,
+        ticket_rate=repairs.trays * (1 - stages.automatic_share) / (1 + per_tray * repairs.spares),
+        repair_h=repairs.tests_h + (work_h / week.share + rest_h / 4 if week else work_h),
+        bins=(9 if week else min(16 + int(math.sqrt(repairs.blocks)), 100)) if share else 0,
+        tolerance=1e-4 if share else 1e-8,
+    )
+    chain = block_chain(repairs.trays, repairs.spares, repairs.discipline, stages)
+    return Course(times, *history.follow(chain, times, site))
+
+
+@lru_cache(maxsize=2048)
+def table_of(repairs: Repairs) -> Floats:
+    """A short table of `outages` for one cell."""
+    table = np.ascontiguousarray(course_of(repairs).table[: outages.ROWS])
+    return outages.shortened(table, repairs.blocks, repairs.zones) if repairs.storm_share else table
+
+
+def shelves_of(zone: Zone) -> Iterator[stock.Shelf]:
+    """The stock of each of a list of cells."""
+    held = zone.inputs.stock
+    assert held is not None
+    rows = rows_of(zone, held.trays, held.lead_h, held.share)
+    for repairs, (trays, lead_h, share) in zip(repairs_of(zone), rows, strict=True):
+        yield stock.Shelf(
+            trays_held=round(trays),
+            lead_h=lead_h,
+            needing=max(share * (1 - repairs.automatic_share), _LEAST_RATE),
+            zones=repairs.zones,
+            blocks=repairs.blocks,
+            trays=repairs.trays,
+            spares=repairs.spares,
+            discipline=_DISCIPLINES[repairs.discipline],
+            calm_rate=repairs.calm_rate,
+            storm_rate=repairs.storm_rate,
+            storm_share=repairs.storm_share,
+            regime_h=repairs.regime_h if repairs.storm_share else 1.0,
+        )
+
+
+def backlog_of(shelf: stock.Shelf, table: Floats) -> stock.Backlog:
+    """The backorders of a cell whose `table` of outages is that with no backlog."""
+    out, weight, stormy = table[outages.OUT], table[outages.WEIGHT], table[outages.STORM]
+    means = [
+        out @ part / max(part.sum(), 1e-300) for part in (weight * (1 - stormy), weight * stormy)
+    ]
+    return stock.backlog_of(shelf, *means)
+
+
+def with_backlog(shelf: stock.Shelf, table: Floats, backlog: stock.Backlog) -> Floats:
+    """The table of outages once parts can be late. With an ample stock it is unchanged."""
+    if backlog.nodes.shape[1] == 2:
+        return table
+    without, late = stock.with_backlog(shelf, table, backlog.nodes)
+    if table.shape[1] > 1:
+        late = outages.shortened(late, shelf.blocks, shelf.zones)
+    both = np.hstack([without, late])
+    return both[:, both[outages.WEIGHT] > 0]

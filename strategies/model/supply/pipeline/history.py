@@ -1,0 +1,424 @@
+"""A zone followed through working hours and storms, compiled.
+
+Given the history of the weather, a zone is described by one block's chain and by the excess
+variance of its queue for crews. That description is a *scenario* here. At each step every scenario
+splits into one in calm and one in a storm, and those with a like number of failed trays are merged,
+as in a Gaussian-sum filter. The week repeats until nothing changes. With no storms there is one
+scenario, and with no queue either the result is the block's exact periodic steady state.
+
+The scenarios are the columns of one array. Its rows are the chain's states, and then those named
+below, counted from the end.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from strategies.arrays import Floats
+from strategies.jit import compiled
+from strategies.model.supply.pipeline import outages
+from strategies.model.supply.pipeline.merging import merge
+from strategies.model.supply.pipeline.queueing import crews_at_work, next_excess, settled_share
+from strategies.model.supply.pipeline.stages import CLOCK, FAILURE, URGENT_WORK, BlockChain
+from strategies.model.supply.pipeline.timetable import Timetable
+
+_EXCESS, _EARLIER_STORM, _WEIGHT, _OTHER_ROWS = (-8, -5), -2, -1, 8
+"""`_EXCESS` has the first of three rows for the tickets of blocks that are out, and for all."""
+_URGENT, _ALL = range(2)
+
+STEP, TICKETS, AT_WORK = range(outages.ROWS, outages.ROWS + 3)
+"""Further rows of the result: the step of the timetable, a zone's tickets that need a crew, and
+its crews that are at work."""
+
+_MOST_PERIODS = 80
+_LONGEST_SERIES = 20.0
+_AVERAGING = 0.5
+"""Blocks stay out for about as long as a queue keeps its length, so they follow half its variance."""
+
+
+class Site(NamedTuple):
+    """The numbers of one cell that the chain does not hold."""
+
+    blocks: int
+    spares: int
+    crews: int
+    """0 if there is no limit."""
+    calm_rate: float
+    storm_rate: float
+    storm_share: float
+    regime_h: float
+    """The time in which the weather's correlation with the past falls by a factor of e."""
+    work_rate: float
+    tests_rate: float
+    tested: float
+    ticket_rate: float
+    """By how much one more ticket slows the raising of others, per unit of the trays' rate."""
+    repair_h: float
+    bins: int
+    tolerance: float
+
+
+@compiled(nogil=True)
+def follow(chain: BlockChain, times: Timetable, site: Site) -> tuple[Floats, float]:
+    """A table of `outages` over one period, and the relative change that was left in the last."""
+    states, most = len(chain.failed), 4 * site.bins + 8
+    now, other = np.zeros((2, states + _OTHER_ROWS, most))
+    buffers = np.zeros((len(chain.rate) + 3 * states + 12, most))
+    table = np.empty((AT_WORK + 1, most * len(times.weight)))
+    start = _averaged_steady_state(chain, times, site)
+    calm, count = 1, 2 if site.storm_share > 0 else 1
+    for regime in range(count):
+        for state in range(states):
+            now[state, regime] = start[state]
+        now[_EARLIER_STORM, regime] = site.storm_share
+        now[_WEIGHT, regime] = site.storm_share if regime else 1 - site.storm_share
+
+    before, change, recorded, settled = (0.0, 0.0), 1.0, 0, False
+    for period in range(_MOST_PERIODS):
+        for step in range(len(times.step_h)):
+            _advance(
+                chain, site, now, calm, count, times.step_h[step], times.working[step], buffers
+            )
+            kept = _weather_kept(times.weather_h[step], site)
+            if settled and times.weight[step] > 0:
+                _record(chain, site, now, calm, count, math.sqrt(kept), table, recorded)
+                for at in range(recorded, recorded + count):
+                    table[outages.WEIGHT, at] *= times.weight[step]
+                    table[AT_WORK, at] *= times.working[step]
+                    table[STEP, at] = step
+                recorded += count
+            if kept < 1:
+                calm, count = _change_weather(chain, site, now, calm, count, kept, other)
+                now, other = other, now
+        if settled:
+            break
+        after = _spread_of_outages(chain, now, count)
+        change = abs(after[0] - before[0]) / after[0] + abs(after[1] - before[1]) / after[1] / 2
+        before, settled = after, change < site.tolerance or period == _MOST_PERIODS - 2
+    return table[:, :recorded].copy(), change
+
+
+@compiled(cache=False)
+def _averaged_steady_state(chain: BlockChain, times: Timetable, site: Site) -> Floats:
+    """A first guess, by Gauss-Seidel: mean rates, crews spread over the week, and a fluid queue."""
+    drivers, working = np.ones(4), 0.0
+    drivers[FAILURE] = site.calm_rate + site.storm_share * (site.storm_rate - site.calm_rate)
+    for step in range(len(times.weight)):
+        working += times.weight[step] * times.working[step]
+    states = len(chain.failed)
+    chance, inflow, outflow = np.zeros((3, states))
+    chance[0], served = 1.0, 1.0
+    for _ in range(60):
+        drivers[URGENT_WORK] = drivers[URGENT_WORK + 1] = working * served
+        outflow[:], inflow[:] = 1e-300, 0.0
+        for move in range(len(chain.rate)):
+            rate = chain.rate[move] * drivers[chain.driver[move]]
+            outflow[chain.source[move]] += rate
+            if chain.source[move] > chain.target[move]:
+                inflow[chain.target[move]] += rate * chance[chain.source[move]]
+        # Transitions are in the order of their sources, so each state is final before it is used.
+        total = tickets = 0.0
+        for move in range(len(chain.rate)):
+            source = chain.source[move]
+            if move == 0 or source != chain.source[move - 1]:
+                chance[source] = inflow[source] / outflow[source] if source else chance[0]
+                total += chance[source]
+                tickets += chance[source] * chain.queued[source]
+            if chain.target[move] > source:
+                rate = chain.rate[move] * drivers[chain.driver[move]]
+                inflow[chain.target[move]] += rate * chance[source]
+        for state in range(states):
+            chance[state] /= total
+        if site.crews:
+            served = math.sqrt(served * min(1.0, site.crews * total / (site.blocks * tickets)))
+    return chance
+
+
+@compiled(cache=False, inline="always")
+def _weather_kept(hours: float, site: Site) -> float:
+    """The correlation between two regimes in a row that gives long spans their true variance."""
+    return max((2 * site.regime_h - hours) / (2 * site.regime_h + hours), 0.0) if hours else 1.0
+
+
+@compiled(cache=False, fastmath={"contract", "reassoc"})
+def _advance(
+    chain: BlockChain,
+    site: Site,
+    now: Floats,
+    calm: int,
+    count: int,
+    step_h: float,
+    working: float,
+    buffers: Floats,
+) -> None:
+    """Move every scenario on by one step, in which its regime and its service rates are fixed."""
+    moves, states = len(chain.rate), len(chain.failed)
+    rates = buffers[:moves]
+    for move in range(moves):
+        rate, driver = chain.rate[move], chain.driver[move]
+        in_calm = site.calm_rate if driver == FAILURE else 1.0 if driver == CLOCK else working
+        in_storm = site.storm_rate if driver == FAILURE else in_calm
+        for at in range(count):
+            rates[move, at] = rate * (in_calm if at < calm else in_storm)
+    if site.crews:
+        _share_out_crews(chain, site, now, calm, count, step_h, working, rates)
+    _uniformize(chain, now, count, step_h, rates, buffers[moves : moves + 3 * states])
+    forgotten = -math.expm1(-step_h / site.repair_h)
+    for at in range(count):
+        now[_EARLIER_STORM, at] += forgotten * ((at >= calm) - now[_EARLIER_STORM, at])
+
+
+@compiled(cache=False, inline="always")
+def _tickets(chain: BlockChain, site: Site, now: Floats, at: int, kind: int) -> tuple[float, ...]:
+    """A zone's mean tickets for a crew, and their variance and their covariance with those in
+    tests if blocks were independent."""
+    queued = squared = tests = both = 0.0
+    for state in range(len(chain.failed)):
+        chance = now[state, at] * (1.0 if kind == _ALL else chain.out[state])
+        queued += chance * chain.queued[state]
+        squared += chance * chain.queued[state] ** 2
+        tests += chance * chain.in_tests[state]
+        both += chance * chain.queued[state] * chain.in_tests[state]
+    blocks = site.blocks
+    return blocks * queued, blocks * (squared - queued**2), blocks * (both - queued * tests)
+
+
+@compiled(cache=False, fastmath={"contract", "reassoc"})
+def _share_out_crews(
+    chain: BlockChain,
+    site: Site,
+    now: Floats,
+    calm: int,
+    count: int,
+    step_h: float,
+    working: float,
+    rates: Floats,
+) -> None:
+    """Slow each hands-on transition by its chance of having a crew, and step the excess variances.
+
+    Blocks that are out go first, so they queue only among themselves, and the rest get the crews
+    that are left. Each queue is judged at its mean length over the step.
+    """
+    for at in range(count):
+        tray_rate = site.calm_rate if at < calm else site.storm_rate
+        finishing = site.work_rate * working
+        urgent_busy = urgent = busy = tickets = unevenness = 0.0
+        for kind in range(2 if site.spares else 1):
+            row = _EXCESS[kind]
+            tickets, variance, covariance = _tickets(chain, site, now, at, kind)
+            excess = now[row, at], now[row + 1, at], now[row + 2, at]
+            slowing = tray_rate * site.ticket_rate if kind == _ALL or not site.spares else 0.0
+            stage_rates = slowing, finishing, site.tests_rate, site.tested
+            served = slope = 1.0
+            if working:
+                served, slope = crews_at_work(tickets, variance + excess[0], site.crews)
+            if served < 1 - 1e-9:
+                change = _raised(chain, now, rates, at, kind) * site.blocks
+                change -= finishing * served * tickets
+                later = change * step_h / 2 * settled_share(finishing * slope * step_h * 2 / 3)
+                growth = max(1 + later / tickets, 0.3)
+                ahead = next_excess(
+                    excess, (variance, covariance), served, slope, stage_rates, step_h / 2
+                )
+                tickets, variance = tickets * growth, variance * growth
+                covariance *= growth
+                served, slope = crews_at_work(tickets, variance + ahead[0], site.crews)
+            now[row, at], now[row + 1, at], now[row + 2, at] = next_excess(
+                excess, (variance, covariance), served, slope, stage_rates, step_h
+            )
+            busy = served * tickets
+            unevenness = max(excess[0], 0.0) / max((tickets - busy) ** 2, 1e-100)
+            if kind == _URGENT:
+                urgent, urgent_busy = tickets, busy
+        if busy < tickets * (1 - 1e-9):
+            routine = max(busy - urgent_busy, 1e-9 * busy) / max(tickets - urgent, 1e-100)
+            urgent_served = urgent_busy / urgent if urgent > 0 else 1.0
+            _serve(chain, now, rates, at, urgent_served, min(routine, 1.0), min(unevenness, 1.0))
+
+
+@compiled(cache=False, inline="always")
+def _raised(chain: BlockChain, now: Floats, rates: Floats, at: int, kind: int) -> float:
+    """The net rate at which a block's tickets for a crew grow, other than by the crews' work."""
+    total = 0.0
+    for move in range(len(chain.rate)):
+        if chain.driver[move] < URGENT_WORK:
+            source, target = chain.source[move], chain.target[move]
+            if kind == _ALL:
+                added = chain.queued[target] - chain.queued[source]
+            else:
+                added = chain.queued[target] * chain.out[target]
+            total += added * rates[move, at] * now[source, at]
+    return total
+
+
+@compiled(cache=False, inline="always")
+def _serve(
+    chain: BlockChain,
+    now: Floats,
+    rates: Floats,
+    at: int,
+    urgent: float,
+    routine: float,
+    unevenness: float,
+) -> None:
+    """Give the two kinds of ticket these shares of a crew each, on average.
+
+    Tickets are served in order, and a block with more failed trays has usually waited longer. If
+    waits are gamma distributed with squared coefficient of variation c, a block that has reached n
+    failed trays has a share (1 + (n − 1)·c)/n of the mean wait still before it.
+    """
+    wait, asked, given = 1 / routine - 1, 0.0, 0.0
+    for move in range(len(chain.rate)):
+        if chain.driver[move] == URGENT_WORK:
+            rates[move, at] *= urgent
+        elif chain.driver[move] > URGENT_WORK:
+            source = chain.source[move]
+            failed = chain.seniority[source]
+            asked += rates[move, at] * now[source, at]
+            rates[move, at] *= failed / (failed + wait * (1 + (failed - 1) * unevenness))
+            given += rates[move, at] * now[source, at]
+    scale = routine * asked / given if given > 0 else 1.0
+    for move in range(len(chain.rate)):
+        if chain.driver[move] > URGENT_WORK:
+            rates[move, at] *= scale
+
+
+@compiled(cache=False, fastmath={"contract", "reassoc"})
+def _uniformize(
+    chain: BlockChain, now: Floats, count: int, step_h: float, rates: Floats, buffers: Floats
+) -> None:
+    """The chain's chances after a step, as a Poisson mixture of jumps (Jensen, 1953)."""
+    states, moves = len(chain.failed), len(chain.rate)
+    staying, term, after = buffers[:states], buffers[states : 2 * states], buffers[2 * states :]
+    for state in range(states):
+        for at in range(count):
+            staying[state, at] = 0.0
+    for move in range(moves):
+        source = np.uint64(chain.source[move])
+        for at in range(count):
+            staying[source, at] += rates[move, at]
+    fastest = 1e-300
+    for state in range(states):
+        for at in range(count):
+            fastest = max(fastest, staying[state, at])
+    for state in range(states):
+        for at in range(count):
+            staying[state, at] = 1 - staying[state, at] * (1 / fastest)
+
+    parts = int(fastest * step_h / _LONGEST_SERIES) + 1
+    jumps, least = fastest * step_h / parts, 1e-12 if count == 1 else 1e-5
+    for _ in range(parts):
+        chance = math.exp(-jumps)
+        left, made = 1 - chance, 0
+        for state in range(states):
+            for at in range(count):
+                term[state, at] = now[state, at]
+                now[state, at] *= chance
+        while left > 0:
+            made += 1
+            chance *= jumps / made
+            if made > 2 and made > jumps and chance < least:
+                chance = left
+            left -= chance
+            for state in range(states):
+                for at in range(count):
+                    after[state, at] = term[state, at] * staying[state, at]
+            for move in range(moves):
+                source, target = np.uint64(chain.source[move]), np.uint64(chain.target[move])
+                for at in range(count):
+                    after[target, at] += term[source, at] * rates[move, at] * (1 / fastest)
+            for state in range(states):
+                for at in range(count):
+                    now[state, at] += chance * after[state, at]
+            term, after = after, term
+
+
+@compiled(cache=False)
+def _change_weather(
+    chain: BlockChain, site: Site, now: Floats, calm: int, count: int, kept: float, merged: Floats
+) -> tuple[int, int]:
+    """Split and merge the scenarios into `merged`. Returns how many are in calm, and in all."""
+    states = len(chain.failed)
+    failed, position, weight = np.zeros((3, count))
+    for state in range(states):
+        for at in range(count):
+            failed[at] += now[state, at] * chain.failed[state]
+    low = math.sqrt(failed.min())
+    scale = site.bins / max(math.sqrt(failed.max()) - low, 1e-100)
+    for at in range(count):
+        position[at] = (math.sqrt(failed[at]) - low) * scale
+
+    start = end = 0
+    for regime in range(2):
+        for at in range(count):
+            stormy = site.storm_share + kept * ((at >= calm) - site.storm_share)
+            weight[at] = now[_WEIGHT, at] * (stormy if regime else 1 - stormy)
+        start, end = end, merge(weight, failed, position, now[:_WEIGHT], merged, end)
+    for at in range(end):
+        total = 0.0
+        for state in range(states):
+            merged[state, at] = max(merged[state, at], 0.0)
+            total += merged[state, at]
+        for state in range(states):
+            merged[state, at] /= total
+    return start, end
+
+
+@compiled(cache=False)
+def _spread_of_outages(chain: BlockChain, now: Floats, count: int) -> tuple[float, float]:
+    """The mean and the mean square of a block's failed trays, by which convergence is judged."""
+    mean = square = 1e-300
+    for at in range(count):
+        failed = 0.0
+        for state in range(len(chain.failed)):
+            failed += now[state, at] * chain.failed[state]
+        mean += now[_WEIGHT, at] * failed
+        square += now[_WEIGHT, at] * failed**2
+    return mean, square
+
+
+@compiled(cache=False)
+def _record(
+    chain: BlockChain,
+    site: Site,
+    now: Floats,
+    calm: int,
+    count: int,
+    kept: float,
+    table: Floats,
+    first: int,
+) -> None:
+    """Write a column of the result for each scenario, from column `first`."""
+    for at in range(count):
+        column, out, open_tickets, flow = first + at, 0.0, 0.0, 0.0
+        for state in range(len(chain.failed)):
+            out += now[state, at] * chain.out[state]
+            open_tickets += now[state, at] * (chain.queued[state] + chain.in_tests[state])
+        for move in range(len(chain.rate)):
+            if chain.driver[move] == FAILURE:
+                flow += (
+                    chain.out[chain.target[move]] * chain.rate[move] * now[chain.source[move], at]
+                )
+        row = _EXCESS[_URGENT]
+        excess = now[row, at] + 2 * now[row + 1, at] + now[row + 2, at]
+        tickets, variance, _ = _tickets(chain, site, now, at, _ALL)
+        queued = tickets / site.blocks
+        if site.spares:
+            # Outages grow about as the open tickets do, to the power of the spare trays.
+            row, queued = _EXCESS[_ALL], out
+            in_tickets = now[row, at] + 2 * now[row + 1, at] + now[row + 2, at]
+            slope = site.spares * out * (1 - out) / max(open_tickets, 1e-100)
+            excess += _AVERAGING * min(slope, 1.0) ** 2 * in_tickets
+        served = 1.0
+        if site.crews:
+            served = crews_at_work(tickets, variance + now[row, at], site.crews)[0]
+        table[outages.OUT, column], table[outages.QUEUED, column] = out, queued
+        table[outages.EXCESS, column] = max(excess, 0.0)
+        table[outages.FLOW, column] = flow * (site.calm_rate if at < calm else site.storm_rate)
+        table[outages.EARLIER_STORM, column] = now[_EARLIER_STORM, at]
+        table[outages.STORM, column] = site.storm_share + kept * ((at >= calm) - site.storm_share)
+        table[outages.WEIGHT, column] = now[_WEIGHT, at]
+        table[TICKETS, column], table[AT_WORK, column] = tickets, served * tickets

@@ -1,0 +1,95 @@
+"""A table of conditions for one cell: what a zone's blocks are like for each share of the time.
+
+The table has a column for each condition, and these rows.
+"""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from strategies.arrays import Floats
+from strategies.jit import compiled
+from strategies.model.supply.pipeline.merging import merge
+
+OUT = 0
+"""Each block's chance of being out for its trays."""
+QUEUED = 1
+"""The part of that chance that the crews' queue makes uneven."""
+EXCESS = 2
+"""The variance of a zone's blocks out, less what it would be if blocks were independent."""
+FLOW = 3
+"""Outages for trays per block and hour."""
+EARLIER_STORM = 4
+"""The chance that there was a storm one repair time ago."""
+STORM = 5
+"""The chance that there is a storm now. It is 0 or 1 once a table has been shortened."""
+WEIGHT = 6
+"""The share of the time."""
+ROWS = 7
+
+_LEAST_BINS, _MOST_BINS = 6, 200
+
+
+@compiled(cache=False)
+def grid_positions(out: Floats, blocks: int, zones: int) -> Floats:
+    """Chances of being out, on a scale on which merging neighbours hardly changes the blocking.
+
+    The arcsine of the root measures a chance in standard deviations of the blocks down.
+    """
+    angle = np.empty(len(out))
+    for at in range(len(out)):
+        angle[at] = math.asin(math.sqrt(min(max(out[at], 0.0), 1.0)))
+    low, span = angle.min(), max(angle.max() - angle.min(), 1e-100)
+    bins = span * 1.4 * math.sqrt(blocks) * (1 + 0.2 * math.log(zones))
+    scale = min(max(bins, _LEAST_BINS), _MOST_BINS) / span
+    for at in range(len(out)):
+        angle[at] = (angle[at] - low) * scale
+    return angle
+
+
+@compiled(nogil=True)
+def shortened(table: Floats, blocks: int, zones: int) -> Floats:
+    """Few conditions that stand for many, each of them wholly in calm or wholly in a storm."""
+    position = grid_positions(table[OUT], blocks, zones)
+    merged, weight = np.empty((ROWS, 4 * int(position.max()) + 8)), np.empty(len(position))
+    end = 0
+    for regime in range(2):
+        for at in range(len(weight)):
+            stormy = table[STORM, at]
+            weight[at] = table[WEIGHT, at] * (stormy if regime else 1 - stormy)
+        start, end = end, merge(weight, table[OUT], position, table[:STORM], merged, end)
+        for at in range(start, end):
+            merged[STORM, at] = regime
+    return merged[:, :end].copy()
+
+
+@compiled(nogil=True)
+def beta_binomial(blocks: int, mean: Floats, excess: Floats, cutoff: float) -> Floats:
+    """P(n blocks out) in each condition, given each block's mean chance and the excess variance.
+
+    Chances below `cutoff` times that of the mean are left out.
+    """
+    table = np.zeros((len(mean), blocks + 1))
+    for row in range(len(mean)):
+        share, weights = min(max(mean[row], 0.0), 1 - 1e-12), table[row]
+        correlation = excess[row] / max(blocks * (blocks - 1.0) * share * (1 - share), 1e-300)
+        correlation = min(max(correlation, 0.0), 0.9) if share > 1e-100 else 0.0
+        spread, middle = correlation / (1 - correlation), int(blocks * share)
+        weights[middle] = total = weight = 1.0
+        high = low = middle
+        while high < blocks and weight > cutoff:
+            weight *= (blocks - high) * (share + high * spread)
+            weight /= (high + 1) * (1 - share + (blocks - high - 1) * spread)
+            high += 1
+            weights[high], total = weight, total + weight
+        weight = 1.0
+        while low > 0 and weight > cutoff:
+            low -= 1
+            weight *= (low + 1) * (1 - share + (blocks - low - 1) * spread)
+            weight /= (blocks - low) * (share + low * spread)
+            weights[low], total = weight, total + weight
+        for count in range(low, high + 1):
+            weights[count] /= total
+    return table

@@ -1,0 +1,116 @@
+"""The conditions of a zone that has a repair pipeline, and the levels that hold in each."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from strategies.arrays import Floats, Ints
+from strategies.model.period import TINY
+from strategies.model.supply import product_form
+from strategies.model.supply.conditions import Conditions
+from strategies.model.supply.crews import tray_outage_rate
+from strategies.model.supply.levels import Level, Levels, domain_levels, levels_of, tray_levels
+from strategies.model.supply.pipeline import cell, outages
+from strategies.model.supply.pipeline.outages import EXCESS, FLOW, OUT, QUEUED, STORM, WEIGHT
+from strategies.model.supply.storm import equivalent_tray_rate, storm_conditions
+from strategies.model.zone import Zone
+
+_RAREST = 1e-32
+
+
+@dataclass(frozen=True, kw_only=True)
+class Solution:
+    """The tables of `outages` of a list of cells, side by side."""
+
+    zone: Zone
+    cell: Ints
+    table: Floats
+    steady_out: Floats | None
+    """Where the stock is all that changes: each cell's chance of being out with no backlog."""
+
+    @property
+    def conditions(self) -> Conditions:
+        return Conditions(
+            cell=self.cell,
+            weight=self.table[WEIGHT, :, None],
+            regime=self.table[STORM].astype(np.int64),
+            chance_out=self.table[OUT, :, None],
+        )
+
+    def levels(self, rows: Ints) -> Levels:
+        """What takes blocks down in some of the conditions."""
+        cells, blocks = self.cell[rows], self.zone.blocks
+        out, queued, excess, flow = self.table[:, rows, None][[OUT, QUEUED, EXCESS, FLOW]]
+        out = np.minimum(out, 1 - 1e-12)
+        repair_h = np.maximum(out, TINY**2) / np.maximum(flow, TINY**2)
+
+        def level(chance: Floats) -> Level:
+            return Level(count=blocks, rate=chance / (1 - chance) / repair_h, mttr_h=repair_h)
+
+        if self.steady_out is not None:  # The steady chains stay whole, and late parts add a level.
+            steady, before = levels_of(self.zone).take(cells), self.steady_out[cells, None]
+            late = level(np.clip((out - before) / (1 - before), 0, 1 - 1e-12))
+            last = len(steady.chains) - (steady.queued is None)
+            return replace(steady, chains=(*steady.chains[:last], late, *steady.chains[last:]))
+        domains = tuple(domain.take(cells) for domain in domain_levels(self.zone))
+        if not excess.any():
+            return Levels(chains=(*domains, level(out)))
+        queued = np.minimum(queued, out)
+        even = (out - queued) / (1 - queued)
+        uneven = outages.beta_binomial(
+            blocks, queued.ravel(), (excess / (1 - even) ** 2).ravel(), _RAREST
+        )
+        return Levels(chains=(*domains, level(even)), queued=level(queued), queued_down=uneven)
+
+
+def solve(zone: Zone) -> Solution:
+    """The conditions of each of a list of cells."""
+    tables, steady_out = tables_with_parts_at_hand(zone), None
+    if not (zone.follows_history or zone.inputs.storm):
+        steady_out = np.array([table[OUT, 0] for table in tables])
+    if zone.inputs.stock:
+        tables = [
+            cell.with_backlog(shelf, table, cell.backlog_of(shelf, table))
+            for shelf, table in zip(cell.shelves_of(zone), tables, strict=True)
+        ]
+    return side_by_side(zone, tables, steady_out)
+
+
+def side_by_side(zone: Zone, tables: list[Floats], steady_out: Floats | None = None) -> Solution:
+    """One table for each of the zone's cells, joined."""
+    cells = np.repeat(np.arange(len(tables)), [table.shape[1] for table in tables])
+    return Solution(zone=zone, cell=cells, table=np.hstack(tables), steady_out=steady_out)
+
+
+def tables_with_parts_at_hand(zone: Zone) -> list[Floats]:
+    """Each cell's table of `outages` if the stock never ran out."""
+    inputs = zone.inputs
+    if zone.follows_history:
+        return [cell.table_of(repairs) for repairs in cell.repairs_of(zone)]
+    if inputs.storm is None:
+        return np.hsplit(_steady_table(zone), inputs.size)
+    conditions = storm_conditions(zone)
+    each = zone.take(conditions.cell)
+    assert each.inputs.storm is not None
+    rate = equivalent_tray_rate(each, conditions.chance_out)
+    calm, stormy = each.inputs.storm.tray_rates(each.inputs.tray_rate)
+    table = _steady_table(replace(each, inputs=each.inputs.while_at(rate)))
+    table[outages.EARLIER_STORM] = ((rate - calm) / np.maximum(stormy - calm, TINY)).ravel()
+    table[STORM], table[WEIGHT] = conditions.regime, conditions.weight.ravel()
+    ends = np.flatnonzero(np.diff(conditions.cell)) + 1
+    return [np.ascontiguousarray(part) for part in np.hsplit(table, ends)]
+
+
+def _steady_table(zone: Zone) -> Floats:
+    """One condition for each cell, at the cell's own constant rate."""
+    levels, table = tray_levels(zone), np.zeros((outages.ROWS, zone.inputs.size))
+    if zone.tickets_may_wait:
+        down = product_form.distributions(levels, zone.inputs.size, _RAREST)
+        table[OUT] = down @ np.arange(zone.blocks + 1) / zone.blocks
+    else:
+        log_up = sum(np.log1p(level.rate * level.mttr_h) for level in levels.all)
+        table[OUT] = np.ravel(-np.expm1(-log_up))
+    table[FLOW], table[WEIGHT] = tray_outage_rate(zone).ravel() * (1 - table[OUT]), 1
+    return table
