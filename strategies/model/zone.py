@@ -59,7 +59,7 @@ class Zone:
 
     @property
     def follows_history(self) -> bool:
-        """Whether no closed form gives the blocks out, so that `supply.pipeline` must follow them."""
+        """Whether no closed form gives the blocks out, so that `supply.pipeline` follows them."""
         inputs, has_tests = self.inputs, self.inputs.hands_on_h is not None
         in_storms = inputs.storm is not None and (has_tests or self.tickets_may_wait)
         return inputs.week is not None or in_storms or (has_tests and self.spare_trays > 0)
@@ -82,6 +82,10 @@ class Zone:
         assert inputs.storm is not None
         rates = inputs.storm.tray_rates(inputs.tray_rate)
         return tuple(replace(self, inputs=inputs.while_at(rate)) for rate in rates)
+
+    def with_inputs(self, inputs: Inputs) -> Zone:
+        """The same blocks on other hardware."""
+        return replace(self, inputs=inputs)
 
     def take(self, cells: Ints) -> Zone:
         """The same zone in some of the cells."""

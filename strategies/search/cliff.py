@@ -80,7 +80,7 @@ def limited_by_crews(layout: Layout, reserved: int, loss: float) -> bool:
     held = np.exp(layout.log_goodput(reserved)).item()
     with_crews, unlimited = (
         np.exp(layout.with_inputs(each).log_goodput(reserves)).item() - held
-        for each in (doubled, replace(doubled, crews=None))
+        for each in (doubled, doubled.with_crews(None))
     )
     return bool(with_crews < loss / 2 < unlimited)
 
@@ -135,8 +135,7 @@ def _steady_cliff(designs: Sequence[Design], where: str | None) -> Cliff | None:
 
 def _with_half_the_mtbf(design: Design) -> Layout:
     inputs = layout_of(design).zone.inputs
-    racks, *larger = inputs.domains
-    domains = (replace(racks, rate=2 * racks.rate), *larger)
+    domains = tuple(replace(d, rate=2 * d.rate) if d.racks == 1 else d for d in inputs.domains)
     return layout_of(design).with_inputs(
         replace(inputs, tray_rate=2 * inputs.tray_rate, domains=domains)
     )

@@ -12,7 +12,12 @@ from scipy.linalg import expm
 from strategies.arrays import Floats
 from strategies.findings import Finding
 from strategies.model.factors import factors
-from strategies.model.supply.crews import crew_load, tray_outage_rate
+from strategies.model.supply.repair_times import (
+    RepairTimes,
+    crew_load,
+    mean_outage_rate,
+    repair_times,
+)
 from strategies.model.workloads import workload_named
 from strategies.result import NOT_IN_JSON
 from strategies.scenario.schema import StrategyId
@@ -79,7 +84,10 @@ class Design:
     checkpoint_period_h
         The work between saves: as given, or the best one if the scenario asks for that.
     crew_utilisation
-        The share of time that a repair crew is busy, or None if crews are not limited.
+        The share of its time on duty that a repair crew is busy, or None if crews are not limited.
+    repair
+        Where a ticket's time goes and the state of the stock, as `RepairTimes`; None if repairs
+        have no hands-on time, working hours or stock.
     cett
         Cluster effective training time: the share of all GPU time that ends up as kept work.
     hardware_scale, llm_scale
@@ -125,6 +133,7 @@ class Design:
     goodput_gpus: float
     losses: Mapping[str, float]
     phases: tuple[PhaseDesign, ...] = ()
+    repair: RepairTimes | None = None
     _layout: Layout = field(repr=False, compare=False, metadata=NOT_IN_JSON)
 
     @property
@@ -148,7 +157,15 @@ def layout_of(design: Design) -> Layout:
 
 def held_share(design: Design) -> float:
     """The job's GPUs as a share of the cluster's."""
-    return 1 - sum(design.losses[name] for name in IDLE_LOSSES)
+    drained = sum(share * drained_share(steady) for share, steady in steady_states(design))
+    return 1 - sum(design.losses[name] for name in IDLE_LOSSES) - drained
+
+
+def drained_share(design: Design) -> float:
+    """The working GPUs of the reserved blocks that are drained, as a share of the cluster's."""
+    zone = layout_of(design).zone
+    drained = min(zone.drained_blocks, design.reserved_blocks)
+    return drained / zone.blocks * zone.working_trays / zone.trays
 
 
 def steady_states(design: Design) -> list[tuple[float, Design]]:
@@ -221,7 +238,8 @@ def _over_life(layout: Layout, designs: Sequence[Design]) -> Design:
 
 def _steady(layout: Layout, reserved: int) -> Design:
     zone, strategy, needed = layout.zone, layout.strategy, spares_needed(layout)
-    working, stranded = zone.blocks - reserved, max(0, reserved - needed)
+    working, drained = zone.blocks - reserved, min(zone.drained_blocks, reserved)
+    stranded = max(0, reserved - max(needed, drained))
     budget = layout.workload.operate(layout.supply, reserved)
     model, crews = factors(zone), crew_load(zone)
     rate = model.interruption_rate(zone, np.array([working], dtype=np.float64))
@@ -232,6 +250,15 @@ def _steady(layout: Layout, reserved: int) -> Design:
 
     held = layout.job_share(np.array(reserved)).item()
     per_block, cett = held / working, held * budget.kept.item()
+    losses = {
+        "spare_trays": zone.spare_trays / zone.trays,
+        "spare_blocks": (reserved - stranded - drained) * per_block,
+        "stranded_blocks": stranded * per_block,
+        "blocked": held * budget.blocked.item(),
+        **{name: held * share.item() for name, share in budget.losses.items()},
+    }
+    if zone.inputs.drain:
+        losses["maintenance"] += drained * per_block
     return Design(
         block_gpus=strategy.block_gpus,
         spare_gpus=strategy.spare_gpus,
@@ -243,22 +270,17 @@ def _steady(layout: Layout, reserved: int) -> Design:
         job_gpus=zone.zones * working * strategy.working_gpus,
         blocking_probability=budget.blocked.item(),
         interruptions_per_h=rate.item(),
-        job_mtbf_h=_mean_time(rate),
+        job_mtbf_h=_mean_time(rate.item()),
         undisturbed_day_probability=undisturbed,
-        tray_outage_mtbf_h=_mean_time(tray_outage_rate(zone)),
+        tray_outage_mtbf_h=_mean_time(mean_outage_rate(zone)),
         checkpoint_period_h=period if period < 1e30 else math.inf,
         crew_utilisation=crews.utilisation if crews else None,
         cett=cett,
         hardware_scale=layout.hardware_scale.item(),
         llm_scale=layout.llm_scale.item(),
         goodput_gpus=layout.peak_goodput.item() * cett,
-        losses={
-            "spare_trays": zone.spare_trays / zone.trays,
-            "spare_blocks": (reserved - stranded) * per_block,
-            "stranded_blocks": stranded * per_block,
-            "blocked": held * budget.blocked.item(),
-            **{name: held * share.item() for name, share in budget.losses.items()},
-        },
+        losses=losses,
+        repair=repair_times(zone),
         _layout=layout,
     )
 
@@ -287,5 +309,5 @@ def _interruptions_with_storms(layout: Layout, reserved: int) -> tuple[Floats, f
     return conditions.mean(running * rates) / conditions.mean(running), max(quiet, 0.0)
 
 
-def _mean_time(rate: Floats) -> float:
-    return 1 / rate.item() if rate.item() else math.inf
+def _mean_time(rate: float) -> float:
+    return 1 / rate if rate else math.inf

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
 from strategies.findings import Doubt, Finding, Note, found
-from strategies.model.supply.crews import crew_load
+from strategies.model.supply.repair_times import crew_load
 from strategies.scenario.candidates import candidates
 from strategies.scenario.inputs import Inputs
 from strategies.scenario.schema import Scenario, StrategyId
@@ -48,7 +47,7 @@ def job_too_large(design: Design) -> list[Finding]:
     if not smaller > larger:
         return []
     covered = layout.supply.log_covered(np.arange(idle))
-    if layout.zone.inputs.storm:
+    if layout.zone.has_conditions:
         conditions, each = layout.supply.by_condition
         covered = conditions.log_mean(each.log_covered(np.arange(idle)))
     covering = int(np.searchsorted(covered[0], -1e-4))
@@ -88,9 +87,9 @@ def too_few_crews(design: Design) -> list[Finding]:
     With more crews the job could also be larger, so both sides have their best reserve.
     """
     layout = layout_of(design)
-    if not (loads := [load for _, phase in layout.phases if (load := crew_load(phase.zone))]):
+    if layout.zone.inputs.crews is None:
         return []
-    unlimited = layout.with_inputs(replace(layout.zone.inputs, crews=None))
+    unlimited = layout.with_inputs(layout.zone.inputs.with_crews(None))
     reserved = schedule_of(design)
     before, after = (np.exp(best([each]).log_score).item() for each in (layout, unlimited))
     held = np.exp(unlimited.log_goodput(reserved)).item()
@@ -98,13 +97,17 @@ def too_few_crews(design: Design) -> list[Finding]:
         before, after = design.goodput_gpus, held
     if not after - before > NOTICEABLE * after:
         return []
+    loads = [(crew_load(phase.zone), phase.zone.inputs.crews or 0) for _, phase in layout.phases]
+    wanted, crews = max(
+        ((load.wanted, crews) for load, crews in loads if load), key=lambda pair: pair[0] / pair[1]
+    )
     finding = found(
         Note.TOO_FEW_CREWS,
         design.label,
         after - before,
         share_of_goodput=1 - before / after,
-        crews=layout.zone.inputs.crews,
-        crews_wanted=max(load.wanted for load in loads),
+        crews=crews,
+        crews_wanted=wanted,
     )
     return [finding]
 

@@ -91,22 +91,21 @@ def tray_outage_rate(zone: Zone) -> Floats:
     return queue(zone).outage_rate if running_blocks_wait(zone) else outage_rate(zone)
 
 
-def crew_load(zone: Zone) -> CrewLoad | None:
-    """How hard the crews of a single cell work, or None if they are unlimited."""
+def ticket_odds(zone: Zone) -> float:
+    """The hours of a crew's work that a block brings for each hour in which it needs none."""
     inputs = zone.inputs
-    if (crews := inputs.crews) is None:
-        return None
     automatic, rate = inputs.automatic_share, zone.trays * inputs.tray_rate
     visit_per_tray = inputs.discipline != "batch" and zone.spare_trays > 1
     visits = _visits_per_first_failure(zone) if visit_per_tray else 1
-    # The hours of a crew's work that a block brings for each hour in which it has no ticket.
-    load = (
-        visits
-        * (1 - automatic)
-        * rate
-        * inputs.mttr_h
-        / (1 + rate * automatic * inputs.automatic_mttr_h)
-    ).item()
+    away_h = automatic * inputs.automatic_mttr_h + (1 - automatic) * inputs.tests_h
+    return float((visits * (1 - automatic) * rate * inputs.work_h / (1 + rate * away_h)).item())
+
+
+def steady_crew_load(zone: Zone) -> CrewLoad | None:
+    """How hard the crews of a single cell work at a constant rate; None if unlimited."""
+    if (crews := zone.inputs.crews) is None:
+        return None
+    load = ticket_odds(zone)
     busy = wanted = zone.blocks * load / (1 + load)
     if running_blocks_wait(zone):
         busy = queue(zone).busy.item()

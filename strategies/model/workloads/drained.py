@@ -94,7 +94,8 @@ def kept_between_moves(
         """λ·∫min(x, period)·e^(−λ(x + save)) dx, from 0 to a length within one cycle."""
         worked_h = np.minimum(length_h, period_h)
         until_fault_h = -np.expm1(-rate * worked_h) / rate
-        return (until_fault_h - worked_h * np.exp(-rate * length_h)) * np.exp(-rate * costs.save_h)
+        unsaved_h = worked_h * np.exp(-rate * length_h)
+        return np.asarray((until_fault_h - unsaved_h) * np.exp(-rate * costs.save_h))
 
     first_h = periods_h + np.minimum(rest_h, period_h) * np.exp(-rate * (window_h + costs.save_h))
     in_whole_cycles = (

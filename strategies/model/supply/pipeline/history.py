@@ -36,7 +36,7 @@ its crews that are at work."""
 _MOST_PERIODS = 80
 _LONGEST_SERIES = 20.0
 _AVERAGING = 0.5
-"""Blocks stay out for about as long as a queue keeps its length, so they follow half its variance."""
+"""A block stays out about as long as a queue keeps its length, so it sees half the variance."""
 
 
 class Site(NamedTuple):

@@ -36,8 +36,8 @@ def merge(
         for side in range(2):
             total[at + np.uint64(side)] += share[side, point]
             mean[at + np.uint64(side)] += share[side, point] * key[point]
-    for at in range(bins):
-        mean[at] /= max(total[at], 1e-300)
+    for rule in range(bins):
+        mean[rule] /= max(total[rule], 1e-300)
     for point in range(points):
         for side in range(2):
             at = below[point] + np.uint64(side)
@@ -57,29 +57,29 @@ def merge(
             slopes[at, row] += near_moment * value
             slopes[at + one, row] += far_moment * value
 
-    for at in range(bins):
-        if total[at] < _NEGLIGIBLE:
+    for rule in range(bins):
+        if total[rule] < _NEGLIGIBLE:
             continue
-        variance = second[at] / total[at]
-        if variance <= 1e-16 * mean[at] ** 2:
+        variance = second[rule] / total[rule]
+        if variance <= 1e-16 * mean[rule] ** 2:
             for row in range(len(values)):
-                merged[row, start] = sums[at, row] / total[at]
-            merged[-1, start] = total[at]
+                merged[row, start] = sums[rule, row] / total[rule]
+            merged[-1, start] = total[rule]
             start += 1
             continue
         # The two distances from the mean multiply to minus the variance, and add to third/second.
-        middle = third[at] / second[at] / 2
+        middle = third[rule] / second[rule] / 2
         outer = middle + math.copysign(math.sqrt(variance + middle**2), middle)
         low, high = min(outer, -variance / outer), max(outer, -variance / outer)
-        per_weight, per_second = 1 / total[at], 1 / second[at]
+        per_weight, per_second = 1 / total[rule], 1 / second[rule]
         for row in range(len(values)):
-            centre, slope = sums[at, row] * per_weight, slopes[at, row] * per_second
+            centre, slope = sums[rule, row] * per_weight, slopes[rule, row] * per_second
             if centre >= 0 and centre + slope * low < 0:
                 slope = -centre / low
             elif centre >= 0 and centre + slope * high < 0:
                 slope = -centre / high
             merged[row, start], merged[row, start + 1] = centre + slope * low, centre + slope * high
-        merged[-1, start] = total[at] * high / (high - low)
-        merged[-1, start + 1] = total[at] * -low / (high - low)
+        merged[-1, start] = total[rule] * high / (high - low)
+        merged[-1, start + 1] = total[rule] * -low / (high - low)
         start += 2
     return start

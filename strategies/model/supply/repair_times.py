@@ -1,0 +1,139 @@
+"""What is reported of one cell's repairs: where their time goes, and how hard the crews work."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from strategies.model.period import TINY
+from strategies.model.supply.chains import log_weights
+from strategies.model.supply.crews import (
+    CrewLoad,
+    steady_crew_load,
+    ticket_odds,
+    tray_outage_rate,
+)
+from strategies.model.zone import Zone
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class RepairTimes:
+    """The mean hours that a ticket spends at each stage, and the state of the stock.
+
+    Attributes
+    ----------
+    part_h
+        Waiting for its tray's part.
+    hours_h
+        Waiting for working hours to begin, whether or not its hands-on work has started.
+    crew_h
+        Waiting for a crew within working hours.
+    hands_on_h, tests_h
+        Being worked on, and in tests. They add up to `repair.mttr`.
+    total_h
+        The sum of the five.
+    empty_shelf_probability
+        The share of time for which no tray is on the shelf; None if there is no `[repair.stock]`.
+    mean_backorders, mean_on_order
+        The mean number of failed trays that wait for a part, and of parts that the supplier has
+        still to deliver, over the whole site; None likewise.
+
+    Examples
+    --------
+    >>> import strategies
+    >>> keys = {"model": "refined", "repair.hands_on": "2 h", "repair.crews": 2}
+    >>> repair = strategies.evaluate(strategies.load_scenario("paper", keys), spare_gpus=0,
+    ...                              block_gpus=72).design.repair
+    >>> repair.hands_on_h, repair.tests_h, round(repair.crew_h, 1)
+    (2.0, 22.0, 0.5)
+    """
+
+    part_h: float
+    hours_h: float
+    crew_h: float
+    hands_on_h: float
+    tests_h: float
+    total_h: float
+    empty_shelf_probability: float | None
+    mean_backorders: float | None
+    mean_on_order: float | None
+
+
+def repair_times(zone: Zone) -> RepairTimes | None:
+    """By Little's law. None if repairs have no hands-on time, working hours or stock."""
+    inputs = zone.inputs
+    if inputs.hands_on_h is None and inputs.week is None and inputs.stock is None:
+        return None
+    resting, waiting, at_work = _tickets(zone)
+    work_h, part_h = inputs.work_h.item(), 0.0
+    hours_h, crew_h = (work_h * tickets / max(at_work, TINY) for tickets in (resting, waiting))
+    empty = backorders = on_order = None
+    if inputs.stock:
+        from strategies.model.supply.pipeline import cell, solve
+
+        (shelf,), (table,) = cell.shelves_of(zone), solve.tables_with_parts_at_hand(zone)
+        _, empty, backorders, on_order = cell.backlog_of(shelf, table)
+        part_h = inputs.stock.share.item() * shelf.lead_h * backorders / max(on_order, TINY)
+    return RepairTimes(
+        part_h=part_h,
+        hours_h=hours_h,
+        crew_h=crew_h,
+        hands_on_h=work_h,
+        tests_h=inputs.tests_h.item(),
+        total_h=part_h + hours_h + crew_h + inputs.mttr_h.item(),
+        empty_shelf_probability=empty,
+        mean_backorders=backorders,
+        mean_on_order=on_order,
+    )
+
+
+def crew_load(zone: Zone) -> CrewLoad | None:
+    """How hard the crews work while they are on duty, or None if they are unlimited."""
+    inputs = zone.inputs
+    if inputs.crews is None or not zone.follows_history:
+        return steady_crew_load(zone)
+    on_duty = inputs.week.share if inputs.week else 1.0
+    unlimited = zone.with_inputs(inputs.with_crews(None))
+    wanted = _followed_tickets(unlimited)[2] / on_duty
+    return CrewLoad(utilisation=_tickets(zone)[2] / on_duty / inputs.crews, wanted=wanted)
+
+
+def mean_outage_rate(zone: Zone) -> float:
+    """Outages for trays per hour that a block runs, with every wait."""
+    if not (zone.follows_history or zone.inputs.stock):
+        return float(tray_outage_rate(zone).item())
+    from strategies.model.supply.pipeline import outages, solve
+
+    if not zone.inputs.tray_rate.item():
+        return 0.0
+    weight, flow, out = solve.solve(zone).table[[outages.WEIGHT, outages.FLOW, outages.OUT]]
+    return float(weight @ flow / max(weight @ (1 - out), TINY))
+
+
+def _tickets(zone: Zone) -> tuple[float, float, float]:
+    """A zone's mean tickets that wait for working hours, wait for a crew, and have one."""
+    if zone.follows_history:
+        return _followed_tickets(zone)
+    if not zone.tickets_may_wait or not (odds := ticket_odds(zone)):
+        return 0.0, 0.0, 1.0
+    weights, lengths = (
+        np.exp(log_weights(zone.blocks, odds, zone.inputs.crews)),
+        np.arange(zone.blocks + 1),
+    )
+    served = np.minimum(lengths, zone.inputs.crews or 0)
+    return (
+        0.0,
+        float(weights @ (lengths - served) / weights.sum()),
+        float(weights @ served / weights.sum()),
+    )
+
+
+def _followed_tickets(zone: Zone) -> tuple[float, float, float]:
+    from strategies.model.supply.pipeline import cell, history, outages
+
+    course = cell.course_of(*cell.repairs_of(zone))
+    step, tickets, at_work = course.table[[history.STEP, history.TICKETS, history.AT_WORK]]
+    working, weight = course.times.working[step.astype(np.int64)], course.table[outages.WEIGHT]
+    resting, waiting = tickets * (1 - working), tickets * working - at_work
+    return float(weight @ resting), float(weight @ waiting), float(weight @ at_work)
