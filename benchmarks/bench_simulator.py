@@ -3,12 +3,14 @@
 import heapq
 import random
 import tracemalloc
+from dataclasses import replace
 from functools import partial
 
 import simpy
 from measure import cpu_seconds, report
 
 from strategies import load_scenario, optimize
+from strategies.scenario.inputs import Inputs
 from strategies.simulation.runs import steady_run
 from strategies.studies.simulate import process_of
 
@@ -109,6 +111,19 @@ def published(zones=4, racks=256):
     return process_of(scenario, optimize(scenario).best)
 
 
+def with_operations(process):
+    """The same cluster with hands-on time, working hours, crews, a stock and a drain."""
+    keys = {
+        "repair.hands_on": "1.5 h",
+        "repair.hours": "Mon-Fri 08:00-18:00",
+        "repair.crews": 4,
+        "repair.stock": {"trays": 1250, "lead_time": "4 weeks"},
+        "maintenance": {"racks": 5, "lasts": "4 h"},
+    }
+    inputs = Inputs.of(load_scenario("paper", keys, model="refined"))
+    return replace(process, inputs=inputs, reserved_blocks=process.reserved_blocks + 8)
+
+
 def failures_per_second(process, failures=5e6):
     hours = failures / process.failures_per_h
     counted = steady_run(process, hours, 0, 0)["failures"] * hours
@@ -125,6 +140,8 @@ if __name__ == "__main__":
     )
     rate = failures_per_second(published())
     report("The simulator, published cluster", f"{rate:,.0f}, {rate / baseline:.1f}×", "≥ 5×")
+    staged = failures_per_second(with_operations(published()))
+    report("With the repair pipeline and a drain, over without", f"{staged / rate:.2f}×", "≥ 0.5×")
     small, large = (failures_per_second(published(*size)) for size in ((1, 140), (14, 1000)))
     report("Cost per failure, 1,008,000 GPUs over 10,080", f"{small / large:.2f}×", "≤ 3×")
     for hours in (1e4, 1e7):

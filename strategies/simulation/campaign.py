@@ -31,6 +31,7 @@ REPLICATIONS = 32
 _SHORTEST_RUN_FAILURES = 20_000
 _LONGEST_RUN_FAILURES = 2_000_000
 _LEAST_STORMS_IN_A_RUN = 4
+_LEAD_TIMES_IN_A_RUN = 100
 _IN_FLIGHT = 1024
 
 Progress = Callable[[str, int, int], None]
@@ -44,13 +45,18 @@ class Estimate:
     With storms, most of the scatter is in how much storm each replication happened to get. That
     has a known mean, `storm_share`, so it serves as a control variate: each mean is corrected by
     its regression on the share of storm.
+
+    Deep shortages of parts are slow and rare, so a few replications hold most of their cost. If the
+    samples are so `skewed`, the interval is widened by the first Edgeworth term of Student's t.
     """
 
-    def __init__(self, run_h: float, storm_share: float | None = None) -> None:
+    def __init__(
+        self, run_h: float, storm_share: float | None = None, *, skewed: bool = False
+    ) -> None:
         self.run_h, self.count, self.interrupted = run_h, 0, False
-        self._storm_share = storm_share
+        self._storm_share, self._skewed = storm_share, skewed
         self._means: dict[str, float] = {}
-        self._kept_squares = 0.0
+        self._kept_squares = self._kept_cubes = 0.0
         self._with_storm: dict[str, float] = defaultdict(float)
 
     def add(self, sample: dict[str, float]) -> None:
@@ -58,6 +64,8 @@ class Estimate:
         old, count = self._means or sample, self.count + 1
         new = {name: old[name] + (value - old[name]) / count for name, value in sample.items()}
         squares = (sample["kept"] - old["kept"]) * (sample["kept"] - new["kept"])
+        step = new["kept"] - old["kept"]
+        self._kept_cubes += step * (squares * (count - 2) - 3 * self._kept_squares)
         storm = sample.get("storm_hours", 0) - new.get("storm_hours", 0)
         for name, value in sample.items():
             self._with_storm[name] += (value - old[name]) * storm
@@ -90,7 +98,10 @@ class Estimate:
             spread = self._with_storm["storm_hours"]
             squares, freedom = squares - self._with_storm["kept"] ** 2 / spread, freedom - 1
             scale += self._excess_storm**2 / spread
-        return float(stdtrit(freedom, 0.975)) * math.sqrt(max(squares, 0) / freedom * scale)
+        quantile = float(stdtrit(freedom, 0.975))
+        if self._skewed and (cube := self._kept_squares**1.5) > 0:
+            quantile += abs(self._kept_cubes) / cube * (2 * quantile**2 + 1) / 6
+        return quantile * math.sqrt(max(squares, 0) / freedom * scale)
 
 
 def estimate(
@@ -107,6 +118,9 @@ def estimate(
     if hours is None:
         run_h = max(4 * process.warm_up_h, _SHORTEST_RUN_FAILURES / rate if rate else 1e6)
         run_h = max(run_h, _LEAST_STORMS_IN_A_RUN * process.storm_cycle_h)
+        if process.lead_h:
+            affordable_h = _LONGEST_RUN_FAILURES / 4 / rate
+            run_h = max(run_h, min(_LEAD_TIMES_IN_A_RUN * process.lead_h, affordable_h))
         if process.inputs.week and run_h < math.inf:  # Part of a week would add to the scatter.
             run_h = math.ceil(run_h / WEEK_H) * WEEK_H
     else:
@@ -118,7 +132,7 @@ def estimate(
     slow += " and [simulation.resize]" if process.shapes.resize else ""
     check_size(process, count * (run_h + process.warm_up_h), f"settling these {slow}")
     storm = process.inputs.storm
-    found = Estimate(run_h, storm.share.item() if storm else None)
+    found = Estimate(run_h, storm.share.item() if storm else None, skewed=process.lead_h > 0)
     run = partial(runs.steady_run, process, run_h, seed)
     try:
         while found.count < count:

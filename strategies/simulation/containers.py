@@ -33,20 +33,34 @@ def start(timers: Timers, timer: int, when: float) -> None:
 @inner
 def stop(timers: Timers, timer: int) -> float:
     """Stop a running timer, and return when it was due."""
-    heap, one = timers.heap, np.uint64(1)
+    heap = timers.heap
     hole, size = np.uint64(timers.slot[timer]), np.uint64(heap[0].timer)
     due: float = heap[hole].when
     last, when = heap[size].timer, heap[size].when
     heap[size].when, timers.slot[timer] = np.inf, 0
     heap[0].timer -= 1
     if hole < size:
-        while hole + hole < size:  # Sink the hole to a leaf, then refill it.
-            child = hole + hole
-            child += np.uint64(heap[child + one].when < heap[child].when)
-            _put(timers, hole, heap[child].timer, heap[child].when)
-            hole = child
-        _rise(timers, hole, last, when)
+        _rise(timers, _sink(timers, hole, size), last, when)
     return due
+
+
+@inner
+def restart(timers: Timers, timer: int, when: float) -> None:
+    """Give a running timer a new time; this is quicker than to stop and start it."""
+    end = np.uint64(timers.heap[0].timer + 1)
+    _rise(timers, _sink(timers, np.uint64(timers.slot[timer]), end), timer, when)
+
+
+@inner
+def _sink(timers: Timers, hole: np.uint64, end: np.uint64) -> np.uint64:
+    """Move a hole down to a leaf. `end` is the first slot that is not in use."""
+    heap, one = timers.heap, np.uint64(1)
+    while hole + hole < end:
+        child = hole + hole
+        child += np.uint64(heap[child + one].when < heap[child].when)
+        _put(timers, hole, heap[child].timer, heap[child].when)
+        hole = child
+    return hole
 
 
 @inner

@@ -43,6 +43,10 @@ def move(drain: Records, p: Placement, rng: Generator) -> None:
         for block in range(new, new + count):
             index = zone * size + (block if block < size else block - size)
             vacated = placement.add_cause(p, index, vacated)
-        placement.refill(p, now, vacated, False, rng)
+        if vacated <= p.zones[zone].idle:  # The usual case, which need not find any seat's group.
+            for index in range(vacated):
+                placement.fill(p, zone, p.vacated[index], rng)
+        else:
+            placement.refill(p, now, vacated, False, rng)
         placement.seat_groups(p, now, zone, rng)
     drain.first, drain.next_move = new, now + drain.lasts

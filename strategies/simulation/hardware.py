@@ -30,6 +30,9 @@ from strategies.simulation.placement import BATCH, Placement
 from strategies.simulation.process import Process
 from strategies.simulation.visits import Visits
 
+_STAGED_BATCH = 8 * BATCH
+"""Most of the pipeline's events make no report, so more of them fit in one call from Python."""
+
 
 class Hardware(NamedTuple):
     """Timers are numbered: visits, then domains, then each block's next tray to wear out."""
@@ -108,10 +111,10 @@ def advance(h: Hardware, ops: Operations | None, until: float, rng: Generator) -
 def _advance(h: Hardware, ops: Operations | None, until: float, rng: Generator) -> float:
     state, heap = h.state[0], h.timers.heap
     state.logged = 0
-    for _ in range(BATCH):
+    for _ in range(BATCH if ops is None or len(h.log) else _STAGED_BATCH):
         now = min(state.next_tick, heap[1].when)
         if ops is not None:
-            now = min(now, ops.shelf.state[0].next_delivery, ops.drain[0].next_move, until)
+            now = min(now, ops.shelf.state[0].next_wait, ops.drain[0].next_move, until)
             working_hours.set_time(ops.clock, now)
         if now >= until:
             state.now = until
@@ -126,7 +129,7 @@ def _advance(h: Hardware, ops: Operations | None, until: float, rng: Generator) 
                 _other_failure(h, pick, rng)
             else:
                 tray = _storm_tick(h, pick - state.steady_ticks, rng)
-        elif ops is not None and now == ops.shelf.state[0].next_delivery:
+        elif ops is not None and now == ops.shelf.state[0].next_wait:
             _deliver_part(h, ops, rng)
         elif ops is not None and now == ops.drain[0].next_move:
             drain.move(ops.drain[0], h.placement, rng)
@@ -141,7 +144,7 @@ def _advance(h: Hardware, ops: Operations | None, until: float, rng: Generator) 
         if h.placement.state[0].reports >= BATCH:
             break
     if ops is not None:
-        stock.count_time(ops.shelf, state.now)
+        stock.catch_up(ops.shelf, state.now, rng)
     return float(state.now)
 
 
@@ -237,7 +240,7 @@ def _claim_part(
 @inner
 def _deliver_part(h: Hardware, ops: Operations, rng: Generator) -> None:
     state, now = h.state[0], h.state[0].now
-    slot = stock.deliver(ops.shelf, now, rng)
+    slot = stock.deliver(ops.shelf, rng)
     if slot < 0:
         return
     index, place = divmod(slot, state.spares + 1)

@@ -142,7 +142,7 @@ def refill(p: Placement, now: float, vacated: int, is_fault: bool, rng: Generato
         group = seat // state.group_blocks
         zone = group // state.zone_groups
         if p.groups[group].present and p.zones[zone].idle:
-            _fill(p, zone, seat, rng)
+            fill(p, zone, seat, rng)
             if is_fault:
                 report(p, now, STRUCK, group)
         elif p.groups[group].present:
@@ -158,7 +158,7 @@ def seat_groups(p: Placement, now: float, zone: int, rng: Generator) -> None:
         pool.missing -= 1
         group = p.groups[zone * state.zone_groups + pool.missing].missing
         for seat in range(group * state.group_blocks, (group + 1) * state.group_blocks):
-            _fill(p, zone, seat, rng)
+            fill(p, zone, seat, rng)
         p.groups[group].present = 1
         state.present += 1
         report(p, now, JOINED, group)
@@ -177,7 +177,8 @@ def _dissolve(p: Placement, zone: int, group: int) -> None:
 
 
 @inner
-def _fill(p: Placement, zone: int, seat: int, rng: Generator) -> None:
+def fill(p: Placement, zone: int, seat: int, rng: Generator) -> None:
+    """Seat one of a zone's idle blocks, chosen at random."""
     place = zone * p.state[0].zone_blocks + int(rng.random() * p.zones[zone].idle)
     block = p.idle[place]
     _leave_pool(p, zone, place)

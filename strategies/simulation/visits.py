@@ -121,12 +121,19 @@ def stop_visit(
         if ops is not None and stage == HANDS_ON:
             left = max(entry.remaining - _duty_h(ops, now), 0.0)
         entry.remaining = left
-    if v.state[0].crews and stage in (NO_CREW, HANDS_ON):
+    if stage in (NO_CREW, HANDS_ON):
+        _leave_crew(v, ops, now, visit, zone)
+    _enter(v, ops, now, visit, to)
+
+
+@inner
+def _leave_crew(v: Visits, ops: Operations | None, now: float, visit: int, zone: int) -> None:
+    """Give up a crew, or a place in the queue for one."""
+    if v.state[0].crews:
         containers.unlink(v.links, visit)
-        if stage == HANDS_ON:
+        if v.visits[visit].stage == HANDS_ON:
             v.busy[zone].crews -= 1
             v.state[0].crew_hours += _duty_h(ops, now)
-    _enter(v, ops, now, visit, to)
 
 
 @inner
@@ -142,9 +149,10 @@ def end_stage(
     """A visit's timer has run out. Say whether the visit is over, or has gone on to its tests."""
     state, entry, stage = v.state[0], v.visits[visit], v.visits[visit].stage
     if ops is not None and stage == HANDS_ON and state.tests_h > 0:
-        stop_visit(v, ops, timers, now, visit, zone, TESTS)
+        _leave_crew(v, ops, now, visit, zone)
+        _enter(v, ops, now, visit, TESTS)
         entry.in_tests = True
-        containers.start(timers, visit, now + state.tests_h * durations.draw(v.shape, rng))
+        containers.restart(timers, visit, now + state.tests_h * durations.draw(v.shape, rng))
         return False
     state.tickets += stage != AUTOMATIC
     stop_visit(v, ops, timers, now, visit, zone, CLOSED)
