@@ -33,7 +33,8 @@ class Shelf(NamedTuple):
 def new_shelf(process: Process, rng: Generator) -> Shelf:
     """Orders start near their steady state, which would take many lead times to build up."""
     stock, slots = process.inputs.stock, process.spare_trays + 1
-    floats = "trays lead share on_order met next_delivery next_wait counted_to empty_hours backorder_hours"
+    tallies = "counted_to empty_hours backorder_hours"
+    floats = f"trays lead share on_order met next_delivery next_wait {tallies}"
     state = records(1, floats=floats, ints="slots")
     state["slots"], state["next_delivery"], state["next_wait"] = slots, math.inf, math.inf
     if stock:

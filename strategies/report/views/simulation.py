@@ -55,7 +55,7 @@ def _repair(result: Simulation, header: list[str]) -> Table:
         ("Time the shelf is empty", "empty_shelf_probability", ".2%", inputs.stock),
         ("Mean backorders (trays)", "mean_backorders", ",.2f", inputs.stock),
     )
-    sources = [each for each in (repair, getattr(result.design, "repair", None)) if each]
+    sources = [each for each in (repair, result.design.repair) if each]
     rows = [
         [name, *(_figure(getattr(source, key), form) for source in sources)]
         for name, key, form, is_used in figures
