@@ -117,7 +117,7 @@ def test_hands_on_time_gives_the_blocking_of_the_product_form_network(crews, blo
 )
 def test_a_stock_gives_the_cett_of_a_separate_simulator(trays, cett, interval):
     keys = {"repair.stock": {"trays": trays, "lead_time": "4 weeks"}}
-    found, held = sample(process(keys, reserved=22), 1.2e6), 234 / 256
+    found, held = sample(process(keys, reserved=22), 2e6), 234 / 256
     found.assert_near("kept", cett / held, error=interval / 2 / held, within=0.025 / cett)
 
 
