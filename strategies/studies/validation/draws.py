@@ -9,8 +9,8 @@ from __future__ import annotations
 
 import math
 import zlib
-from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
@@ -19,13 +19,21 @@ from strategies.scenario.loading import load_scenario
 from strategies.scenario.schema import Scenario
 from strategies.search.design import layout_of, schedule_of
 from strategies.search.ranking import best_design
+from strategies.studies.validation import repair_draws
 from strategies.studies.validation.cases import Trial
+from strategies.studies.validation.chance import (
+    MINUTE,
+    SECOND,
+    WEEK,
+    Keys,
+    between,
+    one_of,
+    tray_mtbf_h,
+    written,
+)
 
-Keys = dict[str, Any]
 Feature = Callable[[Scenario, Generator], Keys]
-T = TypeVar("T")
 
-_SECOND, _MINUTE, _WEEK = 1 / 3600, 1 / 60, 168
 _RACKS = ((36, 2), (18, 4), (16, 4), (4, 8), (2, 8), (8, 8), (8, 2), (72, 8))
 """Trays in a rack, and GPUs in a tray."""
 _START = {
@@ -56,10 +64,10 @@ def draw(seed: int, index: int) -> Trial:
 
 def cluster(scenario: Scenario, rng: Generator) -> Keys:
     """16 to 150,000 GPUs, more often large than small, in blocks of a whole rack."""
-    gpus = _between(rng, _one_of(rng, (16, 4000)), 150_000)
-    trays, tray_gpus = _one_of(rng, [rack for rack in _RACKS if math.prod(rack) <= gpus])
+    gpus = between(rng, one_of(rng, (16, 4000)), 150_000)
+    trays, tray_gpus = one_of(rng, [rack for rack in _RACKS if math.prod(rack) <= gpus])
     racks = int(gpus / (trays * tray_gpus))
-    zones = _one_of(rng, [n for n in (1, 1, 2, 3, 4, 8, 16) if n == 1 or racks >= 8 * n])
+    zones = one_of(rng, [n for n in (1, 1, 2, 3, 4, 8, 16) if n == 1 or racks >= 8 * n])
     per_zone = racks // zones
     return {
         "cluster.zones": zones,
@@ -72,113 +80,105 @@ def cluster(scenario: Scenario, rng: Generator) -> Keys:
 
 def failures(scenario: Scenario, rng: Generator) -> Keys:
     """A fault every 10,000 to 300,000 hours for each GPU."""
-    tray_h = _between(rng, 10_000, 300_000) / scenario.cluster.gpus_per_tray
+    tray_h = between(rng, 10_000, 300_000) / scenario.cluster.gpus_per_tray
     return {
-        "failures.tray_mtbf": _time(tray_h),
-        "failures.rack_mtbf": _time(_between(rng, 2000, 200_000)),
+        "failures.tray_mtbf": written(tray_h),
+        "failures.rack_mtbf": written(between(rng, 2000, 200_000)),
     }
 
 
 def repairs(scenario: Scenario, rng: Generator) -> Keys:
     """Ten minutes to a week, more often long than short."""
-    return {"repair.mttr": _time(_between(rng, _one_of(rng, (10 * _MINUTE, 8)), _WEEK))}
+    return {"repair.mttr": written(between(rng, one_of(rng, (10 * MINUTE, 8)), WEEK))}
 
 
 def recovery(scenario: Scenario, rng: Generator) -> Keys:
     """Times that suit the job's MTBF, with a period within three times of Young's (1974)."""
-    mtbf_h = _tray_mtbf_h(scenario) / (scenario.cluster.racks * scenario.cluster.trays_per_rack)
-    save_h = _between(rng, 0.5 * _SECOND, min(5 * _MINUTE, mtbf_h / 20))
-    period_h = min(math.sqrt(2 * save_h * mtbf_h) * _between(rng, 1 / 3, 3), 6)
+    mtbf_h = tray_mtbf_h(scenario) / (scenario.cluster.racks * scenario.cluster.trays_per_rack)
+    save_h = between(rng, 0.5 * SECOND, min(5 * MINUTE, mtbf_h / 20))
+    period_h = min(math.sqrt(2 * save_h * mtbf_h) * between(rng, 1 / 3, 3), 6)
     return {
-        "recovery.detect": _time(_between(rng, 5 * _SECOND, min(5 * _MINUTE, mtbf_h / 8))),
-        "recovery.restart": _time(_between(rng, 30 * _SECOND, min(30 * _MINUTE, mtbf_h / 2))),
-        "recovery.checkpoint_save": _time(save_h),
-        "recovery.checkpoint_period": _time(max(period_h, 2 * save_h)),
+        "recovery.detect": written(between(rng, 5 * SECOND, min(5 * MINUTE, mtbf_h / 8))),
+        "recovery.restart": written(between(rng, 30 * SECOND, min(30 * MINUTE, mtbf_h / 2))),
+        "recovery.checkpoint_save": written(save_h),
+        "recovery.checkpoint_period": written(max(period_h, 2 * save_h)),
     }
 
 
 def small_blocks(scenario: Scenario, rng: Generator) -> Keys:
     trays, tray_gpus = scenario.cluster.trays_per_rack, scenario.cluster.gpus_per_tray
-    per_rack = _one_of(rng, [n for n in range(2, 10) if trays % n == 0])
+    per_rack = one_of(rng, [n for n in range(2, 10) if trays % n == 0])
     return {"strategy[0].block_gpus": trays // per_rack * tray_gpus}
 
 
 def spare_trays(scenario: Scenario, rng: Generator) -> Keys:
     tray_gpus = scenario.cluster.gpus_per_tray
     most = min(scenario.strategy[0].block_gpus // tray_gpus // 4, 4)
-    return {"strategy[0].spare_gpus": _one_of(rng, range(1, most + 1)) * tray_gpus} if most else {}
+    return {"strategy[0].spare_gpus": one_of(rng, range(1, most + 1)) * tray_gpus} if most else {}
 
 
 def visit_per_tray(scenario: Scenario, rng: Generator) -> Keys:
     if not scenario.strategy[0].spare_gpus:
         return {}
-    return {"repair.discipline": _one_of(rng, ("single", "independent"))}
+    return {"repair.discipline": one_of(rng, ("single", "independent"))}
 
 
 def rack_repairs(scenario: Scenario, rng: Generator) -> Keys:
-    return {"repair.rack_mttr": _time(_between(rng, 1, _WEEK))}
+    return {"repair.rack_mttr": written(between(rng, 1, WEEK))}
 
 
 def domains(scenario: Scenario, rng: Generator) -> Keys:
     """Rows of racks, or a whole zone or site, or both."""
     racks = scenario.cluster.racks_per_zone
     rows = [n for n in range(2, min(racks, 33)) if racks % n == 0]
-    row, whole = [_one_of(rng, rows)] if rows else [], [_one_of(rng, ("zone", "site"))]
+    row, whole = [one_of(rng, rows)] if rows else [], [one_of(rng, ("zone", "site"))]
     tables = [
         {
             "racks": size,
-            "mtbf": _time(_between(rng, 5000, 200_000)),
-            "mttr": _time(_between(rng, 0.5, 48)),
+            "mtbf": written(between(rng, 5000, 200_000)),
+            "mttr": written(between(rng, 0.5, 48)),
         }
-        for size in _one_of(rng, (row or whole, whole, row + whole))
+        for size in one_of(rng, (row or whole, whole, row + whole))
     ]
     return {"failures.domain": tables}
 
 
 def software_faults(scenario: Scenario, rng: Generator) -> Keys:
-    return {"failures.job_mtbf": _time(_between(rng, 5, 500))}
+    return {"failures.job_mtbf": written(between(rng, 5, 500))}
 
 
 def storms(scenario: Scenario, rng: Generator) -> Keys:
     """Storms of an hour to three months."""
-    share, factor = round(_between(rng, 0.02, 0.3), 3), round(_between(rng, 2, 20), 1)
-    lasts = _time(_between(rng, 1, 13 * _WEEK))
+    share, factor = round(between(rng, 0.02, 0.3), 3), round(between(rng, 2, 20), 1)
+    lasts = written(between(rng, 1, 13 * WEEK))
     return {"failures.storm": {"share": share, "lasts": lasts, "factor": factor}}
 
 
 def phases(scenario: Scenario, rng: Generator) -> Keys:
     """A bring-up with more failures, and then a mature life."""
-    lasts, factor = _time(_between(rng, 13, 52) * _WEEK), round(_between(rng, 1.5, 5), 1)
+    lasts, factor = written(between(rng, 13, 52) * WEEK), round(between(rng, 1.5, 5), 1)
     early = {"name": "bring-up", "lasts": lasts, "factor": factor}
     return {"failures.phase": [early, {"name": "mature", "lasts": "48 months"}]}
 
 
-def automatic_repairs(scenario: Scenario, rng: Generator) -> Keys:
-    hours = _between(rng, 5 * _MINUTE, min(2, scenario.repair.mttr))
-    return {"repair.automatic": {"share": round(rng.uniform(0.2, 0.9), 2), "mttr": _time(hours)}}
-
-
-def crews(scenario: Scenario, rng: Generator) -> Keys:
-    """From a fifth fewer crews than the tickets would keep busy to three times as many."""
-    repair, trays = (
-        scenario.repair,
-        scenario.cluster.racks_per_zone * scenario.cluster.trays_per_rack,
-    )
-    ticketed = 1 - (repair.automatic.share if repair.automatic else 0)
-    busy = ticketed * trays * repair.mttr / _tray_mtbf_h(scenario)
-    return {"repair.crews": math.ceil(busy * _between(rng, 0.8, 3))}
+def whole_pipeline(scenario: Scenario, rng: Generator) -> Keys:
+    """Spare trays, a storm, hands-on time, working hours, crews and stock, all at once."""
+    keys: Keys = {}
+    for feature in (spare_trays, storms, *repair_draws.PIPELINE):
+        keys |= feature(load_scenario(scenario, keys), rng)
+    return keys
 
 
 def placement(scenario: Scenario, rng: Generator) -> Keys:
     """Groups of which 2 to 64 fit in a zone."""
     strategy, shape = scenario.strategy[0].id, scenario.cluster
     blocks = shape.racks_per_zone * shape.rack_gpus // strategy.block_gpus
-    group_blocks = max(1, int(blocks / _between(rng, 2, 64)))
+    group_blocks = max(1, int(blocks / between(rng, 2, 64)))
     return {"placement.group_gpus": group_blocks * strategy.working_gpus}
 
 
 def elastic(scenario: Scenario, rng: Generator) -> Keys:
-    least = _one_of(rng, (0.25, 0.5, 0.75, 0.9, 0.95))
+    least = one_of(rng, (0.25, 0.5, 0.75, 0.9, 0.95))
     return {"recovery.scheme": "elastic", "recovery.least_share": least} | placement(scenario, rng)
 
 
@@ -187,13 +187,13 @@ def replicas(scenario: Scenario, rng: Generator) -> Keys:
         return {}
     return placement(scenario, rng) | {
         "recovery.scheme": "replica",
-        "recovery.loss_limit": _one_of(rng, (0, 1, 2, 4, 8, 16)),
-        "recovery.stall": _time(_between(rng, 2 * _SECOND, _MINUTE)),
+        "recovery.loss_limit": one_of(rng, (0, 1, 2, 4, 8, 16)),
+        "recovery.stall": written(between(rng, 2 * SECOND, MINUTE)),
     }
 
 
 def asynchronous_saves(scenario: Scenario, rng: Generator) -> Keys:
-    staging = _time(scenario.recovery.write_h * _between(rng, 0.02, 0.3))
+    staging = written(scenario.recovery.write_h * between(rng, 0.02, 0.3))
     return {"recovery.checkpoint_mode": "asynchronous", "recovery.checkpoint_staging": staging}
 
 
@@ -203,7 +203,7 @@ def just_in_time_saves(scenario: Scenario, rng: Generator) -> Keys:
     return {
         "recovery.checkpoint_mode": "just-in-time",
         "recovery.checkpoint_period": None,
-        "recovery.step_time": _time(_between(rng, 2 * _SECOND, _MINUTE)),
+        "recovery.step_time": written(between(rng, 2 * SECOND, MINUTE)),
     }
 
 
@@ -230,7 +230,7 @@ def reserve(scenario: Scenario, rng: Generator) -> int:
         others = allowed[(allowed > best) & (allowed <= best + 1 + layout.zone.blocks / 5)].tolist()
     else:
         others = []
-    return _one_of(rng, others or [best])
+    return one_of(rng, others or [best])
 
 
 _BASICS: tuple[Feature, ...] = (cluster, failures, repairs, recovery)
@@ -243,8 +243,14 @@ _FEATURES: dict[Feature, float] = {
     software_faults: 0.3,
     storms: 0.25,
     phases: 0.1,
-    automatic_repairs: 0.3,
-    crews: 0.35,
+    repair_draws.automatic_repairs: 0.3,
+    repair_draws.hands_on_time: 0.25,
+    repair_draws.working_hours: 0.2,
+    repair_draws.crews: 0.35,
+    repair_draws.stock: 0.2,
+    whole_pipeline: 0.08,
+    repair_draws.rack_parts: 0.08,
+    repair_draws.maintenance: 0.12,
     placement: 0.2,
     elastic: 0.25,
     replicas: 0.3,
@@ -253,22 +259,3 @@ _FEATURES: dict[Feature, float] = {
     optimal_period: 0.4,
 }
 """Each feature's chance of being tried. It returns no keys where it cannot join the scenario."""
-
-
-def _tray_mtbf_h(scenario: Scenario) -> float:
-    return scenario.failures.tray_mtbf or math.inf
-
-
-def _between(rng: Generator, low: float, high: float) -> float:
-    """A log-uniform number."""
-    return float(low * (high / low) ** rng.random())
-
-
-def _one_of(rng: Generator, options: Sequence[T]) -> T:
-    return options[int(rng.integers(len(options)))]
-
-
-def _time(hours: float) -> str:
-    """A time to three digits, as a file would hold it."""
-    value, unit = (hours, "h") if hours >= 1 else (hours * 3600, "s")
-    return f"{float(f'{value:.3g}'):g} {unit}"
