@@ -48,6 +48,37 @@ def compiled(*, cache: bool = True, **options: Any) -> Callable[[F], F]:
     return decorate
 
 
+def _known_to_numba(**options: bool) -> dict[str, bool]:
+    """Those of the options that the installed numba accepts."""
+    target = getattr(njit(lambda: None), "targetdescr", None)
+    accepted = getattr(target, "options", None)
+    return {name: value for name, value in options.items() if hasattr(accepted, name)}
+
+
+# These options change speed and never results. Some are private to numba, so any that a release
+# drops is left out. `_nrt=False` turns off reference counting of arrays, which is otherwise most of
+# the cost of a call.
+_INNER_OPTIONS = _known_to_numba(
+    _nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True
+)
+
+
+def inner(function: F, **options: Any) -> F:
+    """Compile a function that only compiled code calls, and that allocates nothing.
+
+    It skips the reference counting of its arrays. An entry point cannot, because it would then
+    never release the arguments that Python gave it.
+    """
+    return compiled(cache=False, **_INNER_OPTIONS | options)(function)
+
+
+def inner_loops(function: F) -> F:
+    """`inner` for a long function of sums, which is not inlined and may add in any order."""
+    return inner(
+        function, fastmath={"contract", "reassoc", "arcp"}, **_known_to_numba(forceinline=False)
+    )
+
+
 def _subpackage(function: Callable[..., Any]) -> Path:
     """The folder `a/b` for a function of the module `a.b.c.d`; otherwise the function's folder."""
     source = Path(inspect.getfile(function))

@@ -70,10 +70,10 @@ def repair_times(zone: Zone) -> RepairTimes | None:
     hours_h, crew_h = (work_h * tickets / max(at_work, TINY) for tickets in (resting, waiting))
     empty = backorders = on_order = None
     if inputs.stock:
-        from strategies.model.supply.pipeline import cell, solve
+        from strategies.model.supply.pipeline import cell, solve, stock
 
         (shelf,), (table,) = cell.shelves_of(zone), solve.tables_with_parts_at_hand(zone)
-        _, empty, backorders, on_order = cell.backlog_of(shelf, table)
+        _, empty, backorders, on_order = stock.backlog_of(shelf, table)
         part_h = inputs.stock.share.item() * shelf.lead_h * backorders / max(on_order, TINY)
     return RepairTimes(
         part_h=part_h,

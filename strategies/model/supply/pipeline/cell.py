@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from strategies.arrays import Floats
-from strategies.model.supply.pipeline import history, outages, stock, timetable
+from strategies.model.supply.pipeline import history, late_parts, outages, stock, timetable
 from strategies.model.supply.pipeline.stages import StageTimes, block_chain
 from strategies.model.zone import Zone
 from strategies.scenario.hours import WEEK_H, Week
@@ -22,7 +22,11 @@ from strategies.scenario.schema import Discipline
 _LEAST_RATE = 1e-30
 _STIFFEST = 2000
 """No stage is taken as shorter than a repair, or a night or weekend, divided by this."""
-_DISCIPLINES = {"batch": stock.BATCH, "single": stock.SINGLE, "independent": stock.INDEPENDENT}
+_DISCIPLINES = {
+    "batch": late_parts.BATCH,
+    "single": late_parts.SINGLE,
+    "independent": late_parts.INDEPENDENT,
+}
 
 
 class Repairs(NamedTuple):
@@ -145,34 +149,16 @@ def shelves_of(zone: Zone) -> Iterator[stock.Shelf]:
         yield stock.Shelf(
             trays_held=round(trays),
             lead_h=lead_h,
-            needing=max(share * (1 - repairs.automatic_share), _LEAST_RATE),
             zones=repairs.zones,
             blocks=repairs.blocks,
-            trays=repairs.trays,
-            spares=repairs.spares,
-            discipline=_DISCIPLINES[repairs.discipline],
+            block=late_parts.Block(
+                trays=repairs.trays,
+                spares=repairs.spares,
+                discipline=_DISCIPLINES[repairs.discipline],
+                needing=max(share * (1 - repairs.automatic_share), _LEAST_RATE),
+            ),
             calm_rate=repairs.calm_rate,
             storm_rate=repairs.storm_rate,
             storm_share=repairs.storm_share,
             regime_h=repairs.regime_h if repairs.storm_share else 1.0,
         )
-
-
-def backlog_of(shelf: stock.Shelf, table: Floats) -> stock.Backlog:
-    """The backorders of a cell whose `table` of outages is that with no backlog."""
-    out, weight, stormy = table[outages.OUT], table[outages.WEIGHT], table[outages.STORM]
-    means = [
-        out @ part / max(part.sum(), 1e-300) for part in (weight * (1 - stormy), weight * stormy)
-    ]
-    return stock.backlog_of(shelf, *means)
-
-
-def with_backlog(shelf: stock.Shelf, table: Floats, backlog: stock.Backlog) -> Floats:
-    """The table of outages once parts can be late. With an ample stock it is unchanged."""
-    if backlog.nodes.shape[1] == 2:
-        return table
-    without, late = stock.with_backlog(shelf, table, backlog.nodes)
-    if table.shape[1] > 1:
-        late = outages.shortened(late, shelf.blocks, shelf.zones)
-    both = np.hstack([without, late])
-    return both[:, both[outages.WEIGHT] > 0]

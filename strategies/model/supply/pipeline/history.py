@@ -18,9 +18,9 @@ from typing import NamedTuple
 import numpy as np
 
 from strategies.arrays import Floats
-from strategies.jit import compiled
+from strategies.jit import compiled, inner, inner_loops
 from strategies.model.supply.pipeline import outages
-from strategies.model.supply.pipeline.merging import merge
+from strategies.model.supply.pipeline.merging import merge, workspace
 from strategies.model.supply.pipeline.queueing import crews_at_work, next_excess, settled_share
 from strategies.model.supply.pipeline.stages import CLOCK, FAILURE, URGENT_WORK, BlockChain
 from strategies.model.supply.pipeline.timetable import Timetable
@@ -61,22 +61,42 @@ class Site(NamedTuple):
     tolerance: float
 
 
-@compiled(nogil=True)
 def follow(chain: BlockChain, times: Timetable, site: Site) -> tuple[Floats, float]:
     """A table of `outages` over one period, and the relative change that was left in the last."""
     states, most = len(chain.failed), 4 * site.bins + 8
     now, other = np.zeros((2, states + _OTHER_ROWS, most))
-    buffers = np.zeros((len(chain.rate) + 3 * states + 12, most))
-    table = np.empty((AT_WORK + 1, most * len(times.weight)))
-    start = _averaged_steady_state(chain, times, site)
-    calm, count = 1, 2 if site.storm_share > 0 else 1
-    for regime in range(count):
-        for state in range(states):
-            now[state, regime] = start[state]
-        now[_EARLIER_STORM, regime] = site.storm_share
-        now[_WEIGHT, regime] = site.storm_share if regime else 1 - site.storm_share
+    buffers = np.zeros((len(chain.rate) + 3 * states, most))
+    count = 2 if site.storm_share > 0 else 1
+    working = float(times.weight @ times.working)
+    now[:states, :count] = _averaged_steady_state(chain, site, working, np.zeros((4, states + 4)))[
+        :, None
+    ]
+    now[_EARLIER_STORM, :count] = site.storm_share
+    now[_WEIGHT, :2] = 1 - site.storm_share, site.storm_share
+    table = np.empty((AT_WORK + 1, most * np.count_nonzero(times.weight)))
+    work = workspace(site.bins + 2, len(now) - 1)
+    recorded, change = _repeat(chain, times, site, now, 1, count, other, buffers, work, table)
+    return table[:, :recorded].copy(), change
 
-    before, change, recorded, settled = (0.0, 0.0), 1.0, 0, False
+
+@compiled(nogil=True)
+def _repeat(
+    chain: BlockChain,
+    times: Timetable,
+    site: Site,
+    now: Floats,
+    calm: int,
+    count: int,
+    other: Floats,
+    buffers: Floats,
+    work: Floats,
+    table: Floats,
+) -> tuple[int, float]:
+    """Run periods until they repeat, and record one more. Returns its columns and its change.
+
+    Of the `count` scenarios in `now`, the first `calm` are in calm.
+    """
+    before, change, recorded, settled = (0.0, 0.0), 1.0, count - count, False
     for period in range(_MOST_PERIODS):
         for step in range(len(times.step_h)):
             _advance(
@@ -91,29 +111,30 @@ def follow(chain: BlockChain, times: Timetable, site: Site) -> tuple[Floats, flo
                     table[STEP, at] = step
                 recorded += count
             if kept < 1:
-                calm, count = _change_weather(chain, site, now, calm, count, kept, other)
+                calm, count = _change_weather(
+                    chain, site, now, calm, count, kept, other, buffers, work
+                )
                 now, other = other, now
         if settled:
             break
         after = _spread_of_outages(chain, now, count)
         change = abs(after[0] - before[0]) / after[0] + abs(after[1] - before[1]) / after[1] / 2
         before, settled = after, change < site.tolerance or period == _MOST_PERIODS - 2
-    return table[:, :recorded].copy(), change
+    return recorded, change
 
 
-@compiled(cache=False)
-def _averaged_steady_state(chain: BlockChain, times: Timetable, site: Site) -> Floats:
+@compiled(nogil=True)
+def _averaged_steady_state(chain: BlockChain, site: Site, working: float, work: Floats) -> Floats:
     """A first guess, by Gauss-Seidel: mean rates, crews spread over the week, and a fluid queue."""
-    drivers, working = np.ones(4), 0.0
-    drivers[FAILURE] = site.calm_rate + site.storm_share * (site.storm_rate - site.calm_rate)
-    for step in range(len(times.weight)):
-        working += times.weight[step] * times.working[step]
     states = len(chain.failed)
-    chance, inflow, outflow = np.zeros((3, states))
+    chance, inflow, outflow, drivers = work[0, :states], work[1], work[2], work[3]
+    drivers[CLOCK] = 1.0
+    drivers[FAILURE] = site.calm_rate + site.storm_share * (site.storm_rate - site.calm_rate)
     chance[0], served = 1.0, 1.0
     for _ in range(60):
         drivers[URGENT_WORK] = drivers[URGENT_WORK + 1] = working * served
-        outflow[:], inflow[:] = 1e-300, 0.0
+        for state in range(states):
+            outflow[state], inflow[state] = 1e-300, 0.0
         for move in range(len(chain.rate)):
             rate = chain.rate[move] * drivers[chain.driver[move]]
             outflow[chain.source[move]] += rate
@@ -137,13 +158,13 @@ def _averaged_steady_state(chain: BlockChain, times: Timetable, site: Site) -> F
     return chance
 
 
-@compiled(cache=False, inline="always")
+@inner
 def _weather_kept(hours: float, site: Site) -> float:
     """The correlation between two regimes in a row that gives long spans their true variance."""
     return max((2 * site.regime_h - hours) / (2 * site.regime_h + hours), 0.0) if hours else 1.0
 
 
-@compiled(cache=False, fastmath={"contract", "reassoc"})
+@inner_loops
 def _advance(
     chain: BlockChain,
     site: Site,
@@ -171,7 +192,7 @@ def _advance(
         now[_EARLIER_STORM, at] += forgotten * ((at >= calm) - now[_EARLIER_STORM, at])
 
 
-@compiled(cache=False, inline="always")
+@inner
 def _tickets(chain: BlockChain, site: Site, now: Floats, at: int, kind: int) -> tuple[float, ...]:
     """A zone's mean tickets for a crew, and their variance and their covariance with those in
     tests if blocks were independent."""
@@ -186,7 +207,7 @@ def _tickets(chain: BlockChain, site: Site, now: Floats, at: int, kind: int) -> 
     return blocks * queued, blocks * (squared - queued**2), blocks * (both - queued * tests)
 
 
-@compiled(cache=False, fastmath={"contract", "reassoc"})
+@inner_loops
 def _share_out_crews(
     chain: BlockChain,
     site: Site,
@@ -239,7 +260,7 @@ def _share_out_crews(
             _serve(chain, now, rates, at, urgent_served, min(routine, 1.0), min(unevenness, 1.0))
 
 
-@compiled(cache=False, inline="always")
+@inner
 def _raised(chain: BlockChain, now: Floats, rates: Floats, at: int, kind: int) -> float:
     """The net rate at which a block's tickets for a crew grow, other than by the crews' work."""
     total = 0.0
@@ -254,7 +275,7 @@ def _raised(chain: BlockChain, now: Floats, rates: Floats, at: int, kind: int) -
     return total
 
 
-@compiled(cache=False, inline="always")
+@inner
 def _serve(
     chain: BlockChain,
     now: Floats,
@@ -286,7 +307,7 @@ def _serve(
             rates[move, at] *= scale
 
 
-@compiled(cache=False, fastmath={"contract", "reassoc"})
+@inner_loops
 def _uniformize(
     chain: BlockChain, now: Floats, count: int, step_h: float, rates: Floats, buffers: Floats
 ) -> None:
@@ -336,27 +357,37 @@ def _uniformize(
             term, after = after, term
 
 
-@compiled(cache=False)
+@inner_loops
 def _change_weather(
-    chain: BlockChain, site: Site, now: Floats, calm: int, count: int, kept: float, merged: Floats
+    chain: BlockChain,
+    site: Site,
+    now: Floats,
+    calm: int,
+    count: int,
+    kept: float,
+    merged: Floats,
+    buffers: Floats,
+    work: Floats,
 ) -> tuple[int, int]:
     """Split and merge the scenarios into `merged`. Returns how many are in calm, and in all."""
     states = len(chain.failed)
-    failed, position, weight = np.zeros((3, count))
-    for state in range(states):
-        for at in range(count):
-            failed[at] += now[state, at] * chain.failed[state]
-    low = math.sqrt(failed.min())
-    scale = site.bins / max(math.sqrt(failed.max()) - low, 1e-100)
+    failed, position, weight = buffers[0, :count], buffers[1, :count], buffers[2, :count]
+    low, high = math.inf, 0.0
     for at in range(count):
-        position[at] = (math.sqrt(failed[at]) - low) * scale
+        failed[at] = 0.0
+        for state in range(states):
+            failed[at] += now[state, at] * chain.failed[state]
+        position[at] = math.sqrt(failed[at])
+        low, high = min(low, position[at]), max(high, position[at])
+    for at in range(count):
+        position[at] = (position[at] - low) / max(high - low, 1e-100) * site.bins
 
-    start = end = 0
+    start = end = count - count  # numba would compile `merge` a second time for a literal 0.
     for regime in range(2):
         for at in range(count):
             stormy = site.storm_share + kept * ((at >= calm) - site.storm_share)
             weight[at] = now[_WEIGHT, at] * (stormy if regime else 1 - stormy)
-        start, end = end, merge(weight, failed, position, now[:_WEIGHT], merged, end)
+        start, end = end, merge(weight, failed, position, now, work, merged, end)
     for at in range(end):
         total = 0.0
         for state in range(states):
@@ -367,7 +398,7 @@ def _change_weather(
     return start, end
 
 
-@compiled(cache=False)
+@inner_loops
 def _spread_of_outages(chain: BlockChain, now: Floats, count: int) -> tuple[float, float]:
     """The mean and the mean square of a block's failed trays, by which convergence is judged."""
     mean = square = 1e-300
@@ -380,7 +411,7 @@ def _spread_of_outages(chain: BlockChain, now: Floats, count: int) -> tuple[floa
     return mean, square
 
 
-@compiled(cache=False)
+@inner_loops
 def _record(
     chain: BlockChain,
     site: Site,

@@ -7,14 +7,48 @@ import math
 import numpy as np
 
 from strategies.arrays import Floats
-from strategies.jit import compiled
+from strategies.jit import compiled, inner, inner_loops
 
 _NEGLIGIBLE = 1e-24
+_TOTAL, _MEAN, _SECOND, _THIRD, _SUMS = range(5)
+"""The workspace's columns. The sums of the values, and then their slopes, start at the last."""
 
 
-@compiled(cache=False, fastmath={"contract"})
+def merged(weight: Floats, key: Floats, position: Floats, values: Floats) -> Floats:
+    """`merge` for Python's use: the new points' values, with their weights in a last row."""
+    rules = int(position.max()) + 2
+    result, work = np.empty((len(values) + 1, 2 * rules)), workspace(rules, len(values))
+    weight, key, position, values = map(np.ascontiguousarray, (weight, key, position, values))
+    return result[:, : _merge(weight, key, position, values, work, result, 0)]
+
+
+def workspace(rules: int, values: int) -> Floats:
+    """The buffer that `merge` needs for positions below `rules` − 1 and this many values."""
+    return np.empty((rules, _SUMS + 2 * values))
+
+
+@compiled(nogil=True)
+def _merge(
+    weight: Floats,
+    key: Floats,
+    position: Floats,
+    values: Floats,
+    work: Floats,
+    result: Floats,
+    start: int,
+) -> int:
+    return merge(weight, key, position, values, work, result, start)
+
+
+@inner_loops
 def merge(
-    weight: Floats, key: Floats, position: Floats, values: Floats, merged: Floats, start: int
+    weight: Floats,
+    key: Floats,
+    position: Floats,
+    values: Floats,
+    work: Floats,
+    result: Floats,
+    start: int,
 ) -> int:
     """Replace the points near each whole `position` by the two-point Gauss rule of their `key`.
 
@@ -22,64 +56,62 @@ def merge(
     the inputs. The total weight, the mean of every value, and the first three moments of the key
     are kept. Within a rule, each value is linear in the key, as far as that leaves its sign alone.
 
-    `values` has a row for each quantity and a column for each point. The new points go into the
-    columns of `merged` from `start`, with their weights in its last row. Returns where they end.
+    `values` has a column for each point. The new points go into the columns of `result` from
+    `start`, with their weights in its last row. Returns where they end.
     """
-    points, bins = len(weight), int(position.max()) + 2
-    below, share = np.empty(points, np.uint64), np.empty((4, points))
-    total, mean, second, third = np.zeros((4, bins))
-    one = np.uint64(1)
-    for point in range(points):
-        at = below[point] = np.uint64(position[point])
-        share[1, point] = weight[point] * (position[point] - at)
-        share[0, point] = weight[point] - share[1, point]
+    rows = len(result) - 1
+    for rule in range(len(work)):
+        for column in range(work.shape[1]):
+            work[rule, column] = 0.0
+    for point in range(len(weight)):
         for side in range(2):
-            total[at + np.uint64(side)] += share[side, point]
-            mean[at + np.uint64(side)] += share[side, point] * key[point]
-    for rule in range(bins):
-        mean[rule] /= max(total[rule], 1e-300)
-    for point in range(points):
+            rule, share = _share(weight[point], position[point], side)
+            work[rule, _TOTAL] += share
+            work[rule, _MEAN] += share * key[point]
+    for rule in range(len(work)):
+        work[rule, _MEAN] /= max(work[rule, _TOTAL], 1e-300)
+    for point in range(len(weight)):
         for side in range(2):
-            at = below[point] + np.uint64(side)
-            distance = key[point] - mean[at]
-            share[2 + side, point] = moment = share[side, point] * distance
-            second[at] += moment * distance
-            third[at] += moment * distance**2
+            rule, share = _share(weight[point], position[point], side)
+            own = work[rule]
+            distance = key[point] - own[_MEAN]
+            own[_SECOND] += share * distance**2
+            own[_THIRD] += share * distance**3
+            for row in range(rows):
+                own[np.uint64(_SUMS + row)] += share * values[row, point]
+                own[np.uint64(_SUMS + rows + row)] += share * distance * values[row, point]
 
-    sums, slopes = np.zeros((2, bins, len(values)))
-    for point in range(points):
-        at = below[point]
-        near, far, near_moment, far_moment = share[:, point]
-        for row in range(len(values)):
-            value = values[row, point]
-            sums[at, row] += near * value
-            sums[at + one, row] += far * value
-            slopes[at, row] += near_moment * value
-            slopes[at + one, row] += far_moment * value
-
-    for rule in range(bins):
-        if total[rule] < _NEGLIGIBLE:
+    for rule in range(len(work)):
+        own = work[rule]
+        if own[_TOTAL] < _NEGLIGIBLE:
             continue
-        variance = second[rule] / total[rule]
-        if variance <= 1e-16 * mean[rule] ** 2:
-            for row in range(len(values)):
-                merged[row, start] = sums[rule, row] / total[rule]
-            merged[-1, start] = total[rule]
+        variance = own[_SECOND] / own[_TOTAL]
+        if variance <= 1e-16 * own[_MEAN] ** 2:
+            for row in range(rows):
+                result[row, start] = own[_SUMS + row] / own[_TOTAL]
+            result[rows, start] = own[_TOTAL]
             start += 1
             continue
         # The two distances from the mean multiply to minus the variance, and add to third/second.
-        middle = third[rule] / second[rule] / 2
+        middle = own[_THIRD] / own[_SECOND] / 2
         outer = middle + math.copysign(math.sqrt(variance + middle**2), middle)
         low, high = min(outer, -variance / outer), max(outer, -variance / outer)
-        per_weight, per_second = 1 / total[rule], 1 / second[rule]
-        for row in range(len(values)):
-            centre, slope = sums[rule, row] * per_weight, slopes[rule, row] * per_second
+        per_weight, per_second = 1 / own[_TOTAL], 1 / own[_SECOND]
+        for row in range(rows):
+            centre, slope = own[_SUMS + row] * per_weight, own[_SUMS + rows + row] * per_second
             if centre >= 0 and centre + slope * low < 0:
                 slope = -centre / low
             elif centre >= 0 and centre + slope * high < 0:
                 slope = -centre / high
-            merged[row, start], merged[row, start + 1] = centre + slope * low, centre + slope * high
-        merged[-1, start] = total[rule] * high / (high - low)
-        merged[-1, start + 1] = total[rule] * -low / (high - low)
+            result[row, start], result[row, start + 1] = centre + slope * low, centre + slope * high
+        result[rows, start] = own[_TOTAL] * high / (high - low)
+        result[rows, start + 1] = own[_TOTAL] * -low / (high - low)
         start += 2
     return start
+
+
+@inner
+def _share(weight: float, position: float, side: int) -> tuple[int, float]:
+    """The whole position below a point, or that above it, and its part of the point's weight."""
+    below = int(position)
+    return below + side, weight * (position - below if side else below + 1 - position)

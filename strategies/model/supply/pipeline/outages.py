@@ -11,7 +11,7 @@ import numpy as np
 
 from strategies.arrays import Floats
 from strategies.jit import compiled
-from strategies.model.supply.pipeline.merging import merge
+from strategies.model.supply.pipeline.merging import merged
 
 OUT = 0
 """Each block's chance of being out for its trays."""
@@ -32,37 +32,26 @@ ROWS = 7
 _LEAST_BINS, _MOST_BINS = 6, 200
 
 
-@compiled(cache=False)
 def grid_positions(out: Floats, blocks: int, zones: int) -> Floats:
     """Chances of being out, on a scale on which merging neighbours hardly changes the blocking.
 
     The arcsine of the root measures a chance in standard deviations of the blocks down.
     """
-    angle = np.empty(len(out))
-    for at in range(len(out)):
-        angle[at] = math.asin(math.sqrt(min(max(out[at], 0.0), 1.0)))
-    low, span = angle.min(), max(angle.max() - angle.min(), 1e-100)
-    bins = span * 1.4 * math.sqrt(blocks) * (1 + 0.2 * math.log(zones))
-    scale = min(max(bins, _LEAST_BINS), _MOST_BINS) / span
-    for at in range(len(out)):
-        angle[at] = (angle[at] - low) * scale
-    return angle
+    angle = np.arcsin(np.sqrt(np.minimum(np.maximum(out, 0), 1)))
+    low, high = angle.min(), angle.max()
+    bins = (high - low) * 1.4 * math.sqrt(blocks) * (1 + 0.2 * math.log(zones))
+    return np.asarray(
+        (angle - low) * (min(max(bins, _LEAST_BINS), _MOST_BINS) / max(high - low, 1e-100))
+    )
 
 
-@compiled(nogil=True)
 def shortened(table: Floats, blocks: int, zones: int) -> Floats:
     """Few conditions that stand for many, each of them wholly in calm or wholly in a storm."""
-    position = grid_positions(table[OUT], blocks, zones)
-    merged, weight = np.empty((ROWS, 4 * int(position.max()) + 8)), np.empty(len(position))
-    end = 0
-    for regime in range(2):
-        for at in range(len(weight)):
-            stormy = table[STORM, at]
-            weight[at] = table[WEIGHT, at] * (stormy if regime else 1 - stormy)
-        start, end = end, merge(weight, table[OUT], position, table[:STORM], merged, end)
-        for at in range(start, end):
-            merged[STORM, at] = regime
-    return merged[:, :end].copy()
+    position, parts = grid_positions(table[OUT], blocks, zones), []
+    for regime, share in enumerate((1 - table[STORM], table[STORM])):
+        parts.append(merged(table[WEIGHT] * share, table[OUT], position, table[:WEIGHT]))
+        parts[-1][STORM] = regime
+    return np.hstack(parts)
 
 
 @compiled(nogil=True)

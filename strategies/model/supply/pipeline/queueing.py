@@ -9,13 +9,13 @@ from __future__ import annotations
 
 import math
 
-from strategies.jit import compiled
+from strategies.jit import inner, inner_loops
 
 _FAR = 7.0
 """Standard deviations beyond which the crews are taken as always enough, or as always busy."""
 
 
-@compiled(cache=False, fastmath={"contract", "arcp"})
+@inner_loops
 def crews_at_work(mean: float, variance: float, crews: int) -> tuple[float, float]:
     """The share of tickets that have a crew, and the slope of the busy crews on the tickets.
 
@@ -47,13 +47,13 @@ def crews_at_work(mean: float, variance: float, crews: int) -> tuple[float, floa
     return served, min(max(moment * scale / variance, 0.0), 1.0) if mean > 1e-6 else 1.0
 
 
-@compiled(cache=False, inline="always")
+@inner
 def settled_share(decay: float) -> float:
     """Close to (1 − e^−x)/x: the mean, over a step, of something that decays by x in it."""
     return (1 + decay / 2) / (1 + decay * (1 + decay / 2))
 
 
-@compiled(cache=False, inline="always")
+@inner
 def next_excess(
     excess: tuple[float, float, float],
     independent: tuple[float, float],
@@ -86,7 +86,7 @@ def next_excess(
     return new_queue, new_both, tests + change * step_h * settled_share(2 * ended * step_h)
 
 
-@compiled(cache=False, inline="always")
+@inner
 def _during(before: float, after: float, decay: float) -> float:
     """The mean over a step of something that relaxes from one value to another."""
     return after + (before - after) / (2 + decay * decay / (3 + decay))

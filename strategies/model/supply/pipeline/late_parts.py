@@ -1,0 +1,86 @@
+"""A block whose parts all come late by the same time, compiled.
+
+Times are measured here in a whole block's mean times between tray failures. A *visit* is the
+length of a repair that has its parts, and the *wait* is how late each part is.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from strategies.arrays import Floats
+from strategies.jit import compiled, inner
+
+BATCH, SINGLE, INDEPENDENT = range(3)
+
+
+class Block(NamedTuple):
+    trays: int
+    spares: int
+    discipline: int
+    needing: float
+    """The share of tray failures that need a part."""
+
+
+@compiled(nogil=True)
+def outcomes(block: Block, visits: Floats, waits: Floats) -> Floats:
+    """A block's chance of being out, its outages and its tray failures per unit of time.
+
+    These three lie along the first axis, the visits along the second and the waits along the third.
+    """
+    found = np.empty((3, len(visits), len(waits)))
+    for row in range(len(visits)):
+        for column in range(len(waits)):
+            out, outages, failures = _outcome(block, visits[row], waits[column])
+            found[0, row, column], found[1, row, column] = out, outages
+            found[2, row, column] = failures
+    return found
+
+
+@compiled(nogil=True)
+def visits_for(block: Block, chances_out: Floats) -> Floats:
+    """The visits that keep a block out with these chances if no part is late. Secant method."""
+    visits = np.empty(len(chances_out))
+    for at in range(len(visits)):
+        out = min(max(chances_out[at], 1e-250), 1 - 1e-12)
+        target, slope = math.log(out / (1 - out)), block.spares + 1.0
+        guess, last, last_miss = target / slope, 0.0, 0.0
+        for attempt in range(40):
+            out = _outcome(block, math.exp(guess), 0.0)[0]
+            miss = math.log(out / max(1 - out, 1e-15)) - target
+            if abs(miss) < 1e-11 or (attempt and guess == last):
+                break
+            if attempt:
+                slope = min(max((miss - last_miss) / (guess - last), 1.0), block.spares + 1.0)
+            last, last_miss, guess = guess, miss, guess - miss / slope
+        visits[at] = math.exp(guess)
+    return visits
+
+
+@inner
+def _outcome(block: Block, visit: float, wait: float) -> tuple[float, float, float]:
+    """The first-passage recurrence of `scenario.parts`, with each visit made longer by the wait.
+
+    A batch visit goes on only after a whole wait has passed with no further failure, which is as
+    likely as if the wait were exponential with a longer mean; that is exact. Where each tray has
+    its own visit, the oldest of n waits is taken to have 1/n of its length left.
+    """
+    late = block.needing * wait
+    total = step = failures = step_failures = 1.0
+    for failed in range(1, block.spares + 1):
+        at_risk = 1 - failed / block.trays
+        if block.discipline == BATCH:
+            overtaken = block.needing * -math.expm1(-at_risk * wait)
+            odds = (at_risk * visit + overtaken) / max(1 - overtaken, 1e-100)
+            setback, setback_failures = total, failures
+        else:
+            own = visit if block.discipline == SINGLE else visit / failed
+            odds, setback, setback_failures = at_risk * (own + late / failed), step, step_failures
+        step = min(1 / at_risk + setback / odds, 1e280)
+        step_failures = min(1 + setback_failures / odds, 1e280)
+        total, failures = total + step, failures + step_failures
+    cycle = total + visit + late
+    return (visit + late) / cycle, 1 / cycle, failures / cycle
