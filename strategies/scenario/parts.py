@@ -37,7 +37,7 @@ def failure_rate(cells: Cells, unit: str, mttr_h: Floats) -> Floats:
     """
     total = 1 / cells.number(f"failures.{unit}_mtbf", np.inf)
     for index, part in enumerate(getattr(cells.scenario.failures, f"{unit}_part")):
-        if part.stops_its_rack:
+        if unit == "rack" and _has_own_outage(cells, index):
             continue
         key, spares = f"failures.{unit}_part[{index}]", part.count - (part.needed or part.count)
         rate, swap_h = 1 / cells.number(f"{key}.mtbf"), cells.number(f"{key}.mttr", mttr_h)
@@ -51,5 +51,12 @@ def own_outages(cells: Cells) -> list[tuple[Floats, Floats]]:
         (part.count / cells.number(f"{key}.mtbf"), cells.number(f"{key}.mttr"))
         for index, part in enumerate(cells.scenario.failures.rack_part)
         for key in [f"failures.rack_part[{index}]"]
-        if part.stops_its_rack
+        if _has_own_outage(cells, index)
     ]
+
+
+def _has_own_outage(cells: Cells, index: int) -> bool:
+    """As `Part.stops_its_rack`, where the MTTR may also come from the cells alone."""
+    part = cells.scenario.failures.rack_part[index]
+    has_mttr = cells.get(f"failures.rack_part[{index}].mttr") is not None
+    return has_mttr and part.needed in (None, part.count)

@@ -13,9 +13,11 @@ from strategies.errors import InputError
 from strategies.findings import Finding, Note, found
 from strategies.result import NOT_IN_JSON
 from strategies.scenario import keys
+from strategies.scenario.cells import Cells
 from strategies.scenario.fields import Kind
 from strategies.scenario.inputs import Inputs
 from strategies.scenario.loading import load_scenario
+from strategies.scenario.parts import own_outages
 from strategies.scenario.ranges import ordered_ends
 from strategies.scenario.schema import Scenario
 
@@ -74,6 +76,11 @@ def parse_axis(scenario: Scenario, text: str, *, log: bool = True) -> Axis:
             raise InputError(f"{text}: {error}") from None
     else:
         low, high = _around(key, current)
+        longest = {
+            "repair.hands_on": scenario.repair.mttr,
+            "maintenance.racks": scenario.cluster.racks_per_zone - 1,
+        }
+        high = min(high, longest.get(key.name, high))
     step = zone_step(scenario) if key.name == "cluster.racks_per_zone" else 1
     if key.kind is Kind.COUNT and math.floor(high / step) <= math.ceil(low / step):
         raise InputError(f"{text}: the range holds fewer than two multiples of {step}; widen it")
@@ -91,10 +98,11 @@ def parse_axis(scenario: Scenario, text: str, *, log: bool = True) -> Axis:
 def current_value(scenario: Scenario, key: keys.NumericKey) -> float | None:
     """The key's value, or the one that it follows or is built up to."""
     inputs = Inputs.of(scenario)
-    rates = {"failures.tray_mtbf": inputs.tray_rate, "failures.rack_mtbf": inputs.domains[0].rate}
+    rack_rate = sum((rate for rate, _ in own_outages(Cells(scenario))), inputs.domains[0].rate)
+    rates = {"failures.tray_mtbf": inputs.tray_rate, "failures.rack_mtbf": rack_rate}
     if key.value is None and key.name in rates and rates[key.name].item():
         return 1 / rates[key.name].item()
-    if key.value is None and key.name == "repair.rack_mttr":
+    if key.value is None and key.name in ("repair.rack_mttr", "repair.hands_on"):
         return scenario.repair.mttr
     return key.value if key.value != math.inf else None
 
@@ -119,6 +127,12 @@ def zone_step(scenario: Scenario) -> int:
             'their size; write its racks as "zone" or "site"'
         )
     return step
+
+
+def fewest_racks(scenario: Scenario) -> int:
+    """The smallest zone in which the domains nest, and which the drain does not take whole."""
+    step, drained = zone_step(scenario), scenario.maintenance.racks if scenario.maintenance else 0
+    return step * (drained // step + 1)
 
 
 def _around(key: keys.NumericKey, current: float | None) -> tuple[float, float]:

@@ -10,21 +10,24 @@ import numpy as np
 
 from strategies.arrays import Floats, Ints
 from strategies.errors import InputError
+from strategies.model.workloads import steady_workload, workload_named, workload_of
+from strategies.model.zone import Zone
 from strategies.scenario.candidates import MAX_BLOCKS_PER_ZONE
 from strategies.scenario.cells import Cells
 from strategies.scenario.loading import load_scenario
 from strategies.scenario.schema import Scenario
-from strategies.search.axes import zone_step
+from strategies.search.axes import fewest_racks, zone_step
 from strategies.search.design import Design
 from strategies.search.layouts import Layout, all_layouts
 from strategies.search.ranking import best_design
 from strategies.search.winners import winners
 
 DEFAULT_MOST_GPUS = 20_000_000
+_SHORTEST_PERIOD_H = 1e-9
 
 
 class RackCounts:
-    """Zone sizes from the smallest that the domains allow up to `most` racks."""
+    """Zone sizes from the smallest that the domains and the drain allow, up to `most` racks."""
 
     def __init__(self, scenario: Scenario, most: int | None = None) -> None:
         cluster = scenario.cluster
@@ -32,9 +35,10 @@ class RackCounts:
         limit = MAX_BLOCKS_PER_ZONE // cluster.trays_per_rack
         if most is None:
             most = min(limit, math.ceil(DEFAULT_MOST_GPUS / (cluster.zones * cluster.rack_gpus)))
-        if not self.step <= most <= limit:
-            raise InputError(f"{most:,} racks per zone: sizes run from {self.step} to {limit:,}")
-        self.racks: Ints = np.arange(self.step, most + 1, self.step)
+        least = fewest_racks(scenario)
+        if not least <= most <= limit:
+            raise InputError(f"{most:,} racks per zone: sizes run from {least} to {limit:,}")
+        self.racks: Ints = np.arange(least, most + 1, self.step)
         self.goodputs: dict[int, float] = {}
 
     def at(self, racks: int) -> Scenario:
@@ -65,7 +69,9 @@ class RackCounts:
         largest = self.scenario.model_copy(update={"cluster": cluster, "failures": failures})
         bound = np.zeros(len(self.racks))
         for layout in all_layouts(Cells(largest)):
-            groups = self.racks * layout.zone.blocks_per_rack // layout.zone.group_blocks
+            zone = layout.zone
+            drained = 0 if zone.inputs.needs.runs_in_groups else zone.drained_blocks
+            groups = (self.racks * zone.blocks_per_rack - drained) // zone.group_blocks
             over_life = sum(share * _bound_by_groups(phase) for share, phase in layout.phases)
             bound = np.maximum(bound, np.asarray(over_life)[groups])
         return bound * (1 + 1e-9)
@@ -83,14 +89,38 @@ def _bound_by_groups(layout: Layout) -> Floats:
     A packed job meets each rack's failures once, which is as if its trays failed a little more
     often. A storm would multiply that addition too, so with storms the racks are left out.
     """
-    zone, (racks, *larger) = layout.zone, layout.zone.inputs.domains
-    shared = 0.0 if zone.inputs.storm else racks.rate / (zone.blocks_per_rack * zone.working_trays)
+    zone = layout.zone
+    levels = zone.inner_domains  # Racks, and those of their parts that have an MTTR of their own.
+    per_tray = sum(level.rate for level in levels) / (zone.blocks_per_rack * zone.working_trays)
     packed = replace(
         zone.inputs,
-        tray_rate=zone.inputs.tray_rate + shared,
-        domains=(replace(racks, rate=0 * racks.rate), *larger),
+        tray_rate=zone.inputs.tray_rate + (0.0 if zone.inputs.storm else per_tray),
+        domains=(replace(levels[0], rate=0 * levels[0].rate), *zone.outer_domains),
     )
     reserves = zone.reserves[::-1]
-    kept = np.exp(layout.workload.log_ceiling(replace(zone, inputs=packed), reserves))
+    kept = _most_kept(replace(zone, inputs=packed), reserves)
     ceiling = layout.peak_goodput * layout.job_share(reserves) * kept
     return np.asarray(np.r_[0, np.maximum.accumulate(ceiling)])
+
+
+def _most_kept(zone: Zone, reserves: Ints) -> Floats:
+    """A share of its time that the job keeps no more of, even if it is interrupted more often.
+
+    The drain's moves are saves too, and suit some periods better than others, so more faults can
+    make them worth more. But no pattern of saves beats the best period with no moves at all.
+    """
+    inputs = zone.inputs
+    exact = steady_workload(zone).separable and inputs.checkpoints.period_h is not None
+    if inputs.drain is None or exact or not inputs.needs.rolls_back:
+        return np.exp(workload_of(zone).log_ceiling(zone, reserves))
+    costs = replace(inputs.checkpoints, period_h=None, floor_h=np.full(1, _SHORTEST_PERIOD_H))
+    regimes = [(np.ones(1), inputs.tray_rate)]
+    if storm := inputs.storm:
+        rates = storm.tray_rates(inputs.tray_rate)
+        regimes = list(zip((1 - storm.share, storm.share), rates, strict=True))
+    kept = np.zeros(1)
+    for share, rate in regimes:
+        ideal = replace(inputs, tray_rate=rate, storm=None, drain=None, checkpoints=costs)
+        ceiling = workload_named(inputs.scheme).log_ceiling(zone.with_inputs(ideal), reserves)
+        kept = kept + share * np.exp(ceiling)
+    return kept

@@ -135,7 +135,8 @@ def _efficiency(copies: Copies, inputs: Inputs) -> Floats:
     if not inputs.needs.rolls_back:
         return np.ones(len(_SHARES))
     costs, hours = inputs.checkpoints, copies.ledger.trays.hours
-    hardware = copies.trays * inputs.tray_rate + inputs.cluster.racks * inputs.domains[0].rate
+    rack_rate = sum(domain.rate for domain in inputs.domains if domain.racks == 1)
+    hardware = copies.trays * inputs.tray_rate + inputs.cluster.racks * rack_rate
     periods = refined.period_h(costs, _SHARES * hardware + inputs.job_rate) * np.ones_like(_SHARES)
     kept, layouts = np.zeros(len(_SHARES)), copies.layouts[:_SCORED_LAYOUTS]
     for events in layouts:
