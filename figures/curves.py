@@ -26,7 +26,11 @@ class Series:
 
 @dataclass(frozen=True, slots=True)
 class Chart:
-    """Series on one pair of axes. Rules are labelled lines at a value of x or of y."""
+    """Series on one pair of axes. Rules are labelled lines at a value of x or of y.
+
+    Bands and sections each have a start, an end and a label. Bands are shaded. Sections follow one
+    another along the whole x axis, and their labels take the place of its numbers.
+    """
 
     series: Sequence[Series]
     x_label: str
@@ -39,6 +43,8 @@ class Chart:
     x_rules: Sequence[tuple[float, str]] = ()
     y_rules: Sequence[tuple[float, str]] = ()
     whole_x: bool = False
+    x_bands: Sequence[tuple[float, float, str]] = ()
+    x_sections: Sequence[tuple[float, float, str]] = ()
 
 
 _LOOKS: dict[str, dict[str, Any]] = {
@@ -72,6 +78,11 @@ def draw(axes: Axes, chart: Chart) -> None:
         else:
             look = _LOOKS[series.look]
             axes.plot(series.x, series.y, color=series.colour, label=series.label, **look)
+    named: set[str] = set()
+    for start, end, label in chart.x_bands:  # An underscore keeps a repeat off the legend.
+        shown = "_" * (label in named) + label
+        axes.axvspan(start, end, color=style.FAINT, lw=0, zorder=0, label=shown)
+        named.add(label)
     rules = [(axes.axvline, *rule) for rule in chart.x_rules]
     for n, (line, value, label) in enumerate(
         [*rules, *((axes.axhline, *r) for r in chart.y_rules)]
@@ -85,6 +96,13 @@ def draw(axes: Axes, chart: Chart) -> None:
         axes.locator_params(axis="x", integer=True)
     style.ticks(axes.xaxis)
     style.ticks(axes.yaxis, chart.y_ticks)
+    if chart.x_sections:
+        starts, ends, names = zip(*chart.x_sections, strict=True)
+        axes.set_xticks([*starts, ends[-1]], [""] * (len(starts) + 1))
+        middles = [(start + end) / 2 for start, end in zip(starts, ends, strict=True)]
+        axes.set_xticks(middles, names, minor=True)
+        axes.tick_params(axis="x", which="minor", length=0)
+        axes.set_xlim(starts[0], ends[-1])
     labels = axes.get_legend_handles_labels()[1]
     if labels:
         room = 80 if len(axes.figure.axes) == 1 else 60

@@ -19,10 +19,18 @@ def waterfall_figure(
     beside: curves.Chart,
     title: str,
     subtitle: str,
+    below: curves.Chart | None = None,
 ) -> Figure:
-    """Shares of 1 as a waterfall, with a chart beside it."""
-    figure = style.sheet(title, subtitle, 12, 5)
-    axes, second = figure.subplots(1, 2)
+    """Shares of 1 as a waterfall, with a chart beside it and perhaps a wide one below both."""
+    figure = style.sheet(title, subtitle, 12, 9.2 if below else 5)
+    if below:
+        grid = figure.add_gridspec(2, 2, height_ratios=(6, 5))
+        axes, second, third = (
+            figure.add_subplot(at) for at in (grid[0, 0], grid[0, 1], grid[1, :])
+        )
+        curves.draw(third, below)
+    else:
+        axes, second = figure.subplots(1, 2)
     left = 1.0
     for row, share in enumerate(losses.values()):
         left -= share
