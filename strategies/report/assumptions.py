@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 from strategies.model.workloads import workload_named
+from strategies.report import words
+from strategies.report.document import clean
+from strategies.scenario.hours import ALWAYS, parse_week
 from strategies.scenario.schema import Scenario
 from strategies.scenario.units import short_duration
 
@@ -16,14 +19,13 @@ _MODELS = {
 
 
 def of_scenario(scenario: Scenario) -> list[str]:
-    crews = scenario.repair.crews
-    queue = f"tray tickets queue for {crews:,} crews a zone" if crews else "no repair waits"
     storm, phases = scenario.failures.storm, scenario.failures.phase
     rates = "rates that change only as said below" if storm or phases else "constant rates"
     found = [
         _MODELS[scenario.model],
-        f"Failures are independent and at {rates}, idle spares fail too, and {queue}.",
+        f"Failures are independent and at {rates}, idle spares fail too, and {_waits(scenario)}.",
         workload_named(scenario.recovery.scheme).assumption,
+        *_of_repairs(scenario),
     ]
     if storm:
         found.append(
@@ -55,5 +57,54 @@ def of_scenario(scenario: Scenario) -> list[str]:
         found.append(
             "The [performance] formulas and their default constants are our fit to the published "
             "example, not measurements of your model."
+        )
+    return found
+
+
+def _hours(scenario: Scenario) -> str | None:
+    """The working hours as they were written, unless crews always work."""
+    hours = scenario.repair.hours
+    return clean(hours) if isinstance(hours, str) and parse_week(hours) != ALWAYS else None
+
+
+def _waits(scenario: Scenario) -> str:
+    crews, hours = scenario.repair.crews, _hours(scenario)
+    awaited = ["parts"] * bool(scenario.repair.stock) + ["working hours"] * bool(hours)
+    clauses = [f"wait for {' and '.join(awaited)}"] if awaited else []
+    if isinstance(crews, int):
+        by_phase = [phase.crews or crews for phase in scenario.failures.phase] or [crews]
+        clauses.append(f"queue for {words.in_turn(by_phase, 'crew')} a zone")
+    if not clauses:
+        return "no repair waits"
+    return f"tray tickets {' and '.join(clauses)}" + ("" if crews else " but never for a crew")
+
+
+def _of_repairs(scenario: Scenario) -> list[str]:
+    """The repair pipeline and the maintenance drain, as far as they are in use."""
+    repair, maintenance, found = scenario.repair, scenario.maintenance, []
+    if repair.hands_on is not None and repair.hands_on < repair.mttr:
+        found.append(
+            f"A ticket needs a crew for {short_duration(repair.hands_on)} on average, and then "
+            f"spends {short_duration(repair.mttr - repair.hands_on)} in tests, at any hour."
+        )
+    if hours := _hours(scenario):
+        found.append(
+            f"Crews work {hours} in every zone, with no holidays, and hands-on work stands still "
+            "at other times. Racks and domains are repaired at any hour."
+        )
+    if repair.stock and isinstance(repair.stock.trays, int):
+        needing = "Every tray that needs a ticket takes a part"
+        if repair.stock.share < 1:
+            needing = f"Of trays that need a ticket, {100 * repair.stock.share:.3g}% take a part"
+        found.append(
+            f"{needing} from the site's one stock of {repair.stock.trays:,}, and each part is "
+            "reordered at once. Orders arrive independently, after "
+            f"{short_duration(repair.stock.lead_time)} on average, however many there are."
+        )
+    if maintenance and maintenance.racks:
+        found.append(
+            f"Each zone always has {words.count(maintenance.racks, 'rack')} drained, counted among "
+            f"its reserved blocks. The drain moves on every {short_duration(maintenance.lasts)}, "
+            "which costs the job a save and a restart."
         )
     return found

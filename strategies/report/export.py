@@ -44,10 +44,15 @@ def versioned(data: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def flat(value: Any, prefix: str = "") -> dict[str, Any]:
-    """A record whose nested keys are joined with dots."""
+    """A record whose nested keys are joined with dots.
+
+    The parts of a design's `repair` that a scenario does not use get no column.
+    """
     value = plain(value)
     if isinstance(value, list):
         value = dict(enumerate(value))
+    if value is None and "repair" in prefix.split("."):
+        return {}
     if not isinstance(value, dict):
         return {prefix.rstrip("."): value}
     return {k: v for key, item in value.items() for k, v in flat(item, f"{prefix}{key}.").items()}

@@ -49,6 +49,15 @@ _TEMPLATES: dict[Note | Doubt, str] = {
         "Ranges are taken at their central values; `--choose` weighs all of each range."
     ),
     Note.AXIS_REPLACES_PARTS: "The {key} axis takes the place of {parts}.",
+    Note.FEWER_POINTS: (
+        "These repairs are slow to solve, so this has {used:,} {what} and not the usual {usual:,}; "
+        "set {argument} for more."
+    ),
+    Note.COARSE_SCAN: (
+        "These repairs are slow to solve, so each input is scanned in steps of up to {step:.2g} "
+        "times. A change that comes and goes within one step can be missed, and those that are "
+        "found are placed to within {precision:.1%}."
+    ),
     Note.NOTHING_RUNS: "Nothing can run in {share_of_cells:.0%} of the cells.",
     Note.NOTHING_VARIES: "Goodput does not vary over these ranges, so no input is ranked.",
     Note.RACK_MULTIPLES: (
@@ -103,11 +112,6 @@ _TEMPLATES: dict[Note | Doubt, str] = {
         "are for the longest, {phase}."
     ),
     Doubt.CAVEAT: "{text}",
-    Doubt.SHORT_PHASE: (
-        "The phase {phase} lasts only {repairs:.2g} times the MTTR, yet is taken as a steady "
-        "state, so its blocking may be far off. Merge it with a neighbour, or if such spells "
-        "recur, give them as [failures.storm]."
-    ),
     Doubt.FEW_RESIZES: (
         "Each replication starts at the design's size, and is resized only {resizes:.2g} times in "
         "its {hours:,.0f} h. The figures therefore hold for about that long, and not for the long "
@@ -191,6 +195,7 @@ def _too_few_spares(group: Sequence[Finding]) -> str:
     cause = "Placement leaves" if group[0].evidence["by_placement"] else "This design has"
     counts = _some(
         "{} has {reserved_blocks} of {spares_needed}".format(f.strategy, **f.evidence)
+        + words.while_waiting(f.evidence["waits_for"])
         for f in group
     )
     return f"{cause} fewer spare blocks than needed: {counts}."
@@ -202,8 +207,13 @@ def _cliff(finding: Finding) -> str:
     count = e["reserved_blocks"]
     few = {0: "it has no spare block", 1: "its 1 spare block is used up"}
     runs_out = few.get(count) or f"its {count:,} spare blocks run out"
+    if count and (drained := e["drained_blocks"]):
+        runs_out = f"its reserve of {count:,}, of which the drain takes {min(drained, count):,}, "
+        runs_out += "runs out"
+    runs_out += words.while_waiting(e["waits_for"])
     if e["limited_by_crews"]:
         runs_out = "its crews cannot keep up, which spare racks would do little to mend"
+        runs_out += ", and repairs also wait for parts" * ("parts" in e["waits_for"])
     if size > (e["goodput_gpus"] - e["held_goodput_gpus"]) / 2:
         cause = f", mostly because {runs_out}"
     else:
@@ -247,9 +257,57 @@ def _too_few_crews(finding: Finding) -> str:
     )
     if e["crews_wanted"] < e["crews"]:
         return f"Waiting for crews {cost}"
+    on_duty = " on duty in working hours" * ("working_share" in e)
     return (
-        f"The crews cannot keep up: failures bring work for {e['crews_wanted']:,.1f} crews a zone, "
-        f"and there are {e['crews']:,}. That {cost}"
+        f"The crews cannot keep up: failures bring work for {e['crews_wanted']:,.1f} crews a "
+        f"zone{on_duty}, and there are {e['crews']:,}. That {cost}"
+    )
+
+
+def _too_little_stock(finding: Finding) -> str:
+    e = finding.evidence
+    when = f"in {e['phase']}, " if e["phase"] else ""
+    empty = f"the shelf is empty {words.share(e['empty_shelf_probability'])} of the time"
+    cost = (
+        f"costs {finding.strategy} {finding.goodput_gpus:,.0f} GPUs of goodput, "
+        f"{e['share_of_goodput']:.0%} of what an ample stock would give"
+    )
+    remedy = "Raise repair.stock.trays, or shorten repair.stock.lead_time."
+    if e["mean_on_order"] < e["stock_trays"]:
+        return f"Waiting for parts {cost}: {when}{empty}. {remedy}"
+    return (
+        f"The stock cannot keep up: {when}{e['mean_on_order']:,.1f} trays are on order on average, "
+        f"against a stock of {e['stock_trays']:,}, and {empty}. That {cost}. {remedy}"
+    )
+
+
+def _drain_exceeds_reserve(finding: Finding) -> str:
+    e = finding.evidence
+    effect = "never runs" if e["never_runs"] else "never has all of its blocks"
+    return (
+        f"The maintenance drain takes {words.count(e['drained_blocks'], 'block')} of each zone, "
+        f"and {finding.strategy} reserves {e['reserved_blocks']:,}, so the job {effect}. Reserve "
+        "more blocks, or lower maintenance.racks."
+    )
+
+
+def _hands_on_clipped(finding: Finding) -> str:
+    e = finding.evidence
+    return (
+        f"In {words.share(e['share'])} of the {e['among']}, repair.hands_on would be longer than "
+        "repair.mttr. It is cut to the MTTR there, which leaves no time in tests."
+    )
+
+
+def _short_phase(finding: Finding) -> str:
+    e = finding.evidence
+    length = f"{e['repairs']:.2g} times the MTTR"
+    if "lead_times" in e:
+        length = f"{e['lead_times']:.2g} times the stock's lead time"
+    return (
+        f"The phase {e['phase']} lasts only {length}, yet is taken as a steady state, so its "
+        "blocking may be far off. Merge it with a neighbour, or if such spells recur, give them as "
+        "[failures.storm]."
     )
 
 
@@ -305,6 +363,10 @@ _COMPOSED: dict[Note | Doubt, Callable[[Finding], str]] = {
     Note.SPARES_RUN_OUT: _cliff,
     Note.TYPICAL_STORM: _typical_storm,
     Note.TOO_FEW_CREWS: _too_few_crews,
+    Note.TOO_LITTLE_STOCK: _too_little_stock,
+    Note.DRAIN_EXCEEDS_RESERVE: _drain_exceeds_reserve,
+    Note.HANDS_ON_CLIPPED: _hands_on_clipped,
+    Doubt.SHORT_PHASE: _short_phase,
     Note.RESIZED: _resized,
     Doubt.MODEL_MISSES_RECORD: _misses_record,
     Note.NO_LLM_SCALE: _no_llm_scale,

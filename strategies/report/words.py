@@ -29,6 +29,12 @@ _KEYS = {
     "repair.mttr": "MTTR",
     "repair.rack_mttr": "Rack MTTR",
     "repair.crews": "Crews per zone",
+    "repair.hands_on": "Hands-on time",
+    "repair.stock.trays": "Stock of trays",
+    "repair.stock.lead_time": "Lead time",
+    "repair.stock.share": "Share of tickets needing a part",
+    "maintenance.racks": "Drain size in racks",
+    "maintenance.lasts": "Time between drain moves",
     "recovery.checkpoint_period": "Checkpoint period",
     "recovery.checkpoint_save": "Checkpoint save",
     "recovery.detect": "Detect time",
@@ -91,7 +97,12 @@ def axis_label(key: str, kind: Kind, high: float) -> tuple[str, float]:
 
 
 def loss_name(name: str) -> str:
-    return name.replace("_", " ").capitalize()
+    return "Maintenance drain" if name == "maintenance" else name.replace("_", " ").capitalize()
+
+
+def while_waiting(waits_for: Sequence[str]) -> str:
+    """A clause to follow a shortage of blocks, if waiting for parts or crews is behind it."""
+    return f" while repairs wait for {' and '.join(waits_for)}" if waits_for else ""
 
 
 def share(value: float) -> str:

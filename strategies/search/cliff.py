@@ -19,6 +19,7 @@ from strategies.result import NOT_IN_JSON, Result
 from strategies.search.best import best
 from strategies.search.design import Design, layout_of, steady_states
 from strategies.search.layouts import Layout
+from strategies.search.waits import waits_behind
 
 HOLDS_UP = 0.8
 _RIVALS = 5
@@ -102,7 +103,8 @@ def find_cliff(designs: Sequence[Design]) -> Cliff | None:
 def _steady_cliff(designs: Sequence[Design], where: str | None) -> Cliff | None:
     first, worse = designs[0], _with_half_the_mtbf(designs[0])
     over, fallen, restored = (a.item() for a in over_the_cliff(worse, first.reserved_blocks))
-    if not over:
+    drained = worse.zone.drained_blocks
+    if not over or (first.reserved_blocks < drained and not first.goodput_gpus):
         return None
     rivals = [
         (np.exp(_with_half_the_mtbf(d).log_goodput(d.reserved_blocks)).item(), d)
@@ -119,6 +121,8 @@ def _steady_cliff(designs: Sequence[Design], where: str | None) -> Cliff | None:
         held_goodput_gpus=fallen,
         restored_goodput_gpus=restored,
         limited_by_crews=limited_by_crews(worse, first.reserved_blocks, restored - fallen),
+        waits_for=waits_behind(worse, first.reserved_blocks, restored - fallen),
+        drained_blocks=drained,
         safer_strategy=safer.label if better else None,
         safer_goodput_gpus=held if better else None,
     )

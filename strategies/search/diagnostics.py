@@ -7,29 +7,33 @@ from collections.abc import Sequence
 import numpy as np
 
 from strategies.findings import Doubt, Finding, Note, found
-from strategies.model.supply.repair_times import crew_load
 from strategies.scenario.candidates import candidates
+from strategies.scenario.cells import Cells
 from strategies.scenario.inputs import Inputs
 from strategies.scenario.schema import Scenario, StrategyId
 from strategies.search.best import best
 from strategies.search.cliff import limited_by_crews
-from strategies.search.design import Design, in_each_phase, layout_of, schedule_of
+from strategies.search.design import Design, in_each_phase, layout_of
 from strategies.search.validity import doubts
+from strategies.search.waits import long_waits, waits_behind
 
-NOTICEABLE = 0.01
-"""The share of goodput that a cause must take before it is worth a reader's attention."""
 _REPAIRS_TO_SETTLE = 10
+_LEAD_TIMES_TO_SETTLE = 5
+"""Orders settle as e^(−t / lead time), so they are then within 1% of their steady number."""
 
 
 def diagnose(scenario: Scenario, designs: Sequence[Design]) -> list[Finding]:
     """Everything to say about some designs, the first of which is the one recommended."""
     first = designs[0]
+    drained = in_each_phase(drain_exceeds_reserve, first)
+    hardly_runs = first.cett < 1e-6 and not drained
     return [
-        *([found(Note.JOB_HARDLY_RUNS, first.label, cett=first.cett)] if first.cett < 1e-6 else []),
+        *drained,
+        *([found(Note.JOB_HARDLY_RUNS, first.label, cett=first.cett)] if hardly_runs else []),
         *in_each_phase(job_too_large, first),
         *(finding for design in designs for finding in in_each_phase(too_few_spares, design)),
         *narrow_search(scenario, [first.strategy]),
-        *too_few_crews(first),
+        *long_waits(first),
         *input_findings(scenario),
         *doubts(designs),
     ]
@@ -77,50 +81,46 @@ def too_few_spares(design: Design) -> list[Finding]:
         spares_needed=design.spares_needed,
         group_gpus=design.group_gpus,
         by_placement=bool(design.group_gpus and reserved == best([layout]).reserved_blocks),
+        waits_for=waits_behind(layout, reserved, size),
     )
     return [finding]
 
 
-def too_few_crews(design: Design) -> list[Finding]:
-    """Waiting for crews, if it is noticeable. The size is what unlimited crews would add.
-
-    With more crews the job could also be larger, so both sides have their best reserve.
-    """
-    layout = layout_of(design)
-    if layout.zone.inputs.crews is None:
+def drain_exceeds_reserve(design: Design) -> list[Finding]:
+    """A reserve that the maintenance drain alone more than uses up."""
+    drained = layout_of(design).zone.drained_blocks
+    if design.reserved_blocks >= drained:
         return []
-    unlimited = layout.with_inputs(layout.zone.inputs.with_crews(None))
-    reserved = schedule_of(design)
-    before, after = (np.exp(best([each]).log_score).item() for each in (layout, unlimited))
-    held = np.exp(unlimited.log_goodput(reserved)).item()
-    if held - design.goodput_gpus > after - before:
-        before, after = design.goodput_gpus, held
-    if not after - before > NOTICEABLE * after:
-        return []
-    loads = [(crew_load(phase.zone), phase.zone.inputs.crews or 0) for _, phase in layout.phases]
-    wanted, crews = max(
-        ((load.wanted, crews) for load, crews in loads if load), key=lambda pair: pair[0] / pair[1]
-    )
     finding = found(
-        Note.TOO_FEW_CREWS,
+        Note.DRAIN_EXCEEDS_RESERVE,
         design.label,
-        after - before,
-        share_of_goodput=1 - before / after,
-        crews=crews,
-        crews_wanted=wanted,
+        reserved_blocks=design.reserved_blocks,
+        drained_blocks=drained,
+        never_runs=design.cett == 0,
     )
     return [finding]
 
 
 def short_phases(scenario: Scenario) -> list[Finding]:
     """Phases too short to be the steady states that they are taken for."""
-    inputs = Inputs.of(scenario)
-    repair_h = scenario.repair.mttr
-    return [
-        found(Doubt.SHORT_PHASE, phase=phase.name, repairs=phase.lasts_h.item() / repair_h)
-        for phase in inputs.phases
-        if len(inputs.phases) > 1 and phase.lasts_h.item() < _REPAIRS_TO_SETTLE * repair_h
-    ]
+    inputs, stock, findings = Inputs.of(scenario), scenario.repair.stock, []
+    for phase in inputs.phases if len(inputs.phases) > 1 else ():
+        lasts_h = phase.lasts_h.item()
+        evidence = {"phase": phase.name, "repairs": lasts_h / scenario.repair.mttr}
+        if stock and stock.share and lasts_h < _LEAD_TIMES_TO_SETTLE * stock.lead_time:
+            lead_times = lasts_h / stock.lead_time
+            findings.append(found(Doubt.SHORT_PHASE, None, None, **evidence, lead_times=lead_times))
+        elif lasts_h < _REPAIRS_TO_SETTLE * scenario.repair.mttr:
+            findings.append(found(Doubt.SHORT_PHASE, None, None, **evidence))
+    return findings
+
+
+def hands_on_clipped(cells: Cells, among: str) -> list[Finding]:
+    """Cells whose MTTR is below their hands-on time. `among` is what a reader calls the cells."""
+    if (hands_on_h := cells.get("repair.hands_on")) is None:
+        return []
+    share = float(np.mean(hands_on_h > cells.number("repair.mttr") * (1 + 1e-9)))
+    return [found(Note.HANDS_ON_CLIPPED, share=share, among=among)] if share else []
 
 
 def narrow_search(scenario: Scenario, winners: Sequence[StrategyId]) -> list[Finding]:

@@ -18,6 +18,7 @@ from strategies.search.diagnostics import diagnose
 from strategies.search.plans.settle import follows_plan
 from strategies.search.ranking import Excluded, pick, rank
 from strategies.search.typical_storm import typical_storm
+from strategies.search.week import WeeklyBlocking, over_the_week
 
 _CURVE_POINTS = 400
 
@@ -75,6 +76,9 @@ class Evaluation(Diagnosed):
         The resolved `Scenario`, and the model that was used: "paper" or "refined".
     design
         The `Design`, with its losses by cause.
+    week
+        With working hours, a `WeeklyBlocking` for each phase of the cluster's life, or just one if
+        it has no phases. It is empty if crews always work.
     reserves, goodput_by_reserve
         Some reserves around the design's own, in blocks per zone, and the goodput with each.
     findings, notes, warnings, assumptions
@@ -92,6 +96,7 @@ class Evaluation(Diagnosed):
     scenario: Scenario
     model: str
     design: Design
+    week: tuple[WeeklyBlocking, ...] = ()
     reserves: Ints = field(repr=False, compare=False, metadata=NOT_IN_JSON)
     goodput_by_reserve: Floats = field(repr=False, compare=False, metadata=NOT_IN_JSON)
 
@@ -191,6 +196,7 @@ def evaluate(
         scenario=scenario,
         model=scenario.model,
         design=design,
+        week=over_the_week(design),
         findings=(*([cliff.finding] if cliff else []), *cautions, *diagnose(scenario, [design])),
         reserves=reserves,
         goodput_by_reserve=layout.goodput_by_reserve(reserves),

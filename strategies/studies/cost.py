@@ -16,10 +16,11 @@ from strategies.scenario.loading import ScenarioSource, load_scenario
 from strategies.scenario.schema import Scenario, Upgrade
 from strategies.scenario.units import HOURS_PER_YEAR
 from strategies.search.design import Design
-from strategies.search.diagnostics import input_findings, too_few_crews
+from strategies.search.diagnostics import input_findings
 from strategies.search.plans.settle import settled, with_choices
 from strategies.search.ranking import best_design
 from strategies.search.validity import doubts
+from strategies.search.waits import long_waits
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -124,7 +125,7 @@ def cost(scenario: ScenarioSource) -> Costs:
         )
     hourly = bills.per_gpu_hour(yearly, design.goodput_gpus)
     steps = _rank_upgrades(asked, design, scenario.cost.lifetime, hourly)
-    notes = too_few_crews(design) + input_findings(scenario)
+    notes = long_waits(design) + input_findings(scenario)
     notes += [
         found(Note.UPGRADES_OVERLAP, upgrades=[one.name, other.name], key=min(shared))
         for one, other in combinations(scenario.upgrade, 2)

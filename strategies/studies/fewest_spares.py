@@ -15,14 +15,15 @@ from strategies.scenario.cells import Cells
 from strategies.scenario.inputs import Inputs
 from strategies.scenario.loading import ScenarioSource, load_scenario
 from strategies.scenario.schema import Scenario, StrategyId
-from strategies.search.axes import zone_step
+from strategies.search.axes import fewest_racks, zone_step
 from strategies.search.design import Design, work_out
-from strategies.search.diagnostics import input_findings, too_few_crews
+from strategies.search.diagnostics import input_findings
 from strategies.search.layouts import Layout, all_layouts
 from strategies.search.plans.settle import with_choices
 from strategies.search.plans.sizes import ample, planned_at, resized
 from strategies.search.ranking import Excluded, rank
 from strategies.search.validity import doubts
+from strategies.search.waits import long_waits
 
 _MOST_GROWTH = 64
 _LEAST_TARGET = 1e-20
@@ -168,7 +169,7 @@ def _fewest(scenario: Scenario, job_gpus: int, blocking: float) -> SpareCount:
         raise InputError(f"blocking = {blocking:g} is out of reach: {_stuck(min(floors.values()))}")
 
     best = ranking[0]
-    findings = too_few_crews(best.design) + input_findings(scenario)
+    findings = long_waits(best.design) + input_findings(scenario)
     findings += [
         found(
             Note.PHASE_MISSES_TARGET,
@@ -224,7 +225,7 @@ def _provide(scenario: Scenario, layout: Layout, job_gpus: int, target: float) -
     zone, step = layout.zone, zone_step(scenario)
     group_gpus = zone.group_blocks * zone.working_trays * scenario.cluster.gpus_per_tray
     working = zone.group_blocks * math.ceil(job_gpus / (zone.zones * group_gpus))
-    least = step * math.ceil(working / (zone.blocks_per_rack * step))
+    least = max(step * math.ceil(working / (zone.blocks_per_rack * step)), fewest_racks(scenario))
 
     def at(racks: int) -> tuple[Layout, int]:
         sized = layout.with_inputs(Inputs.of(resized(scenario, racks)))

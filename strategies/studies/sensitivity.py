@@ -21,6 +21,7 @@ from strategies.search.design import Design
 from strategies.search.directions import Direction, allowed, first_change, moved
 from strategies.search.optimize import ranked
 from strategies.search.plans.settle import follows_plan
+from strategies.search.waits import waits_behind
 from strategies.search.winners import held_layouts, held_log_goodput, winners
 
 BOTH_MTBFS = "Tray and rack MTBF"
@@ -81,6 +82,8 @@ class Edge:
         value.
     limited_by_crews
         Whether it is the crews that cannot keep up there, so that spare racks would do little.
+    waits_for
+        Which waits, of "parts" and "crews", are behind most of the loss there.
     phase
         The phase of the cluster's life that goes over the cliff, if the life has phases.
     """
@@ -89,6 +92,7 @@ class Edge:
     value: float | None
     factor: float
     limited_by_crews: bool
+    waits_for: tuple[str, ...] = ()
     phase: str | None
 
 
@@ -301,6 +305,7 @@ def _edges(scenario: Scenario, design: Design, inputs: list[Direction]) -> tuple
             value=there[direction.name].item() if direction.name in there else None,
             factor=factor,
             limited_by_crews=limited_by_crews(phase, reserve, (restored - held).item()),
+            waits_for=waits_behind(phase, reserve, (restored - held).item()),
             phase=design.phases[index].name if design.phases else None,
         )
 

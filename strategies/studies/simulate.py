@@ -28,9 +28,10 @@ from strategies.search.design import (
     longest_phase,
     steady_states,
 )
-from strategies.search.diagnostics import input_findings, too_few_crews
+from strategies.search.diagnostics import input_findings
 from strategies.search.plans.settle import follows_plan
 from strategies.search.ranking import pick
+from strategies.search.waits import long_waits
 from strategies.simulation import campaign, runs
 from strategies.simulation.campaign import Estimate, Progress
 from strategies.simulation.evidence import thin_evidence
@@ -209,7 +210,7 @@ def simulate(
         run_length=length,
         repair=repair_of(longest.process, means),
         findings=(
-            *too_few_crews(design),
+            *long_waits(design),
             *_shape_findings(scenario),
             *_resize_findings(scenario, parts),
             *([found(Note.LONGEST_PHASE_ONLY, phase=named.name)] if named else []),

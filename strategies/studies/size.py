@@ -19,14 +19,19 @@ from strategies.scenario.loading import ScenarioSource, load_scenario
 from strategies.scenario.schema import Scenario
 from strategies.search.axes import zone_step
 from strategies.search.design import Design, layout_of
-from strategies.search.diagnostics import diagnose, too_few_crews
+from strategies.search.diagnostics import diagnose
 from strategies.search.plans.settle import with_choices
 from strategies.search.plans.sizes import InProportion, ample, first_true, planned_at, racks_within
 from strategies.search.rack_counts import RackCounts
 from strategies.search.ranking import best_design
+from strategies.search.waits import long_waits
 from strategies.search.winners import winners
 from strategies.studies.cost import unpriced_stock
 
+_CANNOT_KEEP_UP: dict[str, str] = {
+    Note.TOO_FEW_CREWS: "The crews cannot keep up with more racks; raise repair.crews",
+    Note.TOO_LITTLE_STOCK: "The stock cannot keep up with more racks; raise repair.stock.trays",
+}
 _OVERSIZE = 4
 """Unless told otherwise, sizes are tried up to this many times the one where the bound peaks."""
 _MOST_RACKS_PAST_PEAK = 20_000
@@ -280,8 +285,9 @@ def _out_of_reach(sizes: RackCounts, goal: float, peak: int, last: int) -> str:
     words = f"a goodput of {goal:,.0f} is out of reach with up to {last:,} racks a zone"
     if design is None:
         return f"{words}: no strategy fits the placement rule"
-    if too_few_crews(sizes.design(min(2 * racks, last)) or design):
-        cause = "The crews cannot keep up with more racks; raise repair.crews"
+    waits = long_waits(sizes.design(min(2 * racks, last)) or design)
+    if waits:
+        cause = ". ".join(_CANNOT_KEEP_UP[finding.cause] for finding in waits)
     elif racks > 0.9 * last:
         cause = "It is still rising there; raise the limit on racks, power or money, or add zones"
     else:

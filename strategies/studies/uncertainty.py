@@ -19,11 +19,12 @@ from strategies.scenario.schema import Scenario, StrategyId
 from strategies.search import objectives
 from strategies.search.best import best
 from strategies.search.design import Design, work_out
-from strategies.search.diagnostics import input_findings, too_few_crews
+from strategies.search.diagnostics import input_findings
 from strategies.search.layouts import layouts
 from strategies.search.plans.settle import follows_plan
 from strategies.search.ranking import Excluded, rank
 from strategies.search.validity import doubts
+from strategies.search.waits import long_waits
 from strategies.search.winners import goodput_by_strategy, held_log_goodput
 
 Criterion = Literal["expected", "p5", "regret"]
@@ -202,7 +203,7 @@ def uncertainty(
         sobol=sobol,
         findings=(
             *([] if sobol else [found(Note.NOTHING_VARIES)]),
-            *too_few_crews(designs[0]),
+            *long_waits(designs[0]),
             *input_findings(scenario),
             *doubts(designs),
         ),

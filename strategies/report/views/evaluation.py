@@ -9,7 +9,7 @@ import numpy as np
 from strategies.report import export, words
 from strategies.report.assumptions import of_scenario
 from strategies.report.document import Document, Table, clean
-from strategies.report.views import schedule
+from strategies.report.views import repairs, schedule
 from strategies.scenario.units import short_duration
 from strategies.search.design import Design, layout_of, longest_phase, schedule_of, steady_states
 from strategies.search.optimize import Evaluation
@@ -35,7 +35,9 @@ def facts_table(design: Design, title: str) -> Table:
     ]
     if design.crew_utilisation is not None:
         rows.append(["Crews busy", f"{design.crew_utilisation:.1%}"])
-    return Table(title, ["", ""], rows)
+    if drained := layout_of(design).zone.drained_blocks:
+        rows.insert(3, ["Drained for maintenance", f"{drained:,}"])
+    return Table(title, ["", ""], rows + repairs.stock_rows(design))
 
 
 def _scope(design: Design) -> str:
@@ -63,6 +65,8 @@ def describe(result: Evaluation) -> Document:
                 ["Where the GPU time goes", "Share", "GPUs"],
                 [[name, words.share(part), f"{part * gpus:,.0f}"] for name, part in shares.items()],
             ),
+            *repairs.tables(design),
+            *([f"{repairs.week_finding(result.week)}."] if result.week else []),
         ],
     )
 
@@ -73,7 +77,12 @@ def data(result: Evaluation) -> dict[str, Any]:
 
 
 def records(result: Evaluation) -> list[dict[str, Any]]:
-    return [export.flat(result.design)]
+    record = export.flat(result.design)
+    if result.week:
+        week = repairs.worst(result.week)
+        record["week.peak_at_h"] = week.peak_at_h
+        record["week.peak_blocking_probability"] = week.peak_blocking_probability
+    return [record]
 
 
 def draw(result: Evaluation) -> Figure:
@@ -83,7 +92,7 @@ def draw(result: Evaluation) -> Figure:
 
     design = result.design
     colour = words.colour(result.scenario, design.block_gpus, design.spare_gpus)
-    reserves, series = result.reserves, []
+    reserves, series, shades = result.reserves, [], []
     for n, (_, steady) in enumerate(steady_states(design)):
         goodput = (
             layout_of(steady).goodput_by_reserve(reserves)
@@ -92,6 +101,7 @@ def draw(result: Evaluation) -> Figure:
         )
         name = clean(design.phases[n].name)[:24] if design.phases else "Goodput"
         shade = tint(colour, 0.6 * (1 - (n + 1) / len(design.phases))) if design.phases else colour
+        shades.append(shade)
         series.append(
             Series(
                 label=name,
@@ -126,6 +136,7 @@ def draw(result: Evaluation) -> Figure:
             y_limits=(0, None),
             whole_x=True,
         ),
+        below=repairs.week_chart(result.week, shades) if result.week else None,
         title=f"{design.label} with {words.spares_of(design)} keeps "
         f"{design.cett:.1%} of GPU time; its largest loss is {words.loss_name(largest).lower()}",
         subtitle=f"{words.context(result.scenario)} {words.NOTATION}",

@@ -18,7 +18,7 @@ from strategies.search.plans.purchase import Purchase, check_prices
 
 Study = TypeVar("Study", bound=Callable[..., Diagnosed])
 
-_ADVICE = {Note.TOO_FEW_CREWS: "repair.crews"}
+_ADVICE = {Note.TOO_FEW_CREWS: "repair.crews", Note.TOO_LITTLE_STOCK: "repair.stock.trays"}
 """Notes that tell the reader to raise a key."""
 
 

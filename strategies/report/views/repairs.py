@@ -1,0 +1,109 @@
+"""Where a repair's time goes, the state of the stock, and blocking over the week."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from strategies.report import words
+from strategies.report.document import Table, clean
+from strategies.scenario.hours import WEEK_H
+from strategies.scenario.units import short_duration
+from strategies.search.design import Design, layout_of, longest_phase
+from strategies.search.week import WeeklyBlocking
+
+if TYPE_CHECKING:
+    from figures.curves import Chart
+
+_DAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
+_NEGLIGIBLE = 5e-5
+"""A chance of being blocked that rounds to 0.00%."""
+
+
+def stock_rows(design: Design) -> list[list[str]]:
+    """Rows for a table of facts, if there is a stock."""
+    repair = design.repair
+    if repair is None or repair.empty_shelf_probability is None:
+        return []
+    return [
+        ["Chance of an empty shelf", words.share(repair.empty_shelf_probability)],
+        ["Trays on order, on average", f"{repair.mean_on_order:,.1f}"],
+        ["Failed trays with no part, on average", f"{repair.mean_backorders:,.1f}"],
+    ]
+
+
+def tables(design: Design) -> list[Table]:
+    """A ticket's stages, less those that the scenario does not have."""
+    repair, inputs = design.repair, layout_of(design).zone.inputs
+    if repair is None:
+        return []
+    has_tests = inputs.hands_on_h is not None
+    stages = [
+        ("Waiting for a part", repair.part_h, inputs.stock is not None),
+        ("Waiting for working hours", repair.hours_h, inputs.week is not None),
+        ("Waiting for a crew", repair.crew_h, inputs.crews is not None),
+        ("Hands on", repair.hands_on_h, True),
+        ("Tests", repair.tests_h, has_tests),
+        ("In all", repair.total_h, True),
+    ]
+    rows = [
+        [name, "<1 s" if hours < 1 / 3600 else short_duration(hours), words.share(share)]
+        for name, hours, in_use in stages
+        if in_use
+        for share in [max(hours, 0) / repair.total_h]
+    ]
+    longest = longest_phase(design)
+    title = f"A tray's ticket in {longest.name}" if longest else ""
+    return [Table(title, ["Where a repair's time goes", "Mean time", "Share"], rows)]
+
+
+def worst(weeks: Sequence[WeeklyBlocking]) -> WeeklyBlocking:
+    """The week with the highest peak."""
+    return max(weeks, key=lambda week: week.peak_blocking_probability)
+
+
+def week_finding(weeks: Sequence[WeeklyBlocking]) -> str:
+    """When the job is blocked. A level week has no worst time worth naming."""
+    week = worst(weeks)
+    peak, least = week.peak_blocking_probability, min(week.blocking_probability)
+    if peak < _NEGLIGIBLE:
+        return "The job's chance of being blocked stays under 0.01% all week"
+    job = f"In {clean(week.phase)[:24]}, the job" if week.phase else "The job"
+    if words.share(least) == words.share(peak):
+        return f"{job} has a {words.share(peak)} chance of being blocked at all times of the week"
+    day, hour = divmod(round(week.peak_at_h) % round(WEEK_H), 24)
+    mean = float(np.dot(week.weights, week.blocking_probability))
+    return (
+        f"{job} is likeliest to be blocked on {_DAYS[day]} at about {hour:02}:00: "
+        f"{words.share(peak)}, against {words.share(mean)} over the whole week"
+    )
+
+
+def week_chart(weeks: Sequence[WeeklyBlocking], colours: Sequence[str]) -> Chart:
+    """A curve for each phase, carried on past both ends of the week, with the shifts shaded."""
+    from figures.curves import Chart, Series
+
+    series = []
+    for week, colour in zip(weeks, colours, strict=True):
+        times, chances = week.times_h, week.blocking_probability
+        series.append(
+            Series(
+                label=clean(week.phase)[:24] if week.phase else "Job blocked",
+                x=[times[-1] - WEEK_H, *times, times[0] + WEEK_H],
+                y=[chances[-1], *chances, chances[0]],
+                colour=colour,
+            )
+        )
+    top = max(1.08 * worst(weeks).peak_blocking_probability, 2 * _NEGLIGIBLE)
+    return Chart(
+        series,
+        "Time of the week (ticks are at midnight)",
+        "Chance of being blocked",
+        title=week_finding(weeks),
+        y_ticks=lambda share: f"{100 * share:.3g}%",
+        y_limits=(0, min(top, 1.02)),
+        x_bands=[(*shift, "Working hours") for shift in weeks[0].shifts],
+        x_sections=[(24.0 * n, 24.0 * (n + 1), day) for n, day in enumerate(_DAYS)],
+    )

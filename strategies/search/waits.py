@@ -1,0 +1,105 @@
+"""What waiting for crews and for parts costs, and whether it is why a design lacks blocks."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from strategies.findings import Finding, Note, found
+from strategies.model.supply.repair_times import crew_load
+from strategies.scenario.inputs import Inputs
+from strategies.search.best import best
+from strategies.search.design import Design, layout_of, schedule_of, steady_states
+from strategies.search.layouts import Layout
+
+NOTICEABLE = 0.01
+"""The share of goodput that a cause must take before it is worth a reader's attention."""
+
+
+def long_waits(design: Design) -> list[Finding]:
+    """Waiting for crews and waiting for parts, each if it is noticeable."""
+    return too_few_crews(design) + too_little_stock(design)
+
+
+def too_few_crews(design: Design) -> list[Finding]:
+    """The size is what unlimited crews would add."""
+    layout = layout_of(design)
+    inputs = layout.zone.inputs
+    if inputs.crews is None or not (gain := _gain(design, inputs.with_crews(None))):
+        return []
+    loads = [(crew_load(phase.zone), phase.zone.inputs.crews or 0) for _, phase in layout.phases]
+    wanted, crews = max(
+        ((load.wanted, crews) for load, crews in loads if load), key=lambda pair: pair[0] / pair[1]
+    )
+    finding = found(
+        Note.TOO_FEW_CREWS,
+        design.label,
+        gain[0],
+        share_of_goodput=gain[1],
+        crews=crews,
+        crews_wanted=wanted,
+        **({"working_share": inputs.week.share} if inputs.week else {}),
+    )
+    return [finding]
+
+
+def too_little_stock(design: Design) -> list[Finding]:
+    """The size is what an ample stock would add. The evidence is from the phase that needs most."""
+    inputs = layout_of(design).zone.inputs
+    if inputs.stock is None or not (gain := _gain(design, replace(inputs, stock=None))):
+        return []
+    names: list[str | None] = [phase.name for phase in design.phases] or [None]
+    repairs = [steady.repair for _, steady in steady_states(design) if steady.repair]
+    phase, repair = max(zip(names, repairs, strict=True), key=lambda p: p[1].mean_on_order or 0)
+    finding = found(
+        Note.TOO_LITTLE_STOCK,
+        design.label,
+        gain[0],
+        share_of_goodput=gain[1],
+        stock_trays=round(inputs.stock.trays.item()),
+        mean_on_order=repair.mean_on_order,
+        empty_shelf_probability=repair.empty_shelf_probability,
+        phase=phase,
+    )
+    return [finding]
+
+
+def _gain(design: Design, relieved: Inputs) -> tuple[float, float] | None:
+    """The goodput that better inputs would add, and that as a share of theirs; None if slight.
+
+    With shorter waits the job could also be larger, so both sides have their best reserve, unless
+    the design as it stands would gain more.
+    """
+    layout = layout_of(design)
+    better = layout.with_inputs(relieved)
+    before, after = (np.exp(best([each]).log_score).item() for each in (layout, better))
+    held = np.exp(better.log_goodput(schedule_of(design))).item()
+    if held - design.goodput_gpus > after - before:
+        before, after = design.goodput_gpus, held
+    return (after - before, 1 - before / after) if after - before > NOTICEABLE * after else None
+
+
+def waits_behind(layout: Layout, reserved: int, loss: float) -> tuple[str, ...]:
+    """Which waits, of "parts" and "crews", are behind most of a `loss` to missing blocks.
+
+    A wait is, if the same design would win back over half of the loss without it. Both are named
+    if it takes the removal of both.
+    """
+    inputs = layout.zone.inputs
+    without: dict[str, Inputs] = {}
+    if inputs.stock:
+        without["parts"] = replace(inputs, stock=None)
+    if inputs.crews is not None:
+        without["crews"] = inputs.with_crews(None)
+
+    def mends(relieved: Inputs) -> bool:
+        held, freed = (
+            each.log_goodput(reserved) for each in (layout, layout.with_inputs(relieved))
+        )
+        return bool(np.exp(freed) - np.exp(held) > loss / 2)
+
+    alone = tuple(name for name, relieved in without.items() if mends(relieved))
+    if not alone and len(without) == 2 and mends(without["parts"].with_crews(None)):
+        return tuple(without)
+    return alone
