@@ -29,12 +29,14 @@ _TOKEN = re.compile(
 _SPELLINGS = (
     (r"[‐‑‒–—−]|\b(?:to|through|thru|until|till)\b", "-"),
     (r"×", "x"),
+    (r" ?- ?", "-"),
     (r"\b([ap])\.m\.?", r"\1m"),
     (r"\b(?:always|a?round[- ]the[- ]clock|24[x/]7[x/]365)\b", "24x7"),
     (r"\b(?:all day|24 ?h(?:ours|rs)?)\b(?! ?-)(?<!-24h)", "00:00-24:00"),
     (r"\bevery day\b", "daily"),
-    (r"\bmidnight\b", "00:00"),
-    (r"\bnoon\b", "12pm"),
+    (r"\b(?:12(?::00)? ?)?midnight\b", "00:00"),
+    (r"\b(?:12(?::00)? ?)?noon\b", "12pm"),
+    (r"-23:?59\b(?![:.])", "-24:00"),
     (r"\b(?:and|from|on|plus)\b", " "),
 )
 _EXAMPLES = 'write days and times, such as "Mon-Fri 08:00-18:00", "daily 22:00-06:00" or "24x7"'
@@ -121,6 +123,11 @@ def _tokens(text: str) -> list[re.Match[str]]:
     plain = " ".join(unicodedata.normalize("NFKC", text).lower().split())
     for spelling, meaning in _SPELLINGS:
         plain = re.sub(spelling, meaning, plain)
+    if negation := re.search(r"\b(?:except|closed|off|not?|excluding)\b", plain):
+        raise InputError(
+            f'cannot read "{negation[0]}"; name only the days and times that are worked, as in '
+            '"Mon-Fri 08:00-18:00". Every week is the same, with no holidays'
+        )
     plain, tokens, position = " ".join(plain.split()), [], 0
     while position < len(plain):
         if not (token := _TOKEN.match(plain, position)):
@@ -165,18 +172,29 @@ def _times(token: re.Match[str]) -> tuple[int, int]:
         return start, start + hours * 60
     first, last = token["start"], token["end"]
     start, end = _minutes(first), _minutes(last)
-    on_24_hours = first.startswith("0") or last.startswith("0") or start >= 13 * 60
-    if not on_24_hours and not (first.endswith("m") and last.endswith("m")):
-        # "9-5" is an office day to most people, and 20 hours on a 24-hour clock.
-        unclear = end <= start if not last.endswith("pm") else end - start >= 12 * 60
-        if unclear:
-            raise InputError(
-                f'"{token[0]}" is ambiguous; use a 24-hour clock, as in "09:00-17:00" or '
-                '"22:00-06:00", or write am and pm on both times'
-            )
-    if start in (end, _DAY_MIN):
+    if _is_ambiguous(first, last):
+        raise InputError(
+            f'"{token[0]}" is ambiguous; use a 24-hour clock, as in "09:00-17:00" or '
+            '"22:00-06:00", or write am and pm on both times'
+        )
+    if start == _DAY_MIN:
+        raise InputError(f'"{token[0]}" starts as its day ends; start it at 00:00 on the next day')
+    if start == end:
         raise InputError(f'"{token[0]}" has no length; for a whole day write "00:00-24:00"')
     return start, end if end > start else end + _DAY_MIN
+
+
+def _is_ambiguous(first: str, last: str) -> bool:
+    """Whether a time could lack its am or pm: "9-5" is an office day, or else 20 hours."""
+    start, end, half_day = _minutes(first), _minutes(last), 12 * 60
+    is_bare = not first.endswith("m")
+    if last.startswith("0") or (is_bare and start >= 13 * 60):
+        return False
+    if not last.endswith("m"):
+        return end <= start and (is_bare or start < end + half_day)
+    if not is_bare or first.startswith("0"):
+        return False
+    return end - start >= half_day if last.endswith("pm") else end <= start
 
 
 def _minutes(clock: str) -> int:
