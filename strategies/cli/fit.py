@@ -16,6 +16,11 @@ from strategies.errors import InputError
 )
 @click.option("--scenario", help="The scenario to put them in.  [default: starter]")
 @common.override_options
+@click.option(
+    "--no-shelf",
+    is_flag=True,
+    help="The site kept no spare parts, so write its waits for them as the lead time.",
+)
 @click.option("--force", is_flag=True, help="Let --write replace a file.")
 @common.output_options()
 def command(
@@ -25,6 +30,7 @@ def command(
     scenario: str | None,
     settings: tuple[str, ...],
     model: str | None,
+    no_shelf: bool,
     force: bool,
     format: str,
     out: str | None,
@@ -42,14 +48,19 @@ def command(
     """
     if write is None and (scenario or force):
         raise InputError("--scenario and --force go with --write")
+    if write is None and no_shelf:
+        raise InputError("--no-shelf goes with --write")
     base = ledgers.base_scenario(scenario, settings, model)
     result = strategies.fit(ledger, period_h=period_h)
     if write:
-        strategies.write_fitted_scenario(result, write, base=base or "starter", force=force)
+        strategies.write_fitted_scenario(
+            result, write, base=base or "starter", force=force, no_shelf=no_shelf
+        )
     common.emit(result, format, out)
     if write:
         from strategies.studies.records.fitted_scenario import base_changes
 
-        for change in base_changes(result, base or strategies.load_scenario("starter")):
+        base = base or strategies.load_scenario("starter")
+        for change in base_changes(result, base, no_shelf=no_shelf):
             common.tell(change)
         common.tell(f"Wrote {write}. Check its [cluster], then run: sparing optimize {write}")

@@ -60,7 +60,15 @@ _options = common.options(
         "stage_columns",
         multiple=True,
         metavar="NAME",
-        help="A repair stage's time.",
+        help="A time within a repair, for its quantiles.",
+    ),
+    click.option(
+        "--stage",
+        "stages",
+        multiple=True,
+        metavar="NAME=STAGE",
+        help="A column of times means part-ordered, part-arrived, work-started or work-finished. "
+        "A column of durations, or a state, means parts, waiting, hands-on or tests. Or none.",
     ),
     click.option(
         "--ignore-column", "ignore_columns", multiple=True, metavar="NAME", help="Leave it unread."
@@ -125,6 +133,7 @@ def _chosen(saved: str | None, flags: dict[str, Any]) -> options.Options:
         name: _pairs(f"--{name}", flags.pop(name)) for name in ("where", "skip")
     }
     pairs["states"] = dict(_pairs("--state", flags.pop("states"), split_at_last=True))
+    pairs["stages"] = dict(_pairs("--stage", flags.pop("stages"), split_at_last=True))
     plain = {
         field.name: flags.pop(field.name)
         for field in fields(options.Options)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -57,8 +57,8 @@ class Agreement:
     spares
         The numbers of spare units at which the curves are given.
     recorded, independent, modelled
-        A `Curve` from the record, from independent failures, and from the model with its storm.
-        With no storm the last two are the same.
+        A `Curve` from the record, from independent failures, and from the model with its storm
+        and working hours. With neither, the last two are the same.
     mttr_h
         The MTTR that a scenario takes, which `storm_fit.steady_model` may have raised.
     recorded_mean, modelled_mean
@@ -108,7 +108,7 @@ def agreement(fleet: Fleet, model: UnitsDown, storm: StormFit | None) -> Agreeme
     return Agreement(
         spares=tuple(spares.tolist()),
         recorded=curve(recorded),
-        independent=curve(model.blocked(spares)),
+        independent=curve(replace(model, week=(1.0,)).blocked(spares)),
         modelled=curve(model.blocked(spares, weather)),
         mttr_h=model.mttr_h,
         recorded_mean=float(above.sum()),

@@ -104,6 +104,8 @@ def assemble(
         rack_of=rack_of,
         causes=causes,
         stage_hours=_stage_hours(faults, spans.unit, of_trays & ~planned),
+        repair_stages=faults.repair_stages
+        and faults.repair_stages.within(trays.failures, np.where(planned, -1, spans.unit), first),
         clock=clock,
         origin_s=first,
     )

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from strategies.arrays import Floats
-from strategies.errors import InputError
+from strategies.errors import InputError, suggestion
 from strategies.ledger import filters, names
 from strategies.ledger.cells import UNREADABLE_ROW, Cells
 from strategies.ledger.columns.candidates import Candidates, Column, named_roles, worth_keeping
 from strategies.ledger.columns.choice import LOGS, Choice, choose
+from strategies.ledger.columns.contents import Kind
 from strategies.ledger.columns.titles import hint, time_unit
 from strategies.ledger.formats.table import RawTable, Source
 from strategies.ledger.layouts.downtime import Downtime
@@ -22,12 +23,16 @@ from strategies.ledger.layouts.outages import read_outages
 from strategies.ledger.layouts.planned import labels, mark_planned, unclaimed
 from strategies.ledger.options import Options
 from strategies.ledger.sources import sacctmgr
+from strategies.ledger.stages import states
+from strategies.ledger.stages.columns import StageColumns, read_columns
+from strategies.ledger.stages.names import MOMENTS
+from strategies.ledger.stages.spans import StageSpans
 from strategies.ledger.times.clock import Clock
-from strategies.ledger.vocabulary import Meaning, Vocabulary, listed
+from strategies.ledger.vocabulary import Meaning, Vocabulary, listed, meaning_of_stage
 
 _INFINITEHBD = {"node_id", "event_time", "event_type", "fault_type.class", "fault_type.desc"}
 _TIMES = ("start", "end", "time")
-_INTERNAL = ("name", "system", "check")
+_INTERNAL = ("name", "system", "check", "owner")
 
 
 @dataclass(slots=True, kw_only=True)
@@ -51,6 +56,7 @@ class Faults:
     skipped: Counter[str]
     columns: dict[str, str]
     stages: dict[str, Floats]
+    repair_stages: StageSpans | None
     fleet: list[tuple[float, float, int]]
     """Spans of time with a number of units, where the ledger itself gives them."""
     notes: list[str]
@@ -62,12 +68,23 @@ class Faults:
 
 def read_faults(table: RawTable, clock: Clock, options: Options) -> Faults:
     source, where = table.source, filters.by_column(table.header, options.where)
-    candidates, choice = _columns(table, options, where)
+    staged = StageColumns()
+    if not source:
+        staged = StageColumns.of(table.header, options, named_roles(table, options))
+    implied = {v: meaning_of_stage(s).name.lower() for v, s in staged.states.items() if s != "none"}
+    candidates, choice = _columns(
+        table, replace(options, states=implied | options.states), where, staged
+    )
+    if choice.layout in LOGS:
+        options = replace(options, states=implied | options.states)
     cells = candidates.cells
     filters.drop_remarks(cells, "time" if choice.layout in LOGS else "start")
     filters.refuse_unmatched(cells, where)
-    _refuse_needless(candidates, choice, options)
-    _set_clock(clock, table, cells, choice)
+    if choice.layout == "outages" and not source:
+        choice.notes += staged.choose(cells, options)
+    _refuse_needless(candidates, choice, options, staged)
+    _refuse_unused_stages(candidates, choice, options, staged)
+    _set_clock(clock, table, cells, choice, staged)
 
     for_causes = unclaimed(candidates, options.states)
     fleet, warnings = [], []
@@ -90,6 +107,7 @@ def read_faults(table: RawTable, clock: Clock, options: Options) -> Faults:
             f"{unreadable:,} of {cells.total:,} rows could not be read and are left out. If they "
             "are failures, the MTBF is too high."
         )
+    repair_stages = _repair_stages(candidates, choice, staged, clock, found, options)
     return Faults(
         layout="failures" if options.layout == "failures" else choice.layout,
         source=source,
@@ -108,6 +126,7 @@ def read_faults(table: RawTable, clock: Clock, options: Options) -> Faults:
         stages={
             cells.header[n]: clock.read(cells.columns[n], cells.place)[0] for n in choice.stages
         },
+        repair_stages=repair_stages,
         fleet=fleet,
         notes=[*(source.notes if source else ()), *choice.notes, *clock.notes, *found.notes],
         warnings=[*(source.warnings if source else ()), *warnings, *found.warnings],
@@ -115,20 +134,21 @@ def read_faults(table: RawTable, clock: Clock, options: Options) -> Faults:
 
 
 def _columns(
-    table: RawTable, options: Options, where: filters.Filters
+    table: RawTable, options: Options, where: filters.Filters, staged: StageColumns
 ) -> tuple[Candidates, Choice]:
     """Read the columns that could matter, and choose among them."""
     source, named = table.source, named_roles(table, options)
     skipped = filters.by_column(table.header, options.skip)
-    kept = [] if source else worth_keeping(table, options)
+    kept = [] if source else [n for n in worth_keeping(table, options) if n not in staged.reserved]
     roles = _source_roles(table, source, named, options) if source else named
     kinds = [
         n for n, title in enumerate(table.header) if title.casefold().startswith("fault_type.")
     ]
     asked_for = [*(n for at in roles.values() for n in at), *where, *skipped]
-    wanted = dict.fromkeys([*kept, *kinds, *asked_for])
+    wanted = dict.fromkeys([*kept, *kinds, *asked_for, *staged.meanings, *staged.unclear])
     timed = (*_TIMES, "stage", "installed", "removed")
     repeating = {n for n in wanted if not (h := hint(table.header[n])) or h.role not in timed}
+    repeating -= {n for n, meaning in staged.meanings.items() if meaning in MOMENTS}
     is_slurm = source is not None and source.name == sacctmgr.NAME
     overflow = source.roles.get("cause", [None])[0] if source and is_slurm else None
     cells = Cells(table, wanted, repeating, overflow=overflow, lenient=options.skip_unreadable)
@@ -173,11 +193,14 @@ def _refuse_uncalculated(table: RawTable, positions: list[int]) -> None:
             )
 
 
-def _refuse_needless(candidates: Candidates, choice: Choice, options: Options) -> None:
+def _refuse_needless(
+    candidates: Candidates, choice: Choice, options: Options, staged: StageColumns
+) -> None:
     """A setting that could change nothing shows that the ledger is not read as the user thinks."""
     if options.before_first_up and (choice.layout not in LOGS or options.layout == "failures"):
         raise InputError("--before-first-up is for a log of events or states; leave it out")
-    if options.duration_unit and "duration" not in choice.roles and not choice.other_durations:
+    has_durations = choice.other_durations or staged.chosen.keys() - MOMENTS.keys()
+    if options.duration_unit and "duration" not in choice.roles and not has_durations:
         raise InputError(
             "--duration-unit needs a column of durations; name it with --duration-column"
         )
@@ -191,6 +214,51 @@ def _refuse_needless(candidates: Candidates, choice: Choice, options: Options) -
             f"--state: no column of states holds {listed(options.states, joiner=' or ')}; name it "
             "with --state-column, or leave --state out"
         )
+
+
+def _refuse_unused_stages(
+    candidates: Candidates, choice: Choice, options: Options, staged: StageColumns
+) -> None:
+    if not options.stages:
+        return
+    if candidates.table.source or (options.layout or choice.layout) in ("failures", "lives"):
+        raise InputError("--stage is for a table of outages, events or states; leave it out")
+    if choice.layout in LOGS and staged.named:
+        title = candidates.cells.header[min(staged.named)]
+        raise InputError(
+            f"--stage: {title!r} is a column, but a log gives its stages as states; name those"
+        )
+    texts = [column for column in candidates.all if column.kind is Kind.TEXT]
+    held = {value.casefold() for column in texts for value in candidates.values(column)}
+    if unknown := [name for name in staged.states if name not in held]:
+        raise InputError(
+            f"--stage: no column or state is called {unknown[0]!r}; "
+            f"{suggestion(unknown[0], candidates.cells.header)}"
+        )
+
+
+def _repair_stages(
+    candidates: Candidates,
+    choice: Choice,
+    staged: StageColumns,
+    clock: Clock,
+    found: Downtime,
+    options: Options,
+) -> StageSpans | None:
+    """The stages of the faults that are left, from wherever the ledger has them."""
+    cells = candidates.cells
+    if found.stages:
+        spans, owners = found.stages.spans, np.array(cells.of("owner"), np.int64)
+        fault = np.full(max(spans.unit.max(), owners.max(initial=0)) + 1, -1)
+        fault[owners[~found.planned]] = np.flatnonzero(~found.planned)
+        spans = replace(spans, unit=fault[spans.unit])
+        return replace(found.stages, spans=spans[spans.unit >= 0])
+    if choice.layout != "outages" or candidates.table.source or not len(found.start):
+        return None
+    texts = [c.position for c in labels(candidates) if c.role != "cause"]
+    return read_columns(staged, cells, clock, found, options) or states.in_rows(
+        cells, texts, found, options.stages
+    )
 
 
 def _any_state_is_found(candidates: Candidates, vocabulary: Vocabulary) -> bool:
@@ -207,7 +275,9 @@ def _any_state_is_found(candidates: Candidates, vocabulary: Vocabulary) -> bool:
     )
 
 
-def _set_clock(clock: Clock, table: RawTable, cells: Cells, choice: Choice) -> None:
+def _set_clock(
+    clock: Clock, table: RawTable, cells: Cells, choice: Choice, staged: StageColumns
+) -> None:
     roles = [role for role in _TIMES if role in cells.roles]
     if len(units := {time_unit(cells.header[cells.roles[r][0]]) for r in roles} - {None}) > 1:
         raise InputError("the start and the end are in different units; write both in one")
@@ -216,7 +286,8 @@ def _set_clock(clock: Clock, table: RawTable, cells: Cells, choice: Choice) -> N
         unit = "d"
     clock.unit = clock.unit or unit or next(iter(units), None)
     clock.serial_origin = table.serial_origin
-    clock.survey([*map(cells.of, roles), *(cells.columns[n] for n in choice.stages)], cells.place)
+    stages = [*choice.stages, *(at[0] for word, at in staged.chosen.items() if word in MOMENTS)]
+    clock.survey([*map(cells.of, roles), *(cells.columns[n] for n in stages)], cells.place)
 
 
 def _filter_early(

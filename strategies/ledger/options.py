@@ -15,6 +15,7 @@ import tomli_w
 
 from strategies.errors import InputError, suggestion
 from strategies.files import PathLike, decode, read_bytes, write_whole
+from strategies.ledger.stages.names import STAGE_MEANINGS
 
 MAX_UNITS = 20_000_000
 ROLES = ("unit", "start", "end", "duration", "time", "event", "state", "rack", "cause", "planned")
@@ -31,6 +32,7 @@ CHOICES = {
 _JOINABLE = ("unit", "start", "end", "time")
 _ARGUMENT_OF = {
     "--state": "states",
+    "--stage": "stages",
     "--stage-column": "stage_columns",
     "--ignore-column": "ignore_columns",
     "--skip-row": "skip_rows",
@@ -49,6 +51,7 @@ class Options:
     layout: str | None = None
     columns: dict[str, list[str]] = field(default_factory=dict)
     stage_columns: list[str] = field(default_factory=list)
+    stages: dict[str, str] = field(default_factory=dict)
     ignore_columns: list[str] = field(default_factory=list)
     where: list[tuple[str, str]] = field(default_factory=list)
     skip: list[tuple[str, str]] = field(default_factory=list)
@@ -81,6 +84,9 @@ class Options:
         for value, meaning in self.states.items():
             if meaning not in MEANINGS:
                 raise InputError(f"--state {value}={meaning}: a state means {', '.join(MEANINGS)}")
+        for name, meaning in self.stages.items():
+            if meaning not in STAGE_MEANINGS:
+                raise InputError(f"--stage {name}={meaning}: use {', '.join(STAGE_MEANINGS)}")
         for name, choices in CHOICES.items():
             if (chosen := getattr(self, name)) not in (None, *choices):
                 raise InputError(f"--{name.replace('_', '-')} {chosen}: use {' or '.join(choices)}")
@@ -184,6 +190,11 @@ def _in_one_form(name: str, value: Any) -> Any:
         return {role: _texts(names) for role, names in value.items()}
     if name == "states":
         return {str(key).strip().casefold(): word.casefold() for key, word in value.items()}
+    if name == "stages":
+        return {
+            str(key).strip().casefold(): re.sub("[ _]", "-", word.strip().casefold())
+            for key, word in value.items()
+        }
     if name in ("where", "skip"):
         pairs = value.items() if isinstance(value, Mapping) else value
         return [(str(column), text) for column, texts in pairs for text in _texts(texts)]

@@ -74,16 +74,7 @@ def rates(failures: Spans, up_hours: float, until_h: float, widening: float = 1.
     """`widening` divides the evidence: clustered failures are worth fewer independent ones."""
     count, repairs = len(failures), failures.hours_within(0, until_h)
     ended = failures.end <= until_h
-    finished, down = int(ended.sum()), float(repairs.sum())
-    mttr = down / finished if finished else None
-    low, high = mean_interval(down, finished)
-    if mttr and finished > 1:
-        below, above = _skewed_margins(repairs - mttr * ended)
-        scale = count / finished
-        low, high = (
-            min(low, mttr * math.exp(-below * scale / mttr)),
-            max(high, mttr + above * scale),
-        )
+    mttr, interval = mean_time(repairs, ended)
     return Rates(
         failures=count,
         up_hours=up_hours,
@@ -91,9 +82,24 @@ def rates(failures: Spans, up_hours: float, until_h: float, widening: float = 1.
         mtbf_interval_h=mean_interval(up_hours, count),
         mtbf_widened_interval_h=mean_interval(up_hours / widening, count / widening),
         mttr_h=mttr,
-        mttr_interval_h=(low, high),
-        open_repairs=count - finished,
+        mttr_interval_h=interval,
+        open_repairs=count - int(ended.sum()),
     )
+
+
+def mean_time(hours: np.ndarray, ended: np.ndarray) -> tuple[float | None, Interval]:
+    """All the hours over the number that ended, and the wider of two intervals for that mean."""
+    finished, total = int(ended.sum()), float(hours.sum())
+    mean = total / finished if finished else None
+    low, high = mean_interval(total, finished)
+    if mean and finished > 1:
+        below, above = _skewed_margins(hours - mean * ended)
+        scale = len(hours) / finished
+        low, high = (
+            min(low, mean * math.exp(-below * scale / mean)),
+            max(high, mean + above * scale),
+        )
+    return mean, (low, high)
 
 
 def fleet_rates(fleet: Fleet, failures: Spans, up_hours: float, widening: float = 1.0) -> Rates:

@@ -37,6 +37,7 @@ def read_ledger(
     layout: str | None = None,
     columns: Mapping[str, str | int | Sequence[str | int]] | None = None,
     stage_columns: Sequence[str] = (),
+    stages: Mapping[str, str] | None = None,
     ignore_columns: Sequence[str] = (),
     where: _Pairs = (),
     skip: _Pairs = (),
@@ -84,7 +85,11 @@ def read_ledger(
         `cause` and `planned`: its title, a nested key such as `labels.node`, or its number from 1.
         A list joins columns into one unit or one time.
     stage_columns : sequence of str, optional
-        The columns that hold the times of a repair's stages.
+        Columns of times within a repair, between which `fit` gives quantiles.
+    stages : mapping, optional
+        What a column or a state says of a repair, where its name does not. A column of times or
+        an event is `part-ordered`, `part-arrived`, `work-started` or `work-finished`. A column of
+        durations or a state is `parts`, `waiting`, `hands-on` or `tests`. `none` is no stage.
     ignore_columns : sequence of str, optional
         Columns to leave unread, whatever their titles suggest.
     where : mapping or sequence of pairs, optional

@@ -12,6 +12,7 @@ from strategies.arrays import Floats, Ints
 from strategies.errors import InputError
 from strategies.ledger.intervals import Spans, Steps
 from strategies.ledger.preview import Preview
+from strategies.ledger.stages.spans import StageSpans
 from strategies.ledger.times.clock import Clock
 
 _PERIODS_H = (1, 6, 24, 48, 168, 336, 720, 1440, 2160, 4380, 8760)
@@ -140,6 +141,7 @@ class Ledger:
     """The rack of each named tray, or −1."""
     causes: tuple[str, ...] = field(repr=False)
     stage_hours: Mapping[str, Floats] = field(repr=False)
+    repair_stages: StageSpans | None = field(default=None, repr=False)
     clock: Clock = field(repr=False)
     origin_s: float = field(repr=False)
 

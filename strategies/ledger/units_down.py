@@ -27,6 +27,8 @@ class UnitsDown:
     sizes: tuple[int, ...]
     size_shares: tuple[float, ...]
     """The share of the time at each size."""
+    week: tuple[float, ...] = (1.0,)
+    """The units down in equal parts of the week, over their mean. It scales a storm's too."""
 
     @property
     def units(self) -> float:
@@ -42,6 +44,8 @@ class UnitsDown:
         if storm:
             conditions = storm_conditions(self._zone(storm))
             weight, chance = conditions.weight[:, 0], conditions.chance_out
+        weight = np.repeat(weight, len(self.week)) / len(self.week)
+        chance = np.minimum(np.outer(chance, self.week), 1).reshape(-1, 1)
         tails = [weight @ special.bdtrc(np.minimum(spares, n), n, chance) for n in self.sizes]
         return np.asarray(np.clip(np.dot(self.size_shares, tails), 0, 1))
 

@@ -11,6 +11,7 @@ from unicodedata import normalize
 
 from strategies.errors import InputError
 from strategies.ledger.blanks import BLANK
+from strategies.ledger.stages.names import usual_stage
 
 
 class Meaning(IntEnum):
@@ -93,6 +94,8 @@ def usual_meaning(text: str) -> Meaning | None:
     words = {word.rstrip("0123456789") for word in words_of(text)}
     if text.casefold() in IN_SERVICE:
         return Meaning.UP
+    if stage := usual_stage(words_of(text)):
+        return meaning_of_stage(stage)
     if words & {"not", "no"}:
         return Meaning.DOWN if words & (IN_SERVICE | {"responding"}) else None
     starts, ends = words & _STARTS, words & _ENDS
@@ -105,6 +108,11 @@ def usual_meaning(text: str) -> Meaning | None:
     if starts:
         return Meaning.DOWN
     return Meaning.IGNORE if words and words <= _REMARKS else None
+
+
+def meaning_of_stage(stage: str) -> Meaning:
+    """What a repair's stage says on its own. A test is planned, unless it continues an outage."""
+    return {"work-finished": Meaning.UP, "tests": Meaning.PLANNED}.get(stage, Meaning.DOWN)
 
 
 def meaning_of_flag(title: str) -> Callable[[str], Meaning | None] | None:

@@ -8,6 +8,7 @@ import numpy as np
 
 from strategies.arrays import Floats
 from strategies.ledger.cells import Cells
+from strategies.ledger.stages.spans import StageSpans
 
 
 @dataclass(slots=True, kw_only=True)
@@ -19,6 +20,8 @@ class Downtime:
     planned: np.ndarray
     observed: Floats = field(default_factory=lambda: np.empty(0))
     """The times of rows that show a unit up, which also say how far the record reaches."""
+    stages: StageSpans | None = None
+    """Those of a log. Each belongs to a number in the cells' column `owner`."""
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 

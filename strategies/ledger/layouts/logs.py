@@ -19,6 +19,7 @@ from strategies.ledger.layouts import row_times
 from strategies.ledger.layouts.downtime import Downtime
 from strategies.ledger.layouts.pairing import Pairs, pair_events, pair_states
 from strategies.ledger.options import Options
+from strategies.ledger.stages import states
 from strategies.ledger.times.clock import Clock
 from strategies.ledger.vocabulary import Meaning, Vocabulary
 
@@ -44,7 +45,15 @@ def read_log(
     times = row_times.moments(cells, clock, "time")
     meaning = np.fromiter(map(meanings.__getitem__, cells.of("event")), np.int64, len(times))
     meaning[meaning == Meaning.OPEN] = Meaning.DOWN
-    owners = names.owners(cells)
+    owners, stages = names.owners(cells), None
+    observed = times if observed is None else observed
+    if not source and (
+        staged := states.in_log(cells.of("event"), owners, times, meaning, options.stages)
+    ):
+        own, stages = ~staged[0], staged[1]
+        cells.put("owner", list(map(str, owners.tolist())))
+        cells.keep(own, "a later stage of a repair")
+        owners, times, meaning = owners[own], times[own], meaning[own]
     if options.layout == "failures":
         rows = np.flatnonzero(meaning == Meaning.DOWN)
         others = Counter({"not a failure": len(meaning) - len(rows)})
@@ -65,7 +74,7 @@ def read_log(
     cells.skipped += pairs.skipped
     cells.reorder(pairs.rows.tolist())
     found = Downtime(start=pairs.start, end=pairs.end, planned=pairs.planned, warnings=warnings)
-    found.observed = times if observed is None else observed
+    found.observed, found.stages = observed, stages
     _before_first_up(
         cells, found, options.before_first_up or ("up" if choice.layout == "states" else None)
     )

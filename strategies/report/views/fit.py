@@ -10,7 +10,7 @@ import numpy as np
 from strategies.ledger.rates import Interval, Rates
 from strategies.report import export, words
 from strategies.report.document import Block, Document, Table
-from strategies.report.views import fitted_storm
+from strategies.report.views import fitted_pipeline, fitted_storm
 from strategies.report.views.ledger import account, caption, columns_used, with_warnings
 from strategies.scenario.units import short_duration
 from strategies.studies.records.fit import Fit
@@ -49,6 +49,10 @@ def _finding(result: Fit) -> str:
         f"A unit's MTBF is {_hours(result.mtbf_h)} (95%: "
         f"{_interval(result.mtbf_widened_interval_h)}{widened}), and {repair}"
     )
+
+
+def _patterns(result: Fit) -> str:
+    return fitted_pipeline.headline(result) + fitted_storm.headline(result)
 
 
 def _groups(result: Fit) -> dict[str, dict[str, Rates]]:
@@ -154,6 +158,7 @@ def describe(result: Fit) -> Document:
         rows = [[c.assumption, verdicts[c.holds], c.finding] for c in result.checks]
         blocks += [
             Table("", ["The models assume", "Here it", "Because"], rows),
+            *fitted_pipeline.blocks(result),
             *fitted_storm.blocks(result),
             *(_repairs(result) if result.repairs_recorded else ()),
             _offenders(result),
@@ -164,11 +169,15 @@ def describe(result: Fit) -> Document:
         else ""
     )
     document = Document(
-        headline=f"{_finding(result)}.{doubts}{fitted_storm.headline(result)}",
+        headline=f"{_finding(result)}.{doubts}{_patterns(result)}",
         blocks=blocks,
         notes=result.notes,
     )
     return with_warnings(document, result.warnings)
+
+
+def data(result: Fit) -> dict[str, Any]:
+    return {k: value for k, value in export.plain(result).items() if value or k != "pipeline"}
 
 
 def records(result: Fit) -> list[dict[str, Any]]:
@@ -250,7 +259,7 @@ def draw(result: Fit) -> Figure:
             ),
         ][: 2 if result.repairs_recorded else 1]
         + fitted_storm.charts(result),
-        title=_finding(result) + (f".{fitted_storm.headline(result)}".removesuffix(".")),
+        title=_finding(result) + (f".{_patterns(result)}".removesuffix(".")),
         subtitle=f"{caption(result.ledger, result.warnings)} The dashed curves are for "
         "independent failures and exponential times.",
     )

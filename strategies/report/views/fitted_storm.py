@@ -31,14 +31,26 @@ def blocks(result: Fit) -> list[Block]:
     return [_verdict(result), *_choices(result), *misfits(result), *_phases(result)]
 
 
+def _has_hours(result: Fit) -> bool:
+    return bool(result.pipeline and result.pipeline.keys.hours)
+
+
+def _model_name(result: Fit, storm: str) -> str | None:
+    """What the fitted model has beyond independent failures, if anything."""
+    if _has_hours(result):
+        return "Working hours and the storm" if result.storm else "Working hours"
+    return storm if result.storm else None
+
+
 def _verdict(result: Fit) -> Block:
     if not result.repairs_recorded:
         return "No storm can be fitted, since the record has no repair times."
     if (test := result.burstiness) is None or result.units_down is None:
         return f"Too few repairs took time and ended to test for storms. {UNFORESEEN}"
+    subject = "Apart from their weekly cycle, the" if _has_hours(result) else "The"
     varied = (
-        f"The units down at once vary {test.variance_ratio:.1f} times as much as chance would make "
-        f"them (p = {test.p_value:.2g})"
+        f"{subject} units down at once vary {test.variance_ratio:.1f} times as much as chance "
+        f"would make them (p = {test.p_value:.2g})"
     )
     if (storm := result.storm) is None:
         return f"{varied}, which is too little evidence of a storm. {UNFORESEEN}"
@@ -56,7 +68,8 @@ def _choices(result: Fit) -> list[Block]:
     if (down := result.units_down) is None:
         return []
     curves = {"Independent failures": down.independent}
-    curves |= {"The equivalent storm": down.modelled} if result.storm else {}
+    if name := _model_name(result, "The equivalent storm"):
+        curves[name] = down.modelled
     curves |= {"The record, in hindsight": down.recorded}
     rows = [
         [name, f"{c.best.spares:,}", f"{c.best.promised:.1%}", f"{c.best.recorded:.1%}"]
@@ -100,8 +113,8 @@ def charts(result: Fit) -> list[Chart]:
         series("Recorded", down.recorded.blocked, style.PALETTE[0], "step"),
         series("Independent", down.independent.blocked, style.MUTED, "dashed step"),
     ]
-    if result.storm:
-        lines.append(series("Equivalent storm", down.modelled.blocked, style.PALETTE[1], "step"))
+    if name := _model_name(result, "Equivalent storm"):
+        lines.append(series(name, down.modelled.blocked, style.PALETTE[1], "step"))
     chart = Chart(
         lines,
         "Spare units",

@@ -13,8 +13,10 @@ from strategies.ledger.agreement import Agreement, agreement
 from strategies.ledger.burst_test import Burstiness, burstiness
 from strategies.ledger.checks import Check, Offenders
 from strategies.ledger.intervals import Spans
+from strategies.ledger.pipeline_fit import Pipeline, fit_pipeline
 from strategies.ledger.rates import Dispersion, Interval, Rates, dispersion, fleet_rates
 from strategies.ledger.records import Fleet, Ledger, Reading
+from strategies.ledger.repair_time import MeanTime, without_the_week
 from strategies.ledger.storm_fit import StormFit, steady_model, storm_for
 from strategies.ledger.trend import FittedPhase, fit_phases
 from strategies.result import Result
@@ -87,6 +89,9 @@ class Fit(Result):
         The units down at once, as recorded and as the fitted scenario has them.
     phases : tuple of FittedPhase
         Life phases to consider, if the failure rate trends.
+    pipeline : Pipeline or None
+        Where a repair's time goes, any working hours, and the keys of `[repair]` for them. None,
+        and left out of the JSON, if the record shows neither stages nor working hours.
     notes : tuple of str
         What was assumed in reading the record.
     warnings : tuple of str
@@ -130,6 +135,7 @@ class Fit(Result):
     burstiness: Burstiness | None = None
     units_down: Agreement | None = None
     phases: tuple[FittedPhase, ...] = ()
+    pipeline: Pipeline | None = None
     notes: tuple[str, ...]
     warnings: tuple[str, ...] = ()
 
@@ -169,8 +175,16 @@ def fit(ledger: Ledger, *, period_h: float | None = None) -> Fit:
             pairwise(edges.tolist()), fleet.up_hours(edges).tolist(), strict=True
         )
     ]
-    steady, test = steady_model(fleet, 0, fleet.hours), burstiness(fleet, 0, fleet.hours)
-    storm = storm_for(fleet, 0, fleet.hours, test)
+    steady, pipeline = steady_model(fleet, 0, fleet.hours), None
+    if steady and overall.mttr_h:
+        ended = overall.failures - overall.open_repairs
+        mttr = MeanTime(mean_h=overall.mttr_h, interval_h=overall.mttr_interval_h, count=ended)
+        pipeline, steady = fit_pipeline(ledger, mttr, steady)
+    # Working hours stand for the weekend's backlog, so a storm must not stand for it too.
+    hours = pipeline.measured.working_hours if pipeline and pipeline.keys.hours else None
+    for_storms = without_the_week(ledger, hours) if hours else fleet
+    test = burstiness(for_storms, 0, fleet.hours)
+    storm = storm_for(for_storms, 0, fleet.hours, test)
     return Fit(
         ledger=ledger.reading,
         failures=overall.failures,
@@ -210,6 +224,7 @@ def fit(ledger: Ledger, *, period_h: float | None = None) -> Fit:
         burstiness=test,
         units_down=agreement(fleet, steady, storm) if steady else None,
         phases=fit_phases(fleet),
+        pipeline=pipeline,
         notes=ledger.notes,
         warnings=ledger.warnings,
     )

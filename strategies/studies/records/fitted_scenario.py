@@ -12,24 +12,33 @@ import tomli_w
 
 from strategies.errors import InputError
 from strategies.files import PathLike, write_whole
-from strategies.ledger.rates import Interval
 from strategies.scenario import placeholders
 from strategies.scenario.loading import ScenarioSource, load_scenario
+from strategies.scenario.rules import beyond_paper
 from strategies.scenario.schema import Scenario, Upgrade
+from strategies.studies.records import fitted_repairs
 from strategies.studies.records.fit import Fit
 from strategies.studies.records.fit_caveats import UNFORESEEN, caveats
+from strategies.studies.records.fitted_repairs import as_range
 
 _MARK = "Fitted record: "
 """Starts each caveat that a fit wrote, so that the next fit replaces it."""
+_REFINED_ONLY = ("rack_mttr", "hands_on", "hours", "automatic")
 _IN_THE_RECORD = "any such outage in the window is already in the record"
 
 
 def write_fitted_scenario(
-    result: Fit, path: PathLike, *, base: ScenarioSource = "starter", force: bool = False
+    result: Fit,
+    path: PathLike,
+    *,
+    base: ScenarioSource = "starter",
+    force: bool = False,
+    no_shelf: bool = False,
 ) -> Scenario:
     """Write `base` with the fitted rates in place of its own, taking a unit to be a tray.
 
-    The equivalent storm is written too, and what the scenario cannot hold goes into its `caveats`.
+    The equivalent storm, hands-on time and working hours are written too, if the record shows them.
+    What the scenario cannot hold goes into its `caveats`.
     Keys of `base` that the record already holds are dropped, and the file's heading lists them.
     A record with no repair times gives only the MTBF, and `base` keeps its own repair times.
 
@@ -43,6 +52,9 @@ def write_fitted_scenario(
         The scenario that supplies every other input.
     force : bool
         Replace the file if it exists.
+    no_shelf : bool
+        The site kept no spare parts, so its waits for them give the `lead_time` and the `share` of
+        `[repair.stock]`. The number of `trays` is that of `base`, or else 0.
 
     Returns
     -------
@@ -60,13 +72,13 @@ def write_fitted_scenario(
     """
     if Path(path).exists() and not force:
         raise InputError(f"{path}: it already exists; choose another name, or pass --force")
-    scenario = fitted_scenario(result, load_scenario(base))
+    scenario = fitted_scenario(result, load_scenario(base), no_shelf=no_shelf)
     ledger = result.ledger
     sentences = [
         f"Rates fitted to {result.failures:,} failures of {ledger.units:,} units, from "
         f"{ledger.start} to {ledger.end}. A unit is taken to be a tray, and each range is a 95% "
         "interval.",
-        *base_changes(result, load_scenario(base)),
+        *base_changes(result, load_scenario(base), no_shelf=no_shelf),
         f"All else is from the base scenario. {UNFORESEEN}",
     ]
     printable = ("".join(c if c.isprintable() else " " for c in text) for text in sentences)
@@ -75,7 +87,7 @@ def write_fitted_scenario(
     return scenario
 
 
-def fitted_scenario(result: Fit, base: Scenario) -> Scenario:
+def fitted_scenario(result: Fit, base: Scenario, *, no_shelf: bool = False) -> Scenario:
     """The one scenario that a record stands for. Applying it twice changes nothing more.
 
     The record takes the place of all that `base` says about how hardware fails and returns.
@@ -87,28 +99,36 @@ def fitted_scenario(result: Fit, base: Scenario) -> Scenario:
             f"{result.ledger.source}: a scenario needs a failure and a finished repair that took "
             "some time; widen the window"
         )
+    base = _without_shelf(result, base) if no_shelf else base
     dropped = _dropped(result, base)
     changes: dict[str, object] = dict.fromkeys(dropped)
-    changes["failures.tray_mtbf"] = _range(result.mtbf_h, result.mtbf_widened_interval_h)
+    changes["failures.tray_mtbf"] = as_range(result.mtbf_h, result.mtbf_widened_interval_h)
     changes["failures.rack_mtbf"] = "never"
     if (racks := result.racks) and racks.mtbf_h:
-        changes["failures.rack_mtbf"] = _range(racks.mtbf_h, racks.mtbf_widened_interval_h)
+        changes["failures.rack_mtbf"] = as_range(racks.mtbf_h, racks.mtbf_widened_interval_h)
     if result.mttr_h:
-        changes |= _repairs(result, result.mttr_h, base)
+        changes |= fitted_repairs.changes(result, base)
     if storm := result.storm:
         lasts = f"{storm.lasts_h:g} h"
         changes["failures.storm"] = {"share": storm.share, "lasts": lasts, "factor": storm.factor}
-    if storm or changes.get("repair.rack_mttr"):
+    if storm or any(changes.get(f"repair.{key}") for key in _REFINED_ONLY):
         changes["model"] = "refined"
     own = [text for text in base.caveats if not text.startswith(_MARK)]
-    changes["caveats"] = [*own, *(_MARK + text for text in caveats(result, base))]
+    added = [*caveats(result, base), *fitted_repairs.caveats(result, base)]
+    changes["caveats"] = [*own, *(_MARK + text for text in added)]
     if dead := [u for u in base.upgrade if _changes_any(u, dropped)]:
         changes["upgrade"] = [u.model_dump() for u in base.upgrade if u not in dead]
     return load_scenario(base, changes)
 
 
-def base_changes(result: Fit, base: Scenario) -> list[str]:
+def _without_shelf(result: Fit, base: Scenario) -> Scenario:
+    stock = fitted_repairs.stock_without_shelf(result, base)
+    return load_scenario(base, {"repair.stock": stock, "model": "refined"})
+
+
+def base_changes(result: Fit, base: Scenario, *, no_shelf: bool = False) -> list[str]:
     """What `fitted_scenario` drops from `base`, changes or keeps, beside the rates, in words."""
+    model, base = base.model, _without_shelf(result, base) if no_shelf else base
     fitted, reasons = fitted_scenario(result, base), _dropped(result, base)
     if base.failures.rack_mtbf != math.inf and fitted.failures.rack_mtbf == math.inf:
         reasons = {"failures.rack_mtbf": _IN_THE_RECORD, **reasons}
@@ -127,10 +147,23 @@ def base_changes(result: Fit, base: Scenario) -> list[str]:
         )
     if result.storm and base.failures.storm not in (None, fitted.failures.storm):
         said.append("Replaced failures.storm with the record's equivalent storm.")
+    if no_shelf:
+        said.append(
+            "Set repair.stock.lead_time and share from the recorded waits for parts. A ledger "
+            'cannot size a shelf: give repair.stock.trays a number, or "optimal".'
+        )
+    if result.repairs_recorded:
+        said += fitted_repairs.told(result, base)
     if fitted.simulation != base.simulation:
-        said.append("Set simulation.repair_time to the fitted shape, which only `simulate` uses.")
-    if fitted.model != base.model:
+        said.append(
+            "Set simulation.repair_time to the fitted shape, which only `simulate` uses."
+            if fitted_repairs.changes(result, base)["simulation.repair_time"]
+            else "Dropped simulation.repair_time: the fitted stages take the place of one shape."
+        )
+    if fitted.model != model:
         needs = "a storm" if result.storm else "a rack's own repair time"
+        if not result.storm and set(beyond_paper(fitted)) - {"repair.rack_mttr"}:
+            needs = "the stages of a repair"
         said.append(f'Set model = "refined": the paper\'s model cannot hold {needs}.')
     if base.failures.job_mtbf != math.inf:
         said.append(
@@ -152,9 +185,7 @@ def _dropped(result: Fit, base: Scenario) -> dict[str, str]:
         "failures.phase": "the fitted rate is that of the recorded time, whatever its phase",
     }
     if result.repairs_recorded:
-        timed = "recorded repair times already include waiting and automatic repairs"
-        reasons |= {"repair.crews": timed, "repair.automatic": timed}
-        reasons |= dict.fromkeys(("repair.hands_on", "repair.hours", "repair.stock"), timed)
+        reasons |= fitted_repairs.dropped(result, base)
         if not result.storm:
             reasons["failures.storm"] = "the record shows no storm"
     return {key: why for key, why in reasons.items() if attrgetter(key)(base)}
@@ -162,29 +193,3 @@ def _dropped(result: Fit, base: Scenario) -> dict[str, str]:
 
 def _changes_any(upgrade: Upgrade, keys: Iterable[str]) -> bool:
     return any(key.startswith(tuple(keys)) for key in upgrade.set)
-
-
-def _repairs(result: Fit, mttr_h: float, base: Scenario) -> dict[str, object]:
-    scale = result.units_down.mttr_h / mttr_h if result.units_down else 1.0
-    low, high = result.mttr_interval_h
-    changes: dict[str, object] = {
-        "repair.mttr": _range(mttr_h * scale, (low * scale, high * scale)),
-        "repair.rack_mttr": None,
-        "repair.discipline": "independent",
-    }
-    if (racks := result.racks) and racks.mttr_h:
-        changes["repair.rack_mttr"] = _range(racks.mttr_h, racks.mttr_interval_h)
-    elif racks and racks.mtbf_h:
-        # No rack's repair both ended and took time, so there is only a lower bound.
-        changes["repair.rack_mttr"] = f"{max(racks.mttr_interval_h[0], 1 / 3600):.6g} h"
-    shape = next((s.repair_time for s in result.repair_shapes if s.repair_time), None)
-    if shape and (shape["shape"] != "exponential" or base.simulation):
-        changes["simulation.repair_time"] = shape
-    return changes
-
-
-def _range(value: float, interval: Interval) -> dict[str, str]:
-    """A lognormal's far tail must stay a time that a scenario allows, so the ends are capped."""
-    low, high = max(interval[0], value / 1e3), min(interval[1], value * 1e3)
-    ends = {"value": value, "low": low, "high": high}
-    return {**{end: f"{hours:.6g} h" for end, hours in ends.items()}, "distribution": "lognormal"}
