@@ -51,12 +51,12 @@ _TEMPLATES: dict[Note | Doubt, str] = {
     Note.AXIS_REPLACES_PARTS: "The {key} axis takes the place of {parts}.",
     Note.FEWER_POINTS: (
         "These repairs are slow to solve, so this has {used:,} {what} and not the usual {usual:,}; "
-        "set {argument} for more."
+        "ask for more with `--{argument}`."
     ),
     Note.COARSE_SCAN: (
-        "These repairs are slow to solve, so each input is scanned in steps of up to {step:.2g} "
+        "These repairs are slow to solve, so each input is scanned in steps of up to {step:.3g} "
         "times. A change that comes and goes within one step can be missed, and those that are "
-        "found are placed to within {precision:.1%}."
+        "found are placed to within {precision:.2%}."
     ),
     Note.NOTHING_RUNS: "Nothing can run in {share_of_cells:.0%} of the cells.",
     Note.NOTHING_VARIES: "Goodput does not vary over these ranges, so no input is ranked.",
@@ -192,13 +192,27 @@ def _outside_the_range(group: Sequence[Finding], reason: str) -> str:
 
 
 def _too_few_spares(group: Sequence[Finding]) -> str:
-    cause = "Placement leaves" if group[0].evidence["by_placement"] else "This design has"
-    counts = _some(
-        "{} has {reserved_blocks} of {spares_needed}".format(f.strategy, **f.evidence)
-        + words.while_waiting(f.evidence["waits_for"])
-        for f in group
-    )
-    return f"{cause} fewer spare blocks than needed: {counts}."
+    """A shortage that waiting brings about is laid at the wait, and not at the reserve."""
+    by_waits: dict[tuple[str, ...], list[Finding]] = {}
+    for finding in group:
+        by_waits.setdefault(tuple(finding.evidence["waits_for"]), []).append(finding)
+    said = []
+    for waits_for, some in by_waits.items():
+        counts = _some(
+            "{} has {reserved_blocks} of {spares_needed}".format(f.strategy, **f.evidence)
+            for f in some
+        )
+        cause = "Placement leaves" if some[0].evidence["by_placement"] else "This design has"
+        said.append(
+            f"Blocks run short mostly because {words.waiting(waits_for)}. Of the spare blocks that "
+            f"it would take to ride that out, {counts}."
+            if waits_for
+            else f"{cause} fewer spare blocks than needed: {counts}."
+        )
+    return " ".join(said)
+
+
+_RELIEFS = {"parts": "an ample stock", "crews": "unlimited crews"}
 
 
 def _cliff(finding: Finding) -> str:
@@ -210,7 +224,8 @@ def _cliff(finding: Finding) -> str:
     if count and (drained := e["drained_blocks"]):
         runs_out = f"its reserve of {count:,}, of which the drain takes {min(drained, count):,}, "
         runs_out += "runs out"
-    runs_out += words.while_waiting(e["waits_for"])
+    if e["waits_for"]:
+        runs_out = f"{words.waiting(e['waits_for'])} until {runs_out}"
     if e["limited_by_crews"]:
         runs_out = "its crews cannot keep up, which spare racks would do little to mend"
         runs_out += ", and repairs also wait for parts" * ("parts" in e["waits_for"])
@@ -223,6 +238,9 @@ def _cliff(finding: Finding) -> str:
     else:
         change = "a smaller job" if e["limited_by_crews"] else "more spares"
         remedy = f"{change} would keep at least {e['restored_goodput_gpus']:,.0f}"
+    if e["waits_for"] and not e["limited_by_crews"]:
+        relief = " and ".join(_RELIEFS[name] for name in e["waits_for"])
+        remedy = f"with {relief} it would keep {e['relieved_goodput_gpus']:,.0f}, and {remedy}"
     return (
         "Cliff: if tray and rack MTBF are half as long and the job keeps its size, "
         f"{finding.strategy} falls from {e['goodput_gpus']:,.0f} to {e['held_goodput_gpus']:,.0f} "

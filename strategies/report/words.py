@@ -100,9 +100,9 @@ def loss_name(name: str) -> str:
     return "Maintenance drain" if name == "maintenance" else name.replace("_", " ").capitalize()
 
 
-def while_waiting(waits_for: Sequence[str]) -> str:
-    """A clause to follow a shortage of blocks, if waiting for parts or crews is behind it."""
-    return f" while repairs wait for {' and '.join(waits_for)}" if waits_for else ""
+def waiting(waits_for: Sequence[str]) -> str:
+    """A clause that names the waits behind a shortage of blocks."""
+    return f"repairs wait for {' and '.join(waits_for)}"
 
 
 def share(value: float) -> str:

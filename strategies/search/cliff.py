@@ -19,7 +19,7 @@ from strategies.result import NOT_IN_JSON, Result
 from strategies.search.best import best
 from strategies.search.design import Design, layout_of, steady_states
 from strategies.search.layouts import Layout
-from strategies.search.waits import waits_behind
+from strategies.search.waits import waits_behind, without_waits
 
 HOLDS_UP = 0.8
 _RIVALS = 5
@@ -112,6 +112,8 @@ def _steady_cliff(designs: Sequence[Design], where: str | None) -> Cliff | None:
     ]
     held, safer = max(rivals, key=lambda rival: rival[0], default=(0.0, first))
     better = HOLDS_UP * held > fallen and held > restored / 2
+    waits_for = waits_behind(worse, first.reserved_blocks, restored - fallen)
+    relieved = without_waits(worse, waits_for).log_goodput(first.reserved_blocks)
     finding = found(
         Note.SPARES_RUN_OUT,
         first.label,
@@ -121,7 +123,8 @@ def _steady_cliff(designs: Sequence[Design], where: str | None) -> Cliff | None:
         held_goodput_gpus=fallen,
         restored_goodput_gpus=restored,
         limited_by_crews=limited_by_crews(worse, first.reserved_blocks, restored - fallen),
-        waits_for=waits_behind(worse, first.reserved_blocks, restored - fallen),
+        waits_for=waits_for,
+        relieved_goodput_gpus=np.exp(relieved).item() if waits_for else None,
         drained_blocks=drained,
         safer_strategy=safer.label if better else None,
         safer_goodput_gpus=held if better else None,

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from strategies.findings import Finding, Note, found
 from strategies.model.supply.repair_times import crew_load
-from strategies.scenario.inputs import Inputs
 from strategies.search.best import best
 from strategies.search.design import Design, layout_of, schedule_of, steady_states
 from strategies.search.layouts import Layout
@@ -26,7 +26,7 @@ def too_few_crews(design: Design) -> list[Finding]:
     """The size is what unlimited crews would add."""
     layout = layout_of(design)
     inputs = layout.zone.inputs
-    if inputs.crews is None or not (gain := _gain(design, inputs.with_crews(None))):
+    if inputs.crews is None or not (gain := _gain(design, "crews")):
         return []
     loads = [(crew_load(phase.zone), phase.zone.inputs.crews or 0) for _, phase in layout.phases]
     wanted, crews = max(
@@ -47,7 +47,7 @@ def too_few_crews(design: Design) -> list[Finding]:
 def too_little_stock(design: Design) -> list[Finding]:
     """The size is what an ample stock would add. The evidence is from the phase that needs most."""
     inputs = layout_of(design).zone.inputs
-    if inputs.stock is None or not (gain := _gain(design, replace(inputs, stock=None))):
+    if inputs.stock is None or not (gain := _gain(design, "parts")):
         return []
     names: list[str | None] = [phase.name for phase in design.phases] or [None]
     repairs = [steady.repair for _, steady in steady_states(design) if steady.repair]
@@ -65,14 +65,14 @@ def too_little_stock(design: Design) -> list[Finding]:
     return [finding]
 
 
-def _gain(design: Design, relieved: Inputs) -> tuple[float, float] | None:
-    """The goodput that better inputs would add, and that as a share of theirs; None if slight.
+def _gain(design: Design, wait: str) -> tuple[float, float] | None:
+    """The goodput that ending a wait would add, and that as a share of the total; None if slight.
 
     With shorter waits the job could also be larger, so both sides have their best reserve, unless
     the design as it stands would gain more.
     """
     layout = layout_of(design)
-    better = layout.with_inputs(relieved)
+    better = without_waits(layout, [wait])
     before, after = (np.exp(best([each]).log_score).item() for each in (layout, better))
     held = np.exp(better.log_goodput(schedule_of(design))).item()
     if held - design.goodput_gpus > after - before:
@@ -87,19 +87,21 @@ def waits_behind(layout: Layout, reserved: int, loss: float) -> tuple[str, ...]:
     if it takes the removal of both.
     """
     inputs = layout.zone.inputs
-    without: dict[str, Inputs] = {}
-    if inputs.stock:
-        without["parts"] = replace(inputs, stock=None)
-    if inputs.crews is not None:
-        without["crews"] = inputs.with_crews(None)
+    waits = ("parts",) * (inputs.stock is not None) + ("crews",) * (inputs.crews is not None)
 
-    def mends(relieved: Inputs) -> bool:
-        held, freed = (
-            each.log_goodput(reserved) for each in (layout, layout.with_inputs(relieved))
-        )
+    def mends(*removed: str) -> bool:
+        held, freed = (e.log_goodput(reserved) for e in (layout, without_waits(layout, removed)))
         return bool(np.exp(freed) - np.exp(held) > loss / 2)
 
-    alone = tuple(name for name, relieved in without.items() if mends(relieved))
-    if not alone and len(without) == 2 and mends(without["parts"].with_crews(None)):
-        return tuple(without)
-    return alone
+    alone = tuple(filter(mends, waits))
+    return waits if not alone and len(waits) == 2 and mends(*waits) else alone
+
+
+def without_waits(layout: Layout, waits: Sequence[str]) -> Layout:
+    """The layout with an ample stock if `waits` has "parts", and ample crews if it has "crews"."""
+    inputs = layout.zone.inputs
+    if "parts" in waits:
+        inputs = replace(inputs, stock=None)
+    if "crews" in waits:
+        inputs = inputs.with_crews(None)
+    return layout.with_inputs(inputs) if waits else layout

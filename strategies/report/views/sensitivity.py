@@ -70,7 +70,9 @@ def main_risk(result: Sensitivity) -> str:
     point = min(points, key=lambda p: abs(math.log(p.factor)))
     if isinstance(point, BreakEven):
         return f"{label(point.block_gpus, point.spare_gpus)} wins if {_move(result, point)}."
-    cause, remedy = "its spare blocks run out" + words.while_waiting(point.waits_for), "more spares"
+    cause, remedy = "its spare blocks run out", "more spares"
+    if point.waits_for:
+        cause = f"{words.waiting(point.waits_for)} until {cause}"
     if point.limited_by_crews:
         cause, remedy = "its crews cannot keep up", "a smaller job"
     cause += f" in {point.phase}" if point.phase else ""
