@@ -126,7 +126,11 @@ robust_options = options(
     click.option(
         "--resize", is_flag=True, default=None, help="Size the job after the rates are known."
     ),
-    click.option("--samples", type=int, help="Samples of the uncertain inputs.  [default: 8192]"),
+    click.option(
+        "--samples",
+        type=int,
+        help="Samples of the uncertain inputs.  [default: 8192; fewer for slow repairs]",
+    ),
     click.option("--seed", type=int, help="The seed of those samples.  [default: 0]"),
 )
 

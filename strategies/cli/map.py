@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 import strategies
-from strategies.cli.common import emit, output_options, takes_scenario, tell
+from strategies.cli.common import emit, output_options, progress_bar, takes_scenario, tell
 from strategies.files import write_whole
 
 
@@ -15,7 +15,9 @@ from strategies.files import write_whole
 @takes_scenario
 @click.option("--x", default="failures.tray_mtbf", metavar="KEY[=LO:HI]", show_default=True)
 @click.option("--y", default="repair.mttr", metavar="KEY[=LO:HI]", show_default=True)
-@click.option("--points", default=200, show_default=True, help="Cells along each axis.")
+@click.option(
+    "--points", type=int, help="Cells along each axis.  [default: 200; fewer for slow repairs]"
+)
 @click.option(
     "--stage",
     type=click.Choice(["cett", "llm", "hardware", "placement", "all"]),
@@ -40,7 +42,8 @@ def command(
     """
     from strategies.report.views.regions import cells_csv
 
-    result = strategies.map_regions(scenario, **options)
+    with progress_bar() as progress:
+        result = strategies.map_regions(scenario, progress=progress, **options)
     if data:
         write_whole(data, cells_csv(result))
     emit(result, format, out or ("map.png" if format == "table" and not data else None))

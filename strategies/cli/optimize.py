@@ -36,6 +36,8 @@ def command(
             f"--{next(iter(robust))} needs --choose, which uses the closed-form solver"
         )
     if robust:
-        common.emit(strategies.uncertainty(scenario, **robust), format, out)
+        with common.progress_bar() as progress:
+            result = strategies.uncertainty(scenario, progress=progress, **robust)
+        common.emit(result, format, out)
     else:
         common.emit(strategies.optimize(scenario, **common.given(solver=solver)), format, out)

@@ -39,4 +39,8 @@ def command(
     elif ranges:
         raise InputError("--range is for the tornado; give a sweep its range as --sweep KEY=LO:HI")
     else:
-        common.emit(strategies.sweep(scenario, sweep, **common.given(points=points)), format, out)
+        with common.progress_bar() as progress:
+            swept = strategies.sweep(
+                scenario, sweep, progress=progress, **common.given(points=points)
+            )
+        common.emit(swept, format, out)

@@ -24,4 +24,6 @@ def command(scenario: strategies.Scenario, format: str, out: str | None, **optio
     Example:
       sparing uncertainty paper --set placement= --set failures.tray_mtbf=10000h..40000h --choose p5
     """
-    common.emit(strategies.uncertainty(scenario, **common.given(**options)), format, out)
+    with common.progress_bar() as progress:
+        result = strategies.uncertainty(scenario, progress=progress, **common.given(**options))
+    common.emit(result, format, out)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import product
@@ -76,6 +77,20 @@ class Cells:
             where = np.unravel_index(positions, self.shape)
             scenario = with_values(self.scenario, dict(zip(counts, point, strict=True)))
             yield where, Cells(scenario, {name: array[where] for name, array in full.items()})
+
+    def in_batches(self, most: int) -> Iterator[tuple[Any, Cells]]:
+        """As `by_counts`, with each set cut into lists of at most this many cells."""
+        places = np.arange(math.prod(self.shape)).reshape(self.shape)
+        for at, part in self.by_counts():
+            positions = places[at].ravel()
+            if len(positions) <= most or not part.values:
+                yield at, part
+                continue
+            flat = {key: np.broadcast_to(v, part.shape).ravel() for key, v in part.values.items()}
+            for start in range(0, len(positions), most):
+                some = slice(start, start + most)
+                batch = Cells(part.scenario, {key: array[some] for key, array in flat.items()})
+                yield np.unravel_index(positions[some], self.shape), batch
 
 
 def with_values(scenario: Scenario, values: Mapping[str, float]) -> Scenario:

@@ -16,8 +16,7 @@ from strategies.scenario.schema import Scenario
 
 REACH = 100.0
 """How many times larger and smaller an input is tried."""
-_SCAN_POINTS = 96
-_ZOOM_POINTS, _ZOOMS = 4, 10
+_ZOOM_POINTS = 4
 
 Verdict = Callable[[Cells], NDArray[np.bool_]]
 
@@ -28,6 +27,28 @@ class Direction:
 
     name: str
     values: dict[str, float]
+
+
+@dataclass(frozen=True, slots=True)
+class Scan:
+    """Each way from a value is tried at `points` factors, and a change is then zoomed in on."""
+
+    points: int
+    zooms: int
+
+    @property
+    def step(self) -> float:
+        """The largest ratio of one factor to the one before."""
+        return float(REACH ** (1 / self.points))
+
+    @property
+    def precision(self) -> float:
+        """The largest relative error of a factor that is found."""
+        return float(self.step ** (1 / _ZOOM_POINTS**self.zooms) - 1)
+
+
+FINE = Scan(points=96, zooms=10)
+"""Steps of 5%, and factors to about one part in ten million."""
 
 
 def moved(scenario: Scenario, directions: Sequence[Direction], factors: Floats) -> Cells:
@@ -59,20 +80,19 @@ def allowed(scenario: Scenario, direction: Direction, factor: float) -> float:
 
 
 def first_change(
-    scenario: Scenario, directions: Sequence[Direction], changed: Verdict
+    scenario: Scenario, directions: Sequence[Direction], changed: Verdict, scan: Scan = FINE
 ) -> list[tuple[Direction, float]]:
     """For each direction, down and up, the factor nearest to 1 at which `changed` is true.
 
-    A scan in steps of 5% brackets the change. The bracket is then cut in four, ten times over,
-    which finds the factor to about one part in ten million. Where nothing changes within `REACH`,
-    there is no entry.
+    The scan brackets the change, and each zoom cuts the bracket in four. Where nothing changes
+    within `REACH`, there is no entry.
     """
     rays = [(d, allowed(scenario, d, end)) for d in directions for end in (1 / REACH, REACH)]
     if not rays:
         return []
     moving = [direction for direction, _ in rays]
     near, far = np.zeros(len(rays)), np.log([end for _, end in rays])
-    for points in (_SCAN_POINTS, *[_ZOOM_POINTS] * _ZOOMS):
+    for points in (scan.points, *[_ZOOM_POINTS] * scan.zooms):
         steps = np.linspace(near, far, points + 1, axis=1)
         hit = changed(moved(scenario, moving, np.exp(steps[:, 1:])))
         rows = np.flatnonzero(hit.any(axis=1))

@@ -16,7 +16,8 @@ from strategies.scenario.cells import Cells, check_ranges, with_values
 from strategies.scenario.loading import ScenarioSource, load_scenario
 from strategies.scenario.schema import Scenario, StrategyId
 from strategies.search.axes import Axis, parse_axis, without_parts
-from strategies.search.diagnostics import caveats, input_findings, narrow_search
+from strategies.search.diagnostics import caveats, hands_on_clipped, input_findings, narrow_search
+from strategies.search.effort import Progress, affordable, effort, fewer_than_usual, step_of
 from strategies.search.layouts import STAGES, Stage
 from strategies.search.plans.settle import follows_plan
 from strategies.search.ranking import pick, rank
@@ -25,6 +26,8 @@ from strategies.search.winners import Winners, winners
 
 MAX_POINTS = 2048
 NARROW_MARGIN = 0.005
+_DEFAULT_POINTS = (200, 100, 64, 48, 32, 24, 16, 12)
+"""The first is the usual number, and the others are for repairs that are slow to solve."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -108,9 +111,10 @@ def map_regions(
     *,
     x: str = "failures.tray_mtbf",
     y: str = "repair.mttr",
-    points: int = 200,
+    points: int | None = None,
     stage: Stage | Literal["all"] = "placement",
     log: bool = True,
+    progress: Progress | None = None,
 ) -> RegionMap:
     """The best strategy in each cell of a grid, with its spares optimised there.
 
@@ -121,12 +125,15 @@ def map_regions(
     x, y
         Each axis as `KEY=LO:HI`, or as a bare key for a range around the scenario's own value.
     points
-        The number of values along each axis.
+        The number of values along each axis. The default is 200, or as few as 12, with a note,
+        where a repair pipeline makes each cell slow to solve.
     stage
         What is maximised. Each stage adds a factor to the one before: "cett" alone, the "llm"
         scale, the "hardware" scale, and the "placement" rule. "all" gives the four maps.
     log
         Whether to space values evenly in the logarithm. An axis from zero never is.
+    progress
+        Called as the work advances, with the step's name, the number done and the total.
 
     Examples
     --------
@@ -139,17 +146,22 @@ def map_regions(
     scenario = load_scenario(scenario)
     if stage not in (*STAGES, "all"):
         raise InputError(f"stage = {stage!r}: {suggestion(stage, (*STAGES, 'all'))}")
-    if not 2 <= points <= MAX_POINTS:
+    if points is not None and not 2 <= points <= MAX_POINTS:
         raise InputError(f"points = {points}: use 2 to {MAX_POINTS:,} along each axis")
     across, up = parse_axis(scenario, x, log=log), parse_axis(scenario, y, log=log)
     if across.key == up.key:
         raise InputError(f"both axes are {up.key}; choose two different keys")
-    xs, ys = across.values(points), up.values(points)
     base, notes = without_parts(scenario, (across.key, up.key))
+    wanted = STAGES if stage == "all" else (stage,)
+    if points is None:
+        points = default_points(base, across, up, len(wanted))
+        notes += fewer_than_usual(points, _DEFAULT_POINTS[0], "points along each axis", "points")
+    xs, ys = across.values(points), up.values(points)
     check_ranges(base, {across.key: (xs[0], xs[-1]), up.key: (ys[0], ys[-1])})
 
     cells = Cells(base, {across.key: xs[None, :], up.key: ys[:, None]})
-    stages = tuple(_stage_map(cells, s) for s in (STAGES if stage == "all" else (stage,)))
+    stages = tuple(_stage_map(cells, each, progress) for each in wanted)
+    notes += hands_on_clipped(cells, "cells")
     last = stages[-1]
     if not last.regions:
         rank(scenario)  # Raises with the reason, if it is that no strategy fits.
@@ -170,8 +182,16 @@ def map_regions(
     )
 
 
-def _stage_map(grid: Cells, stage: Stage) -> StageMap:
-    cells = winners(grid, stage)
+def default_points(scenario: Scenario, across: Axis, up: Axis, stages: int) -> int:
+    """The number of values along each axis of a map, unless the user says."""
+    ends = {across.key: across.values(2)[None, :], up.key: up.values(2)[:, None]}
+    check_ranges(scenario, {key: (along.min(), along.max()) for key, along in ends.items()})
+    work = stages * effort(Cells(scenario, ends))
+    return affordable(_DEFAULT_POINTS, lambda n: work * len(across.values(n)) * len(up.values(n)))
+
+
+def _stage_map(grid: Cells, stage: Stage, progress: Progress | None) -> StageMap:
+    cells = winners(grid, stage, step_of(progress, f"Mapping stage {stage}"))
     won = np.bincount(cells.winner.ravel() + 1, minlength=len(cells.strategies) + 1)[1:]
     regions = [
         Region(block_gpus=block, spare_gpus=spare, share=int(count) / cells.winner.size)

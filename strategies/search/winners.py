@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -15,7 +16,11 @@ from strategies.scenario.cells import Cells
 from strategies.scenario.schema import StrategyId
 from strategies.search.best import Choice, best
 from strategies.search.design import Design, schedule_of
+from strategies.search.effort import Tell, effort
 from strategies.search.layouts import Layout, Stage, layouts
+
+_BATCH_EFFORT = 1500
+"""Slow cells are solved in batches of this much `effort`, so that progress can be shown."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -40,12 +45,12 @@ class Winners:
     margin: Floats
 
 
-def winners(cells: Cells, stage: Stage = "placement") -> Winners:
+def winners(cells: Cells, stage: Stage = "placement", tell: Tell | None = None) -> Winners:
     """The best strategy in each cell, with its reserve optimised there."""
     order = {strategy.id: n for n, strategy in enumerate(candidates(cells.scenario))}
     winner, reserved = np.full(cells.shape, -1), np.zeros(cells.shape, dtype=np.int64)
     first, second, log_cett = (np.full(cells.shape, -np.inf) for _ in range(3))
-    for at, strategy, choice in _choices(cells, stage):
+    for at, strategy, choice in _choices(cells, stage, tell):
         wins = choice.log_score > first[at]
         second[at] = np.maximum(second[at], np.minimum(first[at], choice.log_score))
         for held, new in (
@@ -69,10 +74,10 @@ def winners(cells: Cells, stage: Stage = "placement") -> Winners:
     )
 
 
-def goodput_by_strategy(cells: Cells) -> dict[StrategyId, Floats]:
+def goodput_by_strategy(cells: Cells, tell: Tell | None = None) -> dict[StrategyId, Floats]:
     """Each strategy's goodput with its reserve optimised in each cell; 0 where it does not fit."""
     found: dict[StrategyId, Floats] = {}
-    for at, strategy, choice in _choices(cells, "placement"):
+    for at, strategy, choice in _choices(cells, "placement", tell):
         found.setdefault(strategy, np.zeros(cells.shape))[at] = np.exp(choice.log_score)
     return found
 
@@ -102,7 +107,9 @@ def held_layouts(cells: Cells, design: Design) -> Iterator[tuple[Any, Layout, li
             yield at, layout, (layout.zone.blocks - working).tolist()
 
 
-def _choices(cells: Cells, stage: Stage) -> Iterator[tuple[Any, StrategyId, Choice]]:
+def _choices(
+    cells: Cells, stage: Stage, tell: Tell | None
+) -> Iterator[tuple[Any, StrategyId, Choice]]:
     """Each strategy's best design, with the index of the cells in which the strategy fits."""
     recovery = cells.scenario.recovery
     if stage != "placement" and recovery.needs.runs_in_groups:
@@ -110,7 +117,14 @@ def _choices(cells: Cells, stage: Stage) -> Iterator[tuple[Any, StrategyId, Choi
             f"stage {stage} has no placement rule, which {recovery.scheme} recovery needs; use "
             "stage placement"
         )
-    for at, part in cells.by_counts():
+    done, total = 0, math.prod(cells.shape)
+    work = effort(cells) if total > 1 else 0
+    for at, part in (
+        cells.in_batches(math.ceil(_BATCH_EFFORT / work)) if work else cells.by_counts()
+    ):
         for strategy in candidates(part.scenario):
             if options := layouts(part, strategy.id, stage=stage):
                 yield at, strategy.id, best(options)
+        if tell:
+            done += np.broadcast_to(0, cells.shape)[at].size
+            tell(done, total)

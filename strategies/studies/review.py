@@ -11,8 +11,10 @@ from strategies.scenario import bills
 from strategies.scenario.loading import load_scenario
 from strategies.scenario.rules import beyond_paper
 from strategies.scenario.schema import Scenario
+from strategies.search.axes import parse_axis, without_parts
+from strategies.search.layouts import STAGES
 from strategies.search.optimize import Evaluation, Ranking, evaluate, optimize
-from strategies.search.regions import RegionMap, map_regions
+from strategies.search.regions import RegionMap, default_points, map_regions
 from strategies.studies.cost import Costs, cost
 from strategies.studies.derivations.derive import MAX_SPARE_TRAYS, Derivation, derive
 from strategies.studies.sensitivity import Sensitivity, sensitivity
@@ -57,9 +59,7 @@ def review(scenario: Scenario, seed: int, begin: Callable[[str], None]) -> Revie
     asked, scenario = scenario, ranking.scenario  # Any open keys now hold the plan's choice.
     best, whole = ranking.best, not scenario.recovery.needs.runs_in_groups
     begin("Mapping regions")
-    maps = _or_skipped(
-        lambda: map_regions(scenario, points=MAP_POINTS, stage="all" if whole else "placement")
-    )
+    maps = _or_skipped(lambda: _maps(scenario, every_stage=whole))
     begin("Moving each input")
     moved = _or_skipped(lambda: sensitivity(scenario))
     ranged = _or_skipped(lambda: uncertainty(scenario, seed=seed)) if scenario.ranges else None
@@ -95,6 +95,14 @@ def review(scenario: Scenario, seed: int, begin: Callable[[str], None]) -> Revie
             *([derive("storm")] if scenario.failures.storm else []),
         ),
     )
+
+
+def _maps(scenario: Scenario, every_stage: bool) -> RegionMap:
+    """The default maps, with no more points than a page needs."""
+    across, up = (parse_axis(scenario, key) for key in ("failures.tray_mtbf", "repair.mttr"))
+    base, _ = without_parts(scenario, (across.key, up.key))
+    points = min(default_points(base, across, up, len(STAGES) if every_stage else 1), MAP_POINTS)
+    return map_regions(scenario, points=points, stage="all" if every_stage else "placement")
 
 
 def _or_skipped(work: Callable[[], T]) -> T | Skipped:

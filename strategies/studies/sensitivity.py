@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from strategies.errors import InputError
+from strategies.findings import Note, found
 from strategies.result import Diagnosed
 from strategies.scenario import keys
 from strategies.scenario.cells import Cells, check_ranges
@@ -18,14 +19,16 @@ from strategies.scenario.schema import Scenario
 from strategies.search.axes import parse_axis
 from strategies.search.cliff import Cliff, limited_by_crews, over_the_cliff
 from strategies.search.design import Design
-from strategies.search.directions import Direction, allowed, first_change, moved
+from strategies.search.directions import FINE, Direction, Scan, allowed, first_change, moved
+from strategies.search.effort import Progress, Tell, affordable, effort, step_of
 from strategies.search.optimize import ranked
 from strategies.search.plans.settle import follows_plan
 from strategies.search.waits import waits_behind
 from strategies.search.winners import held_layouts, held_log_goodput, winners
 
 BOTH_MTBFS = "Tray and rack MTBF"
-_STEP = 1e-5
+_STEP, _GRID_STEP = 1e-5, 1e-3
+_SCAN_POINTS, _COARSE_ZOOMS = (96, 48, 24, 12), 4
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -141,7 +144,7 @@ def sensitivity(
     scenario: ScenarioSource,
     *,
     ranges: Sequence[str] = (),
-    progress: Callable[[str, int, int], None] | None = None,
+    progress: Progress | None = None,
 ) -> Sensitivity:
     """Elasticities, a tornado, break-even points and the distance to the cliff.
 
@@ -178,19 +181,25 @@ def sensitivity(
     inputs = _inputs(scenario, design)
     report("Moving each input", 1, 4)
     tornado = _tornado(scenario, design, inputs, stated)
+    work, scan, notes = effort(Cells(scenario)), FINE, []
+    if work:
+        points = affordable(_SCAN_POINTS, lambda points: 2 * len(inputs) * points * work)
+        scan = Scan(points=points, zooms=_COARSE_ZOOMS)
+        notes = [found(Note.COARSE_SCAN, step=scan.step, precision=scan.precision)]
     report("Finding break-even points", 2, 4)
-    break_even = _break_even(scenario, design, inputs)
+    tell = step_of(progress, "Finding break-even points") if work else None
+    break_even = _break_even(scenario, design, inputs, scan, tell)
     report("Finding the cliff", 3, 4)
     return Sensitivity(
         scenario=scenario,
         model=scenario.model,
         design=design,
-        elasticities=_elasticities(scenario, design, inputs),
+        elasticities=_elasticities(scenario, design, inputs, on_grids=work > 0),
         tornado=tornado,
         break_even=break_even,
-        cliff_edges=_edges(scenario, design, inputs),
+        cliff_edges=_edges(scenario, design, inputs, scan),
         cliff=ranking.cliff,
-        findings=ranking.findings,
+        findings=(*ranking.findings, *notes),
     )
 
 
@@ -208,13 +217,22 @@ def _inputs(scenario: Scenario, design: Design) -> list[Direction]:
     ]
 
 
-def _elasticities(scenario: Scenario, design: Design, inputs: list[Direction]) -> dict[str, float]:
-    """Central differences; one-sided for a key that sits at the end of what is allowed."""
-    factors = np.array([[allowed(scenario, d, 1 + s * _STEP) for s in (-1, 1)] for d in inputs])
+def _elasticities(
+    scenario: Scenario, design: Design, inputs: list[Direction], on_grids: bool
+) -> dict[str, float]:
+    """Central differences; one-sided for a key that sits at the end of what is allowed.
+
+    The repair pipeline is solved `on_grids` that gain or lose a point as an input moves, often at
+    a round value. Goodput then jumps a little. That spoils only one of three slopes side by side,
+    so their median is taken.
+    """
+    step, intervals = (_GRID_STEP, 3) if on_grids else (_STEP, 1)
+    ends = [[allowed(scenario, d, 1 + side * step) for d in inputs] for side in (-1, 1)]
+    factors = np.linspace(ends[0], ends[1], intervals + 1, axis=1)
     logs = held_log_goodput(moved(scenario, inputs, factors), design)
-    slopes = np.diff(logs)[:, 0] / np.diff(np.log(factors))[:, 0]
-    found = zip((d.name for d in inputs), slopes.tolist(), strict=True)
-    return dict(sorted(found, key=lambda item: -abs(item[1])))
+    slopes = np.median(np.diff(logs) / np.diff(np.log(factors)), axis=1)
+    named = zip((d.name for d in inputs), slopes.tolist(), strict=True)
+    return dict(sorted(named, key=lambda item: -abs(item[1])))
 
 
 def _tornado(
@@ -231,9 +249,12 @@ def _tornado(
         value = direction.values[direction.name]
         spans[direction.name] = (value * low, value * high)
     for name, key in known.items():
-        if key.value and name.startswith(("repair", "recovery")):
+        if key.value and name.startswith(("repair", "recovery", "maintenance")):
             if key.kind is Kind.COUNT:
-                spans[name] = (math.ceil(key.value / 2), 2 * key.value)
+                most = (
+                    scenario.cluster.racks_per_zone - 1 if name == "maintenance.racks" else math.inf
+                )
+                spans[name] = (math.ceil(key.value / 2), min(2 * key.value, most))
             elif key.kind is Kind.THRESHOLD:
                 spans[name] = (0.9 * key.value, min(1.1 * key.value, 1))
     swings = []
@@ -255,27 +276,29 @@ def _tornado(
 
 
 def _break_even(
-    scenario: Scenario, design: Design, inputs: list[Direction]
+    scenario: Scenario, design: Design, inputs: list[Direction], scan: Scan, tell: Tell | None
 ) -> tuple[BreakEven, ...]:
     def dethroned(cells: Cells) -> np.ndarray:
-        result = winners(cells)
+        result = winners(cells, tell=tell)
         own = result.strategies.index(design.strategy)
         return np.asarray((result.winner != own) & (result.goodput_gpus > 0))
 
-    found = []
-    for direction, factor in first_change(scenario, inputs, dethroned):
+    points = []
+    for direction, factor in first_change(scenario, inputs, dethroned, scan):
         value = direction.values[direction.name] * factor
         beyond = winners(Cells(scenario, {direction.name: np.array([value])}))
         block, spare = beyond.strategies[beyond.winner[0]]
-        found.append(
+        points.append(
             BreakEven(
                 key=direction.name, value=value, factor=factor, block_gpus=block, spare_gpus=spare
             )
         )
-    return tuple(sorted(found, key=lambda point: abs(math.log(point.factor))))
+    return tuple(sorted(points, key=lambda point: abs(math.log(point.factor))))
 
 
-def _edges(scenario: Scenario, design: Design, inputs: list[Direction]) -> tuple[Edge, ...]:
+def _edges(
+    scenario: Scenario, design: Design, inputs: list[Direction], scan: Scan
+) -> tuple[Edge, ...]:
     """How far each failure or repair input can move before the design is over the cliff."""
     hardware = [
         d for d in inputs if d.name.startswith(("failures", "repair")) and "job" not in d.name
@@ -310,5 +333,5 @@ def _edges(scenario: Scenario, design: Design, inputs: list[Direction]) -> tuple
         )
 
     together = [Direction(BOTH_MTBFS, both)] if len(both) > 1 else []
-    edges = [edge(*point) for point in first_change(scenario, together + hardware, fallen)]
+    edges = [edge(*point) for point in first_change(scenario, together + hardware, fallen, scan)]
     return tuple(sorted(edges, key=lambda edge: abs(math.log(edge.factor))))

@@ -13,7 +13,8 @@ from strategies.scenario.loading import ScenarioSource, load_scenario
 from strategies.scenario.schema import Scenario
 from strategies.search.axes import Axis, parse_axis, without_parts
 from strategies.search.design import Design
-from strategies.search.diagnostics import caveats
+from strategies.search.diagnostics import caveats, hands_on_clipped
+from strategies.search.effort import Progress, step_of
 from strategies.search.optimize import ranked
 from strategies.search.plans.settle import follows_plan
 from strategies.search.regions import corner_doubts
@@ -75,7 +76,9 @@ class Sweep(Diagnosed):
 
 
 @follows_plan
-def sweep(scenario: ScenarioSource, key: str, *, points: int = 101) -> Sweep:
+def sweep(
+    scenario: ScenarioSource, key: str, *, points: int = 101, progress: Progress | None = None
+) -> Sweep:
     """Each strategy's goodput as one key moves.
 
     Parameters
@@ -86,6 +89,8 @@ def sweep(scenario: ScenarioSource, key: str, *, points: int = 101) -> Sweep:
         `KEY=LO:HI`, or a bare key for a range around the scenario's own value.
     points
         The number of values. They are spaced evenly in the logarithm, unless they start at zero.
+    progress
+        Called as the work advances, with the step's name, the number done and the total.
 
     Examples
     --------
@@ -103,6 +108,8 @@ def sweep(scenario: ScenarioSource, key: str, *, points: int = 101) -> Sweep:
     check_ranges(base, {axis.key: (along[0], along[-1])})
     ends = Cells(base, {axis.key: along[[0, -1]]})
     ranking = ranked(scenario, "closed-form")
+    curves = goodput_by_strategy(cells, step_of(progress, "Sweeping"))
+    notes += hands_on_clipped(cells, "points")
     return Sweep(
         scenario=scenario,
         model=scenario.model,
@@ -110,7 +117,7 @@ def sweep(scenario: ScenarioSource, key: str, *, points: int = 101) -> Sweep:
         values=tuple(along.tolist()),
         curves=tuple(
             Curve(block_gpus=block, spare_gpus=spare, goodput_gpus=tuple(goodput.tolist()))
-            for (block, spare), goodput in goodput_by_strategy(cells).items()
+            for (block, spare), goodput in curves.items()
         ),
         design=ranking.best,
         held_goodput_gpus=tuple(np.exp(held_log_goodput(cells, ranking.best)).tolist()),

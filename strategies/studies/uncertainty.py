@@ -19,7 +19,8 @@ from strategies.scenario.schema import Scenario, StrategyId
 from strategies.search import objectives
 from strategies.search.best import best
 from strategies.search.design import Design, work_out
-from strategies.search.diagnostics import input_findings
+from strategies.search.diagnostics import hands_on_clipped, input_findings
+from strategies.search.effort import Progress, affordable, effort, fewer_than_usual, step_of
 from strategies.search.layouts import layouts
 from strategies.search.plans.settle import follows_plan
 from strategies.search.ranking import Excluded, rank
@@ -31,6 +32,10 @@ Criterion = Literal["expected", "p5", "regret"]
 
 MAX_SAMPLES = 200_000
 MAX_SAMPLED_BLOCKS = 2_000_000_000
+_DEFAULT_SAMPLES = (8192, 4096, 2048, 1024, 512, 256, 128)
+"""The first is the usual number, and the others are for repairs that are slow to solve."""
+_SOLVES = 4
+"""About how many times each strategy is solved for each sample."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -118,8 +123,9 @@ def uncertainty(
     *,
     choose: Criterion = "expected",
     resize: bool = False,
-    samples: int = 8192,
+    samples: int | None = None,
     seed: int = 0,
+    progress: Progress | None = None,
 ) -> Uncertainty:
     """Choose a design before the true rates are known. The search is exact for the sample.
 
@@ -135,7 +141,10 @@ def uncertainty(
         Whether the job is sized once the rates are known. By default its size is fixed beforehand,
         as the hardware always is.
     samples, seed
-        The number of quasi-random draws from the ranges, and their seed.
+        The number of quasi-random draws from the ranges, and their seed. The default is 8,192
+        draws, or as few as 128, with a note, where a repair pipeline makes each slow to solve.
+    progress
+        Called as the work advances, with the step's name, the number done and the total.
 
     Examples
     --------
@@ -146,6 +155,15 @@ def uncertainty(
     ('72 (0)', 32)
     """
     scenario = load_scenario(scenario)
+    notes, report = [], progress or (lambda what, done, total: None)
+    if samples is None:
+        work = (
+            _SOLVES * effort(Cells(scenario, sampling.sample(scenario, 2, 0)))
+            if scenario.ranges
+            else 0
+        )
+        samples = affordable(_DEFAULT_SAMPLES, lambda count: count * work)
+        notes = fewer_than_usual(samples, _DEFAULT_SAMPLES[0], "samples", "samples")
     _check_request(scenario, choose, samples, seed)
     nominal, excluded = rank(scenario, solver="closed-form")
     drawn, ends = sampling.sample(scenario, samples, seed), sampling.corners(scenario)
@@ -153,7 +171,7 @@ def uncertainty(
     check_ranges(scenario, {key: (v.min(), v.max()) for key, v in values.items()})
 
     cells = Cells(scenario, values)
-    resized = goodput_by_strategy(cells)
+    resized = goodput_by_strategy(cells, step_of(progress, "Solving each sample"))
     hindsight = np.maximum(np.max(list(resized.values()), axis=0), 1e-300)
     best_strategy = np.argmax(list(resized.values()), axis=0)[:samples]
     criteria = {  # The corners of the ranges follow the samples, and count only as worst cases.
@@ -168,8 +186,11 @@ def uncertainty(
         by_strategy = resized if at is values else goodput_by_strategy(Cells(scenario, at))
         return by_strategy[design.strategy]
 
-    robust = nominal if resize else [_robust_design(cells, s, criteria[choose]) for s in resized]
-    chosen = [(design, outcome(design, values)) for design in robust]
+    chosen = []
+    for done, strategy in enumerate([d.strategy for d in nominal] if resize else resized):
+        report("Sizing each strategy", done, len(resized))
+        design = nominal[done] if resize else _robust_design(cells, strategy, criteria[choose])
+        chosen.append((design, outcome(design, values)))
     chosen.sort(key=lambda pair: -float(criteria[choose](pair[1])))
     table = np.array([goodput[:samples] for _, goodput in chosen])
 
@@ -188,6 +209,7 @@ def uncertainty(
         )
 
     central, designs = outcome(nominal[0], values), [design for design, _ in chosen]
+    report("Ranking the inputs", 0, 1)
     sobol = sampling.sobol_indices(scenario, lambda at: outcome(designs[0], at), samples, seed)
     return Uncertainty(
         scenario=scenario,
@@ -202,6 +224,8 @@ def uncertainty(
         excluded=excluded,
         sobol=sobol,
         findings=(
+            *notes,
+            *hands_on_clipped(Cells(scenario, drawn), "samples"),
             *([] if sobol else [found(Note.NOTHING_VARIES)]),
             *long_waits(designs[0]),
             *input_findings(scenario),

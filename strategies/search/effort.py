@@ -1,0 +1,64 @@
+"""How much work a cell is, so that a study of slow repairs can default to fewer cells.
+
+The work is judged from the scenario and is never timed, so that a result is the same on every
+machine. Its unit is about a millisecond on one core, for zones of a few hundred blocks.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from strategies.findings import Finding, Note, found
+from strategies.model.zone import Zone
+from strategies.scenario.candidates import candidates
+from strategies.scenario.cells import Cells
+from strategies.scenario.inputs import Inputs
+
+Progress = Callable[[str, int, int], None]
+"""Takes the name of a step, how much of it is done, and its total."""
+Tell = Callable[[int, int], None]
+"""The same, within one step."""
+
+_AFFORDABLE = 30_000
+_STORMS, _WEEK, _STAGES, _STOCK = 14.0, 3.5, 0.5, 1.2
+
+
+def effort(cells: Cells) -> float:
+    """The work of following the repairs of every strategy in one cell; 0 with closed forms."""
+    first = Cells(cells.scenario, {key: array.flat[:1] for key, array in cells.values.items()})
+    inputs, tray_gpus = Inputs.of(first), cells.scenario.cluster.gpus_per_tray
+    if "repair.crews" in cells.values:
+        inputs = inputs.with_crews(1)
+    return sum(
+        _of_zone(
+            Zone(
+                inputs=steady,
+                trays=strategy.block_gpus // tray_gpus,
+                spare_trays=strategy.spare_gpus // tray_gpus,
+            )
+        )
+        for steady in [inputs.in_phase(phase) for phase in inputs.phases] or [inputs]
+        for strategy in candidates(cells.scenario)
+    )
+
+
+def _of_zone(zone: Zone) -> float:
+    inputs = zone.inputs
+    history = _STORMS if inputs.storm else _WEEK if inputs.week else _STAGES
+    return history * zone.follows_history + _STOCK * (inputs.stock is not None)
+
+
+def affordable(choices: Sequence[int], work: Callable[[int], float]) -> int:
+    """The first of some falling choices whose `work` takes about half a minute; else the last."""
+    return next((choice for choice in choices if work(choice) <= _AFFORDABLE), choices[-1])
+
+
+def fewer_than_usual(used: int, usual: int, what: str, argument: str) -> list[Finding]:
+    """A note that a default was lowered, if it was."""
+    note = found(Note.FEWER_POINTS, used=used, usual=usual, what=what, argument=argument)
+    return [note] if used < usual else []
+
+
+def step_of(progress: Progress | None, what: str) -> Tell | None:
+    """A callback that reports one named step."""
+    return (lambda done, total: progress(what, done, total)) if progress else None
