@@ -48,12 +48,18 @@ def command(
     if not job_gpus and blocking is not None:
         raise InputError("--blocking goes with --job-gpus")
     if not job_gpus:
-        common.emit(strategies.size(scenario, **goal), format, out)
+        with common.progress_bar() as progress:
+            result = strategies.size(scenario, progress=progress, **goal)
+        common.emit(result, format, out)
     elif common.given(**goal):
         raise InputError("--job-gpus fixes the size, so it takes no other goal or limit")
     else:
         from strategies.studies.fewest_spares import Jobs
 
         target = common.given(blocking=blocking)
-        jobs = [strategies.fewest_spares(scenario, job_gpus=gpus, **target) for gpus in job_gpus]
+        with common.progress_bar() as progress:
+            jobs = [
+                strategies.fewest_spares(scenario, job_gpus=gpus, progress=progress, **target)
+                for gpus in job_gpus
+            ]
         common.emit(jobs[0] if len(jobs) == 1 else Jobs.of(jobs), format, out)

@@ -18,6 +18,7 @@ from strategies.scenario.loading import load_scenario
 from strategies.scenario.schema import Scenario
 from strategies.search.axes import fewest_racks, zone_step
 from strategies.search.design import Design
+from strategies.search.effort import Progress
 from strategies.search.layouts import Layout, all_layouts
 from strategies.search.ranking import best_design
 from strategies.search.winners import winners
@@ -29,7 +30,9 @@ _SHORTEST_PERIOD_H = 1e-9
 class RackCounts:
     """Zone sizes from the smallest that the domains and the drain allow, up to `most` racks."""
 
-    def __init__(self, scenario: Scenario, most: int | None = None) -> None:
+    def __init__(
+        self, scenario: Scenario, most: int | None = None, progress: Progress | None = None
+    ) -> None:
         cluster = scenario.cluster
         self.scenario, self.step = scenario, zone_step(scenario)
         limit = MAX_BLOCKS_PER_ZONE // cluster.trays_per_rack
@@ -40,6 +43,7 @@ class RackCounts:
             raise InputError(f"{most:,} racks per zone: sizes run from {least} to {limit:,}")
         self.racks: Ints = np.arange(least, most + 1, self.step)
         self.goodputs: dict[int, float] = {}
+        self._progress = progress
 
     def at(self, racks: int) -> Scenario:
         return load_scenario(self.scenario, {"cluster.racks_per_zone": int(racks)})
@@ -53,6 +57,10 @@ class RackCounts:
 
     def goodput(self, racks: int) -> float:
         if racks not in self.goodputs:
+            if self._progress:
+                self._progress(
+                    f"Trying {racks:,} racks a zone", len(self.goodputs), len(self.racks)
+                )
             self.goodputs[int(racks)] = float(winners(Cells(self.at(racks))).goodput_gpus)
         return self.goodputs[racks]
 

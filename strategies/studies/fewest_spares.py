@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 
 from strategies.errors import InputError
 from strategies.findings import Note, found
+from strategies.model.supply.blocks import Solver
 from strategies.result import Diagnosed
 from strategies.scenario.candidates import MAX_BLOCKS_PER_ZONE
 from strategies.scenario.cells import Cells
@@ -18,15 +19,18 @@ from strategies.scenario.schema import Scenario, StrategyId
 from strategies.search.axes import fewest_racks, zone_step
 from strategies.search.design import Design, work_out
 from strategies.search.diagnostics import input_findings
+from strategies.search.effort import Progress, effort
 from strategies.search.layouts import Layout, all_layouts
 from strategies.search.plans.settle import with_choices
 from strategies.search.plans.sizes import ample, planned_at, resized
 from strategies.search.ranking import Excluded, rank
 from strategies.search.validity import doubts
-from strategies.search.waits import long_waits
+from strategies.search.waits import long_waits, without_waits
 
 _MOST_GROWTH = 64
 _LEAST_TARGET = 1e-20
+_LEVEL_ON_GRIDS = 1e-3
+"""The repair pipeline is solved on grids, so its blocking is never level to the last digits."""
 _MOST_PLANS = 6
 
 
@@ -108,7 +112,13 @@ class Jobs(Diagnosed):
         return cls(jobs=tuple(jobs), findings=(*shared, *own))
 
 
-def fewest_spares(scenario: ScenarioSource, *, job_gpus: int, blocking: float = 0.01) -> SpareCount:
+def fewest_spares(
+    scenario: ScenarioSource,
+    *,
+    job_gpus: int,
+    blocking: float = 0.01,
+    progress: Progress | None = None,
+) -> SpareCount:
     """For each strategy, the fewest racks that keep a job of fixed size under a blocking target.
 
     Parameters
@@ -120,6 +130,8 @@ def fewest_spares(scenario: ScenarioSource, *, job_gpus: int, blocking: float = 
         placement groups.
     blocking
         The largest share of time for which the job may wait for blocks.
+    progress
+        Called as the work advances, with the step's name, the number done and the total.
 
     Examples
     --------
@@ -133,19 +145,21 @@ def fewest_spares(scenario: ScenarioSource, *, job_gpus: int, blocking: float = 
         raise InputError(f"job_gpus = {job_gpus}: use 1 or more")
     if not _LEAST_TARGET <= blocking < 1:
         raise InputError(f"blocking = {blocking}: use a share of time below 1, such as 0.01")
-    result = _fewest(ample(scenario), job_gpus, blocking)
+    result = _fewest(ample(scenario), job_gpus, blocking, progress)
     if not scenario.repair.left_to_plan:
         return result
     # The plan depends on the size, and the size on the plan. They alternate until a size recurs.
     tried: dict[int, SpareCount] = {}
     while (racks := result.racks_per_zone) not in tried and len(tried) < _MOST_PLANS:
-        result = tried[racks] = _fewest(planned_at(scenario, racks), job_gpus, blocking)
+        result = tried[racks] = _fewest(planned_at(scenario, racks), job_gpus, blocking, progress)
     racks = min(tried, key=lambda n: (abs(tried[n].racks_per_zone - n), tried[n].racks_per_zone))
     findings = with_choices(scenario, planned_at(scenario, racks), tried[racks].findings)
     return replace(tried[racks], findings=tuple(findings), notes=())
 
 
-def _fewest(scenario: Scenario, job_gpus: int, blocking: float) -> SpareCount:
+def _fewest(
+    scenario: Scenario, job_gpus: int, blocking: float, progress: Progress | None
+) -> SpareCount:
     cluster, step = scenario.cluster, zone_step(scenario)
     groups = scenario.placement.group_gpus if scenario.placement else ()
     # Large enough for any group to fit, so that only true misfits are excluded.
@@ -153,10 +167,13 @@ def _fewest(scenario: Scenario, job_gpus: int, blocking: float) -> SpareCount:
     roomy = resized(scenario, max(cluster.racks_per_zone, step * math.ceil(racks / step)))
     excluded = list(rank(roomy)[1])
 
-    tried = [
-        _provide(scenario, layout, job_gpus, blocking)
-        for layout in all_layouts(Cells(roomy), "sparse")
-    ]
+    # The repair pipeline has many conditions to solve at each size, which takes compiled code.
+    solver: Solver = "closed-form" if effort(Cells(roomy)) else "sparse"
+    options, tried = list(all_layouts(Cells(roomy), solver)), []
+    for done, layout in enumerate(options):
+        if progress:
+            progress("Sizing each strategy", done, len(options))
+        tried.append(_provide(scenario, layout, job_gpus, blocking))
     enough = [p for p in tried if p.design.blocking_probability <= blocking]
     by_strategy: dict[StrategyId, Provision] = {}
     for provision in sorted(enough, key=lambda p: (p.racks_per_zone, -p.design.goodput_gpus)):
@@ -164,9 +181,12 @@ def _fewest(scenario: Scenario, job_gpus: int, blocking: float) -> SpareCount:
     floors: dict[StrategyId, float] = {}
     for design in (p.design for p in tried if p.design.strategy not in by_strategy):
         floors[design.strategy] = min(design.blocking_probability, floors.get(design.strategy, 1))
-    excluded += [Excluded(**s._asdict(), reason=_stuck(floor)) for s, floor in floors.items()]
+    excluded += [
+        Excluded(**s._asdict(), reason=_stuck(scenario, floor)) for s, floor in floors.items()
+    ]
     if not (ranking := list(by_strategy.values())):
-        raise InputError(f"blocking = {blocking:g} is out of reach: {_stuck(min(floors.values()))}")
+        reason = _stuck(scenario, min(floors.values()))
+        raise InputError(f"blocking = {blocking:g} is out of reach: {reason}")
 
     best = ranking[0]
     findings = long_waits(best.design) + input_findings(scenario)
@@ -210,10 +230,11 @@ def _fewest(scenario: Scenario, job_gpus: int, blocking: float) -> SpareCount:
     )
 
 
-def _stuck(floor: float) -> str:
+def _stuck(scenario: Scenario, floor: float) -> str:
+    lacking = "too few crews or parts" if scenario.repair.stock else "too few crews"
     return (
         f"however many racks are added, the job is blocked {100 * floor:.3g}% of the time, since "
-        "spares cover neither a whole zone's outage, nor too few crews, nor replicas in recovery"
+        f"spares cover neither a whole zone's outage, nor {lacking}, nor replicas in recovery"
     )
 
 
@@ -227,6 +248,8 @@ def _provide(scenario: Scenario, layout: Layout, job_gpus: int, target: float) -
     working = zone.group_blocks * math.ceil(job_gpus / (zone.zones * group_gpus))
     least = max(step * math.ceil(working / (zone.blocks_per_rack * step)), fewest_racks(scenario))
 
+    on_grids = zone.follows_history or zone.inputs.stock is not None
+
     def at(racks: int) -> tuple[Layout, int]:
         sized = layout.with_inputs(Inputs.of(resized(scenario, racks)))
         return sized, sized.zone.blocks - working
@@ -237,12 +260,12 @@ def _provide(scenario: Scenario, layout: Layout, job_gpus: int, target: float) -
     def stuck(racks: int, before: float, now: float) -> bool:
         """Blocking can be level merely because a phase or a storm is still far short of spares.
 
-        It is a floor only if unlimited spares would not lower it, or if unlimited crews would.
+        It is a floor only if unlimited spares would not lower it, or if an end to waiting would.
         """
-        if not math.isclose(before, now, rel_tol=1e-9):
+        if not math.isclose(before, now, rel_tol=_LEVEL_ON_GRIDS if on_grids else 1e-9):
             return False
         sized, reserved = at(racks)
-        no_queue = sized.with_inputs(sized.zone.inputs.with_crews(None))
+        no_queue = without_waits(sized, ["parts", "crews"])
         floor = _blocked(sized, reserved, never_short=True)
         return _blocked(no_queue, reserved) <= max(floor * (1 + 1e-6), (floor + now) / 2)
 

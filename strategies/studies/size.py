@@ -20,6 +20,7 @@ from strategies.scenario.schema import Scenario
 from strategies.search.axes import zone_step
 from strategies.search.design import Design, layout_of
 from strategies.search.diagnostics import diagnose
+from strategies.search.effort import Progress
 from strategies.search.plans.settle import with_choices
 from strategies.search.plans.sizes import InProportion, ample, first_true, planned_at, racks_within
 from strategies.search.rack_counts import RackCounts
@@ -105,6 +106,7 @@ def size(
     power_kw: float | None = None,
     budget: float | None = None,
     max_racks: int | None = None,
+    progress: Progress | None = None,
 ) -> Sizing:
     """The fewest racks per zone that reach `goodput`, or else the most goodput within the limits.
 
@@ -122,6 +124,8 @@ def size(
         Limits on the whole cluster's power and on its purchase price, by the figures in `[cost]`.
     max_racks
         A limit on the racks in each zone.
+    progress
+        Called as the work advances, with the step's name, the number done and the total.
 
     Examples
     --------
@@ -144,7 +148,7 @@ def size(
         if amount is not None
     ]
     most = min([*limits, *([max_racks] if max_racks else [])], default=None)
-    sizes = RackCounts(ample(scenario), most)
+    sizes = RackCounts(ample(scenario), most, progress)
     racks = _most_goodput(sizes) if goodput is None else _reach(sizes, goodput, most is not None)
     if (design := sizes.design(racks)) is None:
         raise InputError(
