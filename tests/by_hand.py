@@ -37,17 +37,26 @@ def until_out(units, spares, rate, visits, discipline):
     return hours_in.sum(), hours_in @ busy
 
 
+def has_own_outage(part):
+    return "mttr" in part and part.get("needed", part["count"]) == part["count"]
+
+
 def failure_rate(failures, unit, mttr):
     rate = 1 / number(failures, f"{unit}_mtbf", math.inf)
     for part in failures.get(f"{unit}_part", ()):
+        if unit == "rack" and has_own_outage(part):
+            continue
         count, swap = part["count"], [(1, number(part, "mttr", mttr))]
         spares = count - part.get("needed", count)
         rate += 1 / until_out(count, spares, 1 / number(part, "mtbf"), swap, "independent")[0]
     return rate
 
 
-def blocks_up(blocks, out_odds, crews, domains):
-    """P(n blocks are up). `domains` has the blocks in each kind of domain, and its odds of down."""
+def blocks_up(blocks, out_odds, crews, domains, tested=0.0):
+    """P(n blocks are up). `domains` has the blocks in each kind of domain, and its odds of down.
+
+    A share of each repair is `tested` with no crew, which makes a closed network of two stations.
+    """
     counts = np.arange(blocks + 1)
     powered = (counts == blocks).astype(float)
     for size, odds in sorted(domains, reverse=True):
@@ -56,7 +65,11 @@ def blocks_up(blocks, out_odds, crews, domains):
             counts[::size] // size, counts[:, None] // size, 1 / (1 + odds)
         )
         powered = thinned
-    out = np.cumprod([1.0] + [(blocks - n) * out_odds / min(n + 1, crews) for n in range(blocks)])
+    worked_on, in_tests = (
+        np.cumprod([1.0] + [share * out_odds / min(n + 1, servers) for n in range(blocks)])
+        for share, servers in ((1 - tested, crews), (tested, blocks))
+    )
+    out = np.convolve(worked_on, in_tests)[: blocks + 1] * [math.perm(blocks, n) for n in counts]
     up = hypergeom.pmf(counts, blocks, counts[:, None, None], blocks - counts[:, None])
     return np.einsum("p,o,pou->u", powered, out / out.sum(), up)
 
@@ -118,11 +131,16 @@ def design(tables, reserved, tray_factor=1):
         (per_rack * d["racks"], 1 / number(d, "mtbf"), number(d, "mttr"))
         for d in failures.get("domain", ())
     ]
+    domains += [
+        (per_rack, part["count"] / number(part, "mtbf"), number(part, "mttr"))
+        for part in filter(has_own_outage, failures.get("rack_part", ()))
+    ]
     up = blocks_up(
         blocks,
         sum(share * hours for share, hours in visits) / life,
         repair.get("crews", blocks),
         [(size, rate * hours) for size, rate, hours in domains],
+        1 - number(repair, "hands_on", mttr) / mttr,
     )
     working = blocks - reserved
     rate = zones * working * (trays - spares) * tray_rate + 1 / number(

@@ -102,6 +102,32 @@ def cett_with_stalls(tables):
     return evaluate(tables, reserved_blocks=0).design.cett, 24 / 32 * 0.5 / 0.52 * unstalled
 
 
+def trays_on_order(tables):
+    """With instant repairs and no spare trays, orders are a birth-death chain: the 24 blocks fail
+    unless they wait for a part, and each order arrives on its own."""
+    stock, weights = tables["repair"]["stock"], [1.0]
+    load = 8 / 900 * stock["share"] * number(stock, "lead_time")
+    for n in range(stock["trays"] + 24):
+        weights.append(weights[-1] * (24 - max(n - stock["trays"], 0)) * load / (n + 1))
+    found = evaluate(tables, reserved_blocks=RESERVED).design.repair.mean_on_order
+    return found, np.average(np.arange(len(weights)), weights=weights)
+
+
+def blocking_with_a_drain(tables):
+    """The job needs 10 blocks of those that are not drained."""
+    undrained = changed(tables, {"cluster.racks_per_zone": 12 - tables["maintenance"]["racks"]})
+    found = evaluate(tables, reserved_blocks=RESERVED).design.blocking_probability
+    return found, 1 - by_hand.design(undrained, 0)[1][10:].sum() ** 2
+
+
+def cett_between_moves(tables):
+    """With no faults, all work between two moves is kept, less the periodic saves."""
+    lasts = number(tables["maintenance"], "lasts")
+    periods, rest = divmod(lasts - 0.02 - 0.1, 0.5 + 0.02)
+    kept = (0.5 * periods + min(rest, 0.5)) / lasts
+    return evaluate(tables, reserved_blocks=RESERVED).design.cett, 10 / 12 * 24 / 32 * kept
+
+
 def yearly_cost(tables):
     """The cluster's bills for 768 GPUs in 24 racks and 2 zones, and the upgrade's own."""
     cost, (upgrade,), result = tables["cost"], tables["upgrade"], strategies.cost(tables)
@@ -158,6 +184,11 @@ CASES = [
         for unit in ("tray", "rack")
     ),
     (goodput, {"strategy.spare_gpus": 0, "repair.mttr": "10 h"}, {"repair.crews": 1}),
+    (goodput, {"strategy.spare_gpus": 0, "repair.crews": 1, "repair.hands_on": "3 h"}, {"repair.hands_on": "8 h"}),
+    (goodput, {"failures.rack_mtbf": None, "failures.rack_part": [{"count": 2, "mtbf": "5000 h", "mttr": "90 h"}, {"count": 1, "mtbf": "9000 h"}]}, {"failures.rack_part.mttr": "9 h", "failures.rack_part.count": 3}),
+    (trays_on_order, {"strategy.spare_gpus": 0, "repair.mttr": "0.000000001 h", "repair.stock": {"trays": 12, "lead_time": "100 h", "share": 0.8}}, {"repair.stock.trays": 20, "repair.stock.lead_time": "60 h", "repair.stock.share": 0.5}),
+    (blocking_with_a_drain, {"maintenance": {"racks": 1, "lasts": "4 h"}}, {"maintenance.racks": 2}),
+    (cett_between_moves, {"maintenance": {"racks": 1, "lasts": "4 h"}, "failures": {"tray_mtbf": "never", "rack_mtbf": "never"}}, {"maintenance.lasts": "1.5 h"}),
     (goodput, {"repair.automatic": {"share": 0.6, "mttr": "2 h"}}, {"repair.automatic.share": 0.2, "repair.automatic.mttr": "15 h"}),
     (goodput, {"recovery.checkpoint_period": "optimal"}, {"recovery.checkpoint_save": "0.07 h", "recovery.checkpoint_period_floor": "2 h"}),
     (goodput, {"recovery.checkpoint_save": None, "recovery.model_parameters": 4e11, "recovery.bytes_per_parameter": 14, "recovery.checkpoint_bandwidth": "90 GB/s"}, {"recovery.model_parameters": 9e11, "recovery.bytes_per_parameter": 6, "recovery.checkpoint_bandwidth": "20 GB/s"}),
