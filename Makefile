@@ -37,6 +37,7 @@ gallery: $(VENV)/.installed
 	$(call draw,comparison,compare hgx-h100 gb200-nvl72 nvl576 --equal goodput --target 50k)
 	$(call draw,timeline,simulate $(FREE) --model refined --block-gpus 72 --spare-gpus 0 --reserved-blocks 18)
 	$(call draw,schedule,optimize $(FREE) --model refined --set '$(LIFE)')
+	$(call draw,week,evaluate $(FREE) --model refined --block-gpus 72 --spare-gpus 0 --reserved-blocks 22 --set repair.mttr=7h --set 'repair.hours=Mon-Fri 08:00-18:00')
 	$(call draw,fit,fit example)
 	$(call draw,replay,replay example)
 	$(call draw,chain,derive spare-tray --spare-trays 3)

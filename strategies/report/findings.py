@@ -51,7 +51,7 @@ _TEMPLATES: dict[Note | Doubt, str] = {
     Note.AXIS_REPLACES_PARTS: "The {key} axis takes the place of {parts}.",
     Note.FEWER_POINTS: (
         "These repairs are slow to solve, so this has {used:,} {what} and not the usual {usual:,}; "
-        "ask for more with `--{argument}`."
+        "`sparing {command}` takes more."
     ),
     Note.COARSE_SCAN: (
         "These repairs are slow to solve, so each input is scanned in steps of up to {step:.3g} "
@@ -284,7 +284,6 @@ def _too_few_crews(finding: Finding) -> str:
 
 def _too_little_stock(finding: Finding) -> str:
     e = finding.evidence
-    when = f"in {e['phase']}, " if e["phase"] else ""
     empty = f"the shelf is empty {words.share(e['empty_shelf_probability'])} of the time"
     cost = (
         f"costs {finding.strategy} {finding.goodput_gpus:,.0f} GPUs of goodput, "
@@ -292,9 +291,9 @@ def _too_little_stock(finding: Finding) -> str:
     )
     remedy = "Raise repair.stock.trays, or shorten repair.stock.lead_time."
     if e["mean_on_order"] < e["stock_trays"]:
-        return f"Waiting for parts {cost}: {when}{empty}. {remedy}"
+        return f"Waiting for parts {cost}: {empty}. {remedy}"
     return (
-        f"The stock cannot keep up: {when}{e['mean_on_order']:,.1f} trays are on order on average, "
+        f"The stock cannot keep up: {e['mean_on_order']:,.1f} trays are on order on average, "
         f"against a stock of {e['stock_trays']:,}, and {empty}. That {cost}. {remedy}"
     )
 

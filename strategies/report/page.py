@@ -34,6 +34,7 @@ if TYPE_CHECKING:
 _STEPS = 7
 _MOST_COMPARED = 10
 _LARGEST_SVG = 250_000
+_ON_METHOD = (Note.FEWER_POINTS, Note.COARSE_SCAN, Note.HANDS_ON_CLIPPED)
 
 
 def write_report(
@@ -154,10 +155,15 @@ def _section(result: Any, own_assumptions: bool = False) -> dict[str, Any]:
         "finding": clean(document.headline),
         "image": _image(plot(result)),
         "tables": _html(
-            replace(document, headline="", notes=(), assumptions=assumptions),
+            replace(document, headline="", notes=_own_notes(result), assumptions=assumptions),
             words.context(result.scenario),
         ),
     }
+
+
+def _own_notes(result: Any) -> list[str]:
+    """The notes on how a study was made, which the ranking cannot have given."""
+    return sentences([f for f in result.findings if f.cause in _ON_METHOD], "note")
 
 
 def _image(figure: Figure) -> str:
@@ -204,7 +210,8 @@ def _maps(result: RegionMap | Skipped) -> dict[str, Any]:
         for axis, values in ((result.x, result.x_values), (result.y, result.y_values))
     ]
     data = export.plain({"x": axes[0], "y": axes[1], "stages": cells})
-    return {"skipped": None, "stages": stages, "data": data, "warnings": result.warnings}
+    remarks = {"notes": _own_notes(result), "warnings": result.warnings}
+    return {"skipped": None, "stages": stages, "data": data, **remarks}
 
 
 def _models(own: Ranking, other: Ranking | Skipped) -> Document:

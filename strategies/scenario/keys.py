@@ -48,8 +48,11 @@ def numeric_key(scenario: Scenario, key: str) -> NumericKey:
     if name not in known:
         endings = [full for full in known if full.endswith(f".{key}")]
         hint = f"did you mean {endings[0]}?" if endings else suggestion(key, known)
-        if kind_at(split(key)) and len(table := split(key)[:-1]) > 1:
+        table = split(key)[:-1]
+        if kind_at(split(key)) and (len(table) > 1 or table[0] == "maintenance"):
             hint = f"add [{join(table)}] first"
+        if key == "repair.hours":
+            hint = "list several for `sparing plan`, or try one with `sparing compare --what-if`"
         raise InputError(f"{key} is not a numeric key of this scenario; {hint}")
     return known[name]
 

@@ -113,6 +113,11 @@ def without_parts(scenario: Scenario, varied: Sequence[str]) -> tuple[Scenario, 
     for unit in ("tray", "rack"):
         key, parts = f"failures.{unit}_mtbf", f"failures.{unit}_part"
         if key in varied and getattr(scenario.failures, f"{unit}_part"):
+            if within := [name for name in varied if name.startswith(parts)]:
+                raise InputError(
+                    f"{within[0]}: the {key} axis takes the place of all of {parts}; use a part's "
+                    "own mtbf as that axis"
+                )
             scenario = load_scenario(scenario, {parts: None, key: "1 y"})
             notes.append(found(Note.AXIS_REPLACES_PARTS, key=key, parts=parts))
     return scenario, notes

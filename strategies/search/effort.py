@@ -53,9 +53,9 @@ def affordable(choices: Sequence[int], work: Callable[[int], float]) -> int:
     return next((choice for choice in choices if work(choice) <= _AFFORDABLE), choices[-1])
 
 
-def fewer_than_usual(used: int, usual: int, what: str, argument: str) -> list[Finding]:
-    """A note that a default was lowered, if it was."""
-    note = found(Note.FEWER_POINTS, used=used, usual=usual, what=what, argument=argument)
+def fewer_than_usual(used: int, usual: int, what: str, command: str) -> list[Finding]:
+    """A note that a default was lowered, if it was. `command` ends in the flag that sets it."""
+    note = found(Note.FEWER_POINTS, used=used, usual=usual, what=what, command=command)
     return [note] if used < usual else []
 
 

@@ -155,7 +155,9 @@ def map_regions(
     wanted = STAGES if stage == "all" else (stage,)
     if points is None:
         points = default_points(base, across, up, len(wanted))
-        notes += fewer_than_usual(points, _DEFAULT_POINTS[0], "points along each axis", "points")
+        notes += fewer_than_usual(
+            points, _DEFAULT_POINTS[0], "points along each axis", "map --points"
+        )
     xs, ys = across.values(points), up.values(points)
     check_ranges(base, {across.key: (xs[0], xs[-1]), up.key: (ys[0], ys[-1])})
 

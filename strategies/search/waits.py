@@ -10,7 +10,7 @@ import numpy as np
 from strategies.findings import Finding, Note, found
 from strategies.model.supply.repair_times import crew_load
 from strategies.search.best import best
-from strategies.search.design import Design, layout_of, schedule_of, steady_states
+from strategies.search.design import Design, in_each_phase, layout_of, schedule_of
 from strategies.search.layouts import Layout
 
 NOTICEABLE = 0.01
@@ -18,8 +18,11 @@ NOTICEABLE = 0.01
 
 
 def long_waits(design: Design) -> list[Finding]:
-    """Waiting for crews and waiting for parts, each if it is noticeable."""
-    return too_few_crews(design) + too_little_stock(design)
+    """Waiting for crews and waiting for parts, each if it is noticeable.
+
+    One stock serves for life, so it is judged in each phase: a mean would hide an empty shelf.
+    """
+    return too_few_crews(design) + in_each_phase(too_little_stock, design)
 
 
 def too_few_crews(design: Design) -> list[Finding]:
@@ -45,13 +48,10 @@ def too_few_crews(design: Design) -> list[Finding]:
 
 
 def too_little_stock(design: Design) -> list[Finding]:
-    """The size is what an ample stock would add. The evidence is from the phase that needs most."""
-    inputs = layout_of(design).zone.inputs
-    if inputs.stock is None or not (gain := _gain(design, "parts")):
+    """The size is what an ample stock would add."""
+    inputs, repair = layout_of(design).zone.inputs, design.repair
+    if inputs.stock is None or repair is None or not (gain := _gain(design, "parts")):
         return []
-    names: list[str | None] = [phase.name for phase in design.phases] or [None]
-    repairs = [steady.repair for _, steady in steady_states(design) if steady.repair]
-    phase, repair = max(zip(names, repairs, strict=True), key=lambda p: p[1].mean_on_order or 0)
     finding = found(
         Note.TOO_LITTLE_STOCK,
         design.label,
@@ -60,7 +60,6 @@ def too_little_stock(design: Design) -> list[Finding]:
         stock_trays=round(inputs.stock.trays.item()),
         mean_on_order=repair.mean_on_order,
         empty_shelf_probability=repair.empty_shelf_probability,
-        phase=phase,
     )
     return [finding]
 

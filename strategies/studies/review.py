@@ -101,7 +101,8 @@ def _maps(scenario: Scenario, every_stage: bool) -> RegionMap:
     """The default maps, with no more points than a page needs."""
     across, up = (parse_axis(scenario, key) for key in ("failures.tray_mtbf", "repair.mttr"))
     base, _ = without_parts(scenario, (across.key, up.key))
-    points = min(default_points(base, across, up, len(STAGES) if every_stage else 1), MAP_POINTS)
+    coarse = default_points(base, across, up, len(STAGES) if every_stage else 1) < MAP_POINTS
+    points = None if coarse else MAP_POINTS
     return map_regions(scenario, points=points, stage="all" if every_stage else "placement")
 
 

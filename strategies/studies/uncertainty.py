@@ -163,7 +163,7 @@ def uncertainty(
             else 0
         )
         samples = affordable(_DEFAULT_SAMPLES, lambda count: count * work)
-        notes = fewer_than_usual(samples, _DEFAULT_SAMPLES[0], "samples", "samples")
+        notes = fewer_than_usual(samples, _DEFAULT_SAMPLES[0], "samples", "uncertainty --samples")
     _check_request(scenario, choose, samples, seed)
     nominal, excluded = rank(scenario, solver="closed-form")
     drawn, ends = sampling.sample(scenario, samples, seed), sampling.corners(scenario)

@@ -92,7 +92,8 @@ def draw(result: Evaluation) -> Figure:
 
     design = result.design
     colour = words.colour(result.scenario, design.block_gpus, design.spare_gpus)
-    reserves, series, shades = result.reserves, [], []
+    reserves, series = result.reserves, []
+    goodputs: list[Series] = []
     for n, (_, steady) in enumerate(steady_states(design)):
         goodput = (
             layout_of(steady).goodput_by_reserve(reserves)
@@ -101,7 +102,6 @@ def draw(result: Evaluation) -> Figure:
         )
         name = clean(design.phases[n].name)[:24] if design.phases else "Goodput"
         shade = tint(colour, 0.6 * (1 - (n + 1) / len(design.phases))) if design.phases else colour
-        shades.append(shade)
         series.append(
             Series(
                 label=name,
@@ -111,6 +111,7 @@ def draw(result: Evaluation) -> Figure:
                 look="dashed" if (len(design.phases) - n) % 2 == 0 and design.phases else "line",
             )
         )
+        goodputs.append(series[-1])
         if design.group_gpus:
             fits = np.isin(reserves, layout_of(design).zone.reserves)
             name = (
@@ -136,7 +137,7 @@ def draw(result: Evaluation) -> Figure:
             y_limits=(0, None),
             whole_x=True,
         ),
-        below=repairs.week_chart(result.week, shades) if result.week else None,
+        below=repairs.week_chart(result.week, goodputs) if result.week else None,
         title=f"{design.label} with {words.spares_of(design)} keeps "
         f"{design.cett:.1%} of GPU time; its largest loss is {words.loss_name(largest).lower()}",
         subtitle=f"{words.context(result.scenario)} {words.NOTATION}",

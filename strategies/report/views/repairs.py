@@ -15,7 +15,7 @@ from strategies.search.design import Design, layout_of, longest_phase
 from strategies.search.week import WeeklyBlocking
 
 if TYPE_CHECKING:
-    from figures.curves import Chart
+    from figures.curves import Chart, Series
 
 _DAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 _NEGLIGIBLE = 5e-5
@@ -81,19 +81,23 @@ def week_finding(weeks: Sequence[WeeklyBlocking]) -> str:
     )
 
 
-def week_chart(weeks: Sequence[WeeklyBlocking], colours: Sequence[str]) -> Chart:
-    """A curve for each phase, carried on past both ends of the week, with the shifts shaded."""
+def week_chart(weeks: Sequence[WeeklyBlocking], like: Sequence[Series]) -> Chart:
+    """A curve for each phase, carried on past both ends of the week, with the shifts shaded.
+
+    Each curve takes the colour and the look of that phase's series in `like`.
+    """
     from figures.curves import Chart, Series
 
     series = []
-    for week, colour in zip(weeks, colours, strict=True):
+    for week, other in zip(weeks, like, strict=True):
         times, chances = week.times_h, week.blocking_probability
         series.append(
             Series(
                 label=clean(week.phase)[:24] if week.phase else "Job blocked",
                 x=[times[-1] - WEEK_H, *times, times[0] + WEEK_H],
                 y=[chances[-1], *chances, chances[0]],
-                colour=colour,
+                colour=other.colour,
+                look=other.look,
             )
         )
     top = max(1.08 * worst(weeks).peak_blocking_probability, 2 * _NEGLIGIBLE)
