@@ -6,10 +6,12 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from scipy.stats import poisson
 
 import strategies
 from strategies import InputError, load_scenario, plan
 from strategies.scenario.cells import Cells
+from strategies.search import condition_scan
 from strategies.search.best import best
 from strategies.search.layouts import all_layouts
 from strategies.search.plans import cheapest, offers, settle
@@ -39,6 +41,10 @@ PHASES = [
     {"name": "early", "lasts": "1 year", "factor": 3},
     {"name": "late", "lasts": "4 years", "factor": 0.6},
 ]
+STORM_AND_DRAIN = {
+    "failures.storm": {"share": 0.1, "lasts": "2 d", "factor": 4},
+    "maintenance": {"racks": 1, "lasts": "12 h"},
+}
 
 
 def every_combination(scenario, most_trays):
@@ -73,6 +79,8 @@ def test_a_plan_equals_trying_every_combination(seed):
         "failures.phase": PHASES if seed % 2 else None,
         "placement": {"group_gpus": [16, 48], "llm_scale": [1, 1.05]} if seed > 3 else None,
     }
+    if seed in (2, 3, 5):
+        keys |= STORM_AND_DRAIN | {"repair.stock.lead_time": "50 h"}
     if seed == 6:
         keys |= {"recovery.scheme": "elastic", "recovery.least_share": 0.5}
     if seed == 7:
@@ -83,6 +91,62 @@ def test_a_plan_equals_trying_every_combination(seed):
     assert (result.hours, result.stock_trays, crews) == min(prices, key=prices.get)
     assert result.cost_per_goodput_gpu_hour == pytest.approx(min(prices.values()), rel=1e-9)
     assert all(other.yearly_worth <= 1e-6 for other in result.alternatives)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_large_stock_is_the_best_of_all_although_the_search_ends_in_a_descent(seed):
+    random = np.random.default_rng(seed)
+    keys = {
+        "cluster.racks_per_zone": 40,
+        "repair.hands_on": "2 h",
+        "repair.stock.lead_time": f"{random.uniform(250, 400)} h",
+        "cost.tray_price": 10 ** random.uniform(3, 4.3),
+        "cost.crew_price": 10 ** random.uniform(4, 5),
+    }
+    scenario = load_scenario(QUICK, keys)
+    (offer,) = offers.offers(scenario)
+    assert cheapest._narrow_width(offer, 0.002) > 1
+    every = offer.quotes(list(product(range(60, 220), [(1,), (2,), (3,), (4,)])))
+    least, result = min(every, key=lambda quote: quote.price).purchase, plan(scenario)
+    assert (result.stock_trays, (result.crews,)) == (least.stock_trays, least.crews)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_the_scan_over_conditions_equals_the_general_search(seed, monkeypatch):
+    """Odd seeds have so many interruptions that the smaller reserves are never looked at."""
+    random = np.random.default_rng(seed)
+    keys = {
+        "cluster.racks_per_zone": 300 if seed % 2 else 40,
+        "recovery.restart": "3 h" if seed % 2 else "0.01 h",
+        "failures.tray_mtbf": f"{random.uniform(1500, 4000)} h",
+        "repair.hands_on": "1 h",
+        "repair.crews": int(random.integers(2, 5)),
+        "repair.hours": "Mon-Fri 08:00-18:00" if seed < 6 else None,
+        "repair.stock.trays": 0,
+        "strategy": [{"block_gpus": 8}, {"block_gpus": 16, "spare_gpus": 4}],
+        "placement": {"group_gpus": 24} if seed == 2 else None,
+    }
+    scenario = load_scenario(SMALL, keys | (STORM_AND_DRAIN if seed < 4 else {}))
+    for layout in all_layouts(Cells(scenario, {"repair.stock.trays": np.array([0.0, 15, 300])})):
+        reserves = layout.zone.reserves
+        positions, log_cett = condition_scan.best_positions(layout, layout.zone, reserves)
+        with monkeypatch.context() as patch:
+            patch.setattr(condition_scan, "suits", lambda layout: False)
+            general = best([layout])
+        assert reserves[positions].tolist() == general.reserved_blocks.tolist()
+        assert log_cett == pytest.approx(general.log_cett, abs=1e-9)
+
+
+def test_the_chance_of_an_empty_shelf_is_a_poisson_tail_in_each_phase():
+    """Palm's theorem. Repairs are so quick that nearly every tray is always running."""
+    keys = {"repair.mttr": "0.01 h", "repair.hands_on": None, "repair.crews": 1}
+    keys |= {"repair.stock.trays": 22, "failures.phase": PHASES}
+    result = plan(load_scenario(QUICK, keys))
+    expected = poisson.sf(21, 32 * 100 / 900 * np.array([3, 0.6]))
+    chances = [phase.empty_shelf_probability for phase in result.phases]
+    assert chances == pytest.approx(expected, rel=0.1, abs=0)  # A block that waits cannot fail.
+    assert result.empty_shelf_probability == chances[1]
+    assert f"empty shelf is {chances[0]:.2%} in early, then" in " ".join(str(result).split())
 
 
 @pytest.mark.parametrize("seed", range(12))

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from strategies.arrays import Floats, Ints
 from strategies.model.supply.blocks import Supply, conditions_per_cell
-from strategies.search import scan, storm_table
+from strategies.search import condition_scan, scan, storm_table
 from strategies.search.branch_and_bound import maximize
 from strategies.search.layouts import Layout
 from strategies.search.objectives import Objective
@@ -114,7 +114,11 @@ def _in_each_cell(layout: Layout, reserves: Ints) -> tuple[Ints, Floats]:
 
 
 def _in_chunk(layout: Layout, supply: Supply, reserves: Ints) -> tuple[Ints, Floats]:
-    """Branch and bound over a list of cells: each one's position in `reserves`, and its ln CETT."""
+    """Search a list of cells: each one's best position in `reserves`, and its ln CETT."""
+    if condition_scan.suits(layout) and (
+        found := condition_scan.best_positions(layout, supply.zone, reserves)
+    ):
+        return found
     workload = layout.workload
     return maximize(
         np.log(layout.job_share(reserves)),

@@ -11,11 +11,15 @@ from strategies.result import NOT_IN_JSON, Diagnosed
 from strategies.scenario import bills
 from strategies.scenario.hours import WEEK_H
 from strategies.scenario.loading import ScenarioSource, load_scenario
-from strategies.scenario.schema import Scenario
-from strategies.search.design import Design
-from strategies.search.optimize import ranked
+from strategies.scenario.schema import Scenario, StrategyId
+from strategies.search.cliff import find_cliff
+from strategies.search.design import Design, steady_states
+from strategies.search.diagnostics import diagnose
 from strategies.search.plans.alternatives import Alternative, Curve, alternatives, curves
+from strategies.search.plans.purchase import Purchase
 from strategies.search.plans.settle import search, without_refuted
+from strategies.search.ranking import best_design
+from strategies.search.validity import doubts
 from strategies.studies.cost import bill_findings
 
 WORKING_WEEK_H = 40.0
@@ -30,7 +34,7 @@ class PhasePlan:
     ----------
     name
         The phase's name.
-    reserved_blocks, crews, technicians
+    reserved_blocks, crews, technicians, empty_shelf_probability
         As in a `Design` and a `Plan`, for this phase alone.
     """
 
@@ -38,6 +42,7 @@ class PhasePlan:
     reserved_blocks: int
     crews: int | None
     technicians: int | None
+    empty_shelf_probability: float | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,16 +57,17 @@ class Plan(Diagnosed):
         The keys that were open. The others are as the scenario gave them.
     design
         The `Design`: the strategy, the group size and the reserve.
-    stock_trays
-        The trays on the site's shelf, or None if parts never run out.
+    stock_trays, empty_shelf_probability
+        The trays that fill the site's shelf, and the share of time for which it is empty; None if
+        parts never run out.
     crews, hours
         The crews on duty in each zone, and when they work; None for no limit, and for always.
     technicians, working_week_h
         The people that the whole site's crews take, at one for each crew on duty; and the hours
         that each works in a week. `technicians` is None if crews are unlimited.
     phases
-        A `PhasePlan` for each `[[failures.phase]]`. If there are any, `crews` and `technicians`
-        are those of the longest, and costs are means over the cluster's life.
+        A `PhasePlan` for each `[[failures.phase]]`. If there are any, `crews`, `technicians` and
+        `empty_shelf_probability` are those of the longest, and costs are means over the life.
     currency, purchase_price
         The label of every sum of money, and what the hardware and the stock cost to buy.
     yearly_cost, yearly_cost_parts
@@ -88,6 +94,7 @@ class Plan(Diagnosed):
     chosen: tuple[str, ...]
     design: Design
     stock_trays: int | None
+    empty_shelf_probability: float | None
     crews: int | None
     hours: str | None
     technicians: int | None
@@ -133,9 +140,10 @@ def plan(
     scenario = purchase.put_in(asked)
     assert scenario.cost is not None
     report("Working out the design", 0, 2)
-    ranking = ranked(scenario, "sparse")
+    design = best_design(scenario, [quote.offer.layout.strategy], solver="closed-form")
+    findings = _design_findings(scenario, design)
     report("Pricing the alternatives", 1, 2)
-    design, others = ranking.best, alternatives(asked, quote, offers)
+    others = alternatives(asked, quote, offers)
 
     parts, shares = bills.yearly_costs(scenario), quote.offer.shares
     crews = purchase.crews[shares.index(max(shares))]
@@ -146,6 +154,7 @@ def plan(
         chosen=tuple(asked.repair.left_to_plan),
         design=design,
         stock_trays=purchase.stock_trays if scenario.repair.stock else None,
+        empty_shelf_probability=_empty_shelf(design),
         crews=crews or None,
         hours=purchase.hours,
         technicians=_technicians(scenario, crews, purchase.hours),
@@ -156,8 +165,11 @@ def plan(
                 reserved_blocks=phase.reserved_blocks,
                 crews=own or None,
                 technicians=_technicians(scenario, own, purchase.hours),
+                empty_shelf_probability=_empty_shelf(steady),
             )
-            for phase, own in zip(design.phases, purchase.crews, strict=False)
+            for phase, own, (_, steady) in zip(
+                design.phases, purchase.crews, steady_states(design), strict=False
+            )
         ),
         currency=scenario.cost.currency,
         purchase_price=bills.purchase_price(scenario),
@@ -168,10 +180,32 @@ def plan(
         findings=(
             *_price_findings(scenario),
             *_cheaper_steps(asked, others, hourly),
-            *without_refuted(asked, ranking.findings),
+            *without_refuted(asked, findings),
+            *doubts([_design_of(asked, other) for other in others if other.change == "strategy"]),
         ),
         _curves=lambda: curves(scenario, quote),
     )
+
+
+def _design_findings(scenario: Scenario, design: Design) -> list[Finding]:
+    cliff = find_cliff([design])
+    central = [found(Note.CENTRAL_VALUES, keys=list(scenario.ranges))] if scenario.ranges else []
+    return [*([cliff.finding] if cliff else []), *diagnose(scenario, [design]), *central]
+
+
+def _design_of(asked: Scenario, other: Alternative) -> Design:
+    """A rival's design, with the stock, crews and hours of its own plan."""
+    purchase = Purchase(
+        stock_trays=other.stock_trays or 0,
+        crews=other.crews or Purchase.of(asked).crews,
+        hours=other.hours,
+    )
+    strategy = StrategyId(other.block_gpus, other.spare_gpus)
+    return best_design(purchase.put_in(asked), [strategy], solver="closed-form")
+
+
+def _empty_shelf(design: Design) -> float | None:
+    return design.repair.empty_shelf_probability if design.repair else None
 
 
 def _technicians(scenario: Scenario, crews: int, hours: str | None) -> int | None:

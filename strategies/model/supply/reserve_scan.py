@@ -2,7 +2,7 @@
 
 The ceiling is what a job would give if no zone were ever short. Each cell's distribution is used as
 soon as it is found and is never stored, which is what makes large maps fast. `search.scan` prepares
-the arrays.
+the arrays, and `search.condition_scan` those for a sum over conditions.
 """
 
 from __future__ import annotations
@@ -19,6 +19,8 @@ _CUTOFF = 1e-15
 _RESCAN_BELOW = 1e-4
 """A cell whose best is under this share of the highest ceiling may depend on the far lower tail, so
 it is solved again with full tails."""
+NEGLIGIBLE = 1e-15
+"""The share of all time below which a condition, or a number of blocks down in it, is left out."""
 
 
 # The scan allocates nothing, so numba's reference counts are turned off. They would cost more than
@@ -66,6 +68,78 @@ def scan(
             best_reserve[cell], best_log[cell] = reserves[choice], value
             if high <= reserves[peak] and queued.shape[1] == 0:
                 never_short = cell
+
+
+@compiled(nogil=True, _nrt=False)
+def add_covered(
+    counts: Ints,
+    servers: Ints,
+    odds: Floats,
+    queued: Floats,
+    zones: int,
+    reserves: Ints,
+    weights: Floats,
+    sums: Ints,
+    work: Floats,
+    partly: Floats,
+    wholly: Floats,
+) -> None:
+    """Add each condition's weight × P(no zone is short) to its row, `sums`, of two tables.
+
+    The tables have a column for each of the rising `reserves`. From the first reserve that is never
+    short onwards, the term is the whole weight. That is added once, to `wholly`, for the caller to
+    accumulate along the row. The terms of smaller reserves go to `partly`. `queued` is overwritten.
+    """
+    levels, blocks = len(counts), counts[-1]
+    for condition in range(len(weights)):
+        weight, line, queue = weights[condition], sums[condition], queued[condition]
+        cutoff, safe, index = min(NEGLIGIBLE / weight, 1e-3), 0.0, 0
+        # A queue is slow to lay over the other levels. So those go first, alone, to show which of
+        # its lengths leave even the smallest reserve covered. These lengths are set aside as safe.
+        for used in range(levels - (len(queue) > 0), levels + 1):
+            own = queue if used == levels else queue[:0]
+            row, low, high, total = nested_weights(
+                counts[:used], servers, odds[condition], own, cutoff, work
+            )
+            if used < levels:
+                others = high * (blocks // counts[used - 1])
+                safe, left = _set_aside(queue, _safe_lengths(blocks, others, reserves[0]))
+                if left < cutoff:
+                    low = high = 0
+                    break
+
+        below, down = safe * total, low
+        while index < len(reserves) and reserves[index] < high:
+            while down <= reserves[index]:
+                below, down = below + work[row, down], down + 1
+            if below > 0:
+                partly[line, index] += weight * (below / total) ** zones
+            index += 1
+        if index < len(reserves):
+            wholly[line, index] += weight
+
+
+@compiled(cache=False, inline="always")
+def _safe_lengths(blocks: int, others: int, reserve: int) -> int:
+    """A queue shorter than this fits in the reserve, together with `others` blocks that are down.
+
+    The two overlap at random. By Hoeffding's (1963) bound for sampling without replacement, the
+    chance that the overlap is `slack` below its mean is negligible.
+    """
+    slack = math.sqrt(-math.log(NEGLIGIBLE) / 2 * others)
+    return int(max(reserve - others - slack, 0) * blocks / max(blocks - others, 1))
+
+
+@compiled(cache=False, inline="always")
+def _set_aside(chances: Floats, count: int) -> tuple[float, float]:
+    """Make the first `count` chances zero. Returns what they summed to, and what is left."""
+    taken = left = 0.0
+    for n in range(len(chances)):
+        if n < count:
+            taken, chances[n] = taken + chances[n], 0.0
+        else:
+            left += chances[n]
+    return taken, left
 
 
 @compiled(cache=False, inline="always")

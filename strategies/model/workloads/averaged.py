@@ -31,7 +31,14 @@ class Averaged(Workload):
 
     def log_kept(self, supply: Supply, reserves: Ints) -> Floats:
         conditions, each = supply.by_condition
-        return conditions.log_mean(self.steady.log_kept(each, reserves))
+        if not self.steady.separable:
+            return conditions.log_mean(self.steady.log_kept(each, reserves))
+        # The ceiling is the costly factor, and is the same in all of a cell's calm or stormy time.
+        regimes = 2 * conditions.cell + conditions.regime
+        _, firsts, rows = np.unique(regimes, return_index=True, return_inverse=True)
+        ceilings = self.steady.log_ceiling(each.zone.take(firsts), reserves)
+        ceilings = np.broadcast_to(ceilings, (len(firsts), len(reserves)))
+        return conditions.log_mean(ceilings[rows] + each.zone.zones * each.log_covered(reserves))
 
     def log_ceiling(self, zone: Zone, reserves: Ints) -> Floats:
         """A ceiling needs no supply, so it depends only on the regime."""

@@ -14,6 +14,7 @@ from strategies.report.views import schedule
 from strategies.scenario import bills
 from strategies.scenario.candidates import label
 from strategies.scenario.units import HOURS_PER_YEAR
+from strategies.search.design import layout_of, schedule_of
 from strategies.search.plans.alternatives import Alternative, Curve
 from strategies.studies.plan import Plan
 
@@ -45,10 +46,17 @@ def _hourly(amount: float, result: Plan) -> str:
     return f"${digits}" if result.currency == "$" else f"{digits} {clean(result.currency)}"
 
 
+def _trays(number: int) -> str:
+    return words.count(number, "tray") if number else "no trays"
+
+
 def _advice(result: Plan) -> str:
     orders = [f"Use {words.design_phrase(result.design, result.scenario)}"]
+    drained = layout_of(result.design).zone.drained_blocks
+    if 0 < drained <= min(schedule_of(result.design)):
+        orders[0] += f" (the maintenance drain holds {drained:,} of the spare blocks)"
     if result.stock_trays is not None:
-        orders.append(f"stock {words.count(result.stock_trays, 'tray')}")
+        orders.append(f"stock {_trays(result.stock_trays)}")
     if result.technicians:
         people = [phase.technicians or 0 for phase in result.phases] or [result.technicians]
         orders.append(
@@ -81,6 +89,20 @@ def _bill(result: Plan) -> Table:
     return Table(f"{words.context(scenario)} The bill:", ["", "To buy", "Per year", "Share"], rows)
 
 
+def _shelf(result: Plan) -> list[str]:
+    """How often the stock runs out, in each phase."""
+    if result.empty_shelf_probability is None:
+        return []
+    if not result.stock_trays:
+        return ["With no stock, every part is ordered when its tray fails, and is waited for."]
+    shares = [
+        f"{words.share(phase.empty_shelf_probability or 0)} in {clean(phase.name)}"
+        for phase in result.phases
+    ]
+    chance = ", then ".join(shares) or words.share(result.empty_shelf_probability)
+    return [f"The chance of an empty shelf is {chance}."]
+
+
 def _schedule(result: Plan) -> list[Table]:
     """The design's schedule, with the staff of each phase beside its reserve."""
     tables = schedule.tables(result.design)
@@ -109,7 +131,7 @@ def _rival(other: Alternative, result: Plan) -> str:
     """What a rival's own plan holds."""
     held = [words.spare_blocks(other.reserved_blocks)]
     if "repair.stock.trays" in result.chosen:
-        held.append(words.count(other.stock_trays or 0, "tray"))
+        held.append(_trays(other.stock_trays or 0))
     if "repair.crews" in result.chosen:
         held.append(words.in_turn(other.crews, "crew"))
     if other.change == "hours":
@@ -117,6 +139,18 @@ def _rival(other: Alternative, result: Plan) -> str:
     elif "repair.hours" in result.chosen:
         held.append(str(other.hours))
     return f"{_change(other, result)} is priced with a plan of its own: {'; '.join(held)}."
+
+
+def _rivals(result: Plan) -> str:
+    """A sentence for each rival. The next best strategy may be one that other hours have chosen."""
+    by_hours = [replace(o, change="strategy") for o in result.alternatives if o.change == "hours"]
+    return " ".join(
+        f"{_change(other, result)} is best with that same plan for {clean(other.hours or '')}."
+        if other in by_hours
+        else _rival(other, result)
+        for other in result.alternatives
+        if not other.step
+    )
 
 
 def _alternatives(result: Plan) -> list[Block]:
@@ -148,8 +182,7 @@ def _alternatives(result: Plan) -> list[Block]:
         "Cost of a\nGPU-hour",
         "Worth\nper year",
     ]
-    rivals = " ".join(_rival(other, result) for other in result.alternatives if not other.step)
-    return [Table(title, header, rows), *filter(None, [rivals])]
+    return [Table(title, header, rows), *filter(None, [_rivals(result)])]
 
 
 def assumptions(result: Plan) -> list[str]:
@@ -178,7 +211,12 @@ def assumptions(result: Plan) -> list[str]:
 
 
 def describe(result: Plan) -> Document:
-    blocks: list[Block] = [_bill(result), *_schedule(result), *_alternatives(result)]
+    blocks: list[Block] = [
+        _bill(result),
+        *_shelf(result),
+        *_schedule(result),
+        *_alternatives(result),
+    ]
     return Document(headline=_advice(result), blocks=blocks)
 
 
@@ -219,7 +257,7 @@ def draw(result: Plan) -> Figure:
     kinds = [kind for kind in _AXES if any(curve.change == kind for curve in curves)][:2]
     charts = [_chart([c for c in curves if c.change == kind], result) for kind in kinds]
     amounts = {
-        "stock": f"{words.count(result.stock_trays or 0, 'tray')} in stock",
+        "stock": f"{_trays(result.stock_trays or 0)} in stock",
         "crews": f"{words.in_turn(_crews(result) or [0], 'crew')} a zone",
         "reserve": f"{words.spares_of(result.design)} a zone",
     }
@@ -258,7 +296,7 @@ def _chart(curves: list[Curve], result: Plan) -> Chart:
     series.append(
         Series(label="The plan", x=x, y=[planned] * len(x), colour=style.INK, look="star")
     )
-    digits = max(0, math.ceil(-math.log10(2 * margin)))
+    digits = max(0, math.ceil(-math.log10(2 * margin)) + 1)  # Ticks may step by 2.5 units.
     return Chart(
         series,
         _AXES[curves[0].change],

@@ -19,8 +19,8 @@ Change = Literal["reserve", "stock", "crews", "hours", "strategy"]
 
 _CURVE_POINTS = {"reserve": 41, "stock": 41, "crews": 13}
 _MOST_CURVES = 4
-_ROUGH = 2e-4
-"""The share by which a rival's price may be above its least."""
+_RIVALS_NARROW = 0.01
+"""A rival has already been shown not to win, so its own search may start its descent sooner."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -28,7 +28,7 @@ class Alternative:
     """A plan with one thing changed.
 
     A step of stock or crews holds all else but the reserve, which is chosen afresh. Other hours
-    and another strategy get a whole plan of their own, whose cost is within 0.02% of their least.
+    and another strategy get a whole plan of their own.
 
     Attributes
     ----------
@@ -91,18 +91,10 @@ def alternatives(asked: Scenario, plan: Quote, offers: Sequence[Offer]) -> tuple
     rivals.append(("strategy", [offer for offer in offers if offer.layout.strategy != strategy]))
     for change, some in rivals:
         if some:
-            found.append(_against(asked, plan, _rival(asked, plan, some), change))
+            found.append(
+                _against(asked, plan, cheapest(asked, some, narrow=_RIVALS_NARROW), change)
+            )
     return tuple(found)
-
-
-def _rival(asked: Scenario, plan: Quote, offers: Sequence[Offer]) -> Quote:
-    """The best of some offers: roughly, or more finely if it comes close to the plan."""
-    rough = cheapest(asked, offers, within=_ROUGH)
-    return (
-        rough
-        if rough.price > plan.price * (1 + 10 * _ROUGH)
-        else cheapest(asked, offers, within=_ROUGH / 100)
-    )
 
 
 def curves(scenario: Scenario, plan: Quote) -> list[Curve]:

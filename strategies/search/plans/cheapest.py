@@ -1,7 +1,9 @@
 """Branch and bound over stock and crews, for the least yearly cost per GPU of goodput.
 
 More stock or crews never lower goodput, and never cost less. So no purchase in a box of them beats
-the cost of its lowest corner over the goodput of its highest. Nothing assumes a single peak.
+the cost of its lowest corner over the goodput of its highest. That assumes no single peak, but
+near the least cost, which is flat, it would try every tray of a large stock. So boxes are halved
+only until they are narrow, and each offer that still has one then descends from its best corner.
 
 Phases share the stock, but each has its own crews. A ratio of sums does not separate by phase, but
 the *surplus* at a given price, price × goodput − cost, does: a purchase beats that price exactly if
@@ -13,6 +15,7 @@ from __future__ import annotations
 
 import heapq
 import math
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
@@ -24,6 +27,8 @@ from strategies.search.plans.purchase import Purchase
 
 _TIE = 1e-11
 """Prices that differ by less than this share of themselves are equal."""
+_SMALL_STOCK = 128
+"""Where fewer trays than this would never run out, boxes are halved down to single purchases."""
 
 
 class _Span(NamedTuple):
@@ -63,16 +68,18 @@ def cheapest(
     offers: Sequence[Offer],
     tell: Callable[[int, int], None] | None = None,
     *,
-    within: float = 0.0,
+    narrow: float = 0.002,
 ) -> Quote:
     """The quote with the cheapest goodput, over the offers and whatever the scenario leaves open.
 
     Ties go to the smaller bill, and then to the earlier offer. `tell` hears how many of the
-    search's steps are done, and how many there are. Cost is flat near its least, so a price that
-    need only be `within` some share of that is found in far fewer steps.
+    search's steps are done, and how many there are. A box is narrow if the ends of its stock differ
+    in cost by less than that share of the cluster's own.
     """
     queue: list[tuple[float, int, list[_Box]]] = []
-    leader: Quote | None = None
+    leaders: dict[int, Quote] = {}
+    unsplit: dict[int, list[_Box]] = defaultdict(list)
+    widths = [_narrow_width(offer, narrow) for offer in offers]
 
     def weigh(index: int, boxes: list[_Box]) -> Quote:
         """Solve the boxes' highest corners, queue the boxes, and return the best quote so far."""
@@ -85,21 +92,37 @@ def cheapest(
         )
         if boxes:
             heapq.heappush(queue, (min(_bound(offer, box) for box in boxes), index, boxes))
-        corners = [_best_corner(offer, box) for box in boxes]
-        return reduce(_better, [*([leader] if leader else []), *corners])
+        for corner in (_best_corner(offer, box) for box in boxes):
+            leaders[index] = _better(leaders.get(index, corner), corner)
+        return reduce(_better, leaders.values())
 
     for index, offer in enumerate(offers):
         if tell:
             tell(index, 2 * len(offers))
         leader = weigh(index, [_whole(scenario, offer)])
-    assert leader is not None
     while queue and leader.goodput_gpus:
         if tell:
             tell(2 * len(offers) - len(queue), 2 * len(offers))
         _, index, boxes = heapq.heappop(queue)
-        live = filter(None, (_pruned(offers[index], box, leader, within) for box in boxes))
-        leader = weigh(index, [part for box in live for part in _split(offers[index], box)])
-    return leader if within else _descend(scenario, leader)
+        parts = []
+        for box in filter(None, (_pruned(offers[index], box, leader) for box in boxes)):
+            parts += (halves := _split(offers[index], box, leader.price, widths[index]))
+            if not halves:
+                unsplit[index].append(box)
+        leader = weigh(index, parts)
+
+    finalists = [
+        index
+        for index, boxes in unsplit.items()
+        if any(_pruned(offers[index], box, leader) for box in boxes)
+    ]
+    for index in finalists:
+        leader = _better(leader, _descend(scenario, leaders[index], widths[index] // 2))
+    # Other commands choose the layout afresh for this purchase, and must find the same one.
+    bought = leader.purchase
+    peers = (offers[index] for index in finalists if offers[index].hours == bought.hours)
+    same = (offer.quotes([(bought.stock_trays, bought.crews)])[0] for offer in peers)
+    return reduce(_better, same, leader)
 
 
 def _better(ours: Quote, theirs: Quote) -> Quote:
@@ -169,11 +192,11 @@ def _best_corner(offer: Offer, box: _Box) -> Quote:
     return offer.quotes([(box.stock.most, crews)])[0]
 
 
-def _pruned(offer: Offer, box: _Box, leader: Quote, within: float) -> _Box | None:
+def _pruned(offer: Offer, box: _Box, leader: Quote) -> _Box | None:
     """The box without the crews that cannot beat the leader; None if nothing in it can."""
     fixed, terms = _terms(offer, box, min)
     wins_ties = fixed + sum(own[0].cost for own in terms) <= leader.yearly_cost
-    price = leader.price * (1 + _TIE if wins_ties else 1 - _TIE) / (1 + within)
+    price = leader.price * (1 + _TIE if wins_ties else 1 - _TIE)
     richest = [max(term.surplus(price) for term in own) for own in terms]
     if not (slack := sum(richest) - fixed) >= 0:
         return None
@@ -184,41 +207,76 @@ def _pruned(offer: Offer, box: _Box, leader: Quote, within: float) -> _Box | Non
     return replace(box, crews=tuple(crews))
 
 
-def _split(offer: Offer, box: _Box) -> list[_Box]:
-    """Halve whichever spans leave the most money in doubt. A box with no width has no parts."""
-    in_stock = offer.tray_cost * box.stock.width
+def _split(offer: Offer, box: _Box, price: float, narrow_width: int) -> list[_Box]:
+    """Halve whichever spans leave the most money in doubt. A narrow box has no parts.
 
-    def parts(phase: int, span: _Span) -> tuple[_Span, ...]:
-        if not span.width or offer.shares[phase] * offer.crew_cost * span.width < in_stock:
+    A span of crews is in doubt by as much as its bound exceeds the best solved crews of its phase.
+    """
+    in_stock = offer.tray_cost * box.stock.width
+    (_, bounds), (_, solved) = _terms(offer, box, min), _terms(offer, box, max)
+
+    def parts(phase: int, span: _Span, bound: _Term) -> tuple[_Span, ...]:
+        in_doubt = bound.surplus(price) - max(term.surplus(price) for term in solved[phase])
+        if not span.width or max(in_doubt, 0) < in_stock:
             return (span,)
         # Far fewer crews are wanted than there are blocks, so the cut starts low and doubles.
         return span.halves(2 * max(span.least, math.ceil(offer.crews_wanted(phase))))
 
     crews = tuple(
-        tuple(part for span in spans for part in parts(phase, span))
-        for phase, spans in enumerate(box.crews)
+        tuple(part for pair in zip(spans, own, strict=True) for part in parts(phase, *pair))
+        for phase, (spans, own) in enumerate(zip(box.crews, bounds, strict=True))
     )
     if crews != box.crews:
         return [replace(box, crews=crews)]
-    return [replace(box, stock=half) for half in box.stock.halves()] if box.stock.width else []
+    if box.stock.width <= narrow_width:
+        return []
+    return [replace(box, stock=half) for half in box.stock.halves()]
 
 
-def _descend(scenario: Scenario, quote: Quote) -> Quote:
-    """Take single steps while one helps. None does, unless more somewhere gave less goodput."""
-    while quote.goodput_gpus:
-        near = quote.offer.quotes(list(_neighbours(scenario, quote.purchase)))
-        step = min(near, key=lambda other: other.price, default=quote)
-        if not step.price < quote.price * (1 - 2 * _TIE):
-            break
-        quote = step
+def _narrow_width(offer: Offer, share: float) -> int:
+    """The widest span of stock that is not halved. It is 0 where the stock can only be small."""
+    if not (
+        offer.layout.zone.inputs.stock and offer.tray_cost and offer.most_stock >= _SMALL_STOCK
+    ):
+        return 0
+    return min(int(share * offer.fixed_cost / offer.tray_cost), offer.most_stock // 8)
+
+
+def _descend(scenario: Scenario, quote: Quote, stock_stride: int) -> Quote:
+    """Change one open amount at a time, until no single step is cheaper."""
+    asked, strides = scenario.repair.left_to_plan, dict[int | None, int]()
+    if "repair.crews" in asked:
+        strides |= {phase: crews // 4 for phase, crews in enumerate(quote.purchase.crews)}
+    if "repair.stock.trays" in asked:
+        strides[None] = stock_stride
+    while True:
+        start = quote
+        for phase, stride in strides.items():
+            quote = _along(quote, phase, max(stride, 1))
+        if quote is start:
+            return quote
+        strides = dict.fromkeys(strides, 1)
+
+
+def _along(quote: Quote, phase: int | None, stride: int) -> Quote:
+    """Descend along one phase's crews, or along the stock. Steps double until one fails."""
+    growth = 2
+    while stride:
+        for other in _steps(quote, phase, stride):
+            if other.price < quote.price * (1 - 2 * _TIE):
+                quote, stride = other, stride * growth
+                break
+        else:
+            stride, growth = stride // 2, 1
     return quote
 
 
-def _neighbours(scenario: Scenario, purchase: Purchase) -> Iterator[tuple[int, Sequence[int]]]:
-    trays, crews, asked = purchase.stock_trays, purchase.crews, scenario.repair.left_to_plan
-    for step in (-1, 1):
-        if "repair.stock.trays" in asked and trays + step >= 0:
-            yield trays + step, crews
-        for phase, count in enumerate(crews):
-            if "repair.crews" in asked and count + step >= 1:
-                yield trays, (*crews[:phase], count + step, *crews[phase + 1 :])
+def _steps(quote: Quote, phase: int | None, stride: int) -> Iterator[Quote]:
+    """The quotes with `stride` less and more of a phase's crews, or of the stock."""
+    trays, crews = quote.purchase.stock_trays, quote.purchase.crews
+    for step in (-stride, stride):
+        if phase is None:
+            yield from quote.offer.quotes([(max(trays + step, 0), crews)])
+        else:
+            changed = (*crews[:phase], max(crews[phase] + step, 1), *crews[phase + 1 :])
+            yield from quote.offer.quotes([(trays, changed)])
