@@ -24,6 +24,9 @@ bench: $(VENV)/.installed-test
 draw = $(BIN)/sparing $(2) --out figures/gallery/$(1).png > /dev/null
 FREE := paper --set placement=
 LIFE := failures.phase=[{name="bring-up",lasts="6 months",factor=4},{name="mature",lasts="54 months"}]
+PLAN := --set repair.hands_on=1.5h --set repair.crews=optimal --set 'repair.hours=Mon-Fri 08:00-18:00' \
+	--set 'repair.stock={trays="optimal",lead_time="4 weeks"}' \
+	--set 'cost={gpu_price=40000,tray_price=80000,crew_price=600000}'
 
 gallery: $(VENV)/.installed
 	$(call draw,maps,map paper --stage all --points 400)
@@ -38,6 +41,7 @@ gallery: $(VENV)/.installed
 	$(call draw,timeline,simulate $(FREE) --model refined --block-gpus 72 --spare-gpus 0 --reserved-blocks 18)
 	$(call draw,schedule,optimize $(FREE) --model refined --set '$(LIFE)')
 	$(call draw,week,evaluate $(FREE) --model refined --block-gpus 72 --spare-gpus 0 --reserved-blocks 22 --set repair.mttr=7h --set 'repair.hours=Mon-Fri 08:00-18:00')
+	$(call draw,plan,plan $(FREE) --model refined --set '$(LIFE)' $(PLAN))
 	$(call draw,fit,fit example)
 	$(call draw,replay,replay example)
 	$(call draw,chain,derive spare-tray --spare-trays 3)

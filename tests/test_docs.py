@@ -29,7 +29,7 @@ def test_console_examples(run, page):
         if language == "toml":
             Path(block.split()[1]).write_text(block)
         for example in block.split("$ sparing ")[1:] if language == "console" else ():
-            command, *shown = example.splitlines()
+            command, *shown = example.replace("\\\n", "").splitlines()
             printed, ran = " ".join(run(command).stdout.split()), ran + 1
             for line in set(shown) - {"..."}:
                 assert " ".join(line.split()) in printed

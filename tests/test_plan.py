@@ -1,7 +1,7 @@
 """`plan` against trying every combination, and the other commands against `plan`."""
 
 import json
-from itertools import product
+from itertools import groupby, product
 from types import SimpleNamespace
 
 import numpy as np
@@ -93,22 +93,21 @@ def test_a_plan_equals_trying_every_combination(seed):
     assert all(other.yearly_worth <= 1e-6 for other in result.alternatives)
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_a_large_stock_is_the_best_of_all_although_the_search_ends_in_a_descent(seed):
-    random = np.random.default_rng(seed)
+def test_a_large_stock_is_the_best_of_all_although_cost_has_a_dip_for_each_reserve():
     keys = {
-        "cluster.racks_per_zone": 40,
-        "repair.hands_on": "2 h",
-        "repair.stock.lead_time": f"{random.uniform(250, 400)} h",
-        "cost.tray_price": 10 ** random.uniform(3, 4.3),
-        "cost.crew_price": 10 ** random.uniform(4, 5),
+        "placement": None,
+        "strategy": [{"block_gpus": 72, "spare_gpus": 8}],
+        "repair": {"mttr": "24 h", "hands_on": "1.5 h", "hours": "Mon-Fri 8-18", "crews": 2},
+        "repair.stock": {"trays": "optimal", "lead_time": "4 weeks"},
+        "cost": {"gpu_price": 40_000, "tray_price": 80_000},
     }
-    scenario = load_scenario(QUICK, keys)
+    scenario = load_scenario("paper", keys, model="refined")
     (offer,) = offers.offers(scenario)
-    assert cheapest._narrow_width(offer, 0.002) > 1
-    every = offer.quotes(list(product(range(60, 220), [(1,), (2,), (3,), (4,)])))
-    least, result = min(every, key=lambda quote: quote.price).purchase, plan(scenario)
-    assert (result.stock_trays, (result.crews,)) == (least.stock_trays, least.crews)
+    for offer.tray_cost in np.geomspace(2000, 20_000, 25):
+        assert cheapest._narrow_width(offer, cheapest.NARROW) > 1  # So the search ends by descent.
+        every = offer.quotes([(trays, (2,)) for trays in range(850, 1300)])
+        least = min(every, key=lambda quote: quote.price)
+        assert cheapest.cheapest(scenario, [offer]).purchase == least.purchase
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -229,10 +228,23 @@ def test_what_cannot_be_planned_is_refused_by_name(keys, named):
 
 def test_missing_and_placeholder_prices_are_named():
     keys = {"repair.crews": 2, "repair.stock.trays": 9, "cost": {"gpu_price": 1}}
-    notes = " ".join(plan(load_scenario(QUICK, keys | {"placeholders": ["cost.gpu_price"]})).notes)
+    result = plan(load_scenario(QUICK, keys | {"placeholders": ["cost.gpu_price"]}))
+    notes = " ".join(result.notes)
     assert "cost.tray_price is missing" in notes
     assert "cost.crew_price is missing" in notes
     assert "placeholder prices: cost.gpu_price" in notes
+    assert str(result).count("no price") == 4  # A step each way of the stock and of the crews.
+
+
+def test_progress_never_goes_back_within_a_step():
+    heard = []
+    plan(SMALL, progress=lambda *report: heard.append(report))
+    steps = [list(group) for _, group in groupby(heard, key=lambda report: report[0])]
+    assert len(steps) == 4
+    for step in steps:
+        shares = [done / total for _, done, total in step]
+        assert shares == sorted(shares)
+        assert 0 <= shares[0] <= shares[-1] <= 1
 
 
 RANGED = load_scenario(QUICK, {"failures.tray_mtbf": "800 h .. 1000 h", "failures.phase": PHASES})

@@ -139,11 +139,10 @@ def plan(
     purchase = quote.purchase
     scenario = purchase.put_in(asked)
     assert scenario.cost is not None
-    report("Working out the design", 0, 2)
+    report("Working out the design", 0, 1)
     design = best_design(scenario, [quote.offer.layout.strategy], solver="closed-form")
     findings = _design_findings(scenario, design)
-    report("Pricing the alternatives", 1, 2)
-    others = alternatives(asked, quote, offers)
+    others = alternatives(asked, quote, offers, report)
 
     parts, shares = bills.yearly_costs(scenario), quote.offer.shares
     crews = purchase.crews[shares.index(max(shares))]

@@ -13,8 +13,8 @@ from strategies.report.document import Block, Document, Table, clean
 from strategies.report.views import schedule
 from strategies.scenario import bills
 from strategies.scenario.candidates import label
-from strategies.scenario.units import HOURS_PER_YEAR
-from strategies.search.design import layout_of, schedule_of
+from strategies.scenario.units import HOURS_PER_YEAR, short_duration
+from strategies.search.design import layout_of, schedule_of, steady_states
 from strategies.search.plans.alternatives import Alternative, Curve
 from strategies.studies.plan import Plan
 
@@ -90,17 +90,22 @@ def _bill(result: Plan) -> Table:
 
 
 def _shelf(result: Plan) -> list[str]:
-    """How often the stock runs out, in each phase."""
+    """How often the stock runs out and for how long, in each phase."""
     if result.empty_shelf_probability is None:
         return []
     if not result.stock_trays:
         return ["With no stock, every part is ordered when its tray fails, and is waited for."]
-    shares = [
-        f"{words.share(phase.empty_shelf_probability or 0)} in {clean(phase.name)}"
-        for phase in result.phases
+    places = [f" in {clean(phase.name)}" for phase in result.phases] or [""]
+    chances, waits = [], []
+    for place, (_, steady) in zip(places, steady_states(result.design), strict=True):
+        assert steady.repair is not None
+        chances.append(words.share(steady.repair.empty_shelf_probability or 0) + place)
+        wait_h = steady.repair.part_h
+        waits.append(short_duration(wait_h) if wait_h >= 1 / 3600 else "under 1 s")
+    return [
+        f"The chance of an empty shelf is {', then '.join(chances)}. A ticket's mean wait for its "
+        f"part is {', then '.join(waits)}."
     ]
-    chance = ", then ".join(shares) or words.share(result.empty_shelf_probability)
-    return [f"The chance of an empty shelf is {chance}."]
 
 
 def _schedule(result: Plan) -> list[Table]:
@@ -158,10 +163,13 @@ def _alternatives(result: Plan) -> list[Block]:
         shown = words.money(amount, result.scenario)
         return "0" if abs(amount) < 0.5 else "+" * (amount > 0) + shown
 
+    def unpriced(other: Alternative) -> bool:
+        return other.change in ("stock", "crews") and not other.added_yearly_cost
+
     rows = [
         [
             _change(other, result),
-            signed(other.added_yearly_cost),
+            "no price" if unpriced(other) else signed(other.added_yearly_cost),
             f"{other.added_goodput_gpus:+z,.1f}",
             _hourly(other.cost_per_goodput_gpu_hour, result),
             signed(other.yearly_worth),

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Literal
 
 import numpy as np
 
 from strategies.scenario import bills
 from strategies.scenario.schema import Scenario
-from strategies.search.plans.cheapest import cheapest
+from strategies.search.plans.cheapest import NARROW, cheapest
 from strategies.search.plans.offers import Offer, Quote
 from strategies.search.plans.purchase import hours_offered
 
@@ -19,8 +20,7 @@ Change = Literal["reserve", "stock", "crews", "hours", "strategy"]
 
 _CURVE_POINTS = {"reserve": 41, "stock": 41, "crews": 13}
 _MOST_CURVES = 4
-_RIVALS_NARROW = 0.01
-"""A rival has already been shown not to win, so its own search may start its descent sooner."""
+_ROUGH = 0.01
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -74,8 +74,10 @@ class Curve:
     costs: list[float]
 
 
-def alternatives(asked: Scenario, plan: Quote, offers: Sequence[Offer]) -> tuple[Alternative, ...]:
-    """Steps each way from the plan, and then its rivals."""
+def alternatives(
+    asked: Scenario, plan: Quote, offers: Sequence[Offer], tell: Callable[[str, int, int], None]
+) -> tuple[Alternative, ...]:
+    """Steps each way from the plan, and then its rivals. `tell` hears how their searches go."""
     found: list[Alternative] = []
     for change, phase, own in _amounts(asked, plan):
         size = _step(change, plan)
@@ -91,10 +93,21 @@ def alternatives(asked: Scenario, plan: Quote, offers: Sequence[Offer]) -> tuple
     rivals.append(("strategy", [offer for offer in offers if offer.layout.strategy != strategy]))
     for change, some in rivals:
         if some:
-            found.append(
-                _against(asked, plan, cheapest(asked, some, narrow=_RIVALS_NARROW), change)
-            )
+            step = "Pricing other hours" if change == "hours" else "Pricing the next best strategy"
+            rival = _rival(asked, plan, some, partial(tell, step))
+            found.append(_against(asked, plan, rival, change))
     return tuple(found)
+
+
+def _rival(
+    asked: Scenario, plan: Quote, offers: Sequence[Offer], tell: Callable[[int, int], None]
+) -> Quote:
+    """The best of some offers. The nearer it comes to the plan, the more finely it is found."""
+    rough = cheapest(asked, offers, tell, narrow=_ROUGH)
+    finer = max((rough.price / plan.price - 1) / 2, 5 * NARROW)
+    if finer >= _ROUGH:
+        return rough
+    return min(rough, cheapest(asked, offers, narrow=finer), key=lambda quote: quote.price)
 
 
 def curves(scenario: Scenario, plan: Quote) -> list[Curve]:

@@ -27,6 +27,8 @@ from strategies.search.plans.purchase import Purchase
 
 _TIE = 1e-11
 """Prices that differ by less than this share of themselves are equal."""
+NARROW = 2e-4
+"""Cost has a dip for each whole reserve, so a narrow box must be small beside their spacing."""
 _SMALL_STOCK = 128
 """Where fewer trays than this would never run out, boxes are halved down to single purchases."""
 
@@ -68,7 +70,7 @@ def cheapest(
     offers: Sequence[Offer],
     tell: Callable[[int, int], None] | None = None,
     *,
-    narrow: float = 0.002,
+    narrow: float = NARROW,
 ) -> Quote:
     """The quote with the cheapest goodput, over the offers and whatever the scenario leaves open.
 
@@ -79,6 +81,7 @@ def cheapest(
     queue: list[tuple[float, int, list[_Box]]] = []
     leaders: dict[int, Quote] = {}
     unsplit: dict[int, list[_Box]] = defaultdict(list)
+    steps = 3 * len(offers)  # Each offer is weighed whole, narrowed down, and perhaps descended.
     widths = [_narrow_width(offer, narrow) for offer in offers]
 
     def weigh(index: int, boxes: list[_Box]) -> Quote:
@@ -98,11 +101,11 @@ def cheapest(
 
     for index, offer in enumerate(offers):
         if tell:
-            tell(index, 2 * len(offers))
+            tell(index, steps)
         leader = weigh(index, [_whole(scenario, offer)])
     while queue and leader.goodput_gpus:
         if tell:
-            tell(2 * len(offers) - len(queue), 2 * len(offers))
+            tell(2 * len(offers) - len(queue), steps)
         _, index, boxes = heapq.heappop(queue)
         parts = []
         for box in filter(None, (_pruned(offers[index], box, leader) for box in boxes)):
@@ -116,7 +119,9 @@ def cheapest(
         for index, boxes in unsplit.items()
         if any(_pruned(offers[index], box, leader) for box in boxes)
     ]
-    for index in finalists:
+    for done, index in enumerate(finalists):
+        if tell:
+            tell(steps - len(finalists) + done, steps)
         leader = _better(leader, _descend(scenario, leaders[index], widths[index] // 2))
     # Other commands choose the layout afresh for this purchase, and must find the same one.
     bought = leader.purchase
