@@ -11,10 +11,10 @@ from strategies.report.export import flat
 SAVED = Path(__file__).parent / "reference"
 EXPORTS = {
     strategies: """
-        Comparison Costs Derivation Design Evaluation Finding Fit InputError Ledger Ranking
+        Comparison Costs Derivation Design Evaluation Finding Fit InputError Ledger Plan Ranking
         RegionMap Replay Scenario Sensitivity Simulation Sizing SpareCount Sweep Uncertainty
         Validation compare cost derive evaluate fewest_spares fit init_scenario load_scenario
-        map_regions optimize plot presets read_ledger replay sensitivity simulate size sweep
+        map_regions optimize plan plot presets read_ledger replay sensitivity simulate size sweep
         to_dict to_text uncertainty validate write_fitted_scenario write_report
         write_simulated_ledger""",
     ctmc: """
