@@ -103,8 +103,8 @@ def _shelf(result: Plan) -> list[str]:
         wait_h = steady.repair.part_h
         waits.append(short_duration(wait_h) if wait_h >= 1 / 3600 else "under 1 s")
     return [
-        f"The chance of an empty shelf is {', then '.join(chances)}. A ticket's mean wait for its "
-        f"part is {', then '.join(waits)}."
+        f"The chance of an empty shelf is {', then '.join(chances)}. A failed tray's mean wait "
+        f"for its part is {', then '.join(waits)}."
     ]
 
 
