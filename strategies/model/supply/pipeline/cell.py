@@ -13,7 +13,14 @@ from typing import NamedTuple
 import numpy as np
 
 from strategies.arrays import Floats
-from strategies.model.supply.pipeline import history, late_parts, outages, stock, timetable
+from strategies.model.supply.pipeline import (
+    history,
+    late_parts,
+    outages,
+    stock,
+    timetable,
+    zone_queue,
+)
 from strategies.model.supply.pipeline.stages import StageTimes, block_chain
 from strategies.model.zone import Zone
 from strategies.scenario.hours import WEEK_H, Week
@@ -57,6 +64,8 @@ class Course(NamedTuple):
     """A table of `outages`, with the further rows that `history` names."""
     unsettled: float
     """The relative change that the last period still made."""
+    shapes: Floats | None = None
+    """The distributions of blocks out that the table's `SHAPE` names, if it names any."""
 
 
 def repairs_of(zone: Zone) -> Iterator[Repairs]:
@@ -88,7 +97,7 @@ def rows_of(zone: Zone, *columns: Floats) -> list[list[float]]:
     return rows
 
 
-@lru_cache(maxsize=32)
+@lru_cache(maxsize=64)
 def course_of(repairs: Repairs) -> Course:
     """Follow one cell through its weeks and storms."""
     week, share = repairs.week, repairs.storm_share
@@ -129,8 +138,38 @@ def course_of(repairs: Repairs) -> Course:
         bins=(9 if week else min(16 + int(math.sqrt(repairs.blocks)), 100)) if share else 0,
         tolerance=1e-4 if share else 1e-8,
     )
+    if site.crews and week and not (share or repairs.spares):
+        faults, automatic = repairs.trays * mean_rate, stages.automatic_share
+        rates = zone_queue.Rates(
+            tickets=faults * (1 - automatic),
+            automatic_faults=faults * automatic,
+            work=site.work_rate,
+            tested=site.tested,
+            tests=site.tests_rate,
+            automatic_repairs=1 / stages.automatic_h,
+        )
+        if followed := zone_queue.follow(site.blocks, site.crews, rates, times):
+            return _course_from(followed, times, site, faults)
     chain = block_chain(repairs.trays, repairs.spares, repairs.discipline, stages)
     return Course(times, *history.follow(chain, times, site))
+
+
+def _course_from(
+    followed: zone_queue.Followed, times: timetable.Timetable, site: history.Site, faults: float
+) -> Course:
+    """The table that `history` would give, for blocks that fail at the rate `faults` while up."""
+    steps, count = np.flatnonzero(times.weight), np.arange(followed.out.shape[1])
+    queue, shapes = (rows / rows.sum(axis=1, keepdims=True) for rows in followed[:2])
+    mean = shapes @ count
+    variance, out = (shapes * (count - mean[:, None]) ** 2).sum(axis=1), mean / site.blocks
+    table = np.zeros((history.AT_WORK + 1, len(steps)))
+    table[outages.OUT] = table[outages.QUEUED] = out
+    table[outages.EXCESS] = np.maximum(variance - mean * (1 - out), 0)
+    table[outages.FLOW], table[outages.WEIGHT] = faults * (1 - out), times.weight[steps]
+    table[outages.SHAPE], table[history.STEP] = np.arange(len(steps)) + 1, steps
+    table[history.TICKETS] = queue @ count
+    table[history.AT_WORK] = queue @ np.minimum(count, site.crews) * times.working[steps]
+    return Course(times, table, followed.unsettled, shapes)
 
 
 @lru_cache(maxsize=2048)

@@ -73,7 +73,7 @@ def follow(chain: BlockChain, times: Timetable, site: Site) -> tuple[Floats, flo
     ]
     now[_EARLIER_STORM, :count] = site.storm_share
     now[_WEIGHT, :2] = 1 - site.storm_share, site.storm_share
-    table = np.empty((AT_WORK + 1, most * np.count_nonzero(times.weight)))
+    table = np.zeros((AT_WORK + 1, most * np.count_nonzero(times.weight)))
     work = workspace(site.bins + 2, len(now) - 1)
     recorded, change = _repeat(chain, times, site, now, 1, count, other, buffers, work, table)
     return table[:, :recorded].copy(), change

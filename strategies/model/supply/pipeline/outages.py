@@ -25,9 +25,12 @@ EARLIER_STORM = 4
 """The chance that there was a storm one repair time ago."""
 STORM = 5
 """The chance that there is a storm now. It is 0 or 1 once a table has been shortened."""
-WEIGHT = 6
+SHAPE = 6
+"""Which of the cell's distributions the `QUEUED` blocks have, counted from 1. If it is 0, they
+have the beta-binomial distribution with their mean and variance."""
+WEIGHT = 7
 """The share of the time."""
-ROWS = 7
+ROWS = 8
 
 _LEAST_BINS, _MOST_BINS = 6, 200
 
@@ -50,7 +53,7 @@ def shortened(table: Floats, blocks: int, zones: int) -> Floats:
     position, parts = grid_positions(table[OUT], blocks, zones), []
     for regime, share in enumerate((1 - table[STORM], table[STORM])):
         parts.append(merged(table[WEIGHT] * share, table[OUT], position, table[:WEIGHT]))
-        parts[-1][STORM] = regime
+        parts[-1][STORM], parts[-1][SHAPE] = regime, 0
     return np.hstack(parts)
 
 

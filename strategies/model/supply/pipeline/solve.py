@@ -55,13 +55,20 @@ class Solution:
             last = len(steady.chains) - (steady.queued is None)
             return replace(steady, chains=(*steady.chains[:last], late, *steady.chains[last:]))
         domains = tuple(domain.take(cells) for domain in domain_levels(self.zone))
-        if not excess.any():
+        shape = self.table[outages.SHAPE, rows].astype(np.int64)
+        if not (excess.any() or shape.any()):
             return Levels(chains=(*domains, level(out)))
         queued = np.minimum(queued, out)
         even = (out - queued) / (1 - queued)
         uneven = outages.beta_binomial(
             blocks, queued.ravel(), (excess / (1 - even) ** 2).ravel(), _RAREST
         )
+        for index in np.unique(cells[shape > 0]):
+            shapes = cell.course_of(*cell.repairs_of(self.zone.take(index[None]))).shapes
+            assert shapes is not None
+            known = np.flatnonzero((cells == index) & (shape > 0))
+            uneven[known] = 0
+            uneven[known, : shapes.shape[1]] = shapes[shape[known] - 1]
         return Levels(chains=(*domains, level(even)), queued=level(queued), queued_down=uneven)
 
 

@@ -21,7 +21,7 @@ from strategies.model.supply.pipeline.orders import outstanding
 from strategies.model.supply.pipeline.outages import EARLIER_STORM, FLOW, OUT, STORM, WEIGHT
 
 MAX_ORDERS = 20_000_000
-_RAREST = 1e-20
+_RARE, _RAREST = 1e-3, 1e-20
 _WAITS = np.tan(np.linspace(0, np.pi / 2, 161) * (1 - 1e-3)) ** 2
 """The waits that are tabulated, for each tray that a block must lose to go out."""
 
@@ -154,5 +154,9 @@ def with_backlog(shelf: Shelf, table: Floats, backlog: Backlog) -> Floats:
     without = (both[:, :, firsts] * parts).sum(axis=2)
     without[STORM], without[WEIGHT] = table[STORM], weights.sum(axis=1)
     late = np.delete(both, firsts, axis=2).reshape(outages.ROWS, -1)
-    late = outages.shortened(late, shelf.blocks, shelf.zones)
-    return np.hstack([without[:, without[WEIGHT] > _RAREST], late])
+    # Merging loses the shape of a queue, so where that is known only rare backlogs are merged.
+    apart = (late[outages.SHAPE] > 0) & (np.delete(chances, firsts, axis=1).ravel() > _RARE)
+    tables = [without[:, without[WEIGHT] > _RAREST], late[:, apart]]
+    if not apart.all():
+        tables.append(outages.shortened(late[:, ~apart], shelf.blocks, shelf.zones))
+    return np.hstack(tables)

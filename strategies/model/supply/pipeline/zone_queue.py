@@ -1,0 +1,205 @@
+"""The whole distribution of a zone's queue for crews over a week with no storms. Compiled.
+
+It is for blocks with no spare trays, each of which is up, in the queue, in tests or under automatic
+repair. Given the queue's length, the blocks outside it are taken as independent. That is exact if
+there are no tests or automatic repairs, if no ticket waits, and if crews never go home.
+
+A state has a column for each length of the queue, and three rows: its chance, and that chance times
+the mean number of blocks in tests and under automatic repair.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from strategies.arrays import Floats
+from strategies.jit import compiled, inner, inner_loops
+from strategies.model.supply.chains import log_weights
+from strategies.model.supply.pipeline.timetable import Timetable
+
+_CHANCE, _TESTS, _AUTOMATIC = range(3)
+_RAREST = 1e-16
+_TOLERANCE, _MOST_WEEKS = 1e-6, 400
+_MOST_WORK, _LEAST_WEEKS = 3e7, 12
+"""The most states × steps that one cell may take, and the weeks that must fit in that."""
+
+
+class Rates(NamedTuple):
+    """Per hour, for one block or one crew."""
+
+    tickets: float
+    automatic_faults: float
+    work: float
+    tested: float
+    """The share of tickets that go on to tests."""
+    tests: float
+    automatic_repairs: float
+
+
+class Followed(NamedTuple):
+    """Each table has a row for each step of the timetable that has a weight."""
+
+    queue: Floats
+    """P(n tickets need a crew)."""
+    out: Floats
+    """P(n blocks are out)."""
+    unsettled: float
+
+
+def follow(blocks: int, crews: int, rates: Rates, times: Timetable) -> Followed | None:
+    """The week that repeats; None for a zone so large and busy that it would take too long."""
+    on_duty, week_h = times.working @ times.step_h, times.step_h.sum()
+    in_tests = rates.tickets * rates.tested / rates.tests
+    in_automatic = rates.automatic_faults / rates.automatic_repairs
+    cycle = 1 + in_tests + in_automatic
+    odds = rates.tickets / cycle / rates.work * week_h / on_duty
+
+    # It starts from the steady state of crews that are spread evenly over the week.
+    state = np.zeros((3, blocks + 2))
+    chance = np.exp(log_weights(blocks, max(odds, 1e-300), crews))
+    state[_CHANCE, :-1] = chance / chance.sum()
+    outside = state[_CHANCE, :-1] * np.arange(blocks, -1, -1) / cycle
+    state[_TESTS, :-1], state[_AUTOMATIC, :-1] = outside * in_tests, outside * in_automatic
+
+    arrivals = blocks * rates.tickets * week_h
+    width = min(np.count_nonzero(chance > _RAREST) + 20 * math.sqrt(arrivals), blocks + 1)
+    automatic = rates.automatic_faults + rates.automatic_repairs if in_automatic else 0.0
+    outside_rate = max(rates.tests if in_tests else 0.0, automatic)
+    jumps = arrivals + crews * rates.work * on_duty + outside_rate * week_h
+    weeks = min(_MOST_WORK / width / (jumps + 2 * len(times.step_h)), _MOST_WEEKS)
+    if weeks < _LEAST_WEEKS:
+        return None
+    queue, out = np.zeros((2, np.count_nonzero(times.weight), blocks + 1))
+    buffers = np.zeros((2, *state.shape))
+    unsettled = _repeat(crews, rates, outside_rate, times, int(weeks), state, *buffers, queue, out)
+    used = np.flatnonzero(out.any(axis=0))[-1] + 1
+    return Followed(queue[:, :used].copy(), out[:, :used].copy(), unsettled)
+
+
+@compiled(nogil=True)
+def _repeat(
+    crews: int,
+    rates: Rates,
+    outside_rate: float,
+    times: Timetable,
+    weeks: int,
+    state: Floats,
+    stage: Floats,
+    other: Floats,
+    queue: Floats,
+    out: Floats,
+) -> float:
+    """Run weeks until they repeat, and record one more. Returns the last relative change.
+
+    `outside_rate` is the fastest at which the blocks outside the queue change their states.
+    """
+    blocks = state.shape[1] - 2
+    low, high = _window(state, blocks - blocks, blocks)
+    before, change, settled, row = 0.0, 1.0, False, 0
+    for week in range(weeks):
+        for step in range(len(times.step_h)):
+            work, hours = rates.work * times.working[step], times.step_h[step]
+            fastest = (blocks - low) * rates.tickets + crews * work + outside_rate
+            parts = int(fastest * hours + min(3 * fastest * hours, 2)) + 1
+            for _ in range(parts):
+                # Shu and Osher's (1988) third-order step, which keeps every chance positive.
+                low, high, part_h = max(low - 3, 0), min(high + 3, blocks), hours / parts
+                _euler(state, state, 0.0, stage, low, high, crews, rates, work, part_h)
+                _euler(stage, state, 3 / 4, other, low, high, crews, rates, work, part_h)
+                _euler(other, state, 1 / 3, state, low, high, crews, rates, work, part_h)
+                low, high = _window(state, low, high)
+            if settled and times.weight[step] > 0:
+                _record(state, low, high, queue[row], out[row])
+                row += 1
+        if settled:
+            break
+        after = 1e-300
+        for length in range(low, high + 1):
+            after += (state[_CHANCE, length] * length + state[_TESTS, length]) * (length + 1)
+        change, before = abs(after - before) / after, after
+        settled = change < _TOLERANCE or week == weeks - 2
+    return change
+
+
+@inner
+def _window(state: Floats, low: int, high: int) -> tuple[int, int]:
+    """Drop the negligible lengths at either end."""
+    while high > low + 4 and state[_CHANCE, high] < _RAREST:
+        state[_CHANCE, high] = state[_TESTS, high] = state[_AUTOMATIC, high] = 0.0
+        high -= 1
+    while low < high - 4 and state[_CHANCE, low] < _RAREST:
+        state[_CHANCE, low] = state[_TESTS, low] = state[_AUTOMATIC, low] = 0.0
+        low += 1
+    return low, high
+
+
+@inner_loops
+def _euler(
+    now: Floats,
+    start: Floats,
+    kept: float,
+    result: Floats,
+    low: int,
+    high: int,
+    crews: int,
+    rates: Rates,
+    work: float,
+    step_h: float,
+) -> None:
+    """A share `kept` of `start`, plus the rest of `now` after one of Euler's steps."""
+    blocks, moved = now.shape[1] - 2, (1 - kept) * step_h
+    chance_in = tests_in = automatic_in = 0.0
+    for length in range(low, high + 1):
+        at, above, outside = np.uint64(length), np.uint64(length + 1), blocks - length
+        chance, tests, automatic = now[_CHANCE, at], now[_TESTS, at], now[_AUTOMATIC, at]
+        up = max(outside * chance - tests - automatic, 0.0)
+        raised = rates.tickets * up * (length < high)
+        # A block that joins the queue was up, so the other blocks outside it go along as they are.
+        along = raised * (outside - 1) / max(outside * chance, 1e-300)
+        ending = work * min(length, crews) * (length > low)
+        ended = work * min(length + 1, crews) * (length < high)
+
+        chance_in += ended * now[_CHANCE, above] - ending * chance - raised
+        tests_in += ended * (now[_TESTS, above] + rates.tested * now[_CHANCE, above])
+        tests_in -= (ending + along + rates.tests) * tests
+        automatic_in += ended * now[_AUTOMATIC, above] + rates.automatic_faults * up
+        automatic_in -= (ending + along + rates.automatic_repairs) * automatic
+        result[_CHANCE, at] = kept * start[_CHANCE, at] + (1 - kept) * chance + moved * chance_in
+        result[_TESTS, at] = kept * start[_TESTS, at] + (1 - kept) * tests + moved * tests_in
+        result[_AUTOMATIC, at] = (
+            kept * start[_AUTOMATIC, at] + (1 - kept) * automatic + moved * automatic_in
+        )
+        chance_in, tests_in, automatic_in = raised, along * tests, along * automatic
+
+
+@inner_loops
+def _record(state: Floats, low: int, high: int, queue: Floats, out: Floats) -> None:
+    """The blocks out are those in the queue, and a binomial number of the others."""
+    blocks = state.shape[1] - 2
+    for length in range(low, high + 1):
+        chance, outside = state[_CHANCE, length], blocks - length
+        if chance < _RAREST:
+            continue
+        queue[length] = chance
+        away = (state[_TESTS, length] + state[_AUTOMATIC, length]) / max(outside * chance, 1e-300)
+        if away < 1e-100:
+            out[length] += chance
+            continue
+        away = min(away, 1 - 1e-12)
+        odds, middle = away / (1 - away), int(outside * away)
+        ways = math.lgamma(outside + 1.0) - math.lgamma(middle + 1.0)
+        ways -= math.lgamma(outside - middle + 1.0)
+        peak = chance * math.exp(ways + middle * math.log(odds) + outside * math.log1p(-away))
+        count, weight = middle, peak
+        while count <= outside and weight > _RAREST / 100:
+            out[length + count] += weight
+            weight *= odds * (outside - count) / (count + 1)
+            count += 1
+        count, weight = middle, peak
+        while count > 0 and weight > _RAREST / 100:
+            weight *= count / (odds * (outside - count + 1))
+            count -= 1
+            out[length + count] += weight
