@@ -64,17 +64,23 @@ def visits_for(block: Block, chances_out: Floats) -> Floats:
 def _outcome(block: Block, visit: float, wait: float) -> tuple[float, float, float]:
     """The first-passage recurrence of `scenario.parts`, with each visit made longer by the wait.
 
-    A batch visit goes on only after a whole wait has passed with no further failure, which is as
-    likely as if the wait were exponential with a longer mean; that is exact. Where each tray has
-    its own visit, the oldest of n waits is taken to have 1/n of its length left.
+    A batch visit goes on only once no part is awaited. A tray that needs none may fail while an
+    earlier one's part still is: the chance of that is `pending`, and `left` is the mean wait that
+    then remains. Where each tray has its own visit, the oldest of n waits is taken to have 1/n of
+    its length left. A block that is out waits for all of its parts.
     """
-    late = block.needing * wait
+    late, pending, left = block.needing * wait, 0.0, 0.0
     total = step = failures = step_failures = 1.0
+    batch = block.discipline == BATCH or block.spares < 2
     for failed in range(1, block.spares + 1):
         at_risk = 1 - failed / block.trays
-        if block.discipline == BATCH:
-            overtaken = block.needing * -math.expm1(-at_risk * wait)
+        if batch:
+            earlier = (1 - block.needing) * pending
+            overtaken = -block.needing * math.expm1(-at_risk * wait)
+            overtaken -= earlier * math.expm1(-at_risk * left)
             odds = (at_risk * visit + overtaken) / max(1 - overtaken, 1e-100)
+            left = block.needing * _unspent(wait, at_risk) + earlier * _unspent(left, at_risk)
+            left, pending = left / max(overtaken, 1e-300), overtaken * (1 + 1 / odds)
             setback, setback_failures = total, failures
         else:
             own = visit if block.discipline == SINGLE else visit / failed
@@ -82,5 +88,17 @@ def _outcome(block: Block, visit: float, wait: float) -> tuple[float, float, flo
         step = min(1 / at_risk + setback / odds, 1e280)
         step_failures = min(1 + setback_failures / odds, 1e280)
         total, failures = total + step, failures + step_failures
-    cycle = total + visit + late
-    return (visit + late) / cycle, 1 / cycle, failures / cycle
+    if not batch:  # The longest of the waits that remain, each of which is uniform.
+        waiting, trays = late / (visit + late), block.spares + 1
+        pending, left = 1.0, wait * waiting * block.spares / 2
+        if waiting > 1e-5:
+            left = wait * (1 - (1 - (1 - waiting) ** trays) / (trays * waiting))
+    out = visit + late + (1 - block.needing) * pending * left
+    return out / (total + out), 1 / (total + out), failures / (total + out)
+
+
+@inner
+def _unspent(wait: float, rate: float) -> float:
+    """The mean part of a wait that is left when a failure of this rate comes."""
+    exposure = rate * wait
+    return exposure * wait / 2 if exposure < 1e-6 else wait + math.expm1(-exposure) / rate
