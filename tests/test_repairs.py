@@ -134,9 +134,9 @@ def test_working_hours_with_spare_trays_equal_the_blocks_own_periodic_chain(disc
     assert found.blocking_probability == pytest.approx(exact, rel=1e-4)
 
 
-@pytest.mark.parametrize("crews", [1, 2, 4])
-def test_crews_that_go_home_are_close_to_the_zones_exact_periodic_chain(crews):
-    blocks, rate, work_h, tests_h = 20, 1 / 400, 2, 6
+@pytest.mark.parametrize(("crews", "work_h"), [(1, 2), (2, 2), (4, 2), (3, 12)])
+def test_crews_that_go_home_are_close_to_the_zones_exact_periodic_chain(crews, work_h):
+    blocks, zones, rate, tests_h = 20, 8, 1 / 400, 6
 
     def turn(on_duty):
         moves = []
@@ -154,13 +154,14 @@ def test_crews_that_go_home_are_close_to_the_zones_exact_periodic_chain(crews):
         [(turn(True), 10), (turn(False), 14)] * 4 + [(turn(True), 10), (turn(False), 62)]
     )
     queued, tested = np.array(week.states).T
-    repair = {"mttr": "8 h", "hands_on": "2 h", "hours": WEEKDAYS, "crews": crews}
-    scenario = small(1, blocks, {"failures.tray_mtbf": "400 h", "repair": repair})
-    found = pick(scenario, reserved_blocks=5)[0]
-    assert found.blocking_probability == pytest.approx(week.mean @ (queued + tested > 5), abs=0.002)
+    repair = {"mttr": f"{work_h + tests_h} h", "hands_on": f"{work_h} h", "crews": crews}
+    keys = {"failures.tray_mtbf": "400 h", "repair": repair, "repair.hours": WEEKDAYS}
+    found = pick(small(1, blocks, keys, zones), reserved_blocks=6)[0]
+    covered = week.at((np.arange(168 * 8) + 0.5) / 8) @ (queued + tested <= 6)
+    assert found.blocking_probability == pytest.approx(1 - np.mean(covered**zones), rel=0.005)
     tickets_per_h = rate * week.mean @ (blocks - queued - tested)
     assert found.repair.total_h == pytest.approx(
-        week.mean @ (queued + tested) / tickets_per_h, rel=0.01
+        week.mean @ (queued + tested) / tickets_per_h, rel=0.001
     )
 
 
@@ -242,6 +243,33 @@ def test_everything_at_once_is_within_two_percent_of_the_simulator(spare_gpus, r
     assert run.cett_interval[1] / run.cett < 1.005
     assert 0.02 < found.blocking_probability < 0.3
     assert found.cett == pytest.approx(run.cett, rel=0.02)
+
+
+@pytest.mark.parametrize("automatic", [None, {"share": 0.4, "mttr": "30 min"}])
+def test_a_block_that_is_out_waits_for_the_part_of_an_earlier_failure(automatic):
+    stock = {"trays": 0, "lead_time": "100 h", "share": 0.3}
+    keys = {"failures.tray_mtbf": "6000 h", "strategy": [{"block_gpus": 8, "spare_gpus": 1}]}
+    repair = {"mttr": "2 h", "stock": stock, "automatic": automatic}
+    scenario = small(8, 200, keys | {"repair": repair}, zones=2)
+    run = simulate(scenario, reserved_blocks=1, hours=1e6)
+    blocked = pick(scenario, reserved_blocks=1)[0].losses["blocked"]
+    assert blocked == pytest.approx(run.losses["blocked"], rel=0.1)
+
+
+@pytest.mark.parametrize(
+    ("keys", "reserved", "cause"),
+    [
+        ({"repair.stock": {"trays": 1100, "lead_time": "4 weeks"}}, 22, "late_parts"),
+        ({"repair.stock": {"trays": 1270, "lead_time": "4 weeks"}}, 15, "strained_pipeline"),
+        ({"repair.stock": {"trays": 1270, "lead_time": "4 weeks"}}, 22, None),
+        ({"repair.mttr": "7 h", "repair.hours": WEEKDAYS}, 22, None),
+    ],
+)
+def test_an_approximation_warns_where_the_job_is_often_blocked(keys, reserved, cause):
+    result = evaluate(base(keys), **WHOLE_RACKS, reserved_blocks=reserved)
+    warned = [finding.cause for finding in result.findings if finding.severity == "warning"]
+    assert warned == [cause] * bool(cause)
+    assert all("sparing simulate" in warning for warning in result.warnings)
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 from strategies.findings import Doubt, Finding, Note
 from strategies.report import words
+from strategies.search.validity import MOST_BLOCKED, MOST_BUSY
 
 _UNVALIDATED = "The model is not validated there; check with `sparing simulate`."
 _MOST_NAMED = 4
@@ -18,7 +19,8 @@ _OUTSIDE_THE_RANGE = {
     Doubt.DOMAIN_CLUSTERING: (
         "idle blocks gather in whole racks, so the job is interrupted less than the model says"
     ),
-    Doubt.BUSY_CREWS: "the wait for crews of blocks with spare trays is only roughly modelled",
+    Doubt.BUSY_CREWS: "the wait for crews is only roughly modelled",
+    Doubt.LATE_PARTS: "the wait for parts is only roughly modelled",
     Doubt.VISIT_PER_TRAY: (
         "a visit for each tray is only roughly modelled with crews or automatic repairs"
     ),
@@ -166,6 +168,8 @@ def _worded(group: Sequence[Finding]) -> list[str]:
     cause = group[0].cause
     if isinstance(cause, Doubt) and cause in _OUTSIDE_THE_RANGE:
         return [_outside_the_range(group, _OUTSIDE_THE_RANGE[cause])]
+    if cause is Doubt.STRAINED_PIPELINE:
+        return [_strained_pipeline(group)]
     if cause is Note.TOO_FEW_SPARES:
         return [_too_few_spares(group)]
     if cause in _COMPOSED:
@@ -188,6 +192,20 @@ def _outside_the_range(group: Sequence[Finding], reason: str) -> str:
     return (
         f"The error in goodput is estimated at {sizes}, mainly because {reason}; it can be a few "
         f"times that. {_UNVALIDATED}"
+    )
+
+
+def _strained_pipeline(group: Sequence[Finding]) -> str:
+    def strain(finding: Finding) -> str:
+        if blocked := finding.evidence["blocking_probability"]:
+            return f"{finding.strategy} is blocked {words.share(blocked)} of the time"
+        busy = words.share(finding.evidence["crew_utilisation"])
+        return f"{finding.strategy} keeps its crews {busy} busy"
+
+    return (
+        f"The repair pipeline's model is checked for jobs blocked up to {MOST_BLOCKED:.0%} of the "
+        f"time and crews up to {MOST_BUSY:.0%} busy, but {_some(map(strain, group))}. "
+        f"{_UNVALIDATED}"
     )
 
 

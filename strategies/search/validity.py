@@ -16,11 +16,13 @@ from strategies.findings import Doubt, Finding, found
 from strategies.model.factors import factors
 from strategies.model.workloads import workload_named
 from strategies.search.design import Design, in_each_phase, layout_of, steady_states
-from strategies.search.estimates import clustering, repairs, storms, strikes
+from strategies.search.estimates import clustering, pipeline, repairs, storms, strikes
 
 MARGIN = 0.7
 """The share of the tolerance at which an estimate brings a warning, since it can be too low."""
-_HARDLY_RUNS = 1e-6
+MOST_BLOCKED, MOST_BUSY = 0.2, 0.8
+"""The shares of time, for the job and for a crew, up to which the repair pipeline is validated."""
+_HARDLY_RUNS, _NEGLIGIBLE = 1e-6, 1e-5
 _PAPER_MOST_BLOCKED, _PAPER_MOST_DOMAIN_SHARE = 0.5, 0.2
 
 
@@ -28,8 +30,11 @@ def tolerance(design: Design) -> float:
     """The relative error in CETT, against the simulator, that the refined model is held to."""
     zone = layout_of(design).zone
     inputs = zone.inputs
+    if all((inputs.storm, inputs.week, inputs.stock, inputs.crews, zone.spare_trays)):
+        return 0.02
     rough_storms = inputs.storm and (zone.spare_trays or zone.blocks_per_rack > 1)
-    return 0.01 if inputs.needs.runs_in_groups or inputs.crews or rough_storms else 0.005
+    rough = inputs.needs.runs_in_groups or inputs.crews or design.repair or inputs.drain
+    return 0.01 if rough or rough_storms else 0.005
 
 
 def doubts(designs: Sequence[Design]) -> list[Finding]:
@@ -51,9 +56,26 @@ def _doubts(design: Design) -> list[Finding]:
     errors, allowed = _errors(design), tolerance(design)
     error = min(sum(errors.values()), 1.0)
     if error <= MARGIN * allowed:
-        return []
+        return _strained_pipeline(design, errors)
     cause, size = max(errors, key=lambda cause: errors[cause]), error * design.goodput_gpus
     return [found(cause, design.label, size, estimated_error=error, tolerance=allowed)]
+
+
+def _strained_pipeline(design: Design, errors: dict[Doubt, float]) -> list[Finding]:
+    """A warning where the pipeline's approximations act beyond the designs they were tried on."""
+    rough = (Doubt.BUSY_CREWS, Doubt.LATE_PARTS, Doubt.STORM_REPAIRS)
+    if design.repair is None or sum(errors.get(cause, 0) for cause in rough) < _NEGLIGIBLE:
+        return []
+    blocked, busy = design.blocking_probability, design.crew_utilisation or 0
+    if blocked <= MOST_BLOCKED and busy <= MOST_BUSY:
+        return []
+    finding = found(
+        Doubt.STRAINED_PIPELINE,
+        design.label,
+        blocking_probability=blocked if blocked > MOST_BLOCKED else None,
+        crew_utilisation=busy if busy > MOST_BUSY else None,
+    )
+    return [finding]
 
 
 def _errors(design: Design) -> dict[Doubt, float]:
@@ -89,7 +111,8 @@ def _workload_error(design: Design) -> float:
 
 _ESTIMATES: dict[Doubt, Callable[[Design], float]] = {
     Doubt.DOMAIN_CLUSTERING: clustering.idle_domains,
-    Doubt.BUSY_CREWS: repairs.crew_queue,
+    Doubt.BUSY_CREWS: lambda design: repairs.crew_queue(design) + pipeline.followed_queue(design),
+    Doubt.LATE_PARTS: pipeline.late_parts,
     Doubt.VISIT_PER_TRAY: repairs.visit_per_tray,
     Doubt.GROUP_RECOVERY: _workload_error,
     Doubt.SHORT_STORMS: storms.short_storms,

@@ -41,7 +41,8 @@ def step_rates(
 def log_weights(units: int, odds: float, crews: int | None = None) -> Floats:
     """ln P(n down) less that of the likeliest n, where `odds` is failure rate × repair time."""
     up, back = step_rates(np.arange(units), units, odds, 1.0, crews)
-    weights = np.r_[0.0, np.cumsum(np.log(up / back))]
+    with np.errstate(divide="ignore"):
+        weights = np.r_[0.0, np.cumsum(np.log(up / back))]
     return np.asarray(weights - weights.max())
 
 

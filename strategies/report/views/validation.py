@@ -75,7 +75,8 @@ def _notes(result: Validation) -> list[str]:
 def _chosen_designs(checks: Sequence[Check]) -> list[Table]:
     parts = {
         0.005: "Synchronous recovery with unlimited crews, held to 0.5%",
-        0.01: "Crews and other schemes, held to 1%",
+        0.01: "Crews, the repair pipeline and other schemes, held to 1%",
+        0.02: "Spare trays, a storm, working hours, stock and crews at once, held to 2%",
         None: "Outside the range",
     }
     return [
@@ -176,5 +177,5 @@ def draw(result: Validation) -> Figure:
         [refined, published] if paper else [refined],
         title=_headline(result),
         subtitle="Each dot is a design, coloured by whether the refined model warns of it. The "
-        "tolerance is 0.5% or 1%. Errors include sampling error.",
+        "tolerance is 0.5%, 1% or 2%. Errors include sampling error.",
     )

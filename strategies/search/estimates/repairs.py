@@ -34,7 +34,7 @@ def crew_queue(design: Design) -> float:
     short = design.losses["blocked"] + design.losses.get("shrunk", 0)
     if not running_blocks_wait(layout.zone) or short < _NEGLIGIBLE * design.cett:
         return 0.0
-    if _queue_is_exact(layout.zone):
+    if layout.zone.follows_history or _queue_is_exact(layout.zone):
         return 0.0
     unlimited = layout.with_inputs(replace(layout.zone.inputs, crews=None))
     waiting = unlimited.log_goodput(reserved) - layout.log_goodput(reserved)
@@ -61,7 +61,7 @@ def visit_per_tray(design: Design) -> float:
     inputs = zone.inputs
     if zone.spare_trays < 2 or inputs.discipline == "batch" or not inputs.tray_rate.item():
         return 0.0
-    if not running_blocks_wait(zone) and not inputs.automatic_share.item():
+    if zone.follows_history or not (running_blocks_wait(zone) or inputs.automatic_share.item()):
         return 0.0
     return in_any_regime(_visit_error, design)
 

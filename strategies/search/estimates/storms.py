@@ -13,7 +13,6 @@ from strategies.model.period import TINY
 from strategies.model.supply import sparse
 from strategies.model.supply.blocks import Supply
 from strategies.model.supply.chains import step_rates
-from strategies.model.supply.crews import running_blocks_wait
 from strategies.model.supply.levels import Level, Levels, levels_of
 from strategies.model.workloads import workload_named
 from strategies.model.zone import Zone
@@ -21,8 +20,9 @@ from strategies.scenario.inputs import StormInputs
 from strategies.search.design import Design, layout_of
 from strategies.search.layouts import Layout
 
-_SHAPE_ERROR = 0.05
-"""Fitted to cover the simulator: the error as a share of what storms cost in missing blocks."""
+_SHAPE_ERROR, _FOLLOWED_ERROR = 0.05, 0.02
+"""Fitted to cover the simulator: the error as a share of what storms cost in missing blocks, where
+its distribution is taken as Beta, and where `supply.pipeline` follows it."""
 _LARGEST_LOG_LOSS = 50
 
 
@@ -66,26 +66,32 @@ def short_storms(design: Design) -> float:
 
 
 def storm_outages(design: Design) -> float:
-    """Blocks out in a storm are found as if repairs were all alike and never waited."""
+    """A block's chance of being out has only an approximate distribution over the weather."""
     layout, reserved = layout_of(design), design.reserved_blocks
     zone, inputs = layout.zone, layout.zone.inputs
-    exact = not (zone.spare_trays or inputs.crews or inputs.automatic_share.item())
+    exact = not (zone.spare_trays or zone.follows_history or inputs.automatic_share.item())
     if (
         inputs.storm is None
         or not inputs.storm.share
         or (exact and not inputs.needs.runs_in_groups)
     ):
         return 0.0
-    stormy = _shortage(layout, reserved)
-    error = _SHAPE_ERROR * abs(stormy - _shortage(_even(layout), reserved))
+    cost = abs(shortage(layout, reserved) - shortage(_even(layout), reserved))
+    if has_exact_queue(zone):
+        with_parts = layout.with_inputs(replace(inputs, stock=None)) if inputs.stock else layout
+        return _SHAPE_ERROR * cost + _backlog(with_parts, reserved)
+    if zone.follows_history:
+        return _FOLLOWED_ERROR * cost
     if zone.spare_trays > 1 and inputs.discipline != "batch":  # The storm's moments assume batch.
-        error *= 3
-    if running_blocks_wait(zone):  # The queue may not have time to grow at all.
-        unlimited = layout.with_inputs(replace(inputs, crews=None))
-        return error + abs(stormy - _shortage(unlimited, reserved))
-    if inputs.crews and inputs.crews < zone.blocks:
-        return error + _backlog(layout, reserved, stormy)
-    return error
+        return 3 * _SHAPE_ERROR * cost
+    return _SHAPE_ERROR * cost
+
+
+def has_exact_queue(zone: Zone) -> bool:
+    """Whether the zone has storms and a queue for crews that one small chain describes."""
+    inputs = zone.inputs
+    staged = zone.spare_trays > 0 or inputs.week is not None or inputs.hands_on_h is not None
+    return inputs.storm is not None and zone.tickets_may_wait and not staged
 
 
 def _regimes(zone: Zone) -> list[tuple[float, Zone]]:
@@ -99,13 +105,13 @@ def _even(layout: Layout) -> Layout:
     return layout.with_inputs(replace(layout.zone.inputs, storm=None))
 
 
-def _shortage(layout: Layout, reserved: int) -> float:
+def shortage(layout: Layout, reserved: int) -> float:
     """What missing blocks take from ln goodput."""
     ample, real = (layout.log_goodput(reserved, never_short=n).item() for n in (True, False))
     return ample - max(real, ample - _LARGEST_LOG_LOSS)
 
 
-def _backlog(layout: Layout, reserved: int, shortage: float) -> float:
+def _backlog(layout: Layout, reserved: int) -> float:
     """The change in ln CETT with one zone's exact chain of regime and tickets.
 
     That chain does not say how zones move together, so the larger change of two is taken: with
@@ -115,6 +121,7 @@ def _backlog(layout: Layout, reserved: int, shortage: float) -> float:
     """
     zone, inputs, storm = layout.zone, layout.zone.inputs, layout.zone.inputs.storm
     assert storm is not None
+    short = shortage(layout, reserved)
     calm, stormy = (levels_of(each).chains[-1] for _, each in _regimes(zone))
     *others, tickets = levels_of(zone).chains
     levels = Levels(chains=tuple(others), queued=tickets, queued_down=_tickets(calm, stormy, storm))
@@ -134,7 +141,7 @@ def _backlog(layout: Layout, reserved: int, shortage: float) -> float:
 
     def change(zone: Zone, tables: Sequence[Floats], weights: Floats) -> float:
         modelled, exact = (loss(zone, down, weights) for down in tables)
-        scale = min(abs(shortage / modelled), 1) if modelled > 1e-3 else 1
+        scale = min(abs(short / modelled), 1) if modelled > 1e-3 else 1
         apart = abs(exact - modelled) * scale
         modelled, exact = (loss(_one_zone(zone), down, weights) for down in tables)
         return max(apart, abs(exact - modelled))

@@ -67,7 +67,7 @@ def validate(
     ----------
     random
         How many plausible scenarios to draw, each combining several features. Without it, some
-        fifty variations of the published example are checked.
+        seventy variations of the published example are checked.
     seed
         Decides the draw and the simulations.
     failures

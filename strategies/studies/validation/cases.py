@@ -79,6 +79,17 @@ _IN_TIME = {
     "recovery.checkpoint_save": "30 s",
 }
 _WEAK_RACKS = {"failures.rack_mtbf": "1000 h"}
+_WEEKDAYS = {"repair.mttr": "7 h", "repair.hours": "Mon-Fri 08:00-18:00", "placement": None}
+_HANDS_ON = {"repair.hands_on": "1.5 h", "placement": None}
+_DRAIN = {"maintenance": {"racks": 5, "lasts": "4 h"}, "placement": None}
+_STORM = {"failures.storm": {"share": 0.1, "lasts": "2 d", "factor": 6}}
+
+
+def _stock(trays: int) -> dict[str, Any]:
+    return {"repair.stock": {"trays": trays, "lead_time": "4 weeks"}, "placement": None}
+
+
+_EVERYTHING = _WEEKDAYS | _HANDS_ON | _STORM | _DRAIN | _stock(1650) | {"repair.crews": 4}
 
 CASES = (
     Case("none", 72, 8, 4, {}),
@@ -124,6 +135,17 @@ CASES = (
     Case("70% automatic repairs", 36, 4, 8, _AUTOMATIC),
     Case("70% automatic repairs, 14 crews", 72, 0, 22, _AUTOMATIC | {"repair.crews": 14}),
     Case("70% automatic repairs, 14 crews", 72, 4, 6, _AUTOMATIC | {"repair.crews": 14}),
+    Case("1.5 h hands on, 1 crew", 72, 0, 22, _HANDS_ON | {"repair.crews": 1}),
+    Case("1.5 h hands on, 1 crew", 72, 2, 2, _HANDS_ON | {"repair.crews": 1}),
+    Case("weekdays", 72, 0, 22, _WEEKDAYS),
+    Case("weekdays", 36, 4, 2, _WEEKDAYS),
+    Case("weekdays, 14 crews", 72, 0, 42, _WEEKDAYS | {"repair.crews": 14}),
+    Case("weekdays, 1.5 h hands on, 3 crews", 72, 2, 4, _WEEKDAYS | _HANDS_ON | {"repair.crews": 3}),
+    Case("1,200 trays in stock", 72, 0, 22, _stock(1200)),
+    Case("1,100 trays in stock", 72, 2, 4, _stock(1100)),
+    Case("5 racks drained", 72, 8, None, _DRAIN),
+    Case("a storm and the whole pipeline", 72, 8, None, _EVERYTHING),
+    Case("a storm and the whole pipeline", 72, 0, None, _EVERYTHING),
     Case("elastic to 50%", 72, 0, 0, _elastic(0.5)),
     Case("elastic to 90%, groups of 576", 72, 0, 8, _elastic(0.9, 576)),
     Case("elastic to 97%, groups of 576", 72, 0, 8, _elastic(0.97, 576)),

@@ -47,7 +47,7 @@ class Check:
         The simulated CETT, and the half-width of its 95% interval.
     sampling_allowance
         A wider half-width, which holds for all the checks of the run at once (Bonferroni). It is
-        infinite if too few storms were simulated to give an interval.
+        infinite if too few storms or lead times were simulated to give an interval.
     refined_error, paper_error
         Each model's error. The paper's is None where that model cannot express the scenario.
     estimated_error
@@ -114,7 +114,7 @@ def check(
     doubts = tuple(dict.fromkeys(finding.cause.value for finding in validity.doubts([design])))
     usual, strict = stdtrit(run.replications - 1, [0.975, 1 - FALSE_ALARMS / 2 / among])
     allowance = float(_half_width(run) * strict / usual)
-    if any(finding.cause is Doubt.FEW_STORMS for finding in run.findings):
+    if any(finding.cause in (Doubt.FEW_STORMS, Doubt.FEW_LEAD_TIMES) for finding in run.findings):
         allowance = math.inf
     return Check(
         change=trial.name,

@@ -195,6 +195,7 @@ def shelves_of(zone: Zone) -> Iterator[stock.Shelf]:
                 spares=repairs.spares,
                 discipline=_DISCIPLINES[repairs.discipline],
                 needing=max(share * (1 - repairs.automatic_share), _LEAST_RATE),
+                ticketed=1.0 - repairs.automatic_share,
             ),
             calm_rate=repairs.calm_rate,
             storm_rate=repairs.storm_rate,

@@ -23,6 +23,8 @@ class Block(NamedTuple):
     discipline: int
     needing: float
     """The share of tray failures that need a part."""
+    ticketed: float
+    """The share of visits that are not automatic, and so wait for parts."""
 
 
 @compiled(nogil=True)
@@ -67,7 +69,7 @@ def _outcome(block: Block, visit: float, wait: float) -> tuple[float, float, flo
     A batch visit goes on only once no part is awaited. A tray that needs none may fail while an
     earlier one's part still is: the chance of that is `pending`, and `left` is the mean wait that
     then remains. Where each tray has its own visit, the oldest of n waits is taken to have 1/n of
-    its length left. A block that is out waits for all of its parts.
+    its length left. The ticket of a block that is out waits for all of its parts.
     """
     late, pending, left = block.needing * wait, 0.0, 0.0
     total = step = failures = step_failures = 1.0
@@ -93,7 +95,7 @@ def _outcome(block: Block, visit: float, wait: float) -> tuple[float, float, flo
         pending, left = 1.0, wait * waiting * block.spares / 2
         if waiting > 1e-5:
             left = wait * (1 - (1 - (1 - waiting) ** trays) / (trays * waiting))
-    out = visit + late + (1 - block.needing) * pending * left
+    out = visit + late + max(block.ticketed - block.needing, 0.0) * pending * left
     return out / (total + out), 1 / (total + out), failures / (total + out)
 
 

@@ -1,0 +1,42 @@
+"""Errors in following the repair pipeline: in its queue for crews, and in its late parts.
+
+Each is a share of what that wait costs in missing blocks. The shares are fitted to the simulator.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+
+from strategies.search.design import Design, layout_of
+from strategies.search.estimates.storms import has_exact_queue, shortage
+
+_NEGLIGIBLE = 1e-4
+
+
+def followed_queue(design: Design) -> float:
+    """The queue is known by its mean and variance alone, unless `zone_queue` has followed it."""
+    layout, reserved = layout_of(design), design.reserved_blocks
+    zone = layout.zone
+    if not (zone.follows_history and zone.tickets_may_wait) or has_exact_queue(zone):
+        return 0.0
+    if (short := shortage(layout, reserved)) < _NEGLIGIBLE:
+        return 0.0
+    from strategies.model.supply.pipeline import cell
+
+    course = cell.course_of(*cell.repairs_of(zone))
+    waiting = abs(short - shortage(layout.with_inputs(zone.inputs.with_crews(None)), reserved))
+    share = 0.12 + 0.5 * (design.crew_utilisation or 0) ** 2 if course.shapes is None else 0.02
+    return (share + min(20 * course.unsettled, 1)) * math.sqrt(waiting * short)
+
+
+def late_parts(design: Design) -> float:
+    """Each backlog is taken to last long beside a repair, and to be shared by many blocks."""
+    layout, reserved, repair = layout_of(design), design.reserved_blocks, design.repair
+    zone, stock = layout.zone, layout.zone.inputs.stock
+    if stock is None or repair is None or (short := shortage(layout, reserved)) < _NEGLIGIBLE:
+        return 0.0
+    ample = layout.with_inputs(replace(zone.inputs, stock=None))
+    brief = min((repair.total_h - repair.part_h) / stock.lead_h.item() / 2, 0.2)
+    share = (0.12 if zone.spare_trays else 0.02) + brief + 0.4 / (1 + zone.zones * zone.blocks)
+    return share * abs(short - shortage(ample, reserved))
