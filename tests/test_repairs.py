@@ -134,18 +134,24 @@ def test_working_hours_with_spare_trays_equal_the_blocks_own_periodic_chain(disc
     assert found.blocking_probability == pytest.approx(exact, rel=1e-4)
 
 
-@pytest.mark.parametrize(("crews", "work_h"), [(1, 2), (2, 2), (4, 2), (3, 12)])
-def test_crews_that_go_home_are_close_to_the_zones_exact_periodic_chain(crews, work_h):
-    blocks, zones, rate, tests_h = 20, 8, 1 / 400, 6
+@pytest.mark.parametrize(
+    ("crews", "work_h", "tests_h"), [(1, 2, 0), (3, 12, 0), (1, 2, 6), (4, 2, 6), (3, 12, 6)]
+)
+def test_crews_that_go_home_are_close_to_the_zones_exact_periodic_chain(crews, work_h, tests_h):
+    blocks, zones, rate = 20, 8, 1 / 400
 
     def turn(on_duty):
         moves = []
-        for queued, tested in itertools.product(range(blocks + 1), repeat=2):
+        for queued, tested in itertools.product(
+            range(blocks + 1), range(blocks + 1 if tests_h else 1)
+        ):
             state, up = (queued, tested), blocks - queued - tested
             if up > 0:
                 moves.append((state, (queued + 1, tested), up * rate))
             if up >= 0 and queued and on_duty:
-                moves.append((state, (queued - 1, tested + 1), min(queued, crews) / work_h))
+                moves.append(
+                    (state, (queued - 1, tested + bool(tests_h)), min(queued, crews) / work_h)
+                )
             if up >= 0 and tested:
                 moves.append((state, (queued, tested - 1), tested / tests_h))
         return ctmc.Chain(moves)
@@ -158,7 +164,8 @@ def test_crews_that_go_home_are_close_to_the_zones_exact_periodic_chain(crews, w
     keys = {"failures.tray_mtbf": "400 h", "repair": repair, "repair.hours": WEEKDAYS}
     found = pick(small(1, blocks, keys, zones), reserved_blocks=6)[0]
     covered = week.at((np.arange(168 * 8) + 0.5) / 8) @ (queued + tested <= 6)
-    assert found.blocking_probability == pytest.approx(1 - np.mean(covered**zones), rel=0.005)
+    error = 1e-3 if tests_h else 5e-5  # The model is exact only if there are no tests.
+    assert found.blocking_probability == pytest.approx(1 - np.mean(covered**zones), abs=error)
     tickets_per_h = rate * week.mean @ (blocks - queued - tested)
     assert found.repair.total_h == pytest.approx(
         week.mean @ (queued + tested) / tickets_per_h, rel=0.001

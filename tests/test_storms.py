@@ -208,6 +208,9 @@ def test_a_cell_of_a_map_equals_optimize(keys, x, y):
     assert_cells_equal_optimize(map_regions(stormy(keys=keys), x=x, y=y, points=2))
 
 
+DRAIN = {"racks": 2, "lasts": "8 h"}
+
+
 @pytest.mark.parametrize("seed", range(6))
 def test_the_table_for_large_maps_equals_the_general_search(seed, monkeypatch):
     rng = np.random.default_rng(seed)
@@ -215,7 +218,7 @@ def test_the_table_for_large_maps_equals_the_general_search(seed, monkeypatch):
     keys["failures.domain"] = [{"racks": n, "mtbf": "30000 h", "mttr": "9 h"} for n in (4, "site")]
     if seed % 2:
         keys["repair.automatic"] = {"share": 0.6, "mttr": "1 h"}
-    keys |= [{}, {"repair.discipline": "single"}, {"repair.crews": 3}][seed // 2]
+    keys |= [{}, {"repair.discipline": "single"}, {"maintenance": DRAIN}][seed // 2]
     table = (log_uniform(rng, *ends) for ends in ((0.01, 0.5), (1, 2000), (1.5, 50)))
     scenario = stormy(*table, keys)
     found = []
@@ -223,8 +226,7 @@ def test_the_table_for_large_maps_equals_the_general_search(seed, monkeypatch):
         monkeypatch.setattr(storm_table, "_LEAST_CELLS_PER_TABLE", least)
         found.append(map_regions(scenario, points=5).stages[0].cells)
     assert (found[0].goodput_gpus != found[1].goodput_gpus).any()
-    stated = 5e-4 if "repair.crews" in keys else 1e-5
-    assert found[0].goodput_gpus == pytest.approx(found[1].goodput_gpus, rel=stated)
+    assert found[0].goodput_gpus == pytest.approx(found[1].goodput_gpus, rel=1e-5)
     assert (found[0].reserved_blocks == found[1].reserved_blocks).all()
 
 

@@ -33,6 +33,7 @@ SLOW = ("few spares", "too few spares", "2 crews", "10 crews", "70% automatic re
 SLOW += ("elastic to 97%, groups of 576", "rack MTBF 300 h")
 OUTSIDE = (
     "rack MTBF 1,000 h",
+    "a storm and the whole pipeline, no spare trays",
     "replicas, 2 lost at most",
     "replicas, 3 lost at most, rack MTBF 1,000 h",
 )
@@ -84,7 +85,7 @@ BRIEF_STORM = {"share": 0.1, "lasts": "30 min", "factor": 20}
 QUICK = {"share": 0.6, "mttr": "10 min"}
 WORN = small(1, 8) | {"failures.tray_mtbf": "3000 h", "repair.mttr": "48 h"}
 WORN |= {"repair.discipline": "single"}
-BACKLOG = small(1, 32) | {"failures.storm": STORM, "repair.crews": 2}
+BACKLOG = small(4, 256) | {"failures.storm": STORM | {"factor": 1.5}, "repair.crews": 13}
 BRIEF = small(4, 256) | {"failures.storm": BRIEF_STORM, "recovery.restart": "15 min"}
 FEW_REPLICAS = {"recovery.scheme": "replica", "recovery.loss_limit": 3, "recovery.stall": "5 s"}
 FEW_REPLICAS |= {"failures.rack_mtbf": "1000 h"}
@@ -93,7 +94,7 @@ ONE_CAUSE = {
     "visit_per_tray": Case("crews", 72, 6, 1, WORN | {"repair.crews": 4}),
     "visit_per_tray, automatic": Case("mix", 72, 4, 0, WORN | {"repair.automatic": QUICK}),
     "group_recovery": Case("spread", 18, 0, 128, FEW_REPLICAS),
-    "storm_repairs": Case("backlog", 72, 0, 10, BACKLOG),
+    "storm_repairs": Case("backlog", 72, 0, 24, BACKLOG),
     "short_storms": Case("brief", 72, 0, 40, BRIEF),
 }
 

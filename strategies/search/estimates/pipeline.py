@@ -26,7 +26,11 @@ def followed_queue(design: Design) -> float:
 
     course = cell.course_of(*cell.repairs_of(zone))
     waiting = abs(short - shortage(layout.with_inputs(zone.inputs.with_crews(None)), reserved))
-    share = 0.12 + 0.5 * (design.crew_utilisation or 0) ** 2 if course.shapes is None else 0.02
+    share = 0.02
+    if course.shapes is None:  # A busy queue's own tail matters, unless storms cause the shortage.
+        even = layout.with_inputs(replace(zone.inputs, storm=None))
+        own = min(shortage(even, reserved) / short, 1) if zone.inputs.storm else 1
+        share = 0.13 + 0.5 * own * (design.crew_utilisation or 0) ** 2
     return (share + min(20 * course.unsettled, 1)) * math.sqrt(waiting * short)
 
 

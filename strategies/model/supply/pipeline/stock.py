@@ -120,6 +120,17 @@ def _without_sampling_noise(chance: Floats, most: int) -> Floats:
     return np.asarray(np.maximum(sizes + max(pull, 0.0) * shift, 0))
 
 
+def _unevenness(backorders: Floats, spares: int) -> Floats:
+    """By how much equal waits must be longer to take as many blocks out as the real ones do.
+
+    A part comes after one delivery for each backorder before it, so its wait is Erlang. Blocks out
+    go with the wait to the power of one more than the spare trays. Where backorders are few, the
+    conditions themselves hold most of that spread.
+    """
+    moment = np.log1p(np.arange(spares + 1)[:, None] * backorders / (backorders + 2) ** 2)
+    return np.asarray(np.exp(moment.mean(axis=0)))
+
+
 def with_backlog(shelf: Shelf, table: Floats, backlog: Backlog) -> Floats:
     """A table of `outages` once parts can be late. With an ample stock it is unchanged.
 
@@ -137,6 +148,7 @@ def with_backlog(shelf: Shelf, table: Floats, backlog: Backlog) -> Floats:
     both[WEIGHT] *= chances
     if shelf.block.spares:
         visits = late_parts.visits_for(shelf.block, table[OUT])
+        waits = waits * _unevenness(backorders, shelf.block.spares)
         out, flow, _ = late_parts.outcomes(shelf.block, visits, np.append(0.0, waits))
         both[OUT] = np.maximum(out[:, 1:], both[OUT])
         both[FLOW] *= flow[:, 1:] / flow[:, :1]
