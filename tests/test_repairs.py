@@ -38,10 +38,9 @@ def log_uniform(rng, low, high):
 
 
 # The values in these three tests are from a separate implementation and a separate simulator.
-@pytest.mark.parametrize("solver", ["sparse", "closed-form"])
-def test_working_hours_give_the_reference_values(solver):
+def test_working_hours_give_the_reference_values():
     scenario = base({"repair.mttr": "7 h", "repair.hours": WEEKDAYS})
-    given = evaluate(scenario, **WHOLE_RACKS, reserved_blocks=22, solver=solver).design
+    given = evaluate(scenario, **WHOLE_RACKS, reserved_blocks=22).design
     assert (given.cett, given.blocking_probability) == pytest.approx((0.541128, 0.224436), abs=1e-6)
     best = pick(scenario, **WHOLE_RACKS)[0]
     assert (best.reserved_blocks, best.cett) == (39, pytest.approx(0.653281, abs=1e-6))

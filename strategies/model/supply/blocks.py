@@ -104,9 +104,12 @@ class Supply:
     def in_conditions(
         self, conditions: Conditions, levels_in: Callable[[Ints], Levels]
     ) -> tuple[Conditions, Supply]:
-        """Some conditions of these cells, and a supply that has the given levels in each."""
+        """Some conditions of these cells, and a supply that has the given levels in each.
+
+        Their chains are too many for the sparse solver, which would take seconds for each design.
+        """
         zone = _as_met(self.zone.take(conditions.cell), conditions)
-        return conditions, _Given(zone, self.solver, levels_in, np.arange(len(conditions.cell)))
+        return conditions, _Given(zone, "closed-form", levels_in, np.arange(len(conditions.cell)))
 
     def chunks(self) -> Iterator[Supply]:
         """All the cells in flat order, as lists that are short enough to hold in memory."""
