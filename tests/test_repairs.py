@@ -198,6 +198,14 @@ def test_the_work_kept_between_moves_equals_its_integral(window_h):
     assert found.item() == pytest.approx(expected, rel=1e-4)
 
 
+def test_the_moves_rescue_no_more_than_an_elastic_job_would_have_lost():
+    keys = {"recovery.scheme": "elastic", "recovery.least_share": 0.5, "placement.group_gpus": 576}
+    keys |= {"recovery.checkpoint_period": "8 h", "maintenance": {"racks": 2, "lasts": "1 h"}}
+    run = simulate(base(keys), **WHOLE_RACKS, reserved_blocks=8, hours=2e4)
+    assert run.analytic_cett == pytest.approx(run.cett, rel=0.05)
+    assert evaluate(base(keys), **WHOLE_RACKS, reserved_blocks=8).warnings
+
+
 def drawn_site(rng):
     """A small site with every part of the pipeline, and the keys of one more crew, tray or hour."""
     trays, racks, zones = (int(rng.choice(n)) for n in ([4, 8, 18], [12, 40, 100], [1, 2, 4]))

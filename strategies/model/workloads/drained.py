@@ -29,7 +29,7 @@ class Drained(Workload):
         zone, budget = supply.zone, self.steady.operate(supply, reserved)
         paused, losses = _paused_share(zone), dict(budget.losses)
         running = 1 - budget.blocked - losses.get("shrunk", 0.0)
-        kept = budget.kept * np.exp(_log_factor(zone, np.array([reserved])))
+        kept = budget.kept * np.exp(self._log_factor(supply, np.array([reserved])))
         for name in losses.keys() - {"shrunk"}:
             losses[name] = losses[name] * (1 - paused)
         # Each move is a checkpoint too, which spares the job some saves and some lost work.
@@ -42,7 +42,7 @@ class Drained(Workload):
         return TimeBudget(kept=kept, blocked=budget.blocked, losses=losses)
 
     def log_kept(self, supply: Supply, reserves: Ints) -> Floats:
-        return self.steady.log_kept(supply, reserves) + _log_factor(supply.zone, reserves)
+        return self.steady.log_kept(supply, reserves) + self._log_factor(supply, reserves)
 
     def log_ceiling(self, zone: Zone, reserves: Ints) -> Floats:
         ceiling = self.steady.log_ceiling(zone, reserves)
@@ -54,6 +54,27 @@ class Drained(Workload):
     def error_estimate(self, supply: Supply, reserved: int) -> float:
         return self.steady.error_estimate(supply, reserved)
 
+    def _log_factor(self, supply: Supply, reserves: Ints) -> Floats:
+        """A job that saves of its own accord has less to gain from the moves' saves.
+
+        So where those bring a gain, they rescue no larger a share of its saves and its lost work
+        than they would of a synchronous job's.
+        """
+        zone = supply.zone
+        factor = _log_factor(zone, reserves)
+        if self.separable or not zone.inputs.needs.rolls_back or not (factor > 0).any():
+            return factor
+        log_usual, unpaused = _log_usual(*_job(zone, reserves)), 1 - _paused_share(zone)
+        rescued = np.exp(factor + log_usual) / unpaused - np.exp(log_usual)
+        rescued = np.maximum(rescued, 0) / np.maximum(-np.expm1(log_usual), TINY)
+        waste = np.zeros((zone.inputs.size, len(reserves)))
+        for column in np.flatnonzero((np.atleast_2d(factor) > 0).any(axis=0)):
+            budget = self.steady.operate(supply, int(reserves[column]))
+            lost = sum(budget.losses[name] for name in _WHILE_RUNNING)
+            waste[:, column] = np.ravel(lost / np.maximum(budget.kept, 1e-300))
+        most = np.log(unpaused) + np.log1p(rescued * waste)
+        return np.minimum(factor, np.maximum(most, 0))
+
 
 def _paused_share(zone: Zone) -> Floats:
     drain, costs = zone.inputs.drain, zone.inputs.checkpoints
@@ -62,16 +83,26 @@ def _paused_share(zone: Zone) -> Floats:
 
 
 def _log_factor(zone: Zone, reserves: Ints) -> Floats:
-    """ln of what the job keeps with the moves, over what it would keep without them."""
-    drain, unpaused = zone.inputs.drain, 1 - _paused_share(zone)
+    """ln of what a synchronous job keeps with the moves, over what it would keep without them."""
+    drain, unpaused, job = zone.inputs.drain, 1 - _paused_share(zone), _job(zone, reserves)
     assert drain is not None
+    kept_h = kept_between_moves(*job, drain.lasts_h * unpaused)
+    return np.asarray(np.log(np.maximum(kept_h / drain.lasts_h, 1e-300)) - _log_usual(*job))
+
+
+def _job(zone: Zone, reserves: Ints) -> tuple[Checkpoints, Floats, Floats]:
+    """The job's checkpoints, its period, and the rate of the faults that lose its work."""
     working, model = (zone.blocks - reserves).astype(np.float64), factors(zone)
     costs, rate = planned_checkpoints(zone, working), model.interruption_rate(zone, working)
     period_h = np.minimum(model.period_h(costs, rate), 1e30)
     rate = np.maximum(rate, TINY) if zone.inputs.needs.rolls_back else np.full_like(rate, TINY)
+    return costs, period_h, rate
+
+
+def _log_usual(costs: Checkpoints, period_h: Floats, rate: Floats) -> Floats:
+    """ln of the share of its time at work that a synchronous job keeps if nothing moves."""
     usual = -np.log1p(costs.save_h / period_h) - log_exprel(rate * (period_h + costs.save_h))
-    kept_h = kept_between_moves(costs, period_h, rate, drain.lasts_h * unpaused)
-    return np.asarray(np.log(np.maximum(kept_h / drain.lasts_h, 1e-300)) - np.maximum(usual, -690))
+    return np.maximum(usual, -690)
 
 
 def kept_between_moves(
