@@ -61,6 +61,7 @@ class Doubt(StrEnum):
     GROUP_RECOVERY = "group_recovery"
     SHORT_STORMS = "short_storms"
     STORM_REPAIRS = "storm_repairs"
+    RESTART_EXTENDED = "restart_extended"
     LATE_PARTS = "late_parts"
     STRAINED_PIPELINE = "strained_pipeline"
     UNLISTED_STRATEGY = "unlisted_strategy"

@@ -43,6 +43,8 @@ def has_own_outage(part):
 
 def failure_rate(failures, unit, mttr):
     rate = 1 / number(failures, f"{unit}_mtbf", math.inf)
+    for kind in ("slow", "silent") if unit == "tray" else ():
+        rate += 1 / number(failures.get(kind, {}), "mtbf", math.inf)
     for part in failures.get(f"{unit}_part", ()):
         if unit == "rack" and has_own_outage(part):
             continue
@@ -72,6 +74,16 @@ def blocks_up(blocks, out_odds, crews, domains, tested=0.0):
     out = np.convolve(worked_on, in_tests)[: blocks + 1] * [math.perm(blocks, n) for n in counts]
     up = hypergeom.pmf(counts, blocks, counts[:, None, None], blocks - counts[:, None])
     return np.einsum("p,o,pou->u", powered, out / out.sum(), up)
+
+
+def restart_at(recovery, gpus):
+    if not isinstance(recovery["restart"], dict):
+        return number(recovery, "restart")
+    (small, quick), (large, slow) = (
+        (int(n), number(recovery["restart"], n)) for n in recovery["restart"]
+    )
+    along = max(math.log(gpus / small) / math.log(large / small), 0)
+    return (quick + (slow - quick) * along) * recovery.get("restart_factor", 1)
 
 
 def kept_share(recovery, rate):
@@ -149,5 +161,13 @@ def design(tables, reserved, tray_factor=1):
     for size, domain_rate, _ in domains:
         idle = math.comb(reserved, size) / math.comb(blocks, size)
         rate += zones * blocks / size * (1 - idle) * domain_rate
-    kept = up[working:].sum() ** zones * kept_share(tables["recovery"], rate)
-    return zones * working * (trays - spares) * tray * kept * scale(tables), up
+    job_trays = zones * working * (trays - spares)
+    recovery = tables["recovery"] | {"restart": restart_at(tables["recovery"], job_trays * tray)}
+    kept = up[working:].sum() ** zones * kept_share(recovery, rate)
+    swaps = rate - job_trays * tray_rate + zones * working / life
+    swaps -= 1 / number(failures, "job_mtbf", math.inf)
+    kept *= math.exp(-swaps * number(tables.get("spares", {}), "swap_time"))
+    for latent in (failures[kind] for kind in ("slow", "silent") if kind in failures):
+        none = math.exp(-job_trays * number(latent, "found_after") / number(latent, "mtbf"))
+        kept *= none + (1 - none) * latent.get("speed", 0)
+    return job_trays * tray * kept * scale(tables), up

@@ -153,6 +153,7 @@ def strategies_searched(tables):
     fitting = [
         b - s for b in blocks for s in spares if largest % b == 0 == b % 4 == s % 4 and s < b
     ]
+    fitting = [n for n in fitting if n >= tables.get("job", {}).get("working_gpus_per_block", 1)]
     return sum(d.block_gpus - d.spare_gpus for d in strategies.optimize(tables).ranking), sum(
         fitting
     )
@@ -190,6 +191,10 @@ CASES = [
     (blocking_with_a_drain, {"maintenance": {"racks": 1, "lasts": "4 h"}}, {"maintenance.racks": 2}),
     (cett_between_moves, {"maintenance": {"racks": 1, "lasts": "4 h"}, "failures": {"tray_mtbf": "never", "rack_mtbf": "never"}}, {"maintenance.lasts": "1.5 h"}),
     (goodput, {"repair.automatic": {"share": 0.6, "mttr": "2 h"}}, {"repair.automatic.share": 0.2, "repair.automatic.mttr": "15 h"}),
+    (goodput, {"recovery.restart": {"64": "0.1 h", "256": "0.2 h"}}, {"recovery.restart": {"256": "0.1 h", "4096": "0.9 h"}, "recovery.restart_factor": 3}),
+    (goodput, {"spares.swap_time": "0.2 h", "failures.job_mtbf": "7 h"}, {"spares.swap_time": "0.9 h"}),
+    (goodput, {"failures.slow": {"mtbf": "9000 h", "speed": 0.8, "found_after": "20 h"}}, {"failures.slow.mtbf": "3000 h", "failures.slow.speed": 0.3, "failures.slow.found_after": "90 h"}),
+    (goodput, {"failures.silent": {"mtbf": "9000 h", "found_after": "20 h"}}, {"failures.silent.mtbf": "3000 h", "failures.silent.found_after": "90 h"}),
     (goodput, {"recovery.checkpoint_period": "optimal"}, {"recovery.checkpoint_save": "0.07 h", "recovery.checkpoint_period_floor": "2 h"}),
     (goodput, {"recovery.checkpoint_save": None, "recovery.model_parameters": 4e11, "recovery.bytes_per_parameter": 14, "recovery.checkpoint_bandwidth": "90 GB/s"}, {"recovery.model_parameters": 9e11, "recovery.bytes_per_parameter": 6, "recovery.checkpoint_bandwidth": "20 GB/s"}),
     (goodput, {"recovery.checkpoint_mode": "asynchronous", "recovery.checkpoint_staging": "0.004 h"}, {"recovery.checkpoint_staging": "0.01 h", "recovery.checkpoint_save": "0.3 h"}),
@@ -206,7 +211,7 @@ CASES = [
     (cett_with_stalls, REPLICA | {"failures": {"tray_mtbf": "never", "rack_mtbf": "never", "job_mtbf": "5 h"}}, {"recovery.stall": "0.6 h"}),
     (yearly_cost, {"repair.crews": 12, "cost": PRICES | {"energy_price": 0.1, "crew_price": 1e5}, "upgrade": [{"name": "Quicker", "price": 1e6, "yearly_price": 2e5, "set": {"recovery.restart": "1 min"}}]}, {"cost.gpu_price": 4e4, "cost.rack_price": 0, "cost.lifetime": "50000 h", "cost.gpu_kw": 2, "cost.rack_kw": 30, "cost.energy_price": 0.3, "cost.crew_price": 2e5, "upgrade.price": 3e6, "upgrade.yearly_price": 5e5}),
     (yearly_cost, {"repair.crews": 12, "repair.stock": {"trays": 90, "lead_time": "100 h"}, "failures.phase": [{"lasts": "3000 h", "crews": 9}, {"lasts": "9000 h"}], "cost": PRICES | {"energy_price": 0.1, "crew_price": 1e5, "tray_price": 5e4}, "upgrade": [{"name": "Quicker", "price": 1e6, "yearly_price": 2e5, "set": {"recovery.restart": "1 min"}}]}, {"cost.tray_price": 9e4, "failures.phase.crews": 4}),
-    (strategies_searched, {"strategy": None, "search": {"block_gpus": SPAN, "spare_gpus": [0]}}, {"search.block_gpus": [8, 32], "search.block_gpus.min": 16, "search.block_gpus.max": 16, "search.block_gpus.step": 12, "cluster.scale_up_gpus": 16}),
+    (strategies_searched, {"strategy": None, "search": {"block_gpus": SPAN, "spare_gpus": [0]}}, {"search.block_gpus": [8, 32], "search.block_gpus.min": 16, "search.block_gpus.max": 16, "search.block_gpus.step": 12, "cluster.scale_up_gpus": 16, "job.working_gpus_per_block": 10}),
     (strategies_searched, {"strategy": None, "search": {"block_gpus": [32], "spare_gpus": SPAN | {"max": 12}}}, {"search.spare_gpus": [0, 4], "search.spare_gpus.min": 8, "search.spare_gpus.max": 8, "search.spare_gpus.step": 8}),
 ]  # fmt: skip
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Protocol
 
 from strategies.arrays import Floats
-from strategies.model import paper, refined
+from strategies.model import paper, refined, restarts
 from strategies.model.zone import Zone
 from strategies.scenario.inputs import Checkpoints
 
@@ -33,12 +33,15 @@ def factors(zone: Zone) -> Factors:
 
 
 def planned_checkpoints(zone: Zone, working: Floats) -> Checkpoints:
-    """The checkpoints of a job of `working` blocks a zone. An optimal period is the mean rate's."""
-    inputs = zone.inputs
-    if inputs.checkpoints.period_h is not None or inputs.mean_tray_rate is None:
-        return inputs.checkpoints
+    """The checkpoints and the mean restart of a job of `working` blocks a zone.
+
+    An optimal period is that of the mean rate.
+    """
+    inputs, costs = zone.inputs, zone.inputs.checkpoints
+    if inputs.restarts or inputs.swap_h is not None:
+        costs = replace(costs, restart_h=restarts.mean_restart_h(zone, working))
+    if costs.period_h is not None or inputs.mean_tray_rate is None:
+        return costs
     mean = replace(zone, inputs=replace(inputs, tray_rate=inputs.mean_tray_rate))
-    period_h = factors(zone).period_h(
-        inputs.checkpoints, factors(zone).interruption_rate(mean, working)
-    )
-    return replace(inputs.checkpoints, period_h=period_h)
+    period_h = factors(zone).period_h(costs, factors(zone).interruption_rate(mean, working))
+    return replace(costs, period_h=period_h)

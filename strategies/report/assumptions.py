@@ -26,6 +26,8 @@ def of_scenario(scenario: Scenario) -> list[str]:
         f"Failures are independent and at {rates}, idle spares fail too, and {_waits(scenario)}.",
         workload_named(scenario.recovery.scheme).assumption,
         *_of_repairs(scenario),
+        *_of_restarts(scenario),
+        *_of_latent_faults(scenario),
     ]
     if storm:
         found.append(
@@ -58,6 +60,37 @@ def of_scenario(scenario: Scenario) -> list[str]:
             "The [performance] formulas and their default constants are our fit to the published "
             "example, not measurements of your model."
         )
+    return found
+
+
+def _of_restarts(scenario: Scenario) -> list[str]:
+    recovery, found = scenario.recovery, []
+    if isinstance(recovery.restart, dict):
+        size = "the job's full size" if recovery.needs.rolls_back else "the size of one replica"
+        found.append(f"The restart is that of {size}, interpolated in the logarithm of its GPUs.")
+    if scenario.spares and scenario.spares.swap_time:
+        found.append(
+            f"A restart takes {short_duration(scenario.spares.swap_time)} longer whenever the job "
+            "loses a block or takes one in, but not after a software fault or for a spare tray."
+        )
+    return found
+
+
+def _of_latent_faults(scenario: Scenario) -> list[str]:
+    failures, found = scenario.failures, []
+    if slow := failures.slow:
+        found.append(
+            f"A slow tray holds the whole job to {100 * slow.speed:.3g}% of its speed until it is "
+            f"found, after {short_duration(slow.found_after)} on average. It is then a failed tray."
+        )
+    if silent := failures.silent:
+        found.append(
+            f"A silently corrupt tray is found after {short_duration(silent.found_after)} on "
+            "average, and is then a failed tray. The job goes back to its last clean checkpoint, "
+            "which is taken to be still there."
+        )
+    if found and (failures.storm or failures.phase):
+        found.append("The rates of those trays change over time as that of all other trays does.")
     return found
 
 

@@ -114,6 +114,10 @@ _TEMPLATES: dict[Note | Doubt, str] = {
         "are for the longest, {phase}."
     ),
     Doubt.CAVEAT: "{text}",
+    Doubt.RESTART_EXTENDED: (
+        "recovery.restart goes up to {table_gpus:,} GPUs. Its last slope is extended, which gives "
+        "{minutes:.3g} min for {gpus:,} GPUs; add a time for a job of that size if you have one."
+    ),
     Doubt.FEW_RESIZES: (
         "Each replication starts at the design's size, and is resized only {resizes:.2g} times in "
         "its {hours:,.0f} h. The figures therefore hold for about that long, and not for the long "

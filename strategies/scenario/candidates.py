@@ -26,7 +26,8 @@ def candidates(scenario: Scenario) -> tuple[Strategy, ...]:
     if scenario.strategy and scenario.search:
         raise InputError("[[strategy]] and [search]: give only one")
     if not scenario.strategy:
-        return _generate(scenario.cluster, scenario.search or Search())
+        found = _generate(scenario.cluster, scenario.search or Search())
+        return tuple(s for s in found if not too_small(scenario, s.id)) or found
     seen = set()
     for index, strategy in enumerate(scenario.strategy):
         check_strategy(scenario.cluster, strategy, f"strategy[{index}].")
@@ -34,6 +35,14 @@ def candidates(scenario: Scenario) -> tuple[Strategy, ...]:
             raise InputError(f"strategy[{index}]: {name} is listed twice; remove one")
         seen.add(name)
     return scenario.strategy
+
+
+def too_small(scenario: Scenario, strategy: StrategyId) -> str | None:
+    """Why the strategy's blocks are too small for the job, if they are."""
+    if scenario.job and (needed := scenario.job.working_gpus_per_block) > strategy.working_gpus:
+        has = strategy.working_gpus
+        return f"the job needs {needed:,} working GPUs in a block, and it has {has:,}"
+    return None
 
 
 def check_strategy(cluster: Cluster, strategy: Strategy, prefix: str = "") -> None:

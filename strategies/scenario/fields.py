@@ -130,6 +130,37 @@ Period = Annotated[
 """Hours, or the word `optimal`."""
 
 
+def _restart(value: Any) -> Any:
+    if not isinstance(value, dict):
+        return units.parse_duration(value)
+    sizes = [str(gpus).replace(",", "").replace("_", "") for gpus in value]
+    if not all(gpus.isdecimal() and 0 < int(gpus) <= 10**9 for gpus in sizes) or not (
+        2 <= len(set(map(int, sizes))) == len(sizes)
+    ):
+        raise InputError(
+            "must be a time, or a table of times for two or more different numbers of GPUs, such "
+            'as { 2048 = "454 s", 16384 = "768 s" }'
+        )
+    return dict(
+        sorted(zip(map(int, sizes), map(units.parse_duration, value.values()), strict=True))
+    )
+
+
+def _restart_text(value: float | dict[int, float]) -> str | dict[str, str]:
+    if isinstance(value, dict):
+        return {str(gpus): units.exact_duration(hours) for gpus, hours in value.items()}
+    return units.exact_duration(value)
+
+
+Restart = Annotated[
+    float | dict[int, float],
+    BeforeValidator(_restart),
+    PlainSerializer(_restart_text),
+    Kind.DURATION,
+]
+"""Hours, or hours for each of some sizes of job."""
+
+
 def _count_or_optimal(least: int) -> BeforeValidator:
     def read(value: Any) -> Any:
         if _word(value) == "optimal":

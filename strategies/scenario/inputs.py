@@ -37,6 +37,7 @@ class Checkpoints:
     lag_h: Floats
     detect_h: Floats
     restart_h: Floats
+    """In `Inputs`, that of the smallest job with no swap. `model.restarts` adds the rest."""
 
     @property
     def recovery_h(self) -> Floats:
@@ -86,6 +87,31 @@ class DrainInputs:
     lasts_h: Floats
 
 
+@dataclass(frozen=True, slots=True, kw_only=True)
+class LatentInputs:
+    """A `share` of the trays' faults go unnoticed for `found_h`, with the job at this `speed`."""
+
+    share: Floats
+    found_h: Floats
+    speed: Floats
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class RestartTable:
+    """Restart times by the job's size, in rising order. A `factor` multiplies them all."""
+
+    gpus: tuple[int, ...]
+    hours: tuple[float, ...]
+    factor: Floats
+
+    def beyond_least_h(self, gpus: Floats) -> Floats:
+        """Linear in the size's logarithm; level below the table, and extended above it."""
+        known, size = np.log(self.gpus), np.log(np.maximum(gpus, 1))
+        slope = (self.hours[-1] - self.hours[-2]) / (known[-1] - known[-2])
+        hours = np.interp(size, known, self.hours) + slope * np.maximum(size - known[-1], 0)
+        return np.asarray(self.factor * (hours - self.hours[0]))
+
+
 @dataclass(frozen=True, kw_only=True)
 class Inputs:
     """Rates per hour and times in hours, for one cell or for many.
@@ -97,6 +123,7 @@ class Inputs:
     model: ModelName
     cluster: Cluster
     tray_rate: Floats
+    """Of faults of every kind, slow and silent ones included."""
     job_rate: Floats
     domains: tuple[DomainLevel, ...]
     """The levels of failure domain, from racks up to the largest."""
@@ -114,6 +141,10 @@ class Inputs:
     """When crews work. None means always."""
     stock: StockInputs | None = None
     drain: DrainInputs | None = None
+    restarts: RestartTable | None = None
+    swap_h: Floats | None = None
+    slow: LatentInputs | None = None
+    silent: LatentInputs | None = None
     storm: StormInputs | None = None
     phases: tuple[PhaseInputs, ...] = ()
     mean_tray_rate: Floats | None = None
@@ -140,11 +171,16 @@ class Inputs:
             )
             for index, domain in enumerate(scenario.failures.domain)
         ]
+        tray_rate = parts.failure_rate(cells, "tray", mttr_h)
+        for kind in ("slow", "silent"):
+            if getattr(scenario.failures, kind):
+                tray_rate = tray_rate + 1 / number(f"failures.{kind}.mtbf")
+        swap_h = number("spares.swap_time", 0)
         own_keys = scenario.recovery.needs.keys
         return cls(
             model=scenario.model,
             cluster=scenario.cluster,
-            tray_rate=_column(parts.failure_rate(cells, "tray", mttr_h)),
+            tray_rate=_column(tray_rate),
             job_rate=_column(1 / number("failures.job_mtbf")),
             domains=tuple(sorted(domains, key=lambda level: level.racks)),
             mttr_h=_column(mttr_h),
@@ -159,6 +195,10 @@ class Inputs:
             week=_week(scenario),
             stock=_stock(cells),
             drain=_drain(cells),
+            restarts=_restarts(cells),
+            swap_h=_column(swap_h) if swap_h.shape or swap_h else None,
+            slow=_latent(cells, "slow", tray_rate),
+            silent=_latent(cells, "silent", tray_rate),
             storm=_storm(cells),
             phases=_phases(cells),
         )
@@ -250,6 +290,24 @@ def _drain(cells: Cells) -> DrainInputs | None:
     return DrainInputs(racks=maintenance.racks, lasts_h=_column(cells.number("maintenance.lasts")))
 
 
+def _restarts(cells: Cells) -> RestartTable | None:
+    if not isinstance(table := cells.scenario.recovery.restart, dict):
+        return None
+    factor = _column(cells.number("recovery.restart_factor"))
+    return RestartTable(gpus=tuple(table), hours=tuple(table.values()), factor=factor)
+
+
+def _latent(cells: Cells, kind: str, tray_rate: Floats) -> LatentInputs | None:
+    if getattr(cells.scenario.failures, kind) is None:
+        return None
+    speed = cells.number("failures.slow.speed") if kind == "slow" else 0.0
+    return LatentInputs(
+        share=_column(1 / cells.number(f"failures.{kind}.mtbf") / np.maximum(tray_rate, 1e-300)),
+        found_h=_column(cells.number(f"failures.{kind}.found_after")),
+        speed=_column(speed),
+    )
+
+
 def _storm(cells: Cells) -> StormInputs | None:
     if cells.scenario.failures.storm is None:
         return None
@@ -280,7 +338,8 @@ def _checkpoints(cells: Cells) -> Checkpoints:
 
     size = number("model_parameters") * number("bytes_per_parameter")
     write_h = number("checkpoint_save", size / number("checkpoint_bandwidth", 1) / 3600)
-    period, restart = cells.get("recovery.checkpoint_period"), number("restart")
+    period, table = cells.get("recovery.checkpoint_period"), _restarts(cells)
+    restart = table.hours[0] * number("restart_factor") if table else number("restart")
     save, lag, mode = write_h, np.zeros(()), cells.scenario.recovery.checkpoint_mode
     if mode == "asynchronous":
         save, lag = number("checkpoint_staging"), write_h

@@ -18,6 +18,8 @@ _INPUT_TABLES = (
     "repair",
     "recovery",
     "maintenance",
+    "job",
+    "spares",
     "placement",
     "performance",
     "strategy",
@@ -49,8 +51,10 @@ def numeric_key(scenario: Scenario, key: str) -> NumericKey:
         endings = [full for full in known if full.endswith(f".{key}")]
         hint = f"did you mean {endings[0]}?" if endings else suggestion(key, known)
         table = split(key)[:-1]
-        if kind_at(split(key)) and (len(table) > 1 or table[0] == "maintenance"):
+        if kind_at(split(key)) and (len(table) > 1 or table[0] in ("maintenance", "job", "spares")):
             hint = f"add [{join(table)}] first"
+        if key == "recovery.restart":
+            hint = "it is a table here, so use recovery.restart_factor, which multiplies it"
         if key == "repair.hours":
             hint = "list several for `sparing plan`, or try one with `sparing compare --what-if`"
         raise InputError(f"{key} is not a numeric key of this scenario; {hint}")

@@ -13,8 +13,8 @@ from strategies.scenario.schema import Distribution, Range
 
 _BETWEEN = re.compile(r"\.\.|\sto\s")
 _TABLES = (
-    *("failures", "repair", "recovery", "maintenance", "performance", "strategy"),
-    *("cluster", "cost"),
+    *("failures", "repair", "recovery", "maintenance", "spares", "performance", "strategy"),
+    *("cluster", "job", "cost"),
 )
 _FIELDS = ("low", "high", "value", "distribution")
 
@@ -37,7 +37,7 @@ def lift_ranges(tables: dict[str, Any]) -> dict[str, Range]:
                 kind
                 and kind.smooth
                 and path[0] not in ("cluster", "cost")
-                and name != "measured"
+                and not _is_by_size(name, value)
                 and (spec := _spec(value))
             ):
                 key = paths.join([*path, name])
@@ -52,6 +52,12 @@ def lift_ranges(tables: dict[str, Any]) -> dict[str, Range]:
         if isinstance(tables.get(name), dict | list):
             visit(tables[name], [name])
     return found
+
+
+def _is_by_size(name: object, value: object) -> bool:
+    """Whether a value is a table with an entry for each of some numbers of GPUs."""
+    by_size = name == "restart" and isinstance(value, dict) and not value.keys() & set(_FIELDS)
+    return by_size or name == "measured"
 
 
 def ordered_ends(kind: Kind, low: object, high: object) -> tuple[float, float]:

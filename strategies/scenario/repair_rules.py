@@ -35,7 +35,8 @@ def _check_maintenance(scenario: Scenario) -> None:
             "be left for the job; drain fewer"
         )
     save_h = recovery.checkpoint_staging
-    pause_h = recovery.restart + (recovery.write_h if save_h is None else save_h)
+    pause_h = recovery.least_restart_h + (recovery.write_h if save_h is None else save_h)
+    pause_h += scenario.spares.swap_time if scenario.spares else 0
     if maintenance.lasts <= pause_h:
         raise InputError(
             f"maintenance.lasts = {short_duration(maintenance.lasts)}: each move costs a save and "

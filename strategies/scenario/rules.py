@@ -6,8 +6,7 @@ import math
 from itertools import pairwise
 
 from strategies.errors import InputError, suggestion
-from strategies.scenario import repair_rules
-from strategies.scenario.candidates import candidates
+from strategies.scenario import job_rules, repair_rules
 from strategies.scenario.fields import Table
 from strategies.scenario.schema import SCHEMES, Recovery, Scenario
 from strategies.scenario.units import short_duration
@@ -30,7 +29,7 @@ def check(scenario: Scenario) -> None:
     _check_scales(scenario)
     _check_shapes(scenario)
     repair_rules.check(scenario)
-    candidates(scenario)
+    job_rules.check(scenario)
     if scenario.model == "paper" and (beyond := beyond_paper(scenario)):
         raise InputError(
             f'{", ".join(beyond)}: model = "paper" cannot honour this; remove it, or use '
@@ -45,6 +44,10 @@ def beyond_paper(scenario: Scenario) -> list[str]:
         "failures.domain": bool(scenario.failures.domain),
         "failures.storm": scenario.failures.storm is not None,
         "failures.phase": bool(scenario.failures.phase),
+        "failures.slow": scenario.failures.slow is not None,
+        "failures.silent": scenario.failures.silent is not None,
+        "spares.swap_time": bool(scenario.spares and scenario.spares.swap_time),
+        "recovery.restart, as a table": isinstance(recovery.restart, dict),
         "repair.rack_mttr": repair.rack_mttr not in (None, repair.mttr),
         "repair.crews": repair.crews is not None,
         "repair.automatic": repair.automatic is not None,
@@ -88,8 +91,9 @@ def _check_failures(scenario: Scenario) -> None:
 
 def _check_changing_rates(scenario: Scenario) -> None:
     failures, storm = scenario.failures, scenario.failures.storm
+    latent = failures.slow or failures.silent
     for key in ("storm", "phase"):
-        if getattr(failures, key) and failures.tray_mtbf == math.inf:
+        if getattr(failures, key) and failures.tray_mtbf == math.inf and not latent:
             raise InputError(
                 f'failures.{key} has no effect with tray_mtbf = "never", since it multiplies the '
                 "trays' failure rate; remove it, or give trays an MTBF"

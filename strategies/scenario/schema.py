@@ -25,6 +25,7 @@ from strategies.scenario.fields import (
     Period,
     Positive,
     PositiveDuration,
+    Restart,
     Share,
     Table,
     Threshold,
@@ -125,6 +126,15 @@ class Phase(Table):
     crews: Count | None = None
 
 
+class SilentTrays(Table):
+    mtbf: Mtbf
+    found_after: PositiveDuration
+
+
+class SlowTrays(SilentTrays):
+    speed: Share
+
+
 class Failures(Table):
     tray_mtbf: Mtbf | None = None
     rack_mtbf: Mtbf | None = None
@@ -134,6 +144,8 @@ class Failures(Table):
     rack_part: tuple[Part, ...] = ()
     storm: Storm | None = None
     phase: tuple[Phase, ...] = Field(default=(), max_length=24)
+    slow: SlowTrays | None = None
+    silent: SilentTrays | None = None
 
     @property
     def phase_names(self) -> list[str]:
@@ -178,6 +190,14 @@ class Maintenance(Table):
     lasts: PositiveDuration
 
 
+class Job(Table):
+    working_gpus_per_block: Count
+
+
+class Spares(Table):
+    swap_time: Duration = 0.0
+
+
 class Recovery(Table):
     checkpoint_period: Period | None = None
     checkpoint_period_floor: PositiveDuration | None = None
@@ -191,15 +211,28 @@ class Recovery(Table):
     checkpoint_staging: Duration | None = None
     step_time: PositiveDuration | None = None
     detect: Duration
-    restart: Duration
+    restart: Restart
+    restart_factor: Positive | None = None
     scheme: Annotated[str, ANY_CASE] = "synchronous"
     least_share: Threshold | None = None
     stall: Duration | None = None
     loss_limit: CountOrZero | None = None
 
+    def in_force(self, name: str) -> Any:
+        if name == "restart_factor" and isinstance(self.restart, dict):
+            return self.restart_factor or 1.0
+        return getattr(self, name)
+
     @property
     def needs(self) -> Scheme:
         return SCHEMES[self.scheme]
+
+    @property
+    def least_restart_h(self) -> float:
+        """The restart of the smallest job."""
+        if isinstance(self.restart, dict):
+            return min(self.restart.values()) * (self.restart_factor or 1.0)
+        return self.restart
 
     @property
     def write_h(self) -> float:
@@ -367,6 +400,8 @@ class Scenario(Table):
         The hardware, how often it fails, how it is repaired, and how the job recovers.
     maintenance
         The racks that are drained for planned work, or None if there are none.
+    job, spares
+        What the job needs of a block, and how reserved blocks are brought in; each may be None.
     placement
         The sizes of the groups in which the job must take its GPUs, or None for no such rule.
     strategy, search
@@ -398,6 +433,8 @@ class Scenario(Table):
     repair: Repair
     recovery: Recovery
     maintenance: Maintenance | None = None
+    job: Job | None = None
+    spares: Spares | None = None
     placement: Placement | None = None
     strategy: tuple[Strategy, ...] = Field(default=(), max_length=MAX_CANDIDATES)
     search: Search | None = None

@@ -17,7 +17,7 @@ from strategies.scenario.cells import Cells
 from strategies.scenario.fields import Kind
 from strategies.scenario.inputs import Inputs
 from strategies.scenario.loading import load_scenario
-from strategies.scenario.parts import own_outages
+from strategies.scenario.parts import failure_rate, own_outages
 from strategies.scenario.ranges import ordered_ends
 from strategies.scenario.schema import Scenario
 
@@ -99,7 +99,8 @@ def current_value(scenario: Scenario, key: keys.NumericKey) -> float | None:
     """The key's value, or the one that it follows or is built up to."""
     inputs = Inputs.of(scenario)
     rack_rate = sum((rate for rate, _ in own_outages(Cells(scenario))), inputs.domains[0].rate)
-    rates = {"failures.tray_mtbf": inputs.tray_rate, "failures.rack_mtbf": rack_rate}
+    tray_rate = failure_rate(Cells(scenario), "tray", inputs.mttr_h)
+    rates = {"failures.tray_mtbf": tray_rate, "failures.rack_mtbf": rack_rate}
     if key.value is None and key.name in rates and rates[key.name].item():
         return 1 / rates[key.name].item()
     if key.value is None and key.name in ("repair.rack_mttr", "repair.hands_on"):

@@ -12,6 +12,7 @@ from scipy.linalg import expm
 from strategies.arrays import Floats
 from strategies.findings import Finding
 from strategies.model.factors import factors
+from strategies.model.restarts import mean_restart_h
 from strategies.model.supply.repair_times import (
     RepairTimes,
     crew_load,
@@ -90,6 +91,11 @@ class Design:
         have no hands-on time, working hours or stock.
     cett
         Cluster effective training time: the share of all GPU time that ends up as kept work.
+    ettr
+        The job's own effective training time ratio, which papers quote: the share of the time of
+        its own GPUs that ends up as kept work. Idle spares do not count against it.
+    restart_h
+        The mean restart after an interruption, at the job's size and with any swaps.
     hardware_scale, llm_scale
         A working GPU's relative throughput, from its speed and power and from its block's size.
     goodput_gpus
@@ -98,7 +104,7 @@ class Design:
     losses
         Where the rest of the GPU time goes, as shares by cause. With `cett` they sum to 1.
     phases
-        A `PhaseDesign` for each `[[failures.phase]]`. If there are any, `cett`, `losses`,
+        A `PhaseDesign` for each `[[failures.phase]]`. If there are any, `cett`, `ettr`, `losses`,
         `goodput_gpus` and `blocking_probability` are means over the cluster's life, and the other
         figures are those of its longest phase.
 
@@ -134,6 +140,8 @@ class Design:
     losses: Mapping[str, float]
     phases: tuple[PhaseDesign, ...] = ()
     repair: RepairTimes | None = None
+    ettr: float = math.nan
+    restart_h: float = math.nan
     _layout: Layout = field(repr=False, compare=False, metadata=NOT_IN_JSON)
 
     @property
@@ -228,6 +236,7 @@ def _over_life(layout: Layout, designs: Sequence[Design]) -> Design:
     return replace(
         max(phases, key=lambda phase: phase.share_of_life)._design,
         cett=mean(lambda d: d.cett),
+        ettr=mean(lambda d: d.ettr),
         goodput_gpus=mean(lambda d: d.goodput_gpus),
         blocking_probability=mean(lambda d: d.blocking_probability),
         losses={name: mean(lambda d: d.losses[name]) for name in designs[0].losses},  # noqa: B023
@@ -281,6 +290,8 @@ def _steady(layout: Layout, reserved: int) -> Design:
         goodput_gpus=layout.peak_goodput.item() * cett,
         losses=losses,
         repair=repair_times(zone),
+        ettr=budget.kept.item(),
+        restart_h=mean_restart_h(zone, np.array([float(working)])).item(),
         _layout=layout,
     )
 

@@ -7,13 +7,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from strategies.findings import Doubt, Finding, Note, found
+from strategies.model.restarts import restarting_gpus
 from strategies.scenario.candidates import candidates
 from strategies.scenario.cells import Cells
 from strategies.scenario.inputs import Inputs
 from strategies.scenario.schema import Scenario, StrategyId
 from strategies.search.best import best
 from strategies.search.cliff import limited_by_crews
-from strategies.search.design import Design, in_each_phase, layout_of
+from strategies.search.design import Design, in_each_phase, layout_of, steady_states
 from strategies.search.validity import doubts
 from strategies.search.waits import long_waits, waits_behind
 
@@ -34,6 +35,7 @@ def diagnose(scenario: Scenario, designs: Sequence[Design]) -> list[Finding]:
         *(finding for design in designs for finding in in_each_phase(too_few_spares, design)),
         *narrow_search(scenario, [first.strategy]),
         *long_waits(first),
+        *extended_restarts(designs),
         *input_findings(scenario),
         *doubts(designs),
     ]
@@ -99,6 +101,24 @@ def drain_exceeds_reserve(design: Design) -> list[Finding]:
         never_runs=design.cett == 0,
     )
     return [finding]
+
+
+def extended_restarts(designs: Sequence[Design]) -> list[Finding]:
+    """The largest job of some designs, if it is beyond the table of restart times."""
+    if (table := layout_of(designs[0]).zone.inputs.restarts) is None:
+        return []
+    states = [steady for design in designs for _, steady in steady_states(design)]
+    jobs = [
+        (layout_of(d).zone, np.array([d.blocks_per_zone - d.reserved_blocks], float))
+        for d in states
+    ]
+    job = max(jobs, key=lambda job: restarting_gpus(*job).item())
+    if (gpus := round(restarting_gpus(*job).item())) <= table.gpus[-1]:
+        return []
+    restart_h = (table.factor * table.hours[0] + table.beyond_least_h(np.array(gpus))).item()
+    return [
+        found(Doubt.RESTART_EXTENDED, gpus=gpus, table_gpus=table.gpus[-1], minutes=60 * restart_h)
+    ]
 
 
 def short_phases(scenario: Scenario) -> list[Finding]:

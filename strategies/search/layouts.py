@@ -14,7 +14,7 @@ from strategies.model.supply.blocks import Solver, Supply
 from strategies.model.workloads import workload_of
 from strategies.model.workloads.base import Workload
 from strategies.model.zone import Zone
-from strategies.scenario.candidates import candidates
+from strategies.scenario.candidates import candidates, too_small
 from strategies.scenario.cells import Cells
 from strategies.scenario.inputs import Inputs
 from strategies.scenario.schema import Scenario, StrategyId
@@ -117,6 +117,8 @@ def layouts(
     cells: Cells, strategy: StrategyId, solver: Solver = "closed-form", stage: Stage = "placement"
 ) -> list[Layout]:
     """One layout for each group size that fits; none if no size does."""
+    if too_small(cells.scenario, strategy):
+        return []
     free, placement = unplaced(cells, strategy, solver, stage), cells.scenario.placement
     if placement is None or stage != "placement":
         return [free]
@@ -152,5 +154,7 @@ def misfit(scenario: Scenario, strategy: StrategyId, group_gpus: int) -> str | N
 
 def exclusion(scenario: Scenario, strategy: StrategyId) -> str:
     """Why a strategy has no layout."""
+    if reason := too_small(scenario, strategy):
+        return reason
     sizes = scenario.placement.group_gpus if scenario.placement else ()
     return "; ".join(misfit(scenario, strategy, gpus) or "" for gpus in sizes)

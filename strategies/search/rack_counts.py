@@ -10,7 +10,7 @@ import numpy as np
 
 from strategies.arrays import Floats, Ints
 from strategies.errors import InputError
-from strategies.model.workloads import steady_workload, workload_named, workload_of
+from strategies.model.workloads import steady_workload, workload_of
 from strategies.model.zone import Zone
 from strategies.scenario.candidates import MAX_BLOCKS_PER_ZONE
 from strategies.scenario.cells import Cells
@@ -100,9 +100,16 @@ def _bound_by_groups(layout: Layout) -> Floats:
     zone = layout.zone
     levels = zone.inner_domains  # Racks, and those of their parts that have an MTTR of their own.
     per_tray = sum(level.rate for level in levels) / (zone.blocks_per_rack * zone.working_trays)
+    inputs = zone.inputs
+    tray_rate = inputs.tray_rate + (0.0 if inputs.storm else per_tray)
+    own = inputs.tray_rate / np.maximum(tray_rate, 1e-300)
+    slow, silent = (k and replace(k, share=k.share * own) for k in (inputs.slow, inputs.silent))
     packed = replace(
-        zone.inputs,
-        tray_rate=zone.inputs.tray_rate + (0.0 if zone.inputs.storm else per_tray),
+        inputs,
+        tray_rate=tray_rate,
+        slow=slow,
+        silent=silent,
+        swap_h=None if zone.spare_trays else inputs.swap_h,
         domains=(replace(levels[0], rate=0 * levels[0].rate), *zone.outer_domains),
     )
     reserves = zone.reserves[::-1]
@@ -129,6 +136,8 @@ def _most_kept(zone: Zone, reserves: Ints) -> Floats:
     kept = np.zeros(1)
     for share, rate in regimes:
         ideal = replace(inputs, tray_rate=rate, storm=None, drain=None, checkpoints=costs)
-        ceiling = workload_named(inputs.scheme).log_ceiling(zone.with_inputs(ideal), reserves)
+        ceiling = steady_workload(zone.with_inputs(ideal)).log_ceiling(
+            zone.with_inputs(ideal), reserves
+        )
         kept = kept + share * np.exp(ceiling)
     return kept

@@ -11,7 +11,7 @@ import numpy as np
 from strategies.errors import InputError, suggestion
 from strategies.findings import Doubt, Finding, found
 from strategies.model.supply.blocks import Solver
-from strategies.scenario.candidates import candidates, check_strategy, label
+from strategies.scenario.candidates import candidates, check_strategy, label, too_small
 from strategies.scenario.cells import Cells
 from strategies.scenario.loading import load_scenario
 from strategies.scenario.schema import Scenario, Strategy, StrategyId
@@ -87,6 +87,12 @@ def pick(
     if group_gpus is not None:
         scenario = _with_group(scenario, group_gpus)
     strategies, cautions = _named_strategies(scenario, block_gpus, spare_gpus)
+    if not (large := [s for s in strategies if not too_small(scenario, s)]):
+        raise InputError(
+            f"{strategies[0].label}: {too_small(scenario, strategies[0])}; choose another "
+            "strategy, or lower job.working_gpus_per_block"
+        )
+    strategies = large
     if block_gpus is None and reserved_blocks is None:
         return best_design(scenario, strategies, solver=solver), cautions
     if len(sizes := sorted({strategy.block_gpus for strategy in strategies})) > 1:

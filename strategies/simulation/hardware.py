@@ -17,6 +17,7 @@ from strategies.simulation import (
     containers,
     drain,
     durations,
+    latent,
     placement,
     stock,
     storms,
@@ -25,6 +26,7 @@ from strategies.simulation import (
 )
 from strategies.simulation.containers import Timers
 from strategies.simulation.jit import Records, entry_point, inner, records
+from strategies.simulation.latent import Latent
 from strategies.simulation.operations import CLOSED, NO_PART, Operations
 from strategies.simulation.placement import BATCH, Placement
 from strategies.simulation.process import Process
@@ -48,6 +50,7 @@ class Hardware(NamedTuple):
     timers: Timers
     visits: Visits
     placement: Placement
+    latent: Latent
 
 
 def new_hardware(process: Process, rng: Generator, *, log: bool = False) -> Hardware:
@@ -95,6 +98,7 @@ def new_hardware(process: Process, rng: Generator, *, log: bool = False) -> Hard
         containers.new_timers(int(state["first_wear"][0]) + process.blocks * wears),
         visits.new_visits(process, process.blocks * per_block),
         placement.new_placement(process, rng),
+        latent.new_latent(process),
     )
     if wears:
         _start_wearing(hardware)
@@ -109,10 +113,10 @@ def advance(h: Hardware, ops: Operations | None, until: float, rng: Generator) -
 
 @inner
 def _advance(h: Hardware, ops: Operations | None, until: float, rng: Generator) -> float:
-    state, heap = h.state[0], h.timers.heap
+    state, heap, unfound = h.state[0], h.timers.heap, h.latent.state[0]
     state.logged = 0
     for _ in range(BATCH if ops is None or len(h.log) else _STAGED_BATCH):
-        now = min(state.next_tick, heap[1].when)
+        now = min(state.next_tick, heap[1].when, unfound.next_found)
         if ops is not None:
             now = min(now, ops.shelf.state[0].next_wait, ops.drain[0].next_move, until)
             working_hours.set_time(ops.clock, now)
@@ -129,6 +133,10 @@ def _advance(h: Hardware, ops: Operations | None, until: float, rng: Generator) 
                 _other_failure(h, pick, rng)
             else:
                 tray = _storm_tick(h, pick - state.steady_ticks, rng)
+            if unfound.share and tray >= 0 and latent.hides(h.latent, now, tray, rng):
+                tray = -1
+        elif now == unfound.next_found:
+            tray = latent.find(h.latent, now, rng)
         elif ops is not None and now == ops.shelf.state[0].next_wait:
             _deliver_part(h, ops, rng)
         elif ops is not None and now == ops.drain[0].next_move:
@@ -141,6 +149,8 @@ def _advance(h: Hardware, ops: Operations | None, until: float, rng: Generator) 
             tray = _next_to_wear(h, timer - state.first_wear)
         if tray >= 0:
             _fail_tray(h, ops, tray, rng)
+        if unfound.share:
+            latent.report_effects(h.latent, h.placement, now)
         if h.placement.state[0].reports >= BATCH:
             break
     if ops is not None:

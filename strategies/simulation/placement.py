@@ -16,10 +16,14 @@ from strategies.arrays import Floats
 from strategies.simulation.jit import Records, inner, records
 from strategies.simulation.process import Process
 
-STRUCK, LOST, JOINED, CRASHED, MOVED = range(5)
+STRUCK, LOST, JOINED, CRASHED, MOVED, SWAPPED, IMPAIRED = range(7)
 """A group suffered a hardware fault but has its blocks; lost its blocks; got blocks again; or
 suffered a software fault. MOVED is for the whole job: the maintenance drain has moved on. Groups
-that are lost by the move follow it, at the very same time."""
+that are lost by the move follow it, at the very same time. SWAPPED is STRUCK where an idle block
+took the place of one that went down. IMPAIRED is for the whole job, and in place of a group it has
+the effects that unfound trays now have on it."""
+SLOWED, CORRUPTED = 1, 2
+"""Those effects, which add."""
 BATCH = 4096
 
 
@@ -53,7 +57,7 @@ def new_placement(process: Process, rng: Generator) -> Placement:
     pools["idle"] = spare
     groups = records(process.groups, ints="present missing")
     groups["present"] = 1
-    reports = records(BATCH + len(seats), floats="time", ints="kind group")
+    reports = records(BATCH + len(seats) + 1, floats="time", ints="kind group")
     return Placement(state, blocks, pools, order.ravel(), seats, groups, seats.copy(), reports)
 
 
@@ -144,7 +148,7 @@ def refill(p: Placement, now: float, vacated: int, is_fault: bool, rng: Generato
         if p.groups[group].present and p.zones[zone].idle:
             fill(p, zone, seat, rng)
             if is_fault:
-                report(p, now, STRUCK, group)
+                report(p, now, SWAPPED, group)
         elif p.groups[group].present:
             _dissolve(p, zone, group)
             report(p, now, LOST, group)

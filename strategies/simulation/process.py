@@ -126,6 +126,7 @@ class Process:
             return 0.0
         means = [d.mttr_h.item() for d in inputs.domains if d.rate.item()] + [self._ticket_h]
         means += [inputs.automatic_mttr_h.item()] if inputs.automatic_share.item() else []
+        means += [kind.found_h.item() for kind in (inputs.slow, inputs.silent) if kind]
         hours = max(means) * settling_time(self.shapes.repair_time)
         if inputs.crews:  # A queue settles within a few rounds of all the blocks.
             hours += 5 * (self.spare_trays + 1) * self.zone_blocks / inputs.crews * self._crew_h

@@ -37,7 +37,9 @@ class _Cluster:
 
     def new_job(self) -> Job:
         present = self.hardware.placement.groups["present"]
-        return job_type(self.process)(self.process, present, self.now)
+        job = job_type(self.process)(self.process, present, self.now)
+        job.tally["effects"] = self.hardware.latent.state["effects"]
+        return job
 
     def run(self, until: float, job: Job | None = None) -> None:
         while self.now < until:

@@ -15,6 +15,7 @@ from strategies.arrays import Floats
 from strategies.errors import InputError
 from strategies.files import PathLike, write_whole
 from strategies.findings import Doubt, Finding, Note, found
+from strategies.model.restarts import plain_restart_h
 from strategies.result import NOT_IN_JSON, Diagnosed
 from strategies.scenario.hours import WEEK_H
 from strategies.scenario.loading import ScenarioSource, load_scenario
@@ -28,7 +29,7 @@ from strategies.search.design import (
     longest_phase,
     steady_states,
 )
-from strategies.search.diagnostics import input_findings
+from strategies.search.diagnostics import extended_restarts, input_findings
 from strategies.search.plans.settle import follows_plan
 from strategies.search.ranking import pick
 from strategies.search.waits import long_waits
@@ -211,6 +212,7 @@ def simulate(
         repair=repair_of(longest.process, means),
         findings=(
             *long_waits(design),
+            *extended_restarts([design]),
             *_shape_findings(scenario),
             *_resize_findings(scenario, parts),
             *([found(Note.LONGEST_PHASE_ONLY, phase=named.name)] if named else []),
@@ -265,8 +267,9 @@ def process_of(scenario: Scenario, design: Design) -> Process:
             f"takes {short_duration(written_h)} to be written, and must be done before the next; "
             "use a longer time"
         )
+    restart_h = plain_restart_h(zone, np.array([float(zone.blocks - design.reserved_blocks)]))
     return Process(
-        inputs=zone.inputs,
+        inputs=replace(zone.inputs, checkpoints=replace(costs, restart_h=restart_h), restarts=None),
         shapes=shapes,
         trays=zone.trays,
         spare_trays=zone.spare_trays,

@@ -10,6 +10,7 @@ from importlib import import_module
 from strategies.model.workloads.averaged import Averaged
 from strategies.model.workloads.base import Workload
 from strategies.model.workloads.drained import Drained
+from strategies.model.workloads.impaired import Impaired
 from strategies.model.zone import Zone
 
 
@@ -20,8 +21,9 @@ def workload_named(scheme: str) -> Workload:
 
 def steady_workload(zone: Zone) -> Workload:
     """The zone's workload in any one condition."""
-    scheme = workload_named(zone.inputs.scheme)
-    return Drained(scheme) if zone.inputs.drain else scheme
+    inputs, scheme = zone.inputs, workload_named(zone.inputs.scheme)
+    drained = Drained(scheme) if inputs.drain else scheme
+    return Impaired(drained) if inputs.slow or inputs.silent else drained
 
 
 def workload_of(zone: Zone) -> Workload:

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
 from strategies.arrays import Floats, Ints
 from strategies.model.factors import factors, planned_checkpoints
 from strategies.model.period import TINY, log_exprel
+from strategies.model.restarts import swapping_restart_h
 from strategies.model.supply.blocks import Supply
 from strategies.model.workloads.base import TimeBudget, Workload
 from strategies.model.zone import Zone
@@ -27,7 +30,7 @@ class Drained(Workload):
 
     def operate(self, supply: Supply, reserved: int) -> TimeBudget:
         zone, budget = supply.zone, self.steady.operate(supply, reserved)
-        paused, losses = _paused_share(zone), dict(budget.losses)
+        paused, losses = _paused_share(zone, np.array([reserved])), dict(budget.losses)
         running = 1 - budget.blocked - losses.get("shrunk", 0.0)
         kept = budget.kept * np.exp(self._log_factor(supply, np.array([reserved])))
         for name in losses.keys() - {"shrunk"}:
@@ -49,7 +52,8 @@ class Drained(Workload):
         if self.separable:
             return ceiling + _log_factor(zone, reserves)
         # The more faults there are, the more that the moves' own saves can rescue.
-        return ceiling + np.maximum(_log_factor(zone, np.zeros(1, dtype=np.int64)), 0)
+        quickest = zone.with_inputs(replace(zone.inputs, restarts=None))
+        return ceiling + np.maximum(_log_factor(quickest, np.zeros(1, dtype=np.int64)), 0)
 
     def error_estimate(self, supply: Supply, reserved: int) -> float:
         return self.steady.error_estimate(supply, reserved)
@@ -64,7 +68,7 @@ class Drained(Workload):
         factor = _log_factor(zone, reserves)
         if self.separable or not zone.inputs.needs.rolls_back or not (factor > 0).any():
             return factor
-        log_usual, unpaused = _log_usual(*_job(zone, reserves)), 1 - _paused_share(zone)
+        log_usual, unpaused = _log_usual(*_job(zone, reserves)), 1 - _paused_share(zone, reserves)
         rescued = np.exp(factor + log_usual) / unpaused - np.exp(log_usual)
         rescued = np.maximum(rescued, 0) / np.maximum(-np.expm1(log_usual), TINY)
         waste = np.zeros((zone.inputs.size, len(reserves)))
@@ -73,18 +77,23 @@ class Drained(Workload):
             lost = sum(budget.losses[name] for name in _WHILE_RUNNING)
             waste[:, column] = np.ravel(lost / np.maximum(budget.kept, 1e-300))
         most = np.log(unpaused) + np.log1p(rescued * waste)
-        return np.minimum(factor, np.maximum(most, 0))
+        return np.asarray(np.minimum(factor, np.maximum(most, 0)))
 
 
-def _paused_share(zone: Zone) -> Floats:
+def _paused_share(zone: Zone, reserves: Ints) -> Floats:
     drain, costs = zone.inputs.drain, zone.inputs.checkpoints
     assert drain is not None
-    return np.minimum((costs.save_h + costs.restart_h) / drain.lasts_h, 1 - 1e-12)
+    restart_h = swapping_restart_h(zone, (zone.blocks - reserves).astype(np.float64))
+    return np.minimum((costs.save_h + restart_h) / drain.lasts_h, 1 - 1e-12)
 
 
 def _log_factor(zone: Zone, reserves: Ints) -> Floats:
     """ln of what a synchronous job keeps with the moves, over what it would keep without them."""
-    drain, unpaused, job = zone.inputs.drain, 1 - _paused_share(zone), _job(zone, reserves)
+    drain, unpaused, job = (
+        zone.inputs.drain,
+        1 - _paused_share(zone, reserves),
+        _job(zone, reserves),
+    )
     assert drain is not None
     kept_h = kept_between_moves(*job, drain.lasts_h * unpaused)
     return np.asarray(np.log(np.maximum(kept_h / drain.lasts_h, 1e-300)) - _log_usual(*job))

@@ -8,11 +8,14 @@ docs/models.md has the formulas.
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
 from strategies.arrays import Floats, Ints
 from strategies.model.factors import factors, planned_checkpoints
 from strategies.model.period import TINY
+from strategies.model.restarts import swapping_restart_h
 from strategies.model.supply.blocks import Supply
 from strategies.model.workloads.base import TimeBudget, Workload
 from strategies.model.workloads.groups import job_groups
@@ -31,8 +34,8 @@ class Elastic(Workload):
     batch = 20_000
 
     def operate(self, supply: Supply, reserved: int) -> TimeBudget:
-        job, costs = _Job(supply, np.array([reserved])), supply.zone.inputs.checkpoints
-        kept, saves, regrowing = job.calm_uses()
+        job = _Job(supply, np.array([reserved]))
+        costs, (kept, saves, regrowing) = job.costs, job.calm_uses()
         calm, running = job.calm.sum(axis=0), job.running.sum(axis=0)
         detected, recovered = (
             (job.running * -np.expm1(-job.faults * hours)).sum(axis=0)
@@ -84,7 +87,7 @@ class Elastic(Workload):
     def error_estimate(self, supply: Supply, reserved: int) -> float:
         """A term for each approximation, with a factor that is fitted to cover the simulator."""
         job, inputs = _Job(supply, np.array([reserved])), supply.zone.inputs
-        costs, returns, faults = inputs.checkpoints, job.returns, job.faults.max(axis=0)
+        costs, returns, faults = job.costs, job.returns, job.faults.max(axis=0)
         regrowing = job.calm_uses()[2] / np.maximum(job.calm.sum(axis=0), TINY)
         exposure = faults * job.period
         # When in a period a return comes, and so how much work its save rescues from a fault.
@@ -110,7 +113,9 @@ class _Job:
 
     def __init__(self, supply: Supply, reserves: Ints) -> None:
         zone = self.zone = supply.zone
-        model, costs = factors(zone), zone.inputs.checkpoints
+        model, full = factors(zone), (zone.blocks - reserves).astype(np.float64)
+        costs = self.costs = planned_checkpoints(zone, full)
+        self.regrowth = replace(costs, restart_h=swapping_restart_h(zone, full))
         groups, group_blocks = job_groups(supply, reserves)
         least = np.ceil(zone.inputs.scheme_settings["least_share"].item() * groups - 1e-9)
         most = groups - np.maximum(least, 1).astype(np.int64)
@@ -121,9 +126,7 @@ class _Job:
         still_missing = np.maximum(1 - self.returns.regained / np.maximum(mean, TINY), 0)
         present = groups - self.missing * still_missing
         self.faults = model.interruption_rate(zone, present * group_blocks / zone.zones)
-        full = (zone.blocks - reserves).astype(np.float64)
-        planned = planned_checkpoints(zone, full)
-        self.period = model.period_h(planned, model.interruption_rate(zone, full))
+        self.period = model.period_h(costs, model.interruption_rate(zone, full))
 
         # These are shares of the time of all the job's GPUs, and calm time is part of running time.
         self.running = chance * (1 - self.missing / groups)
@@ -137,7 +140,7 @@ class _Job:
         Returns come soon after the faults that cause them, and not evenly. Calm time is therefore
         split in two: a part with a high rate of returns, and a part with none.
         """
-        zone, costs = self.zone, self.zone.inputs.checkpoints
+        zone, costs = self.zone, self.regrowth
         faults, rate, decay = self.faults, self.returns.rate, self.returns.decay
         # A group that returns while the job regrows for another costs nothing. It is seldom from
         # the same zone, which needs a whole group of repairs first.

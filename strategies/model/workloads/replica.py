@@ -12,7 +12,7 @@ import numpy as np
 from scipy.special import betainc
 
 from strategies.arrays import Floats, Ints
-from strategies.model.factors import factors
+from strategies.model.factors import factors, planned_checkpoints
 from strategies.model.period import TINY
 from strategies.model.refined import domains_held
 from strategies.model.supply.blocks import Supply
@@ -30,7 +30,8 @@ class Replica(Workload):
     batch = 500
 
     def operate(self, supply: Supply, reserved: int) -> TimeBudget:
-        job, costs = _Job(supply, np.array([reserved])), supply.zone.inputs.checkpoints
+        job = _Job(supply, np.array([reserved]))
+        costs = planned_checkpoints(supply.zone, np.array([float(supply.zone.blocks - reserved)]))
         moving = job.moving()
         ready = np.maximum(job.ready(job.recovery_h), moving)
         running = np.maximum(job.running(), ready)
@@ -116,7 +117,7 @@ class _Job:
         self.single_per_group = np.maximum(self.rate - self.shared, 0) / self.present
         struck = self.present * self.shared_per_group / np.maximum(self.shared, TINY)
         self.struck = np.maximum(struck, 1)
-        self.recovery_h = zone.inputs.checkpoints.recovery_h.ravel()
+        self.recovery_h = planned_checkpoints(zone, working).recovery_h.ravel()
         self.stall_h = zone.inputs.scheme_settings["stall"].ravel()
 
     def mean(self, values: Floats) -> Floats:

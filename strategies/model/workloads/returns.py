@@ -14,6 +14,7 @@ import numpy as np
 
 from strategies.arrays import Floats, Ints
 from strategies.jit import compiled
+from strategies.model.factors import planned_checkpoints
 from strategies.model.period import TINY
 from strategies.model.supply.blocks import Supply
 from strategies.model.workloads.groups import (
@@ -56,7 +57,8 @@ class Returns:
 def returns_of(supply: Supply, reserves: Ints, groups: Ints, most: Ints) -> Returns:
     """For a job of `groups` groups at each reserve, which runs while it lacks at most `most`."""
     zone, hardware = supply.zone, hardware_of(supply)
-    recovery_h = zone.inputs.checkpoints.recovery_h
+    # A restart grows slowly with the job, so that of the largest job serves for every reserve.
+    recovery_h = planned_checkpoints(zone, np.array([float(zone.blocks)])).recovery_h
     window_h = np.full(zone.inputs.size, recovery_h.ravel())
     table = _tabulate(hardware, window_h, reserves, groups, most)
     blocked, regained, rate = table[4:]

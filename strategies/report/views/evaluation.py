@@ -26,6 +26,7 @@ def facts_table(design: Design, title: str) -> Table:
         ["Spares needed", f"{design.spares_needed:,}"],
         ["Stranded blocks", f"{design.stranded_blocks:,}"],
         ["Time blocked", words.share(design.blocking_probability)],
+        ["The job's own effective time (ETTR)", words.share(design.ettr)],
         ["Job MTBF", short_duration(design.job_mtbf_h)],
         ["Chance of a day undisturbed", words.share(design.undisturbed_day_probability)],
         ["A block runs out of trays after", short_duration(design.tray_outage_mtbf_h)],
@@ -33,6 +34,8 @@ def facts_table(design: Design, title: str) -> Table:
         ["Hardware scale", f"{design.hardware_scale:.3f}"],
         ["LLM scale", f"{design.llm_scale:.3f}"],
     ]
+    if (inputs := layout_of(design).zone.inputs).restarts or inputs.swap_h is not None:
+        rows.insert(-2, ["Mean restart", short_duration(design.restart_h)])
     if design.crew_utilisation is not None:
         rows.append(["Crews busy", f"{design.crew_utilisation:.1%}"])
     if drained := layout_of(design).zone.drained_blocks:
@@ -43,7 +46,7 @@ def facts_table(design: Design, title: str) -> Table:
 def _scope(design: Design) -> str:
     if (longest := longest_phase(design)) is None:
         return ""
-    return f" Time blocked is the mean over the life, and the rest is for {longest.name}."
+    return f" Time blocked and ETTR are means over the life, and the rest is for {longest.name}."
 
 
 def assumptions(result: Evaluation) -> list[str]:

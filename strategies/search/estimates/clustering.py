@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from strategies.model import refined
+from strategies.model.factors import planned_checkpoints
 from strategies.search.design import Design, layout_of
 
 _NEGLIGIBLE = 1e-4
@@ -20,7 +21,8 @@ def idle_domains(design: Design) -> float:
     if zone.blocks_per_rack == 1 and len(zone.inner_domains) == 1:
         return 0.0
     shares = _overstated_shares(design)
-    working, costs = np.array([float(zone.blocks - design.reserved_blocks)]), inputs.checkpoints
+    working = np.array([float(zone.blocks - design.reserved_blocks)])
+    costs = planned_checkpoints(zone, working)
     excess = zone.zones * sum(
         share * refined.domains_held(zone, domain, working) * domain.rate
         for share, domain in zip(shares, zone.inner_domains, strict=True)

@@ -54,7 +54,8 @@ def short_storms(design: Design) -> float:
     inputs, costs = layout.zone.inputs, layout.zone.inputs.checkpoints
     if (storm := inputs.storm) is None:
         return 0.0
-    window_h = costs.recovery_h.item()
+    window_h = costs.detect_h.item() + design.restart_h
+    window_h += max((k.found_h.item() for k in (inputs.slow, inputs.silent) if k), default=0)
     if inputs.needs.rolls_back:
         window_h += (costs.lag_h + costs.save_h).item() + min(design.checkpoint_period_h, 1e9)
     changes = max(window_h / (storm.lasts_h * (1 - storm.share)).item(), 1e-4)

@@ -35,7 +35,7 @@ def uneven_strikes(design: Design) -> float:
         more_than = _more_struck_than(blocks, zone.blocks, groups, zone.group_blocks)
         with_mean = more_than[0] * np.clip(more_than.sum() / more_than[0] - room, 0, 1)
         failures = inputs.cluster.racks // domain.racks * domain.rate
-        recovering = (failures * inputs.checkpoints.recovery_h).item()
+        recovering = (failures * (inputs.checkpoints.detect_h + design.restart_h)).item()
         error += recovering * float(weight @ (more_than[: len(room)] - with_mean))
     return abs(math.expm1(min(error, 1)))
 

@@ -7,10 +7,12 @@ from abc import ABC, abstractmethod
 from typing import ClassVar
 
 from strategies.simulation.jit import Records, inner, records
+from strategies.simulation.placement import CORRUPTED, SLOWED
 from strategies.simulation.process import Process
 
 _PROGRESS = "clock kept blocked interruptions struck_at worked_at longest_stall goal finished_at"
 _MAINTENANCE = "maintenance moved_at paused_until"
+_UNFOUND = "stragglers corruption"
 
 
 class Job(ABC):
@@ -27,17 +29,26 @@ class Job(ABC):
     """Whether faults still count as interruptions while the job is blocked."""
 
     def __init__(self, process: Process, present: Records, start: float) -> None:
-        costs = process.inputs.checkpoints
-        self.costs = records(1, floats="period save lag detect restart")
+        inputs, costs = process.inputs, process.inputs.checkpoints
+        self.costs = records(1, floats="period save lag detect restart swap slowed_speed")
         times = (costs.save_h, costs.lag_h, costs.detect_h, costs.restart_h)
-        self.costs[0] = (min(process.period_h, 1e30), *(time.item() for time in times))
+        self.costs[0] = (min(process.period_h, 1e30), *(time.item() for time in times), 0, 1)
+        self.costs["swap"] = 0 if inputs.swap_h is None else inputs.swap_h
+        self.costs["slowed_speed"] = inputs.slow.speed if inputs.slow else 1
         self.tally = records(
-            1, floats=f"{_PROGRESS} {_MAINTENANCE} {self.losses}", ints="groups present"
+            1,
+            floats=f"{_PROGRESS} {_MAINTENANCE} {_UNFOUND} {self.losses}",
+            ints="groups present effects",
         )
         self.tally["clock"] = self.tally["worked_at"] = start
         self.tally["goal"] = self.tally["finished_at"] = math.inf
         self.tally["moved_at"] = self.tally["paused_until"] = -math.inf
-        self._drained = process.inputs.drain is not None
+        optional = {
+            "maintenance": inputs.drain,
+            "stragglers": inputs.slow,
+            "corruption": inputs.silent,
+        }
+        self._in_use = [name for name, cause in optional.items() if cause]
         self.tally["groups"], self.tally["present"] = len(present), present.sum()
 
     @classmethod
@@ -50,8 +61,7 @@ class Job(ABC):
         """Live through the reports, in order, and on to `until`."""
 
     def totals(self) -> dict[str, float]:
-        names = ["kept", "blocked", "interruptions", *self.losses.split()]
-        names += ["maintenance"] if self._drained else []
+        names = ["kept", "blocked", "interruptions", *self.losses.split(), *self._in_use]
         return {name: float(self.tally[name][0]) for name in names}
 
 
@@ -66,7 +76,26 @@ def count_interruption(tally: Records, now: float) -> None:
 @inner
 def pause_for_move(tally: Records, costs: Records, now: float) -> None:
     """The drain moves on, so the job saves and restarts."""
-    tally.moved_at, tally.paused_until = now, now + costs.save + costs.restart
+    tally.moved_at, tally.paused_until = now, now + costs.save + costs.restart + costs.swap
+
+
+@inner
+def pace(tally: Records, costs: Records) -> float:
+    """The share of its work that the job keeps, with the unfound trays that it now holds."""
+    if tally.effects & CORRUPTED:
+        return 0.0
+    return float(costs.slowed_speed) if tally.effects & SLOWED else 1.0
+
+
+@inner
+def keep(tally: Records, costs: Records, work: float) -> None:
+    """Count work that is now safe. It is slowed or corrupt if the job is at this moment."""
+    kept = work * pace(tally, costs)
+    tally.kept += kept
+    if tally.effects & CORRUPTED:
+        tally.corruption += work
+    else:
+        tally.stragglers += work - kept
 
 
 @inner

@@ -5,12 +5,14 @@ from __future__ import annotations
 import math
 
 from strategies.simulation.jit import Records, entry_point, inner, records
-from strategies.simulation.placement import JOINED, LOST, MOVED
+from strategies.simulation.placement import IMPAIRED, JOINED, LOST, MOVED, SWAPPED
 from strategies.simulation.process import Process
 from strategies.simulation.schemes.base import (
     Job,
     count_interruption,
+    keep,
     note_work,
+    pace,
     pause_for_move,
     work_within,
 )
@@ -23,7 +25,7 @@ class ElasticJob(Job):
         super().__init__(process, present, start)
         self.state = records(
             1,
-            floats="detected_at restart_at ready_at banked pending pending_save due",
+            floats="detected_at restart_at ready_at swapped_at banked pending pending_save due",
             ints="least ran_at_move",
         )
         self.state["ready_at"] = self.state["restart_at"] = start
@@ -47,9 +49,12 @@ def _play(
         now = report.time
         run_until(tally, costs, job, now)
         running = tally.present >= job.least
-        if report.kind == MOVED:
+        if report.kind == IMPAIRED:
+            tally.effects = report.group
+        elif report.kind == MOVED:
             save_and_move(tally, costs, job, now, running)
         elif report.kind == JOINED and not (running or ran_until_move(tally, job, now)):
+            swap_in(costs, job, now)
             restart(tally, costs, job, now)
         elif report.kind == JOINED:
             if now >= job.ready_at:  # A group that comes during a recovery simply joins it.
@@ -57,9 +62,17 @@ def _play(
         elif now != tally.moved_at:
             if running:
                 count_interruption(tally, now)
+            if report.kind in (LOST, SWAPPED):
+                swap_in(costs, job, now)
             recover(tally, costs, job, now)
         tally.present += (report.kind == JOINED) - (report.kind == LOST)
     run_until(tally, costs, job, until)
+
+
+@inner
+def swap_in(costs: Records, job: Records, now: float) -> None:
+    """The recovery that starts now takes the swap time too, and no later fault cuts that short."""
+    job.swapped_at = now + costs.detect + costs.restart + costs.swap
 
 
 @inner
@@ -73,7 +86,7 @@ def recover(tally: Records, costs: Records, job: Records, now: float) -> None:
 def restart(tally: Records, costs: Records, job: Records, now: float) -> None:
     """Start detecting and restarting afresh. A save that is being written goes on."""
     job.detected_at = job.restart_at = now + costs.detect
-    job.ready_at = max(job.restart_at + costs.restart, tally.paused_until)
+    job.ready_at = max(job.restart_at + costs.restart, tally.paused_until, job.swapped_at)
     job.banked = 0.0
 
 
@@ -103,10 +116,10 @@ def ran_until_move(tally: Records, job: Records, now: float) -> bool:
 
 
 @inner
-def count_pending(tally: Records, job: Records, now: float) -> None:
+def count_pending(tally: Records, costs: Records, job: Records, now: float) -> None:
     """Keep the work of a save for a move or to regrow, once that save is durable."""
     if now >= job.due:
-        tally.kept += job.pending
+        keep(tally, costs, job.pending)
         tally.checkpoint_saves += job.pending_save
         job.pending = job.pending_save = 0.0
 
@@ -117,7 +130,7 @@ def run_until(tally: Records, costs: Records, job: Records, now: float) -> None:
     since, tally.clock = tally.clock, now
     if tally.finished_at < math.inf:
         return
-    count_pending(tally, job, now)
+    count_pending(tally, costs, job, now)
     if tally.present < job.least:
         tally.blocked += now - since
         return
@@ -131,13 +144,14 @@ def run_until(tally: Records, costs: Records, job: Records, now: float) -> None:
     if now <= job.ready_at:
         return
     note_work(tally, max(since, job.ready_at), now)
-    if tally.goal < math.inf:
-        left = max((tally.goal - tally.kept - job.pending) / speed + job.banked * costs.period, 0.0)
+    if tally.goal < math.inf and pace(tally, costs):
+        to_do = (tally.goal - tally.kept) / pace(tally, costs)
+        left = max((to_do - job.pending) / speed + job.banked * costs.period, 0.0)
         saves_h = math.ceil(left / costs.period - 1e-9) * costs.save + costs.lag
         if job.ready_at + left + saves_h <= now:
             tally.finished_at = job.ready_at + left + saves_h
     durable = max((now - job.ready_at - costs.lag) // (costs.period + costs.save), 0.0)
-    tally.kept += speed * (durable - job.banked) * costs.period
+    keep(tally, costs, speed * (durable - job.banked) * costs.period)
     tally.checkpoint_saves += speed * (durable - job.banked) * costs.save
     job.banked = durable
 
@@ -149,7 +163,7 @@ def _save_and_regrow(tally: Records, costs: Records, job: Records, now: float) -
     job.pending += speed * (work_within(costs, now - job.ready_at) - job.banked * costs.period)
     job.pending_save += speed * costs.save
     job.restart_at = now + min(costs.save, cycle - (now - job.ready_at) % cycle)
-    job.due, job.ready_at = job.restart_at + costs.lag, job.restart_at + costs.restart
+    job.due, job.ready_at = job.restart_at + costs.lag, job.restart_at + costs.restart + costs.swap
     job.banked = 0.0
 
 

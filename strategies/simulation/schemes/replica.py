@@ -8,12 +8,14 @@ import numpy as np
 
 from strategies.simulation import containers
 from strategies.simulation.jit import Records, entry_point, inner, records
-from strategies.simulation.placement import JOINED, LOST, MOVED
+from strategies.simulation.placement import IMPAIRED, JOINED, LOST, MOVED, SWAPPED
 from strategies.simulation.process import Process
 from strategies.simulation.schemes.base import (
     Job,
     count_interruption,
+    keep,
     note_work,
+    pace,
     pause_for_move,
     work_within,
 )
@@ -26,10 +28,14 @@ class ReplicaJob(Job):
     def __init__(self, process: Process, present: Records, start: float) -> None:
         super().__init__(process, present, start)
         settings, groups = process.inputs.scheme_settings, len(present)
-        self.state = records(1, floats="stall stalled_until run_h", ints="least recovering")
+        self.state = records(
+            1,
+            floats="stall stalled_until run_h recoveries recovery_h detect_share",
+            ints="least recovering",
+        )
         self.state["stall"] = settings["stall"]
         self.state["least"] = self.least_groups(process)
-        # Every recovery takes as long, so the queue of recovering groups is in order of readiness.
+        # The queue of recovering groups is in order of readiness.
         self.queue = containers.new_queues(groups, 1)
         self.ready_at = np.full(groups + 1, math.inf)
 
@@ -55,6 +61,9 @@ def _play(
     for report in reports:
         now, group = report.time, report.group
         _run_until(tally, costs, job, queue, ready_at, now)
+        if report.kind == IMPAIRED:
+            tally.effects = report.group
+            continue
         if report.kind == MOVED:
             pause_for_move(tally, costs, now)
             job.run_h = 0.0
@@ -62,13 +71,20 @@ def _play(
         if report.kind != JOINED and now != tally.moved_at:
             count_interruption(tally, now)
             job.stalled_until = now + job.stall
+        ready = now + costs.detect + costs.restart + costs.swap * (report.kind in (JOINED, SWAPPED))
         if queue[group].next != group:
+            ready = max(ready, ready_at[group])
             containers.unlink(queue, group)
             job.recovering -= 1
         if report.kind != LOST:
-            ready_at[group] = now + costs.detect + costs.restart
-            containers.insert_before(queue, tally.groups, group)
+            ready_at[group], later = ready, tally.groups
+            while queue[later].previous != tally.groups and ready_at[queue[later].previous] > ready:
+                later = queue[later].previous
+            containers.insert_before(queue, later, group)
             job.recovering += 1
+            job.recoveries += 1
+            job.recovery_h += ready - now
+            job.detect_share = job.recoveries * costs.detect / max(job.recovery_h, 1e-300)
         tally.present += (report.kind == JOINED) - (report.kind == LOST)
     _run_until(tally, costs, job, queue, ready_at, until)
 
@@ -101,18 +117,20 @@ def _spend(tally: Records, costs: Records, job: Records, end: float, stalled: bo
         tally.maintenance += hours * tally.present / tally.groups
         return
     if job.recovering and hours > 0:
-        each = hours * job.recovering / tally.groups / (costs.detect + costs.restart)
-        tally.detect += each * costs.detect
-        tally.restart += each * costs.restart
+        recovering = hours * job.recovering / tally.groups
+        detecting = recovering * job.detect_share
+        tally.detect += detecting
+        tally.restart += recovering - detecting
     if stalled:
         tally.stall += speed * hours
     elif hours > 0:
         work = speed * (work_within(costs, job.run_h + hours) - work_within(costs, job.run_h))
-        if tally.kept + work >= tally.goal:
-            tally.finished_at = start + hours * (tally.goal - tally.kept) / work
+        kept = work * pace(tally, costs)
+        if tally.kept + kept >= tally.goal:
+            tally.finished_at = start + hours * (tally.goal - tally.kept) / kept
         note_work(tally, start, end)
         job.run_h += hours
-        tally.kept += work
+        keep(tally, costs, work)
         tally.checkpoint_saves += speed * hours - work
 
 

@@ -25,6 +25,7 @@ from strategies.simulation.schemes.elastic import (
     restart,
     run_until,
     save_and_move,
+    swap_in,
 )
 
 
@@ -117,8 +118,11 @@ def _play(
         if struck and not is_move:
             if not was_short:
                 count_interruption(tally, now)
+            if reports[index].kind == LOST:
+                swap_in(costs, job, now)
             recover(tally, costs, job, now)
         elif was_short and not state.short:
+            swap_in(costs, job, now)
             restart(tally, costs, job, now)
 
 
@@ -177,7 +181,7 @@ def _operate_until(
 def _spend(tally: Records, costs: Records, job: Records, state: Records, end: float) -> None:
     hours, speed = end - tally.clock, tally.present / tally.groups
     tally.size += speed * hours
-    count_pending(tally, job, end)
+    count_pending(tally, costs, job, end)
     if state.resizing:
         tally.resizing += speed * hours
         tally.resizing_h += hours

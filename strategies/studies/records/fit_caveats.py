@@ -64,7 +64,7 @@ def _storm(result: Fit, base: Scenario) -> Iterator[str]:
         )
     # The model changes the rate of interruptions with the regime, and so misses one recovery at
     # the end of each storm, at most.
-    missed = storm.share / storm.lasts_h * (base.recovery.detect + base.recovery.restart)
+    missed = storm.share / storm.lasts_h * (base.recovery.detect + base.recovery.least_restart_h)
     if missed > _NOTICEABLE:
         yield (
             f"Storms of {short_duration(storm.lasts_h)} stand for batches of failures. The fit "

@@ -24,6 +24,9 @@ from strategies.studies.records.fitted_repairs import as_range
 _MARK = "Fitted record: "
 """Starts each caveat that a fit wrote, so that the next fit replaces it."""
 _REFINED_ONLY = ("rack_mttr", "hands_on", "hours", "automatic")
+_ONCE_FOUND = (
+    "the record counts such trays once they are found; to add them back, lengthen the MTBF"
+)
 _IN_THE_RECORD = "any such outage in the window is already in the record"
 
 
@@ -182,6 +185,8 @@ def _dropped(result: Fit, base: Scenario) -> dict[str, str]:
         "failures.domain": _IN_THE_RECORD,
         "failures.tray_part": measured,
         "failures.rack_part": measured,
+        "failures.slow": _ONCE_FOUND,
+        "failures.silent": _ONCE_FOUND,
         "failures.phase": "the fitted rate is that of the recorded time, whatever its phase",
     }
     if result.repairs_recorded:

@@ -213,6 +213,33 @@ def optimal_period(scenario: Scenario, rng: Generator) -> Keys:
     return {"recovery.checkpoint_period": "optimal"}
 
 
+def restart_by_size(scenario: Scenario, rng: Generator) -> Keys:
+    """A restart that grows up to threefold over the sizes that the job may have."""
+    longest_h, gpus = scenario.recovery.least_restart_h, scenario.cluster.gpus
+    table = {gpus // 8: written(longest_h / between(rng, 1.2, 3)), gpus: written(longest_h)}
+    return {"recovery.restart": table}
+
+
+def swap_time(scenario: Scenario, rng: Generator) -> Keys:
+    return {"spares.swap_time": written(scenario.recovery.least_restart_h * between(rng, 0.1, 2))}
+
+
+def slow_trays(scenario: Scenario, rng: Generator) -> Keys:
+    return {"failures.slow": _unnoticed(scenario, rng) | {"speed": one_of(rng, (0.5, 0.8, 0.95))}}
+
+
+def silent_trays(scenario: Scenario, rng: Generator) -> Keys:
+    rolls_back = scenario.recovery.needs.rolls_back
+    return {"failures.silent": _unnoticed(scenario, rng)} if rolls_back else {}
+
+
+def _unnoticed(scenario: Scenario, rng: Generator) -> Keys:
+    """Faults up to a fifth as common as others, of which the site has up to half of one unfound."""
+    mtbf_h, cluster = tray_mtbf_h(scenario) * between(rng, 5, 200), scenario.cluster
+    found_h = between(rng, 0.01, 0.5) * mtbf_h / (cluster.racks * cluster.trays_per_rack)
+    return {"mtbf": written(mtbf_h), "found_after": written(min(found_h, WEEK))}
+
+
 def reserve(scenario: Scenario, rng: Generator) -> int:
     """The best reserve seven times in ten, and otherwise a smaller or a larger one.
 
@@ -257,5 +284,9 @@ _FEATURES: dict[Feature, float] = {
     asynchronous_saves: 0.2,
     just_in_time_saves: 0.2,
     optimal_period: 0.4,
+    restart_by_size: 0.12,
+    swap_time: 0.15,
+    slow_trays: 0.12,
+    silent_trays: 0.12,
 }
 """Each feature's chance of being tried. It returns no keys where it cannot join the scenario."""

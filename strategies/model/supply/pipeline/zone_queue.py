@@ -73,8 +73,10 @@ def follow(blocks: int, crews: int, rates: Rates, times: Timetable) -> Followed 
     if weeks < _LEAST_WEEKS:
         return None
     queue, out = np.zeros((2, np.count_nonzero(times.weight), blocks + 1))
-    buffers = np.zeros((2, *state.shape))
-    unsettled = _repeat(crews, rates, outside_rate, times, int(weeks), state, *buffers, queue, out)
+    stage, other = np.zeros((2, *state.shape))
+    unsettled = _repeat(
+        crews, rates, outside_rate, times, int(weeks), state, stage, other, queue, out
+    )
     used = np.flatnonzero(out.any(axis=0))[-1] + 1
     return Followed(queue[:, :used].copy(), out[:, :used].copy(), unsettled)
 

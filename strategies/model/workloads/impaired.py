@@ -1,0 +1,49 @@
+"""Any workload, slowed or corrupted by faulty trays that have not yet been found."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from strategies.arrays import Floats, Ints
+from strategies.model.supply.blocks import Supply
+from strategies.model.workloads.base import TimeBudget, Workload
+from strategies.model.zone import Zone
+from strategies.scenario.inputs import LatentInputs
+
+
+class Impaired(Workload):
+    """The unfound trays of each kind are an infinite-server queue, and so a Poisson number."""
+
+    def __init__(self, steady: Workload) -> None:
+        self.steady, self.assumption, self.batch = steady, steady.assumption, steady.batch
+        self.smaller_jobs_keep_more = steady.smaller_jobs_keep_more
+        self.separable = steady.separable
+
+    def operate(self, supply: Supply, reserved: int) -> TimeBudget:
+        zone, budget = supply.zone, self.steady.operate(supply, reserved)
+        kept, losses = budget.kept, {}
+        for name, kind in (("corruption", zone.inputs.silent), ("stragglers", zone.inputs.slow)):
+            if kind:
+                log_left = _log_left(zone, kind, np.array([reserved]))
+                kept, losses[name] = kept * np.exp(log_left), kept * (0.0 - np.expm1(log_left))
+        losses = budget.losses | dict(reversed(losses.items()))
+        return TimeBudget(kept=kept, blocked=budget.blocked, losses=losses)
+
+    def log_kept(self, supply: Supply, reserves: Ints) -> Floats:
+        return self.steady.log_kept(supply, reserves) + _log_factor(supply.zone, reserves)
+
+    def log_ceiling(self, zone: Zone, reserves: Ints) -> Floats:
+        return self.steady.log_ceiling(zone, reserves) + _log_factor(zone, reserves)
+
+
+def _log_factor(zone: Zone, reserves: Ints) -> Floats:
+    kinds = (zone.inputs.slow, zone.inputs.silent)
+    return np.asarray(sum(_log_left(zone, kind, reserves) for kind in kinds if kind))
+
+
+def _log_left(zone: Zone, kind: LatentInputs, reserves: Ints) -> Floats:
+    """ln of the job's mean speed, which is the kind's own whenever it holds any such tray."""
+    trays = zone.zones * (zone.blocks - reserves) * zone.working_trays
+    unfound = trays * zone.inputs.tray_rate * kind.share * kind.found_h
+    with np.errstate(divide="ignore"):
+        return np.asarray(np.logaddexp(np.log(kind.speed), np.log1p(-kind.speed) - unfound))

@@ -1,0 +1,55 @@
+"""Rules for what the job needs of a block, its restarts, and slow and silent trays."""
+
+from __future__ import annotations
+
+from itertools import pairwise
+
+from strategies.errors import InputError
+from strategies.scenario.candidates import candidates
+from strategies.scenario.schema import Recovery, Scenario
+from strategies.scenario.units import short_duration
+
+
+def check(scenario: Scenario) -> None:
+    """Raise `InputError` for the first rule that the scenario breaks."""
+    _check_restart(scenario.recovery)
+    _check_latent_faults(scenario)
+    most = max(strategy.id.working_gpus for strategy in candidates(scenario))
+    if scenario.job and scenario.job.working_gpus_per_block > most:
+        raise InputError(
+            f"job.working_gpus_per_block = {scenario.job.working_gpus_per_block}: no strategy has "
+            f"more than {most:,} working GPUs in a block; lower it, or add a larger block"
+        )
+
+
+def _check_restart(recovery: Recovery) -> None:
+    if not isinstance(recovery.restart, dict):
+        if recovery.restart_factor is not None:
+            raise InputError(
+                "recovery.restart_factor multiplies a table of restart times; remove it, and "
+                "change recovery.restart itself"
+            )
+        return
+    for (small, shorter), (large, longer) in pairwise(sorted(recovery.restart.items())):
+        if longer < shorter:
+            raise InputError(
+                f"recovery.restart: {large:,} GPUs restart in {short_duration(longer)}, but "
+                f"{small:,} take {short_duration(shorter)}; give times that never fall as the job "
+                "grows"
+            )
+
+
+def _check_latent_faults(scenario: Scenario) -> None:
+    failures, shapes = scenario.failures, scenario.simulation
+    if failures.silent and not scenario.recovery.needs.rolls_back:
+        raise InputError(
+            f'failures.silent: scheme = "{scenario.recovery.scheme}" never goes back to a '
+            "checkpoint, so it cannot undo corrupted work; remove one of the two"
+        )
+    for key in ("slow", "silent"):
+        for other in ("resize", "tray_lifetime"):
+            if getattr(failures, key) and shapes and getattr(shapes, other):
+                raise InputError(
+                    f"failures.{key} and simulation.{other}: the simulator cannot run both; "
+                    "remove one"
+                )
