@@ -105,6 +105,6 @@ def draw(axes: Axes, chart: Chart) -> None:
         axes.set_xlim(starts[0], ends[-1])
     labels = axes.get_legend_handles_labels()[1]
     if labels:
-        room = 80 if len(axes.figure.axes) == 1 else 60
+        room = 80 if len(axes.figure.axes) == 1 else 60 if axes.get_position().width > 0.27 else 40
         columns = max(1, min(len(labels), room // (max(map(len, labels)) + 7)))
         axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.14), ncols=columns)

@@ -62,6 +62,7 @@ class Doubt(StrEnum):
     SHORT_STORMS = "short_storms"
     STORM_REPAIRS = "storm_repairs"
     RESTART_EXTENDED = "restart_extended"
+    CREW_LOAD_OVERSTATED = "crew_load_overstated"
     LATE_PARTS = "late_parts"
     STRAINED_PIPELINE = "strained_pipeline"
     UNLISTED_STRATEGY = "unlisted_strategy"

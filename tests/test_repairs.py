@@ -270,6 +270,17 @@ def test_a_block_that_is_out_waits_for_the_part_of_an_earlier_failure(automatic)
     assert blocked == pytest.approx(run.losses["blocked"], rel=0.1)
 
 
+def test_late_parts_leave_the_crews_fewer_visits():
+    repair = {"mttr": "24 h", "hands_on": "4 h", "hours": WEEKDAYS, "crews": 2}
+    keys = {"repair": repair | {"stock": {"trays": 0, "lead_time": "8 weeks"}}}
+    keys |= {"failures.tray_mtbf": "30000 h", "strategy": [{"block_gpus": 18, "spare_gpus": 2}]}
+    run = simulate(small(18, 200, keys, zones=2), reserved_blocks=34, hours=1e6)
+    assert run.design.crew_utilisation == pytest.approx(run.crew_utilisation, rel=0.1)
+    assert run.design.repair.part_h == pytest.approx(run.repair.part_h, rel=0.1)
+    steady = small(18, 200, keys | {"repair.hands_on": None, "repair.hours": None}, zones=2)
+    assert any("fewer crews may do" in warning for warning in evaluate(steady).warnings)
+
+
 @pytest.mark.parametrize(
     ("keys", "reserved", "cause"),
     [
@@ -291,6 +302,9 @@ def test_an_approximation_warns_where_the_job_is_often_blocked(keys, reserved, c
     [
         ({"repair.hands_on": "30 h"}, "repair.mttr"),
         ({"repair.hours": "office hours"}, "Mon-Fri 08:00-18:00"),
+        ({"repair.hours": "Mon-Fri 8-12, 1-5"}, '"1-5" is ambiguous'),
+        ({"repair.hours": "Mon-Fri 08:30-05:30"}, "ambiguous"),
+        ({"repair.hours": "optimal"}, "list the hours"),
         ({"repair.hours": WEEKDAYS, "model": "paper"}, "refined"),
     ],
 )

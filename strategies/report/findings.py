@@ -114,6 +114,11 @@ _TEMPLATES: dict[Note | Doubt, str] = {
         "are for the longest, {phase}."
     ),
     Doubt.CAVEAT: "{text}",
+    Doubt.CREW_LOAD_OVERSTATED: (
+        "Late parts leave {strategy} with about {fewer_visits:.0%} fewer visits than the crews' "
+        "figures assume, so fewer crews may do. Give repair.hands_on, with which the model allows "
+        "for that, or check with `sparing simulate`."
+    ),
     Doubt.RESTART_EXTENDED: (
         "recovery.restart goes up to {table_gpus:,} GPUs. Its last slope is extended, which gives "
         "{minutes:.3g} min for {gpus:,} GPUs; add a time for a job of that size if you have one."
@@ -300,7 +305,7 @@ def _too_few_crews(finding: Finding) -> str:
     on_duty = " on duty in working hours" * ("working_share" in e)
     return (
         f"The crews cannot keep up: failures bring work for {e['crews_wanted']:,.1f} crews a "
-        f"zone{on_duty}, and there are {e['crews']:,}. That {cost}"
+        f"zone{on_duty}, and a zone has {e['crews']:,}. That {cost}"
     )
 
 

@@ -76,6 +76,8 @@ def parse_week(text: str) -> Week:
 
     Times with no days hold for every day. Shifts that overlap count once.
     """
+    if text.strip().lower() == "optimal":
+        raise InputError('list the hours to choose among, as in ["Mon-Fri 08:00-18:00", "24x7"]')
     worked = bytearray(_WEEK_MIN)
     for days, times in _clauses(text):
         for day in days:
@@ -102,7 +104,7 @@ def _clauses(text: str) -> list[tuple[list[int], list[tuple[int, int]]]]:
         else:
             runs.append((kind, [token]))
     if [kind for kind, _ in runs] == ["times"]:
-        return [(list(range(7)), [_times(token) for token in runs[0][1]])]
+        return [(list(range(7)), _shifts(runs[0][1]))]
     if not runs:
         raise InputError(_EXAMPLES)
     pairs = [dict(runs[at : at + 2]) for at in range(0, len(runs), 2)]
@@ -114,7 +116,7 @@ def _clauses(text: str) -> list[tuple[list[int], list[tuple[int, int]]]]:
         if "days" not in pair:
             raise InputError(f'"{pair["times"][0][0]}" has no days; {_EXAMPLES}')
     return [
-        ([day for token in pair["days"] for day in _days(token)], list(map(_times, pair["times"])))
+        ([day for token in pair["days"] for day in _days(token)], _shifts(pair["times"]))
         for pair in pairs
     ]
 
@@ -164,6 +166,22 @@ def _hours_by_days(token: re.Match[str]) -> tuple[int, int]:
     return hours, days
 
 
+def _shifts(tokens: list[re.Match[str]]) -> list[tuple[int, int]]:
+    """Some shifts of one day. In "8-12, 1-5" the second is probably meant for the afternoon."""
+    shifts = [_times(token) for token in tokens]
+    for token, (earlier, _), (start, end) in zip(tokens[1:], shifts, shifts[1:], strict=False):
+        if start < earlier and end <= 12 * 60 and not re.search(r"^0|m", token[0]):
+            raise _ambiguous(token)
+    return shifts
+
+
+def _ambiguous(token: re.Match[str]) -> InputError:
+    return InputError(
+        f'"{token[0]}" is ambiguous; use a 24-hour clock, as in "09:00-17:00" or "22:00-06:00", '
+        "or write am and pm on both times"
+    )
+
+
 def _times(token: re.Match[str]) -> tuple[int, int]:
     """The start and the end of a shift, in minutes from the midnight before it starts."""
     if token["pattern"]:
@@ -173,10 +191,7 @@ def _times(token: re.Match[str]) -> tuple[int, int]:
     first, last = token["start"], token["end"]
     start, end = _minutes(first), _minutes(last)
     if _is_ambiguous(first, last):
-        raise InputError(
-            f'"{token[0]}" is ambiguous; use a 24-hour clock, as in "09:00-17:00" or '
-            '"22:00-06:00", or write am and pm on both times'
-        )
+        raise _ambiguous(token)
     if start == _DAY_MIN:
         raise InputError(f'"{token[0]}" starts as its day ends; start it at 00:00 on the next day')
     if start == end:
@@ -188,6 +203,8 @@ def _is_ambiguous(first: str, last: str) -> bool:
     """Whether a time could lack its am or pm: "9-5" is an office day, or else 20 hours."""
     start, end, half_day = _minutes(first), _minutes(last), 12 * 60
     is_bare = not first.endswith("m")
+    if last.startswith("0") and not last.endswith("m") and 7 * 60 <= start < half_day:
+        return 4 * 60 <= end < start  # "08:30-05:30" is likelier an office day than 21 hours.
     if last.startswith("0") or (is_bare and start >= 13 * 60):
         return False
     if not last.endswith("m"):

@@ -81,7 +81,7 @@ def _steady_week(design: Design, phase: str | None) -> WeeklyBlocking:
         tables.append(table)
     if zone.inputs.stock:
         (shelf,) = cell.shelves_of(zone)
-        backlog = stock.backlog_of(shelf, cell.table_of(repairs))
+        backlog = cell.backlog_of(repairs, shelf)
         tables = [stock.with_backlog(shelf, table, backlog) for table in tables]
 
     blocked = np.empty(len(steps))

@@ -290,6 +290,7 @@ def _out_of_reach(sizes: RackCounts, goal: float, peak: int, last: int) -> str:
     if design is None:
         return f"{words}: no strategy fits the placement rule"
     waits = long_waits(sizes.design(min(2 * racks, last)) or design)
+    waits = [finding for finding in waits if finding.cause in _CANNOT_KEEP_UP]
     if waits:
         cause = ". ".join(_CANNOT_KEEP_UP[finding.cause] for finding in waits)
     elif racks > 0.9 * last:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -16,6 +17,9 @@ from strategies.model.supply.crews import (
 )
 from strategies.model.zone import Zone
 
+if TYPE_CHECKING:
+    from strategies.model.supply.pipeline.stock import Backlog
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class RepairTimes:
@@ -24,7 +28,7 @@ class RepairTimes:
     Attributes
     ----------
     part_h
-        Waiting for its tray's part.
+        Waiting for its tray's part, and in a batch visit for those of trays that fail meanwhile.
     hours_h
         Waiting for working hours to begin, whether or not its hands-on work has started.
     crew_h
@@ -70,11 +74,13 @@ def repair_times(zone: Zone) -> RepairTimes | None:
     hours_h, crew_h = (work_h * tickets / max(at_work, TINY) for tickets in (resting, waiting))
     empty = backorders = on_order = None
     if inputs.stock:
-        from strategies.model.supply.pipeline import cell, solve, stock
-
-        (shelf,), (table,) = cell.shelves_of(zone), solve.tables_with_parts_at_hand(zone)
-        _, empty, backorders, on_order = stock.backlog_of(shelf, table)
-        part_h = inputs.stock.share.item() * shelf.lead_h * backorders / max(on_order, TINY)
+        backlog = _backlog(zone)
+        empty, backorders, on_order = backlog.empty, backlog.backorders, backlog.on_order
+        part_h = (
+            (inputs.stock.share * inputs.stock.lead_h).item() * backorders / max(on_order, TINY)
+        )
+        if zone.spare_trays == 1 or (zone.spare_trays and inputs.discipline == "batch"):
+            part_h = backlog.batch_wait_h / max(1 - inputs.automatic_share.item(), TINY)
     return RepairTimes(
         part_h=part_h,
         hours_h=hours_h,
@@ -88,6 +94,17 @@ def repair_times(zone: Zone) -> RepairTimes | None:
     )
 
 
+def visits_left(zone: Zone) -> float:
+    """The visits that blocks need, as a share of those that they would with parts at hand."""
+    return _backlog(zone).visits if zone.inputs.stock else 1.0
+
+
+def _backlog(zone: Zone) -> Backlog:
+    from strategies.model.supply.pipeline import solve
+
+    return solve.backlogs(zone, solve.tables_with_parts_at_hand(zone))[0]
+
+
 def crew_load(zone: Zone) -> CrewLoad | None:
     """How hard the crews work while they are on duty, or None if they are unlimited."""
     inputs = zone.inputs
@@ -95,7 +112,7 @@ def crew_load(zone: Zone) -> CrewLoad | None:
         return steady_crew_load(zone)
     on_duty = inputs.week.share if inputs.week else 1.0
     unlimited = zone.with_inputs(inputs.with_crews(None))
-    wanted = _followed_tickets(unlimited)[2] / on_duty
+    wanted = _followed_tickets(unlimited)[2] / on_duty * visits_left(unlimited)
     return CrewLoad(utilisation=_tickets(zone)[2] / on_duty / inputs.crews, wanted=wanted)
 
 

@@ -32,7 +32,8 @@ def _upgrade_finding(result: Costs) -> str:
         return "No upgrade buys goodput more cheaply than the cluster itself"
     gain = sum(step.added_goodput_gpus for step in paying) / result.design.goodput_gpus
     return (
-        f"{len(paying)} of {words.count(len(result.upgrades), 'upgrade')} pay, adding {gain:.1%} "
+        f"{len(paying)} of {words.count(len(result.upgrades), 'upgrade')} "
+        f"pay{'s' * (len(paying) == 1)}, adding {gain:.1%} "
         f"goodput; the best buy is {clean(result.upgrades[0].name)[:60]}"
     )
 

@@ -106,6 +106,16 @@ def _keys(pipeline: Pipeline) -> list[Block]:
             f" Hands-on work took {short_duration(work.mean_h)} (95%: {_between(work)}) in the "
             f"{work.count:,} tickets that record it."
         )
+        if not measured.working_hours:
+            caption += (
+                " No working hours were found, so if crews do go home, any night or day off "
+                "between the start and the end of their work is in that time, and overstates it."
+            )
+    if stocked := pipeline.keys_with_stock:
+        caption += (
+            f' Beside a [repair.stock], use mttr = "{stocked.mttr_h:.4g} h" instead, which leaves '
+            "out the wait for parts."
+        )
     caption += " A ledger cannot tell the number of crews, so add repair.crews yourself."
     return [Listing(caption, "\n".join(lines))]
 

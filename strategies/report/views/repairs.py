@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from strategies.model.supply.repair_times import repair_times
 from strategies.report import words
-from strategies.report.document import Table, clean
+from strategies.report.document import Block, Table, clean
 from strategies.scenario.hours import WEEK_H
 from strategies.scenario.units import short_duration
-from strategies.search.design import Design, layout_of, longest_phase
+from strategies.search.design import Design, layout_of, longest_phase, steady_states
 from strategies.search.week import WeeklyBlocking
 
 if TYPE_CHECKING:
@@ -34,7 +35,7 @@ def stock_rows(design: Design) -> list[list[str]]:
     ]
 
 
-def tables(design: Design) -> list[Table]:
+def tables(design: Design) -> list[Block]:
     """A ticket's stages, less those that the scenario does not have."""
     repair, inputs = design.repair, layout_of(design).zone.inputs
     if repair is None:
@@ -56,7 +57,25 @@ def tables(design: Design) -> list[Table]:
     ]
     longest = longest_phase(design)
     title = f"A tray's ticket in {longest.name}" if longest else ""
-    return [Table(title, ["Where a repair's time goes", "Mean time", "Share"], rows)]
+    return [
+        Table(title, ["Where a repair's time goes", "Mean time", "Share"], rows),
+        *_queue(design),
+    ]
+
+
+def _queue(design: Design) -> list[str]:
+    """A ticket that queues also meets more nights, which the table counts under working hours."""
+    steady = max(steady_states(design), key=lambda state: state[0])[1]
+    zone, repair = layout_of(steady).zone, steady.repair
+    if repair is None or zone.inputs.week is None or zone.inputs.crews is None:
+        return []
+    unqueued = repair_times(zone.with_inputs(zone.inputs.with_crews(None)))
+    if unqueued is None or repair.hours_h < 1.25 * unqueued.hours_h:
+        return []
+    return [
+        "Tickets that queue for a crew meet more nights and days off. With unlimited crews, the "
+        f"wait for working hours would be {short_duration(unqueued.hours_h)}."
+    ]
 
 
 def worst(weeks: Sequence[WeeklyBlocking]) -> WeeklyBlocking:

@@ -27,6 +27,7 @@ from strategies.scenario.hours import WEEK_H, Week
 from strategies.scenario.schema import Discipline
 
 _LEAST_RATE = 1e-30
+_SLIGHT_RELIEF = 0.95
 _STIFFEST = 2000
 """No stage is taken as shorter than a repair, or a night or weekend, divided by this."""
 _DISCIPLINES = {
@@ -37,7 +38,7 @@ _DISCIPLINES = {
 
 
 class Repairs(NamedTuple):
-    """All that decides a zone's outages for trays, as long as parts never run out."""
+    """All that decides a zone's outages for trays, apart from the wait for parts."""
 
     zones: int
     blocks: int
@@ -69,7 +70,31 @@ class Course(NamedTuple):
 
 
 def repairs_of(zone: Zone) -> Iterator[Repairs]:
-    """The numbers of each of a list of cells."""
+    """The numbers of each of a list of cells, with the load that late parts leave to the crews.
+
+    Fewer visits are taken as shorter ones, with longer tests to make up the time.
+    """
+    if not (zone.inputs.stock and zone.tickets_may_wait and zone.follows_history):
+        yield from _with_parts_at_hand(zone)
+        return
+    for repairs, shelf in zip(_with_parts_at_hand(zone), shelves_of(zone), strict=True):
+        spared_h = repairs.work_h * (1 - _load_share(repairs, shelf))
+        yield repairs._replace(work_h=repairs.work_h - spared_h, tests_h=repairs.tests_h + spared_h)
+
+
+def _load_share(repairs: Repairs, shelf: stock.Shelf) -> float:
+    """The share of the crews' work that late parts leave. A slight relief is not counted, so that
+    all stocks that are nearly enough share one solution of the queue."""
+    return min(backlog_of(repairs, shelf).visits / _SLIGHT_RELIEF, 1.0)
+
+
+@lru_cache(maxsize=256)
+def backlog_of(repairs: Repairs, shelf: stock.Shelf) -> stock.Backlog:
+    """The backorders of a cell whose history is followed."""
+    return stock.backlog_of(shelf, table_of(repairs))
+
+
+def _with_parts_at_hand(zone: Zone) -> Iterator[Repairs]:
     inputs, storm = zone.inputs, zone.inputs.storm
     weather = [inputs.tray_rate, inputs.tray_rate, np.zeros(1), np.full(1, np.inf)]
     if storm:
@@ -184,7 +209,7 @@ def shelves_of(zone: Zone) -> Iterator[stock.Shelf]:
     held = zone.inputs.stock
     assert held is not None
     rows = rows_of(zone, held.trays, held.lead_h, held.share)
-    for repairs, (trays, lead_h, share) in zip(repairs_of(zone), rows, strict=True):
+    for repairs, (trays, lead_h, share) in zip(_with_parts_at_hand(zone), rows, strict=True):
         yield stock.Shelf(
             trays_held=round(trays),
             lead_h=lead_h,

@@ -29,16 +29,16 @@ class Block(NamedTuple):
 
 @compiled(nogil=True)
 def outcomes(block: Block, visits: Floats, waits: Floats) -> Floats:
-    """A block's chance of being out, its outages and its tray failures per unit of time.
+    """A block's chance of being out, and its outages, tray failures and visits per unit of time.
 
-    These three lie along the first axis, the visits along the second and the waits along the third.
+    These four lie along the first axis, the visits along the second and the waits along the third.
     """
-    found = np.empty((3, len(visits), len(waits)))
+    found = np.empty((4, len(visits), len(waits)))
     for row in range(len(visits)):
         for column in range(len(waits)):
-            out, outages, failures = _outcome(block, visits[row], waits[column])
+            out, outages, failures, done = _outcome(block, visits[row], waits[column])
             found[0, row, column], found[1, row, column] = out, outages
-            found[2, row, column] = failures
+            found[2, row, column], found[3, row, column] = failures, done
     return found
 
 
@@ -63,7 +63,7 @@ def visits_for(block: Block, chances_out: Floats) -> Floats:
 
 
 @inner
-def _outcome(block: Block, visit: float, wait: float) -> tuple[float, float, float]:
+def _outcome(block: Block, visit: float, wait: float) -> tuple[float, float, float, float]:
     """The first-passage recurrence of `scenario.parts`, with each visit made longer by the wait.
 
     A batch visit goes on only once no part is awaited. A tray that needs none may fail while an
@@ -72,7 +72,7 @@ def _outcome(block: Block, visit: float, wait: float) -> tuple[float, float, flo
     its length left. The ticket of a block that is out waits for all of its parts.
     """
     late, pending, left = block.needing * wait, 0.0, 0.0
-    total = step = failures = step_failures = 1.0
+    total = step = failures = step_failures = visits = 1.0
     batch = block.discipline == BATCH or block.spares < 2
     for failed in range(1, block.spares + 1):
         at_risk = 1 - failed / block.trays
@@ -83,7 +83,7 @@ def _outcome(block: Block, visit: float, wait: float) -> tuple[float, float, flo
             odds = (at_risk * visit + overtaken) / max(1 - overtaken, 1e-100)
             left = block.needing * _unspent(wait, at_risk) + earlier * _unspent(left, at_risk)
             left, pending = left / max(overtaken, 1e-300), overtaken * (1 + 1 / odds)
-            setback, setback_failures = total, failures
+            setback, setback_failures, visits = total, failures, min(visits + visits / odds, 1e280)
         else:
             own = visit if block.discipline == SINGLE else visit / failed
             odds, setback, setback_failures = at_risk * (own + late / failed), step, step_failures
@@ -91,12 +91,14 @@ def _outcome(block: Block, visit: float, wait: float) -> tuple[float, float, flo
         step_failures = min(1 + setback_failures / odds, 1e280)
         total, failures = total + step, failures + step_failures
     if not batch:  # The longest of the waits that remain, each of which is uniform.
+        visits = failures - block.spares
         waiting, trays = late / (visit + late), block.spares + 1
         pending, left = 1.0, wait * waiting * block.spares / 2
         if waiting > 1e-5:
             left = wait * (1 - (1 - (1 - waiting) ** trays) / (trays * waiting))
     out = visit + late + max(block.ticketed - block.needing, 0.0) * pending * left
-    return out / (total + out), 1 / (total + out), failures / (total + out)
+    cycle = total + out
+    return out / cycle, 1 / cycle, failures / cycle, visits / cycle
 
 
 @inner

@@ -78,11 +78,16 @@ def solve(zone: Zone) -> Solution:
     if not (zone.follows_history or zone.inputs.storm):
         steady_out = np.array([table[OUT, 0] for table in tables])
     if zone.inputs.stock:
-        tables = [
-            stock.with_backlog(shelf, table, stock.backlog_of(shelf, table))
-            for shelf, table in zip(cell.shelves_of(zone), tables, strict=True)
-        ]
+        each = zip(cell.shelves_of(zone), tables, backlogs(zone, tables), strict=True)
+        tables = [stock.with_backlog(*parts) for parts in each]
     return side_by_side(zone, tables, steady_out)
+
+
+def backlogs(zone: Zone, tables: list[Floats]) -> list[stock.Backlog]:
+    """Each cell's backorders, given its table with parts at hand."""
+    if zone.follows_history:
+        return list(map(cell.backlog_of, cell.repairs_of(zone), cell.shelves_of(zone)))
+    return list(map(stock.backlog_of, cell.shelves_of(zone), tables))
 
 
 def side_by_side(zone: Zone, tables: list[Floats], steady_out: Floats | None = None) -> Solution:

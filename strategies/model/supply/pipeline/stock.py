@@ -51,6 +51,11 @@ class Backlog(NamedTuple):
     """The chance that the shelf is empty."""
     backorders: float
     on_order: float
+    visits: float
+    """The visits that blocks need, as a share of those with parts at hand. It is below 1 because a
+    block that waits does not fail, or has its later failures mended in the same visit."""
+    batch_wait_h: float
+    """The time by which late parts lengthen a visit that waits for all of its block's parts."""
 
 
 def backlog_of(shelf: Shelf, table: Floats) -> Backlog:
@@ -70,7 +75,9 @@ def backlog_of(shelf: Shelf, table: Floats) -> Backlog:
 
     # By Little's law, the backorders are the wait times the rate at which parts are asked for.
     waits = _WAITS * (block.spares + 1)
-    chances_out, _, failures = late_parts.outcomes(block, late_parts.visits_for(block, out), waits)
+    chances_out, _, failures, visits = late_parts.outcomes(
+        block, late_parts.visits_for(block, out), waits
+    )
     backorders = np.maximum.accumulate(all_blocks * block.needing * waits * failures, axis=1)
     demand = np.empty((2, count))
     for regime, rate in enumerate((shelf.calm_rate, shelf.storm_rate)):
@@ -82,7 +89,7 @@ def backlog_of(shelf: Shelf, table: Floats) -> Backlog:
     orders /= orders.sum()
     chances = np.column_stack([orders[:, : held + 1].sum(axis=1), orders[:, held + 1 :]])
 
-    nodes = []
+    nodes, made, usual, held_up = [], 0.0, 0.0, 0.0
     for regime in range(2 if share else 1):
         chance = chances[regime] / chances[regime].sum()
         chance = chance[: np.flatnonzero(chance > _RAREST)[-1] + 1]
@@ -90,6 +97,13 @@ def backlog_of(shelf: Shelf, table: Floats) -> Backlog:
         asked, out = (
             np.interp(backlog, backorders[regime], v[regime]) for v in (failures, chances_out)
         )
+        rate = (shelf.storm_rate if regime else shelf.calm_rate) * block.trays
+        done = chances[regime, : len(chance)] * np.interp(
+            backlog, backorders[regime], visits[regime]
+        )
+        made += rate * done.sum()
+        usual += rate * chances[regime].sum() * visits[regime, 0]
+        held_up += chances[regime].sum() - done.sum() / visits[regime, 0]
         values = np.array([backlog, backlog / (all_blocks * block.needing * asked)])
         position = outages.grid_positions(out, shelf.blocks, shelf.zones)
         some = merged(chance * (np.arange(len(chance)) > 0), backlog, position, values)
@@ -99,6 +113,8 @@ def backlog_of(shelf: Shelf, table: Floats) -> Backlog:
         empty=min(float(orders[:, held:].sum()), 1.0),
         backorders=float(chances.sum(axis=0) @ sizes),
         on_order=float(orders.sum(axis=0) @ np.arange(count)),
+        visits=min(float(made / usual), 1.0),
+        batch_wait_h=max(float(held_up / made), 0.0),
     )
 
 
@@ -149,7 +165,7 @@ def with_backlog(shelf: Shelf, table: Floats, backlog: Backlog) -> Floats:
     if shelf.block.spares:
         visits = late_parts.visits_for(shelf.block, table[OUT])
         waits = waits * _unevenness(backorders, shelf.block.spares)
-        out, flow, _ = late_parts.outcomes(shelf.block, visits, np.append(0.0, waits))
+        out, flow, _, _ = late_parts.outcomes(shelf.block, visits, np.append(0.0, waits))
         both[OUT] = np.maximum(out[:, 1:], both[OUT])
         both[FLOW] *= flow[:, 1:] / flow[:, :1]
     else:  # Each backorder is a block.
