@@ -204,6 +204,8 @@ def _candidates() -> tuple[list[str], Floats]:
     runs = [(day, count) for count in range(_FEWEST_DAYS, 7) for day in range(7)]
     lengths = range(_SHORTEST_SHIFT, _LONGEST_SHIFT + 1)
     shifts = [(hour, length) for length in lengths for hour in range(_DAY)]
+    shifts = [(hour, n) for hour, n in shifts if not (8 <= hour < 12 and hour + n >= 28)]
+    # Those left out, such as 09:00-05:00, are refused as ambiguous in a scenario.
     shapes = [(*run, *shift) for run in [*runs, (0, 7)] for shift in shifts]
     shapes += [(*run, 0, _DAY) for run in runs]
     texts = [
