@@ -15,6 +15,8 @@ class Note(StrEnum):
     TYPICAL_STORM = "typical_storm"
     JOB_HARDLY_RUNS = "job_hardly_runs"
     JOB_TOO_LARGE = "job_too_large"
+    BACKFILL_SHRINKS_JOB = "backfill_shrinks_job"
+    BACKFILL_COUNTED = "backfill_counted"
     TOO_FEW_SPARES = "too_few_spares"
     TOO_FEW_CREWS = "too_few_crews"
     TOO_LITTLE_STOCK = "too_little_stock"

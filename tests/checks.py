@@ -15,8 +15,8 @@ def assert_cells_equal_optimize(result):
         assert cells.goodput_gpus[row, column] == pytest.approx(
             best.goodput_gpus, rel=1e-9, abs=1e-250
         )
-        if second.goodput_gpus > 1e-250:
-            margin = best.goodput_gpus / second.goodput_gpus - 1
+        if second.value_gpus > 1e-250:
+            margin = best.value_gpus / second.value_gpus - 1
             assert cells.margin[row, column] == pytest.approx(margin, rel=1e-8, abs=1e-9)
             assert cells.strategies[cells.winner[row, column]] == (best.block_gpus, best.spare_gpus)
             assert cells.reserved_blocks[row, column] == best.reserved_blocks

@@ -66,6 +66,13 @@ def best_goodput(tables):
     return evaluate(tables).design.goodput_gpus, expected
 
 
+def value(tables):
+    """A zone has 12 blocks of 24 working GPUs, of which the job needs 10."""
+    goodput, up = by_hand.design(tables, RESERVED)
+    credit = tables["spares"]["backfill_value"] * 2 * 24 * (up[11] + 2 * up[12])
+    return evaluate(tables, reserved_blocks=RESERVED).design.value_gpus, goodput + credit
+
+
 def goodput_over_phases(tables):
     phases = tables["failures"]["phase"]
     each = [by_hand.design(tables, RESERVED, phase["factor"])[0] for phase in phases]
@@ -192,6 +199,7 @@ CASES = [
     (cett_between_moves, {"maintenance": {"racks": 1, "lasts": "4 h"}, "failures": {"tray_mtbf": "never", "rack_mtbf": "never"}}, {"maintenance.lasts": "1.5 h"}),
     (goodput, {"repair.automatic": {"share": 0.6, "mttr": "2 h"}}, {"repair.automatic.share": 0.2, "repair.automatic.mttr": "15 h"}),
     (goodput, {"recovery.restart": {"64": "0.1 h", "256": "0.2 h"}}, {"recovery.restart": {"256": "0.1 h", "4096": "0.9 h"}, "recovery.restart_factor": 3}),
+    (value, {"spares.backfill_value": 0.2}, {"spares.backfill_value": 0.5}),
     (goodput, {"spares.swap_time": "0.2 h", "failures.job_mtbf": "7 h"}, {"spares.swap_time": "0.9 h"}),
     (goodput, {"failures.slow": {"mtbf": "9000 h", "speed": 0.8, "found_after": "20 h"}}, {"failures.slow.mtbf": "3000 h", "failures.slow.speed": 0.3, "failures.slow.found_after": "90 h"}),
     (goodput, {"failures.silent": {"mtbf": "9000 h", "found_after": "20 h"}}, {"failures.silent.mtbf": "3000 h", "failures.silent.found_after": "90 h"}),

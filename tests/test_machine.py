@@ -215,7 +215,7 @@ def test_the_dask_example_runs_as_a_script(start, tmp_path):
 
 
 def test_options_that_numba_does_not_know_are_left_out():
-    from strategies.simulation.jit import _known_to_numba
+    from strategies.jit import _known_to_numba
 
     assert _known_to_numba(nogil=True, _withdrawn=False) == {"nogil": True}
 

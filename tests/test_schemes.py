@@ -72,7 +72,7 @@ def test_one_composite_mttr_is_within_one_percent_whatever_the_mix(share):
 def test_crews_that_cannot_keep_up_are_named():
     assert "crews cannot keep up" in " ".join(optimize(refined({"repair.crews": 2})).notes)
     busy = optimize(refined({"repair.crews": 6}))  # Spare trays hide the wait, at a cost of 0.2%.
-    assert "crews" not in " ".join(busy.notes)
+    assert "too_few_crews" not in [finding.cause for finding in busy.findings]
     assert validity.doubts([busy.best]) == []
     ample = optimize(refined({"repair.crews": 200}))
     assert ample.warnings == ()

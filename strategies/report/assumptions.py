@@ -68,6 +68,12 @@ def _of_restarts(scenario: Scenario) -> list[str]:
     if isinstance(recovery.restart, dict):
         size = "the job's full size" if recovery.needs.rolls_back else "the size of one replica"
         found.append(f"The restart is that of {size}, interpolated in the logarithm of its GPUs.")
+    if scenario.backfill_value:
+        found.append(
+            "Other work runs on every reserved block that is up, and each of its working GPUs is "
+            f"worth {scenario.backfill_value:g} of a GPU of goodput. Designs are chosen by their "
+            "value, which is goodput plus that."
+        )
     if scenario.spares and scenario.spares.swap_time:
         found.append(
             f"A restart takes {short_duration(scenario.spares.swap_time)} longer whenever the job "

@@ -46,11 +46,13 @@ def versioned(data: Mapping[str, Any]) -> dict[str, Any]:
 def flat(value: Any, prefix: str = "") -> dict[str, Any]:
     """A record whose nested keys are joined with dots.
 
-    The parts of a design's `repair` that a scenario does not use get no column.
+    Backfill, and the parts of a design's `repair`, get no column if the scenario does not use them.
     """
     value = plain(value)
     if isinstance(value, list):
         value = dict(enumerate(value))
+    if isinstance(value, dict) and value.get("backfill_gpus", 0) is None:
+        value = {k: v for k, v in value.items() if k not in ("backfill_gpus", "value_gpus")}
     if value is None and "repair" in prefix.split("."):
         return {}
     if not isinstance(value, dict):

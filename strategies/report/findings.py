@@ -39,6 +39,14 @@ _TEMPLATES: dict[Note | Doubt, str] = {
         "gains. {strategy} does best with {idle_blocks:,} of a zone's {blocks_per_zone:,} blocks "
         "idle, more than failures alone call for."
     ),
+    Note.BACKFILL_SHRINKS_JOB: (
+        "Backfill is worth so much that a smaller job is best: {strategy} runs on {job_gpus:,} "
+        "GPUs and not {larger_job_gpus:,}, and gives up {given_up_gpus:,.0f} GPUs of its own "
+        "goodput. If the job's progress is what matters, lower spares.backfill_value."
+    ),
+    Note.BACKFILL_COUNTED: (
+        "{what} here includes backfill, at {value:g} of a GPU for each idle working GPU."
+    ),
     Note.SEARCH_TOO_NARROW: (
         "{strategy} has the most spare trays that were tried; raise search.spare_gpus to try more."
     ),

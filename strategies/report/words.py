@@ -40,6 +40,7 @@ _KEYS = {
     "recovery.detect": "Detect time",
     "recovery.restart": "Restart time",
     "recovery.restart_factor": "Factor on restart times",
+    "spares.backfill_value": "Backfill value",
     "spares.swap_time": "Swap time",
     "failures.slow.mtbf": "Slow-tray MTBF",
     "failures.slow.speed": "Speed with a slow tray",
@@ -173,6 +174,13 @@ def design_phrase(design: Design, scenario: Scenario) -> str:
     if scenario.placement and len(scenario.placement.group_gpus) > 1 and design.group_gpus:
         words += f", in groups of {design.group_gpus:,} GPUs"
     return words
+
+
+def with_backfill(design: Design) -> str:
+    """A clause to follow a design's goodput, with its comma; empty if backfill adds nothing."""
+    if design.value_gpus == design.goodput_gpus:
+        return ""
+    return f", and a value of {design.value_gpus:,.0f} with backfill"
 
 
 def context(scenario: Scenario) -> str:

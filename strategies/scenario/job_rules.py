@@ -14,6 +14,11 @@ def check(scenario: Scenario) -> None:
     """Raise `InputError` for the first rule that the scenario breaks."""
     _check_restart(scenario.recovery)
     _check_latent_faults(scenario)
+    if scenario.backfill_value and scenario.simulation and scenario.simulation.resize:
+        raise InputError(
+            "spares.backfill_value and simulation.resize: a job that is resized has no fixed "
+            "reserve to fill; remove one"
+        )
     most = max(strategy.id.working_gpus for strategy in candidates(scenario))
     if scenario.job and scenario.job.working_gpus_per_block > most:
         raise InputError(

@@ -195,6 +195,7 @@ class Job(Table):
 
 
 class Spares(Table):
+    backfill_value: NotNegative | None = Field(default=None, le=1000)
     swap_time: Duration = 0.0
 
 
@@ -401,7 +402,7 @@ class Scenario(Table):
     maintenance
         The racks that are drained for planned work, or None if there are none.
     job, spares
-        What the job needs of a block, and how reserved blocks are brought in; each may be None.
+        What the job needs of a block, and what reserved blocks do meanwhile; each may be None.
     placement
         The sizes of the groups in which the job must take its GPUs, or None for no such rule.
     strategy, search
@@ -412,6 +413,8 @@ class Scenario(Table):
         Prices and power, and the changes that `cost` ranks.
     placeholders
         The keys or tables whose values are guesses.
+    backfill_value
+        `spares.backfill_value`, or None.
     caveats
         Sentences that every result repeats as warnings.
     ranges
@@ -445,6 +448,11 @@ class Scenario(Table):
     placeholders: tuple[str, ...] = ()
     caveats: Annotated[tuple[str, ...], BeforeValidator(as_list)] = ()
     ranges: dict[str, Range] = Field(default_factory=dict, exclude=True)
+
+    @property
+    def backfill_value(self) -> float | None:
+        """The goodput that an idle GPU is worth, or None if the scenario does not say."""
+        return self.spares.backfill_value if self.spares else None
 
     def to_dict(self) -> dict[str, Any]:
         """The scenario as a file would hold it; `load_scenario` takes it back unchanged."""

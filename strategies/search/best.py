@@ -16,8 +16,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from strategies.arrays import Floats, Ints
+from strategies.model.backfill import backfill_gpus, most_backfill_gpus
 from strategies.model.supply.blocks import Supply, conditions_per_cell
-from strategies.search import condition_scan, scan, storm_table
+from strategies.search import backfilled, condition_scan, scan, storm_table
 from strategies.search.branch_and_bound import maximize
 from strategies.search.layouts import Layout
 from strategies.search.objectives import Objective
@@ -39,9 +40,10 @@ class Choice:
     reserved_blocks: Ints
     """The reserve in the longest phase."""
     log_score: Floats
-    """ln goodput, or the logarithm of the objective."""
+    """ln goodput with the worth of any backfill, or the logarithm of the objective."""
     log_cett: Floats
-    """Not a number where there is an objective."""
+    log_goodput: Floats
+    """These two are not numbers where there is an objective."""
 
     def of(self, layouts: Sequence[Layout]) -> tuple[Layout, list[int]]:
         """The layout and its reserves, where a single design was chosen."""
@@ -61,6 +63,7 @@ class Choice:
             reserved_blocks=either(other.reserved_blocks, self.reserved_blocks),
             log_score=either(other.log_score, self.log_score),
             log_cett=either(other.log_cett, self.log_cett),
+            log_goodput=either(other.log_goodput, self.log_goodput),
         )
 
 
@@ -69,22 +72,26 @@ def best(
 ) -> Choice:
     """Weigh every reserve that the placement rule allows, or those `among`, in every layout.
 
-    With no objective, each cell gets the design with the most goodput there. The search is exact.
+    With no objective, each cell gets the design with the most value there. The search is exact.
     Ties go to the smaller reserve, and then to the earlier layout.
     """
     choices = []
     for index, layout in enumerate(layouts):
         reserves = layout.zone.reserves if among is None else among
         shares, phases = zip(*layout.phases, strict=True)
-        if objective is None:
-            schedule, logs = zip(*(_in_each_cell(phase, reserves) for phase in phases), strict=True)
-            log_cett = reduce(np.logaddexp, map(np.add, logs, map(np.log, shares)))
-            score = log_cett + np.log(layout.peak_goodput)
-        else:
-            (schedule, score), log_cett = (
-                _over_life(layout, reserves, objective),
-                np.asarray(np.nan),
+        if objective is None and layout.backfill_value is not None and layout.backfill_value.any():
+            schedule, *each = zip(
+                *(backfilled.best_reserves(p, reserves) for p in phases), strict=True
             )
+            log_cett, score = (_log_mean(logs, shares) for logs in each)
+            log_goodput = log_cett + np.log(layout.peak_goodput)
+        elif objective is None:
+            schedule, logs = zip(*(_in_each_cell(phase, reserves) for phase in phases), strict=True)
+            log_cett = _log_mean(logs, shares)
+            score = log_goodput = log_cett + np.log(layout.peak_goodput)
+        else:
+            schedule, score = _over_life(layout, reserves, objective)
+            log_cett = log_goodput = np.asarray(np.nan)
             shares = tuple(share.mean() for share in shares)
         longest = np.argmax(np.broadcast_arrays(*shares), axis=0)
         choices.append(
@@ -94,9 +101,15 @@ def best(
                 reserved_blocks=np.choose(longest, schedule) if len(phases) > 1 else schedule[0],
                 log_score=score,
                 log_cett=log_cett,
+                log_goodput=log_goodput,
             )
         )
     return reduce(Choice.or_better, choices)
+
+
+def _log_mean(logs: Iterable[Floats], shares: Iterable[Floats]) -> Floats:
+    mean: Floats = reduce(np.logaddexp, map(np.add, logs, map(np.log, shares)))
+    return mean
 
 
 def _in_each_cell(layout: Layout, reserves: Ints) -> tuple[Ints, Floats]:
@@ -153,7 +166,7 @@ def _over_life(
         schedule[index] = reserved
         if settled >= len(phases):
             break
-        goodputs[index] = share * np.exp(phase.log_goodput(reserved))
+        goodputs[index] = share * np.exp(phase.log_value(reserved))
     return tuple(map(np.asarray, schedule)), score
 
 
@@ -171,20 +184,25 @@ def _over_all_cells(
 
     sizes = layout.job_share(reserves)
 
-    def score(log_kept: Callable[[Supply], Floats], some: slice) -> Floats:
-        """Per unit of job size, which `maximize` multiplies back in."""
+    def table(of: Callable[[Supply], Floats], some: slice) -> Floats:
         chunks: Iterable[Supply] = solved or layout.supply.chunks()
-        table = [
-            np.broadcast_to(log_kept(s), (s.zone.inputs.size, len(sizes[some]))) for s in chunks
-        ]
-        goodput = share * layout.peak_goodput * np.exp(np.concatenate(table).T)
+        rows = [np.broadcast_to(of(s), (s.zone.inputs.size, len(sizes[some]))) for s in chunks]
+        return np.concatenate(rows).T
+
+    def score(log_kept: Callable[[Supply], Floats], some: slice, bound: bool = False) -> Floats:
+        """Per unit of job size, which `maximize` multiplies back in."""
+        goodput = share * layout.peak_goodput * np.exp(table(log_kept, some))
+        if layout.backfill_value is not None:
+            idle = most_backfill_gpus(layout.zone, reserves[some, None])
+            idle = idle if bound else table(lambda s: backfill_gpus(s, reserves[some]), some)
+            goodput = goodput + share * layout.backfill_value * idle / sizes[some, None]
         with np.errstate(divide="ignore"):
             return np.log(objective(goodput + others / sizes[some, None]))[None]
 
     index, log_score = maximize(
         np.log(sizes),
         lambda _, some: score(lambda s: workload.log_kept(s, reserves[some]), some),
-        lambda _, some: score(lambda s: workload.log_ceiling(s.zone, reserves[some]), some),
+        lambda _, some: score(lambda s: workload.log_ceiling(s.zone, reserves[some]), some, True),
         problems=1,
         monotone=workload.smaller_jobs_keep_more,
         batch=workload.batch // cells,

@@ -60,7 +60,7 @@ def over_the_cliff(layout: Layout, reserved: int) -> tuple[NDArray[np.bool_], Fl
     held = np.exp(layout.log_goodput(reserved))
     restored = np.exp(layout.log_goodput(reserved, never_short=True))
     if (held < HOLDS_UP * restored).any():
-        restored = np.minimum(restored, np.exp(best([layout]).log_score))
+        restored = np.minimum(restored, np.exp(best([layout.for_goodput]).log_score))
     return held < HOLDS_UP * restored, held, restored
 
 

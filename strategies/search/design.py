@@ -11,6 +11,7 @@ from scipy.linalg import expm
 
 from strategies.arrays import Floats
 from strategies.findings import Finding
+from strategies.model.backfill import backfill_gpus
 from strategies.model.factors import factors
 from strategies.model.restarts import mean_restart_h
 from strategies.model.supply.repair_times import (
@@ -101,12 +102,15 @@ class Design:
     goodput_gpus
         The cluster's GPUs × `cett` × both scales. It is the number of GPUs of scale 1 that would do
         the same work if they never failed.
+    backfill_gpus, value_gpus
+        The mean working GPUs in reserved blocks that are up, or None if the scenario gives no
+        `spares.backfill_value`; and the goodput plus their worth, by which designs are ranked.
     losses
         Where the rest of the GPU time goes, as shares by cause. With `cett` they sum to 1.
     phases
         A `PhaseDesign` for each `[[failures.phase]]`. If there are any, `cett`, `ettr`, `losses`,
-        `goodput_gpus` and `blocking_probability` are means over the cluster's life, and the other
-        figures are those of its longest phase.
+        `goodput_gpus`, the backfill and `blocking_probability` are means over the cluster's life,
+        and the other figures are those of its longest phase.
 
     Examples
     --------
@@ -140,6 +144,8 @@ class Design:
     losses: Mapping[str, float]
     phases: tuple[PhaseDesign, ...] = ()
     repair: RepairTimes | None = None
+    backfill_gpus: float | None = None
+    value_gpus: float = math.nan
     ettr: float = math.nan
     restart_h: float = math.nan
     _layout: Layout = field(repr=False, compare=False, metadata=NOT_IN_JSON)
@@ -203,7 +209,7 @@ def spares_needed(layout: Layout) -> int:
 
     A workload that runs in groups is searched within one group of its best whole-group reserve.
     """
-    zone = layout.zone
+    layout, zone = layout.for_goodput, layout.zone
     among = np.arange(zone.blocks)
     if zone.inputs.needs.runs_in_groups:
         reserved = int(best([layout]).reserved_blocks)
@@ -236,6 +242,10 @@ def _over_life(layout: Layout, designs: Sequence[Design]) -> Design:
     return replace(
         max(phases, key=lambda phase: phase.share_of_life)._design,
         cett=mean(lambda d: d.cett),
+        backfill_gpus=None
+        if designs[0].backfill_gpus is None
+        else mean(lambda d: d.backfill_gpus or 0),
+        value_gpus=mean(lambda d: d.value_gpus),
         ettr=mean(lambda d: d.ettr),
         goodput_gpus=mean(lambda d: d.goodput_gpus),
         blocking_probability=mean(lambda d: d.blocking_probability),
@@ -268,6 +278,9 @@ def _steady(layout: Layout, reserved: int) -> Design:
     }
     if zone.inputs.drain:
         losses["maintenance"] += drained * per_block
+    goodput, idle, worth = layout.peak_goodput.item() * cett, None, layout.backfill_value
+    if worth is not None:
+        idle = backfill_gpus(layout.supply, np.array([reserved])).item()
     return Design(
         block_gpus=strategy.block_gpus,
         spare_gpus=strategy.spare_gpus,
@@ -287,7 +300,9 @@ def _steady(layout: Layout, reserved: int) -> Design:
         cett=cett,
         hardware_scale=layout.hardware_scale.item(),
         llm_scale=layout.llm_scale.item(),
-        goodput_gpus=layout.peak_goodput.item() * cett,
+        goodput_gpus=goodput,
+        backfill_gpus=idle,
+        value_gpus=goodput if worth is None else goodput + worth.item() * (idle or 0),
         losses=losses,
         repair=repair_times(zone),
         ettr=budget.kept.item(),

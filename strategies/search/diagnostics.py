@@ -14,7 +14,7 @@ from strategies.scenario.inputs import Inputs
 from strategies.scenario.schema import Scenario, StrategyId
 from strategies.search.best import best
 from strategies.search.cliff import limited_by_crews
-from strategies.search.design import Design, in_each_phase, layout_of, steady_states
+from strategies.search.design import Design, in_each_phase, layout_of, schedule_of, steady_states
 from strategies.search.validity import doubts
 from strategies.search.waits import long_waits, waits_behind
 
@@ -32,6 +32,7 @@ def diagnose(scenario: Scenario, designs: Sequence[Design]) -> list[Finding]:
         *drained,
         *([found(Note.JOB_HARDLY_RUNS, first.label, cett=first.cett)] if hardly_runs else []),
         *in_each_phase(job_too_large, first),
+        *backfill_shrinks_job(first),
         *(finding for design in designs for finding in in_each_phase(too_few_spares, design)),
         *narrow_search(scenario, [first.strategy]),
         *long_waits(first),
@@ -60,6 +61,29 @@ def job_too_large(design: Design) -> list[Finding]:
     size = design.goodput_gpus * (idle - covering) / (design.blocks_per_zone - idle)
     evidence = {"idle_blocks": idle, "blocks_per_zone": design.blocks_per_zone}
     return [found(Note.JOB_TOO_LARGE, design.label, size, **evidence)] if size else []
+
+
+def backfill_shrinks_job(design: Design) -> list[Finding]:
+    """A reserve that is chosen for its backfill. The size is the goodput that is given up."""
+    layout = layout_of(design)
+    if layout.backfill_value is None:
+        return []
+    own, chosen = best([layout.for_goodput]), best([layout])
+    given_up = np.exp(own.log_score).item() - design.goodput_gpus
+    if chosen.of([layout])[1] != schedule_of(design) or given_up < 0.02 * design.goodput_gpus:
+        return []
+    zone = layout.zone
+    job_gpus = zone.zones * (zone.blocks - int(own.reserved_blocks)) * design.strategy.working_gpus
+    evidence = {"job_gpus": design.job_gpus, "larger_job_gpus": job_gpus}
+    return [
+        found(Note.BACKFILL_SHRINKS_JOB, design.label, given_up, given_up_gpus=given_up, **evidence)
+    ]
+
+
+def backfill_counted(scenario: Scenario, what: str = "Goodput") -> list[Finding]:
+    """The note for a result whose goodput, or `what` else, includes the worth of backfill."""
+    value = scenario.backfill_value
+    return [found(Note.BACKFILL_COUNTED, what=what, value=value)] if value else []
 
 
 def too_few_spares(design: Design) -> list[Finding]:

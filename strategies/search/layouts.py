@@ -10,6 +10,7 @@ import numpy as np
 
 from strategies.arrays import Floats, Ints
 from strategies.model import scales
+from strategies.model.backfill import backfill_gpus
 from strategies.model.supply.blocks import Solver, Supply
 from strategies.model.workloads import workload_of
 from strategies.model.workloads.base import Workload
@@ -21,7 +22,7 @@ from strategies.scenario.schema import Scenario, StrategyId
 
 Stage = Literal["cett", "llm", "hardware", "placement"]
 STAGES: tuple[Stage, ...] = ("cett", "llm", "hardware", "placement")
-"""Each stage adds one factor to the objective of the one before."""
+"""Each stage adds one factor to the objective of the one before. Only the last counts backfill."""
 
 Schedule = int | Sequence[int]
 """A reserve for the cluster's whole life, or one for each of its phases."""
@@ -36,6 +37,8 @@ class Layout:
     group_gpus: int | None
     hardware_scale: Floats
     llm_scale: Floats
+    backfill_value: Floats | None = None
+    """If there is one, the search is for value: goodput, plus this for each GPU of backfill."""
 
     @property
     def zone(self) -> Zone:
@@ -89,6 +92,36 @@ class Layout:
         kept = sum(s * np.exp(self.workload.log_kept(p.supply, reserves)) for s, p in self.phases)
         return np.ravel(self.peak_goodput * self.job_share(reserves) * kept)
 
+    def log_value(self, reserved: Schedule) -> Floats:
+        """ln of the goodput and the worth of any backfill, in each cell with a given reserve."""
+        log_goodput = self.log_goodput(reserved)
+        if self.backfill_value is None:
+            return log_goodput
+        idle = np.zeros(())
+        for share, phase, reserve in self.in_phases(reserved):
+            parts = [
+                np.broadcast_to(
+                    backfill_gpus(chunk, np.array([reserve])), (chunk.zone.inputs.size, 1)
+                )
+                for chunk in phase.supply.chunks()
+            ]
+            idle = idle + share * np.concatenate(parts).reshape(phase.zone.inputs.shape)
+        with np.errstate(divide="ignore"):
+            return np.asarray(np.logaddexp(log_goodput, np.log(self.backfill_value * idle)))
+
+    def value_by_reserve(self, reserves: Ints) -> Floats:
+        """`goodput_by_reserve`, with the worth of any backfill."""
+        goodput = self.goodput_by_reserve(reserves)
+        if self.backfill_value is None:
+            return goodput
+        idle = sum(share * backfill_gpus(phase.supply, reserves) for share, phase in self.phases)
+        return goodput + np.ravel(self.backfill_value * idle)
+
+    @property
+    def for_goodput(self) -> Layout:
+        """The same layout, to be searched for the job's own goodput."""
+        return replace(self, backfill_value=None)
+
     def with_inputs(self, inputs: Inputs) -> Layout:
         """The same layout on other hardware."""
         return replace(self, supply=Supply(replace(self.zone, inputs=inputs), self.supply.solver))
@@ -110,6 +143,7 @@ def unplaced(
         group_gpus=None,
         llm_scale=scales.llm_scale(cells, strategy) if reached >= 1 else one,
         hardware_scale=scales.hardware_scale(cells, strategy) if reached >= 2 else one,
+        backfill_value=cells.get("spares.backfill_value") if stage == STAGES[-1] else None,
     )
 
 

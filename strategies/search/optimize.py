@@ -36,7 +36,7 @@ class Ranking(Diagnosed):
     cluster_gpus
         All of the cluster's GPUs, spares included.
     ranking, best
-        A `Design` for each strategy, most goodput first; and the first of them.
+        A `Design` for each strategy, most goodput first (with any backfill); and the first of them.
     excluded
         The strategies that have no design, each as an `Excluded` with its reason.
     cliff
@@ -103,7 +103,7 @@ class Evaluation(Diagnosed):
 
 @follows_plan
 def optimize(scenario: ScenarioSource, *, solver: Solver = "sparse") -> Ranking:
-    """Rank the strategies by goodput, each with its best reserve and group size.
+    """Rank the strategies by goodput and any backfill, each with its best reserve and group size.
 
     Every reserve that the placement rule allows is weighed. Ties go to the smaller reserve, then to
     the strategy listed first. Raises `InputError` if no strategy fits the placement rule.

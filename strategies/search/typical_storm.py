@@ -46,6 +46,7 @@ def typical_storm(scenario: Scenario, design: Design, solver: Solver) -> list[Fi
         best_reserved_blocks=list(schedule_of(safest)),
         best_group_gpus=safest.group_gpus if safest.group_gpus != design.group_gpus else None,
         best_goodput_gpus=safest.goodput_gpus,
-        is_best=safest.goodput_gpus <= held * (1 + 1e-9),
+        is_best=safest.value_gpus
+        <= np.exp(same.log_value(schedule_of(design))).item() * (1 + 1e-9),
     )
     return [finding]

@@ -81,7 +81,7 @@ def _gain(design: Design, wait: str) -> tuple[float, float] | None:
     """
     layout = layout_of(design)
     better = without_waits(layout, [wait])
-    before, after = (np.exp(best([each]).log_score).item() for each in (layout, better))
+    before, after = (np.exp(best([each.for_goodput]).log_score).item() for each in (layout, better))
     held = np.exp(better.log_goodput(schedule_of(design))).item()
     if held - design.goodput_gpus > after - before:
         before, after = design.goodput_gpus, held

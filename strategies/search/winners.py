@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -31,7 +31,7 @@ class Winners:
     ----------
     strategies, winner
         The strategies weighed, and each cell's best as a position in them; −1 if none can run.
-    reserved_blocks, cett, goodput_gpus
+    reserved_blocks, cett, goodput_gpus, value_gpus
         The winner's figures, as in a `Design`.
     margin
         The winner's relative lead over the next strategy; infinite if there is none.
@@ -43,13 +43,14 @@ class Winners:
     cett: Floats
     goodput_gpus: Floats
     margin: Floats
+    value_gpus: Floats = field(default_factory=lambda: np.empty(0))
 
 
 def winners(cells: Cells, stage: Stage = "placement", tell: Tell | None = None) -> Winners:
     """The best strategy in each cell, with its reserve optimised there."""
     order = {strategy.id: n for n, strategy in enumerate(candidates(cells.scenario))}
     winner, reserved = np.full(cells.shape, -1), np.zeros(cells.shape, dtype=np.int64)
-    first, second, log_cett = (np.full(cells.shape, -np.inf) for _ in range(3))
+    first, second, log_cett, log_goodput = (np.full(cells.shape, -np.inf) for _ in range(4))
     for at, strategy, choice in _choices(cells, stage, tell):
         wins = choice.log_score > first[at]
         second[at] = np.maximum(second[at], np.minimum(first[at], choice.log_score))
@@ -58,6 +59,7 @@ def winners(cells: Cells, stage: Stage = "placement", tell: Tell | None = None) 
             (winner, order.setdefault(strategy, len(order))),
             (reserved, choice.reserved_blocks),
             (log_cett, choice.log_cett),
+            (log_goodput, choice.log_goodput),
         ):
             part = held[at]
             np.copyto(part, new, where=wins)
@@ -69,24 +71,25 @@ def winners(cells: Cells, stage: Stage = "placement", tell: Tell | None = None) 
         winner=winner,
         reserved_blocks=reserved,
         cett=np.exp(log_cett),
-        goodput_gpus=np.exp(first),
+        goodput_gpus=np.exp(log_goodput),
+        value_gpus=np.exp(first),
         margin=margin,
     )
 
 
-def goodput_by_strategy(cells: Cells, tell: Tell | None = None) -> dict[StrategyId, Floats]:
-    """Each strategy's goodput with its reserve optimised in each cell; 0 where it does not fit."""
+def value_by_strategy(cells: Cells, tell: Tell | None = None) -> dict[StrategyId, Floats]:
+    """Each strategy's value with its reserve optimised in each cell; 0 where it does not fit."""
     found: dict[StrategyId, Floats] = {}
     for at, strategy, choice in _choices(cells, "placement", tell):
         found.setdefault(strategy, np.zeros(cells.shape))[at] = np.exp(choice.log_score)
     return found
 
 
-def held_log_goodput(cells: Cells, design: Design) -> Floats:
-    """ln goodput in each cell of a design whose strategy and working blocks are held fixed."""
+def held_log_value(cells: Cells, design: Design) -> Floats:
+    """ln value in each cell of a design whose strategy and working blocks are held fixed."""
     result = np.full(cells.shape, -np.inf)
     for at, layout, reserved in held_layouts(cells, design):
-        result[at] = layout.log_goodput(reserved)
+        result[at] = layout.log_value(reserved)
     return result
 
 

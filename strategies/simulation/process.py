@@ -26,6 +26,8 @@ class Process:
     reserved_blocks: int
     group_blocks: int
     period_h: float
+    samples_reserve: bool = False
+    """Whether to measure the reserved blocks that are up."""
 
     @property
     def blocks_per_rack(self) -> int:

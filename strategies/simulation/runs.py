@@ -15,6 +15,7 @@ from strategies.simulation.schemes import job_type
 from strategies.simulation.schemes.base import Job
 
 _STEADY, _FINISH, _TRACE = range(3)
+_RESERVE_SAMPLES = 200
 
 
 class _Cluster:
@@ -70,9 +71,17 @@ def steady_run(process: Process, hours: float, seed: int, index: int) -> dict[st
     job = cluster.new_job()
     cluster.run(process.warm_up_h, job)
     before = job.totals() | cluster.totals()
-    cluster.run(cluster.now + hours, job)
+    end, sampled = cluster.now + hours, {}
+    if process.samples_reserve:
+        idle = []
+        for time in np.sort(cluster.rng.uniform(cluster.now, end, _RESERVE_SAMPLES)):
+            cluster.run(time, job)
+            down = placement.blocks_down(cluster.hardware.placement)
+            idle.append(np.maximum(process.reserved_blocks - down, 0).sum())
+        sampled["idle_blocks"] = float(np.mean(idle))
+    cluster.run(end, job)
     after = job.totals() | cluster.totals()
-    return {name: (after[name] - before[name]) / hours for name in after}
+    return sampled | {name: (after[name] - before[name]) / hours for name in after}
 
 
 def finishing_run(

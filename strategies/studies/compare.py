@@ -17,8 +17,8 @@ from strategies.scenario.cells import following_mttr
 from strategies.scenario.loading import ScenarioSource, load_scenario
 from strategies.scenario.schema import Scenario
 from strategies.search.axes import current_value, zone_step
-from strategies.search.design import Design, held_share, steady_states
-from strategies.search.diagnostics import diagnose
+from strategies.search.design import Design, held_share
+from strategies.search.diagnostics import backfill_counted, diagnose
 from strategies.search.plans.settle import settled, with_choices
 from strategies.search.plans.sizes import racks_within
 from strategies.search.ranking import best_design
@@ -203,6 +203,8 @@ def _findings(asked: Scenario, c: Contender) -> list[Finding]:
     own = with_choices(asked, c.scenario, diagnose(c.scenario, [c.design])) + unpriced_stock(
         c.scenario
     )
+    if c.what_if or c.cost_per_goodput_gpu_hour:
+        own += backfill_counted(c.scenario, "The goodput that is priced or added")
     if c.productivity and (share := c.productivity.program_goodput) > 1:
         own.append(found(Doubt.MFU_TOO_HIGH, c.design.label, program_goodput=share))
     changed = doubts([c.what_if.design]) if c.what_if else []
@@ -262,13 +264,13 @@ def _contender(
 ) -> Contender:
     scenario = settled(asked)
     design, yearly = best_design(scenario), bills.yearly_total(scenario)
-    hourly = design.goodput_gpus and bills.per_gpu_hour(yearly, design.goodput_gpus)
+    hourly = design.value_gpus and bills.per_gpu_hour(yearly, design.value_gpus)
     what_if = None
     if changes:
         values = {key: _scaled(scenario, key, value) for key, value in changes.items()}
         changed = load_scenario(asked, following_mttr(asked, values))
         better = best_design(settled(changed))
-        added = better.goodput_gpus - design.goodput_gpus
+        added = better.value_gpus - design.value_gpus
         dearer, racks = bills.yearly_total(settled(changed)) - yearly, None
         with suppress(InputError):
             racks = fewest_racks(changed, goal) if goal else None
@@ -286,9 +288,7 @@ def _contender(
         purchase_price=bills.purchase_price(scenario),
         cost_per_goodput_gpu_hour=hourly or None,
         design=design,
-        effective_training_time_ratio=sum(
-            share * d.cett / held_share(d) for share, d in steady_states(design)
-        ),
+        effective_training_time_ratio=design.ettr,
         productivity=_productivity(scenario, design, mfu) if mfu else None,
         what_if=what_if,
         scenario=scenario,

@@ -16,7 +16,7 @@ from strategies.scenario.loading import ScenarioSource, load_scenario
 from strategies.scenario.schema import Scenario, Upgrade
 from strategies.scenario.units import HOURS_PER_YEAR
 from strategies.search.design import Design
-from strategies.search.diagnostics import input_findings
+from strategies.search.diagnostics import backfill_counted, input_findings
 from strategies.search.plans.settle import settled, with_choices
 from strategies.search.ranking import best_design
 from strategies.search.validity import doubts
@@ -64,7 +64,7 @@ class Costs(Diagnosed):
     yearly_cost, yearly_cost_parts
         The cluster's cost per year, and its parts: hardware, energy, crews and any stock.
     cost_per_goodput_gpu_hour
-        The cost over the goodput. Throughput scales above 1 lower it.
+        The cost over the goodput. Throughput scales above 1 lower it, and so does backfill.
     cost_per_kept_gpu_hour
         The cost over the real GPU-hours that end up as kept work, with no scales.
     yearly_losses
@@ -123,9 +123,9 @@ def cost(scenario: ScenarioSource) -> Costs:
         raise InputError(
             "the job can never run, so its goodput has no price; see `sparing optimize`"
         )
-    hourly = bills.per_gpu_hour(yearly, design.goodput_gpus)
+    hourly = bills.per_gpu_hour(yearly, design.value_gpus)
     steps = _rank_upgrades(asked, design, scenario.cost.lifetime, hourly)
-    notes = long_waits(design) + input_findings(scenario)
+    notes = long_waits(design) + input_findings(scenario) + backfill_counted(scenario)
     notes += [
         found(Note.UPGRADES_OVERLAP, upgrades=[one.name, other.name], key=min(shared))
         for one, other in combinations(scenario.upgrade, 2)
@@ -213,7 +213,7 @@ def _try(
         raise InputError(f'upgrade "{upgrade.name}": {error}') from None
     bill = bills.yearly_total(settled(upgraded)) - bills.yearly_total(settled(scenario))
     yearly = bill + upgrade.yearly_price + upgrade.price * HOURS_PER_YEAR / lifetime_h
-    added, negligible = better.goodput_gpus - design.goodput_gpus, 1e-9 * design.goodput_gpus
+    added, negligible = better.value_gpus - design.value_gpus, 1e-9 * design.value_gpus
     price = bills.per_gpu_hour(yearly, added) if added > negligible else None
     step = Step(
         name=upgrade.name,

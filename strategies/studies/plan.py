@@ -14,7 +14,7 @@ from strategies.scenario.loading import ScenarioSource, load_scenario
 from strategies.scenario.schema import Scenario, StrategyId
 from strategies.search.cliff import find_cliff
 from strategies.search.design import Design, steady_states
-from strategies.search.diagnostics import diagnose
+from strategies.search.diagnostics import backfill_counted, diagnose
 from strategies.search.plans.alternatives import Alternative, Curve, alternatives, curves
 from strategies.search.plans.purchase import Purchase
 from strategies.search.plans.settle import search, without_refuted
@@ -146,7 +146,7 @@ def plan(
 
     parts, shares = bills.yearly_costs(scenario), quote.offer.shares
     crews = purchase.crews[shares.index(max(shares))]
-    hourly = bills.per_gpu_hour(sum(parts.values()), design.goodput_gpus)
+    hourly = bills.per_gpu_hour(sum(parts.values()), design.value_gpus)
     return Plan(
         scenario=scenario,
         model=scenario.model,
@@ -178,6 +178,7 @@ def plan(
         alternatives=others,
         findings=(
             *_price_findings(scenario),
+            *backfill_counted(scenario),
             *_cheaper_steps(asked, others, hourly),
             *without_refuted(asked, findings),
             *doubts([_design_of(asked, other) for other in others if other.change == "strategy"]),

@@ -19,14 +19,16 @@ from strategies.scenario.schema import Scenario
 from strategies.search.axes import parse_axis
 from strategies.search.cliff import Cliff, limited_by_crews, over_the_cliff
 from strategies.search.design import Design
+from strategies.search.diagnostics import backfill_counted
 from strategies.search.directions import FINE, Direction, Scan, allowed, first_change, moved
 from strategies.search.effort import Progress, Tell, affordable, effort, step_of
 from strategies.search.optimize import ranked
 from strategies.search.plans.settle import follows_plan
 from strategies.search.waits import waits_behind
-from strategies.search.winners import held_layouts, held_log_goodput, winners
+from strategies.search.winners import held_layouts, held_log_value, winners
 
 BOTH_MTBFS = "Tray and rack MTBF"
+_BACKFILL = "spares.backfill_value"
 _STEP, _GRID_STEP = 1e-5, 1e-3
 _SCAN_POINTS, _COARSE_ZOOMS = (96, 48, 24, 12), 4
 
@@ -199,7 +201,7 @@ def sensitivity(
         break_even=break_even,
         cliff_edges=_edges(scenario, design, inputs, scan),
         cliff=ranking.cliff,
-        findings=(*ranking.findings, *notes),
+        findings=(*ranking.findings, *notes, *backfill_counted(scenario)),
     )
 
 
@@ -229,7 +231,7 @@ def _elasticities(
     step, intervals = (_GRID_STEP, 3) if on_grids else (_STEP, 1)
     ends = [[allowed(scenario, d, 1 + side * step) for d in inputs] for side in (-1, 1)]
     factors = np.linspace(ends[0], ends[1], intervals + 1, axis=1)
-    logs = held_log_goodput(moved(scenario, inputs, factors), design)
+    logs = held_log_value(moved(scenario, inputs, factors), design)
     slopes = np.median(np.diff(logs) / np.diff(np.log(factors)), axis=1)
     named = zip((d.name for d in inputs), slopes.tolist(), strict=True)
     return dict(sorted(named, key=lambda item: -abs(item[1])))
@@ -260,8 +262,8 @@ def _tornado(
     swings = []
     for name, span in {**spans, **stated}.items():
         ends = Cells(scenario, {name: np.array(span, dtype=np.float64)})
-        held = np.exp(held_log_goodput(ends, design)).tolist()
-        best = winners(ends).goodput_gpus.tolist()
+        held = np.exp(held_log_value(ends, design)).tolist()
+        best = winners(ends).value_gpus.tolist()
         swings.append(
             Swing(
                 key=name,
@@ -272,7 +274,7 @@ def _tornado(
                 reoptimized_goodput_gpus=(best[0], best[1]),
             )
         )
-    return tuple(sorted(swings, key=lambda s: -np.ptp([*s.held_goodput_gpus, design.goodput_gpus])))
+    return tuple(sorted(swings, key=lambda s: -np.ptp([*s.held_goodput_gpus, design.value_gpus])))
 
 
 def _break_even(
@@ -281,11 +283,18 @@ def _break_even(
     def dethroned(cells: Cells) -> np.ndarray:
         result = winners(cells, tell=tell)
         own = result.strategies.index(design.strategy)
-        return np.asarray((result.winner != own) & (result.goodput_gpus > 0))
+        return np.asarray((result.winner != own) & (result.value_gpus > 0))
 
+    changes = [(d, f, f) for d, f in first_change(scenario, inputs, dethroned, scan)]
+    if scenario.backfill_value == 0:  # No factor moves a zero, so the scan starts just above it.
+        for start in (1e-3, 0.1):
+            rising = [Direction(_BACKFILL, {_BACKFILL: start})]
+            if found_at := first_change(scenario, rising, dethroned, scan):
+                changes.append((*found_at[-1], math.inf))
+                break
     points = []
-    for direction, factor in first_change(scenario, inputs, dethroned, scan):
-        value = direction.values[direction.name] * factor
+    for direction, moved_by, factor in changes:
+        value = direction.values[direction.name] * moved_by
         beyond = winners(Cells(scenario, {direction.name: np.array([value])}))
         block, spare = beyond.strategies[beyond.winner[0]]
         points.append(

@@ -70,6 +70,8 @@ class Simulation(Diagnosed):
     repair
         With hands-on time, working hours or a stock, a `SimulatedRepair`: a ticket's hours in each
         stage, and the state of the shelf, in the longest phase. Otherwise None.
+    backfill_gpus
+        As in a `Design`, from the reserve at random moments; None if it is not measured.
     run_length
         A `RunLength` if `work_h` was given, or else None.
     findings, notes, warnings, assumptions
@@ -103,6 +105,7 @@ class Simulation(Diagnosed):
     losses: Mapping[str, float]
     run_length: RunLength | None
     repair: SimulatedRepair | None = None
+    backfill_gpus: float | None = None
     _process: Process = field(repr=False, compare=False, metadata=NOT_IN_JSON)
 
 
@@ -190,6 +193,7 @@ def simulate(
     open_share = 1 if job_type(process).struck_while_blocked else 1 - means["blocked"]
     open_share -= means.get("resizing_h", 0)
     named = longest_phase(design)
+    idle = sum(part.share * part.estimate.means.get("idle_blocks", 0) for part in parts)
     return Simulation(
         scenario=scenario,
         model=scenario.model,
@@ -209,6 +213,7 @@ def simulate(
         crew_utilisation=crew_utilisation(longest.process, means),
         losses={name: sum(share * lost[name] for share, lost in losses) for name in losses[0][1]},
         run_length=length,
+        backfill_gpus=idle * design.strategy.working_gpus if process.samples_reserve else None,
         repair=repair_of(longest.process, means),
         findings=(
             *long_waits(design),
@@ -276,6 +281,7 @@ def process_of(scenario: Scenario, design: Design) -> Process:
         reserved_blocks=design.reserved_blocks,
         group_blocks=zone.group_blocks if zone.inputs.needs.runs_in_groups or shapes.resize else 1,
         period_h=design.checkpoint_period_h,
+        samples_reserve=design.backfill_gpus is not None and not shapes.resize,
     )
 
 

@@ -13,12 +13,12 @@ from strategies.scenario.loading import ScenarioSource, load_scenario
 from strategies.scenario.schema import Scenario
 from strategies.search.axes import Axis, parse_axis, without_parts
 from strategies.search.design import Design
-from strategies.search.diagnostics import caveats, hands_on_clipped
+from strategies.search.diagnostics import backfill_counted, caveats, hands_on_clipped
 from strategies.search.effort import Progress, step_of
 from strategies.search.optimize import ranked
 from strategies.search.plans.settle import follows_plan
 from strategies.search.regions import corner_doubts
-from strategies.search.winners import goodput_by_strategy, held_log_goodput, winners
+from strategies.search.winners import held_log_value, value_by_strategy, winners
 
 MAX_POINTS = 10_000
 
@@ -108,7 +108,7 @@ def sweep(
     check_ranges(base, {axis.key: (along[0], along[-1])})
     ends = Cells(base, {axis.key: along[[0, -1]]})
     ranking = ranked(scenario, "closed-form")
-    curves = goodput_by_strategy(cells, step_of(progress, "Sweeping"))
+    curves = value_by_strategy(cells, step_of(progress, "Sweeping"))
     notes += hands_on_clipped(cells, "points")
     return Sweep(
         scenario=scenario,
@@ -120,6 +120,11 @@ def sweep(
             for (block, spare), goodput in curves.items()
         ),
         design=ranking.best,
-        held_goodput_gpus=tuple(np.exp(held_log_goodput(cells, ranking.best)).tolist()),
-        findings=(*notes, *caveats(scenario), *corner_doubts(ends, winners(ends))),
+        held_goodput_gpus=tuple(np.exp(held_log_value(cells, ranking.best)).tolist()),
+        findings=(
+            *notes,
+            *backfill_counted(scenario),
+            *caveats(scenario),
+            *corner_doubts(ends, winners(ends)),
+        ),
     )

@@ -19,14 +19,14 @@ from strategies.scenario.schema import Scenario, StrategyId
 from strategies.search import objectives
 from strategies.search.best import best
 from strategies.search.design import Design, work_out
-from strategies.search.diagnostics import hands_on_clipped, input_findings
+from strategies.search.diagnostics import backfill_counted, hands_on_clipped, input_findings
 from strategies.search.effort import Progress, affordable, effort, fewer_than_usual, step_of
 from strategies.search.layouts import layouts
 from strategies.search.plans.settle import follows_plan
 from strategies.search.ranking import Excluded, rank
 from strategies.search.validity import doubts
 from strategies.search.waits import long_waits
-from strategies.search.winners import goodput_by_strategy, held_log_goodput
+from strategies.search.winners import held_log_value, value_by_strategy
 
 Criterion = Literal["expected", "p5", "regret"]
 
@@ -171,7 +171,7 @@ def uncertainty(
     check_ranges(scenario, {key: (v.min(), v.max()) for key, v in values.items()})
 
     cells = Cells(scenario, values)
-    resized = goodput_by_strategy(cells, step_of(progress, "Solving each sample"))
+    resized = value_by_strategy(cells, step_of(progress, "Solving each sample"))
     hindsight = np.maximum(np.max(list(resized.values()), axis=0), 1e-300)
     best_strategy = np.argmax(list(resized.values()), axis=0)[:samples]
     criteria = {  # The corners of the ranges follow the samples, and count only as worst cases.
@@ -182,8 +182,8 @@ def uncertainty(
 
     def outcome(design: Design, at: Values) -> Floats:
         if not resize:
-            return np.exp(held_log_goodput(Cells(scenario, at), design))
-        by_strategy = resized if at is values else goodput_by_strategy(Cells(scenario, at))
+            return np.exp(held_log_value(Cells(scenario, at), design))
+        by_strategy = resized if at is values else value_by_strategy(Cells(scenario, at))
         return by_strategy[design.strategy]
 
     chosen = []
@@ -225,6 +225,7 @@ def uncertainty(
         sobol=sobol,
         findings=(
             *notes,
+            *backfill_counted(scenario),
             *hands_on_clipped(Cells(scenario, drawn), "samples"),
             *([] if sobol else [found(Note.NOTHING_VARIES)]),
             *long_waits(designs[0]),

@@ -86,7 +86,7 @@ def _productivity(c: Contender) -> dict[str, str | None]:
 def _what_if(c: Contender) -> dict[str, str | None]:
     if (w := c.what_if) is None:
         return {}
-    gain = w.added_goodput_gpus / c.design.goodput_gpus if c.design.goodput_gpus else None
+    gain = w.added_goodput_gpus / c.design.value_gpus if c.design.value_gpus else None
     saved = (
         None
         if w.racks_per_zone is None

@@ -30,7 +30,7 @@ def _upgrade_finding(result: Costs) -> str:
     paying = [step for step in result.upgrades if step.pays]
     if not paying:
         return "No upgrade buys goodput more cheaply than the cluster itself"
-    gain = sum(step.added_goodput_gpus for step in paying) / result.design.goodput_gpus
+    gain = sum(step.added_goodput_gpus for step in paying) / result.design.value_gpus
     return (
         f"{len(paying)} of {words.count(len(result.upgrades), 'upgrade')} "
         f"pay{'s' * (len(paying) == 1)}, adding {gain:.1%} "
@@ -63,6 +63,12 @@ def describe(result: Costs) -> Document:
             "as that many of goodput."
         ),
     ]
+    if credit := design.value_gpus - design.goodput_gpus:
+        worth = credit * HOURS_PER_YEAR * result.cost_per_goodput_gpu_hour
+        blocks.append(
+            f"Backfill runs on {design.backfill_gpus:,.0f} idle GPUs, and counts as {credit:,.0f} "
+            f"of goodput. At the price above, that is a credit of {money(worth)} a year."
+        )
     if result.upgrades:
         rows = [
             [
@@ -104,7 +110,7 @@ def draw(result: Costs) -> Figure:
     from figures import style
     from figures.curves import Chart, Series, curve_figure
 
-    context, base = words.context(result.scenario), result.design.goodput_gpus
+    context, base = words.context(result.scenario), result.design.value_gpus
     steps = [step for step in result.upgrades if step.cost_per_added_gpu_hour is not None]
     if not steps:
         return losses_figure(

@@ -36,6 +36,8 @@ def facts_table(design: Design, title: str) -> Table:
     ]
     if (inputs := layout_of(design).zone.inputs).restarts or inputs.swap_h is not None:
         rows.insert(-2, ["Mean restart", short_duration(design.restart_h)])
+    if design.backfill_gpus is not None:
+        rows.append(["Idle GPUs for backfill, on average", f"{design.backfill_gpus:,.0f}"])
     if design.crew_utilisation is not None:
         rows.append(["Crews busy", f"{design.crew_utilisation:.1%}"])
     if drained := layout_of(design).zone.drained_blocks:
@@ -59,7 +61,7 @@ def describe(result: Evaluation) -> Document:
     shares |= {words.loss_name(name): share for name, share in design.losses.items()}
     return Document(
         headline=f"{words.design_phrase(design, result.scenario)} give a goodput of "
-        f"{design.goodput_gpus:,.0f} GPUs at {design.cett:.1%} CETT.",
+        f"{design.goodput_gpus:,.0f} GPUs at {design.cett:.1%} CETT{words.with_backfill(design)}.",
         blocks=[
             facts_table(design, words.context(result.scenario) + _scope(design)),
             *schedule.tables(design),

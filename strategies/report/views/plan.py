@@ -66,7 +66,7 @@ def _advice(result: Plan) -> str:
         )
     money = partial(words.money, scenario=result.scenario)
     return (
-        f"{'; '.join(orders)}. That gives a goodput of {result.design.goodput_gpus:,.0f} GPUs for "
+        f"{'; '.join(orders)}. That gives a goodput of {result.design.value_gpus:,.0f} GPUs for "
         f"{money(result.yearly_cost)} a year, or {money(result.cost_per_goodput_gpu_hour)} a "
         "GPU-hour."
     )

@@ -23,7 +23,7 @@ def recommendation(result: Ranking) -> str:
     best = result.best
     return (
         f"Use {words.design_phrase(best, result.scenario)}: a goodput of "
-        f"{best.goodput_gpus:,.0f} GPUs at {best.cett:.1%} CETT."
+        f"{best.goodput_gpus:,.0f} GPUs at {best.cett:.1%} CETT{words.with_backfill(best)}."
     )
 
 
@@ -36,12 +36,14 @@ def lead(result: Ranking) -> str:
         "LLM scale": (best.llm_scale, second.llm_scale),
         "hardware scale": (best.hardware_scale, second.hardware_scale),
     }
-    if best.goodput_gpus <= second.goodput_gpus:
+    if best.value_gpus <= second.value_gpus:
         return f"It ties with {second.label}."
     why = max(factors, key=lambda name: factors[name][0] / max(factors[name][1], 1e-300))
-    margin = words.lead(best.goodput_gpus, second.goodput_gpus)
+    margin = words.lead(best.value_gpus, second.value_gpus)
     why = f"mostly through its {why}"
-    if second.losses["stranded_blocks"] - best.losses["stranded_blocks"] > 0.01:
+    if best.value_gpus - second.value_gpus > 2 * (best.goodput_gpus - second.goodput_gpus):
+        why = "mostly through its backfill"
+    elif second.losses["stranded_blocks"] - best.losses["stranded_blocks"] > 0.01:
         why += (
             f" and because placement strands {words.count(second.stranded_blocks, 'block')} of "
             f"{second.label} in each zone"
@@ -59,6 +61,8 @@ def ranking_table(result: Ranking) -> Table:
     ]
     header += ["Stranded\nblocks", "Inter-\nblock", "Job\nblocked", "CETT"]
     header += ["HW\nscale", "LLM\nscale", "Goodput\n(GPUs)"]
+    backfill = result.scenario.backfill_value is not None
+    header += ["Backfill\n(GPUs)", "Value\n(GPUs)"] * backfill
     rows = [
         [
             d.label,
@@ -71,6 +75,7 @@ def ranking_table(result: Ranking) -> Table:
             f"{d.hardware_scale:.3f}",
             f"{d.llm_scale:.3f}",
             f"{d.goodput_gpus:,.0f}",
+            *([f"{d.backfill_gpus:,.0f}", f"{d.value_gpus:,.0f}"] if backfill else []),
         ]
         for d in result.ranking
     ]
@@ -108,6 +113,10 @@ def records(result: Ranking) -> list[dict[str, Any]]:
     return [export.flat(design) for design in result.ranking]
 
 
+def _aim(result: Ranking) -> str:
+    return "value with backfill" if result.scenario.backfill_value else "goodput"
+
+
 def draw(result: Ranking) -> Figure:
     if result.best.phases:
         from figures.curves import curve_figure
@@ -115,7 +124,7 @@ def draw(result: Ranking) -> Figure:
         return curve_figure(
             schedule.charts(list(result.ranking[:3]), result.scenario),
             title=f"{result.best.label} with {words.spares_of(result.best)} per zone gives the "
-            "most goodput over the cluster's life",
+            f"most {_aim(result)} over the cluster's life",
             subtitle=f"{words.context(result.scenario)} {words.NOTATION} The leading strategies "
             "are shown, each with its best reserve in each phase.",
         )
@@ -124,7 +133,7 @@ def draw(result: Ranking) -> Figure:
     return losses_figure(
         [design.label for design in shown],
         shown,
-        title=f"{result.best.label} gives the most goodput, at {result.best.cett:.1%} CETT",
+        title=f"{result.best.label} gives the most {_aim(result)}, at {result.best.cett:.1%} CETT",
         subtitle=f"{words.context(result.scenario)} {words.NOTATION} Goodput is GPUs × CETT × "
         f"throughput scales.{rest}",
     )

@@ -38,6 +38,8 @@ def finding(stage: StageMap) -> str:
 
 
 def objective(result: RegionMap, stage: StageMap) -> str:
+    if stage.stage == "placement" and _counts_backfill(result):
+        return "Value with backfill"
     unplaced = stage.stage == "placement" and result.scenario.placement is None
     return "Goodput (no placement rule)" if unplaced else _OBJECTIVES[stage.stage]
 
@@ -76,23 +78,35 @@ def records(result: RegionMap) -> list[dict[str, Any]]:
     ]
 
 
+def _counts_backfill(result: RegionMap) -> bool:
+    on_an_axis = "spares.backfill_value" in (result.x.key, result.y.key)
+    return (
+        bool(result.scenario.backfill_value or on_an_axis)
+        and result.stages[-1].stage == "placement"
+    )
+
+
 def cells_csv(result: RegionMap) -> str:
     """A row for each cell. With several stages, a last column says which."""
     several = len(result.stages) > 1
     header = ["x", "y", "block_gpus", "spare_gpus", "reserved_blocks", "cett", "goodput_gpus"]
+    valued = _counts_backfill(result)
     x, y = (axis.ravel().tolist() for axis in np.meshgrid(result.x_values, result.y_values))
 
     def rows() -> Iterator[list[Any]]:
         for stage in result.stages:
             c = stage.cells
             arrays = (c.winner, c.reserved_blocks, c.cett, c.goodput_gpus, c.margin)
+            extra = (c.value_gpus,) * valued
             for at_x, at_y, winner, reserved, *numbers in zip(
-                x, y, *(array.ravel().tolist() for array in arrays), strict=True
+                x, y, *(array.ravel().tolist() for array in arrays + extra), strict=True
             ):
                 design = (*c.strategies[winner], reserved) if winner >= 0 else (None,) * 3
                 yield [at_x, at_y, *design, *numbers, *[stage.stage] * several]
 
-    return export.csv_text([*header, "margin", *["stage"] * several], rows())
+    return export.csv_text(
+        [*header, "margin", *["value_gpus"] * valued, *["stage"] * several], rows()
+    )
 
 
 def draw(result: RegionMap, *, bare: bool = False) -> Figure:

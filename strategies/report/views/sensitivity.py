@@ -38,7 +38,7 @@ def _span(result: Sensitivity, swing: Swing) -> str:
 
 
 def _is_scale(key: str) -> bool:
-    return key.startswith(("strategy", "placement", "cluster", "performance"))
+    return key.startswith(("spares.backfill", "strategy", "placement", "cluster", "performance"))
 
 
 def what_matters(result: Sensitivity) -> str:
@@ -97,7 +97,7 @@ def describe(result: Sensitivity) -> Document:
     design = result.design
     title = (
         f"{words.context(result.scenario)} Goodput is "
-        f"{design.goodput_gpus:,.0f} with {design.label} "
+        f"{design.value_gpus:,.0f} with {design.label} "
         f"and {words.spares_of(design)}. * marks a default range."
     )
     blocks: list[Block] = [Table(title, header, swings)]
@@ -105,7 +105,7 @@ def describe(result: Sensitivity) -> Document:
         [
             name(p.key),
             _show(result, p.key, p.value),
-            f"{p.factor:.3g}×",
+            f"{p.factor:.3g}×" if p.factor < math.inf else "–",
             label(p.block_gpus, p.spare_gpus),
         ]
         for p in result.break_even
@@ -152,14 +152,14 @@ def draw(result: Sensitivity) -> Figure:
 
     shown, design = result.tornado[:_MOST_BARS], result.design
     widest = words.mid_sentence(words.key_name(shown[0].key, result.scenario))
-    worst = min(shown[0].held_goodput_gpus) / design.goodput_gpus
+    worst = min(shown[0].held_goodput_gpus) / design.value_gpus
     return tornado_figure(
         [f"{words.key_name(s.key, result.scenario)}\n{_span(result, s)}" for s in shown],
         {
             "Design held fixed": [s.held_goodput_gpus for s in shown],
             "Design re-optimised": [s.reoptimized_goodput_gpus for s in shown],
         },
-        base=design.goodput_gpus,
+        base=design.value_gpus,
         x_label="Goodput (GPUs)",
         title=f"Over these ranges {widest} moves goodput most, and can cost {design.label} "
         f"{max(0, 1 - worst):.0%} of it",

@@ -84,6 +84,7 @@ def describe(result: Simulation) -> Document:
         ("Interruptions per hour", ".4g", result.interruptions_per_h, design.interruptions_per_h),
         ("Crews busy", ".1%", result.crew_utilisation, design.crew_utilisation),
         ("Goodput (GPUs)", ",.0f", result.goodput_gpus, design.goodput_gpus),
+        ("Idle GPUs for backfill", ",.0f", result.backfill_gpus, design.backfill_gpus),
     ):
         if None not in values:
             rows.append([name, *(format(value, form) for value in values)])

@@ -69,7 +69,7 @@ def describe(result: Uncertainty) -> Document:
             "–" if result.resize else words.reserves(p.design),
             *(
                 f"{g:,.0f}"
-                for g in (p.design.goodput_gpus, p.expected_goodput_gpus, p.p5_goodput_gpus)
+                for g in (p.design.value_gpus, p.expected_goodput_gpus, p.p5_goodput_gpus)
             ),
             *(f"{share:.1%}" for share in (p.expected_regret, p.worst_regret)),
             *([] if result.resize else ["–" if mark else f"{p.chance_best:.0%}"]),

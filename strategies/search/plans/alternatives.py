@@ -163,7 +163,7 @@ def _varied(plan: Quote, change: Change, phase: int | None, amounts: Sequence[in
     if change == "crews":
         return offer.quotes([(trays, in_phase(crews, amount)) for amount in amounts])
     layout = offer.supplied(phase, crews[phase], [trays])
-    own, *goodputs = layout.goodput_by_reserve(np.array([plan.schedule[phase], *amounts]))
+    own, *goodputs = layout.value_by_reserve(np.array([plan.schedule[phase], *amounts]))
     return [
         replace(
             plan,

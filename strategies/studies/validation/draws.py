@@ -224,6 +224,10 @@ def swap_time(scenario: Scenario, rng: Generator) -> Keys:
     return {"spares.swap_time": written(scenario.recovery.least_restart_h * between(rng, 0.1, 2))}
 
 
+def backfill(scenario: Scenario, rng: Generator) -> Keys:
+    return {"spares.backfill_value": round(rng.uniform(0.05, 0.6), 2)}
+
+
 def slow_trays(scenario: Scenario, rng: Generator) -> Keys:
     return {"failures.slow": _unnoticed(scenario, rng) | {"speed": one_of(rng, (0.5, 0.8, 0.95))}}
 
@@ -286,6 +290,7 @@ _FEATURES: dict[Feature, float] = {
     optimal_period: 0.4,
     restart_by_size: 0.12,
     swap_time: 0.15,
+    backfill: 0.08,
     slow_trays: 0.12,
     silent_trays: 0.12,
 }
