@@ -103,6 +103,12 @@ def blocking_in_groups(tables):
     return found, by_hand.design(tables, 0)[1][:least].sum()
 
 
+def shortfall(tables):
+    least = math.ceil(tables["recovery"]["capacity_gpus"] / 24)
+    up = by_hand.design(changed(tables, {"recovery": BASE["recovery"]}), 0)[1]
+    return evaluate(tables).design.blocking_probability, up[:least].sum()
+
+
 def cett_with_stalls(tables):
     """With only software faults, replicas work unless one has struck within the stall."""
     unstalled = math.exp(-number(tables["recovery"], "stall") / 5)
@@ -216,6 +222,7 @@ CASES = [
     (blocking_in_storms, {"failures.storm": {"share": 0.2, "lasts": "100000000 h", "factor": 4}}, {"failures.storm.share": 0.4, "failures.storm.factor": 2, "failures.storm.lasts": "0.000001 h"}),
     (blocking_in_groups, GROUPS | {"recovery.scheme": "elastic", "recovery.least_share": 0.9}, {"recovery.least_share": 0.7}),
     (blocking_in_groups, REPLICA, {"recovery.loss_limit": 2}),
+    (shortfall, GROUPS | {"recovery": {"scheme": "serving", "detect": "0 h", "restart": "0 h", "capacity_gpus": 250}}, {"recovery.capacity_gpus": 240}),
     (cett_with_stalls, REPLICA | {"failures": {"tray_mtbf": "never", "rack_mtbf": "never", "job_mtbf": "5 h"}}, {"recovery.stall": "0.6 h"}),
     (yearly_cost, {"repair.crews": 12, "cost": PRICES | {"energy_price": 0.1, "crew_price": 1e5}, "upgrade": [{"name": "Quicker", "price": 1e6, "yearly_price": 2e5, "set": {"recovery.restart": "1 min"}}]}, {"cost.gpu_price": 4e4, "cost.rack_price": 0, "cost.lifetime": "50000 h", "cost.gpu_kw": 2, "cost.rack_kw": 30, "cost.energy_price": 0.3, "cost.crew_price": 2e5, "upgrade.price": 3e6, "upgrade.yearly_price": 5e5}),
     (yearly_cost, {"repair.crews": 12, "repair.stock": {"trays": 90, "lead_time": "100 h"}, "failures.phase": [{"lasts": "3000 h", "crews": 9}, {"lasts": "9000 h"}], "cost": PRICES | {"energy_price": 0.1, "crew_price": 1e5, "tray_price": 5e4}, "upgrade": [{"name": "Quicker", "price": 1e6, "yearly_price": 2e5, "set": {"recovery.restart": "1 min"}}]}, {"cost.tray_price": 9e4, "failures.phase.crews": 4}),

@@ -11,7 +11,7 @@ from strategies.scenario import paths
 from strategies.scenario.candidates import candidates, label
 from strategies.scenario.fields import Kind
 from strategies.scenario.schema import Scenario
-from strategies.scenario.units import short_duration
+from strategies.scenario.units import HOURS_PER_YEAR, short_duration
 
 if TYPE_CHECKING:
     from strategies.search.design import Design
@@ -48,6 +48,7 @@ _KEYS = {
     "failures.silent.mtbf": "Silent-corruption MTBF",
     "failures.silent.found_after": "Time to find corruption",
     "job.working_gpus_per_block": "Working GPUs needed in a block",
+    "recovery.capacity_gpus": "Serving capacity",
     "recovery.stall": "Stall",
     "performance.llm.alpha": "LLM serial share (alpha)",
     "performance.hardware.exposed_share": "Exposed communication",
@@ -176,6 +177,15 @@ def design_phrase(design: Design, scenario: Scenario) -> str:
     return words
 
 
+def shortfall(design: Design, scenario: Scenario) -> str:
+    """A sentence on the time short of any serving capacity, with its leading space."""
+    if (capacity := scenario.recovery.capacity_gpus) is None:
+        return ""
+    hours = HOURS_PER_YEAR * design.blocking_probability
+    shown = f"{hours:,.0f}" if hours >= 100 else f"{hours:.3g}" if hours >= 1e-3 else "under 0.001"
+    return f" Fewer than {capacity:,} GPUs serve for {shown} hours a year."
+
+
 def with_backfill(design: Design) -> str:
     """A clause to follow a design's goodput, with its comma; empty if backfill adds nothing."""
     if design.value_gpus == design.goodput_gpus:
@@ -188,7 +198,7 @@ def context(scenario: Scenario) -> str:
     cluster = scenario.cluster
     size = f"{cluster.gpus:,} GPUs in {count(cluster.zones, 'zone')}, {scenario.model} model"
     if scenario.recovery.needs.runs_in_groups:
-        size += f", {scenario.recovery.scheme} recovery"
+        size += f", {scenario.recovery.scheme}" + " recovery" * scenario.recovery.needs.trains
     size += ", storms" if scenario.failures.storm else ""
     size += ", over its life" if scenario.failures.phase else ""
     size += ", with placeholder inputs" if scenario.placeholders else ""

@@ -16,6 +16,8 @@ from strategies.scenario.cells import Cells
 from strategies.scenario.hours import ALWAYS, Week, parse_week
 from strategies.scenario.schema import SCHEMES, Cluster, Discipline, ModelName, Scenario, Scheme
 
+_NEVER_H = 1e30
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class DomainLevel:
@@ -345,6 +347,8 @@ def _checkpoints(cells: Cells) -> Checkpoints:
         save, lag = number("checkpoint_staging"), write_h
     elif mode == "just-in-time":  # Every finished step is safe, and each recovery includes a save.
         period, save, restart = number("step_time"), np.zeros(()), restart + write_h
+    if not cells.scenario.recovery.needs.trains:
+        period = np.asarray(_NEVER_H)
     return Checkpoints(
         period_h=None if period is None else _column(period),
         floor_h=_column(np.maximum(number("checkpoint_period_floor"), lag)),

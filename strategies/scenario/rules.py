@@ -24,7 +24,6 @@ def check(scenario: Scenario) -> None:
     _check_failures(scenario)
     _check_changing_rates(scenario)
     _check_domains(scenario)
-    _check_checkpoints(scenario.recovery)
     _check_scheme(scenario)
     _check_scales(scenario)
     _check_shapes(scenario)
@@ -163,8 +162,13 @@ def _check_scheme(scenario: Scenario) -> None:
     scheme = f'scheme = "{recovery.scheme}"'
     if recovery.scheme not in SCHEMES:
         raise InputError(f"recovery.{scheme}: unknown; {suggestion(recovery.scheme, SCHEMES)}")
+    if recovery.needs.trains:
+        _check_checkpoints(recovery)
+    else:
+        _check_no_training(scenario, scheme)
     for key in (key for known in SCHEMES.values() for key in known.keys):
-        _wanted(recovery, key, key in recovery.needs.keys, scheme)
+        if key not in recovery.needs.optional_keys:
+            _wanted(recovery, key, key in recovery.needs.keys, scheme)
     if recovery.needs.runs_in_groups and scenario.placement is None:
         raise InputError(f"recovery.{scheme}: works in placement groups; set placement.group_gpus")
     if recovery.needs.runs_in_groups and scenario.simulation and scenario.simulation.resize:
@@ -179,6 +183,22 @@ def _check_scheme(scenario: Scenario) -> None:
             f"recovery.{scheme}: a fault loses no work, so there is no optimal period and no save "
             "just in time; give recovery.checkpoint_period as a time"
         )
+
+
+def _check_no_training(scenario: Scenario, scheme: str) -> None:
+    recovery = scenario.recovery
+    of_saves = ("checkpoint", "model_parameters", "bytes_per_parameter", "step_time")
+    for key, field in Recovery.model_fields.items():
+        if key.startswith(of_saves) and getattr(recovery, key) != field.default:
+            raise InputError(f"recovery.{key} has no effect with {scheme}; remove it")
+    for key, given in (
+        ("maintenance", scenario.maintenance),
+        ("failures.slow", scenario.failures.slow),
+    ):
+        if given:
+            raise InputError(
+                f"{key} acts on the whole job, but with {scheme} each group works alone; remove it"
+            )
 
 
 def _wanted(table: Table, key: str, wanted: bool, because: str, name: str = "recovery") -> None:

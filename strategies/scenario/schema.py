@@ -46,12 +46,20 @@ class Scheme(NamedTuple):
     """Whether the job can go on without some placement groups, and so needs a placement rule."""
     rolls_back: bool = True
     """Whether a fault loses the work since the last checkpoint."""
+    trains: bool = True
+    """Whether the groups work in step and save checkpoints. If not, each serves alone, and the job
+    is held to a `capacity_gpus`."""
+    optional_keys: tuple[str, ...] = ()
+    """Those of `keys` that may be left out."""
 
 
 SCHEMES = {
     "synchronous": Scheme(runs_in_groups=False),
     "elastic": Scheme(keys=("least_share",)),
     "replica": Scheme(keys=("stall", "loss_limit"), rolls_back=False),
+    "serving": Scheme(
+        keys=("capacity_gpus",), optional_keys=("capacity_gpus",), rolls_back=False, trains=False
+    ),
 }
 """A scheme's name is also that of its module in `model.workloads` and in `simulation.schemes`."""
 
@@ -218,6 +226,7 @@ class Recovery(Table):
     least_share: Threshold | None = None
     stall: Duration | None = None
     loss_limit: CountOrZero | None = None
+    capacity_gpus: Count | None = None
 
     def in_force(self, name: str) -> Any:
         if name == "restart_factor" and isinstance(self.restart, dict):

@@ -127,7 +127,7 @@ def fewest_spares(
         A `Scenario`, a file's path, a preset's name or a dictionary of tables.
     job_gpus
         The job's size. It is split evenly over the zones, and rounded up to whole blocks and
-        placement groups.
+        placement groups. For serving it is the capacity, and every group that fits serves.
     blocking
         The largest share of time for which the job may wait for blocks.
     progress
@@ -145,6 +145,8 @@ def fewest_spares(
         raise InputError(f"job_gpus = {job_gpus}: use 1 or more")
     if not _LEAST_TARGET <= blocking < 1:
         raise InputError(f"blocking = {blocking}: use a share of time below 1, such as 0.01")
+    if not scenario.recovery.needs.trains:
+        scenario = load_scenario(scenario, {"recovery.capacity_gpus": job_gpus})
     result = _fewest(ample(scenario), job_gpus, blocking, progress)
     if not scenario.repair.left_to_plan:
         return result
@@ -213,7 +215,7 @@ def _fewest(
                 chosen_goodput_gpus=best.design.goodput_gpus,
             )
         )
-    if best.design.job_gpus != job_gpus:
+    if best.design.job_gpus != job_gpus and scenario.recovery.needs.trains:
         findings.append(
             found(Note.JOB_ROUNDED_UP, best.design.label, job_gpus=best.design.job_gpus)
         )
@@ -252,7 +254,8 @@ def _provide(scenario: Scenario, layout: Layout, job_gpus: int, target: float) -
 
     def at(racks: int) -> tuple[Layout, int]:
         sized = layout.with_inputs(Inputs.of(resized(scenario, racks)))
-        return sized, sized.zone.blocks - working
+        spare = sized.zone.blocks - working
+        return sized, spare if zone.inputs.needs.trains else spare % zone.group_blocks
 
     def blocking(racks: int) -> float:
         return _blocked(*at(racks))

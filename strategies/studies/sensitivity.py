@@ -28,7 +28,7 @@ from strategies.search.waits import waits_behind
 from strategies.search.winners import held_layouts, held_log_value, winners
 
 BOTH_MTBFS = "Tray and rack MTBF"
-_BACKFILL = "spares.backfill_value"
+_BACKFILL, _GOAL = "spares.backfill_value", "recovery.capacity_gpus"
 _STEP, _GRID_STEP = 1e-5, 1e-3
 _SCAN_POINTS, _COARSE_ZOOMS = (96, 48, 24, 12), 4
 
@@ -251,7 +251,7 @@ def _tornado(
         value = direction.values[direction.name]
         spans[direction.name] = (value * low, value * high)
     for name, key in known.items():
-        if key.value and name.startswith(("repair", "recovery", "maintenance")):
+        if key.value and name.startswith(("repair", "recovery", "maintenance")) and name != _GOAL:
             if key.kind is Kind.COUNT:
                 most = (
                     scenario.cluster.racks_per_zone - 1 if name == "maintenance.racks" else math.inf

@@ -29,8 +29,12 @@ class Replica(Workload):
     )
     batch = 500
 
+    def most_lost(self, zone: Zone, groups: Ints) -> Ints:
+        """How many of its groups a job can do without. It is negative if the job can never run."""
+        return np.minimum(int(zone.inputs.scheme_settings["loss_limit"].item()), groups - 1)
+
     def operate(self, supply: Supply, reserved: int) -> TimeBudget:
-        job = _Job(supply, np.array([reserved]))
+        job = _Job(self, supply, np.array([reserved]))
         costs = planned_checkpoints(supply.zone, np.array([float(supply.zone.blocks - reserved)]))
         moving = job.moving()
         ready = np.maximum(job.ready(job.recovery_h), moving)
@@ -52,7 +56,7 @@ class Replica(Workload):
         )
 
     def log_kept(self, supply: Supply, reserves: Ints) -> Floats:
-        job = _Job(supply, reserves)
+        job = _Job(self, supply, reserves)
         with np.errstate(divide="ignore"):
             return np.asarray(np.log(job.mean(job.size * job.moving()) * _duty(supply.zone)))
 
@@ -71,7 +75,7 @@ class Replica(Workload):
 
     def error_estimate(self, supply: Supply, reserved: int) -> float:
         """A term for each approximation, with a factor that is fitted to cover the simulator."""
-        job, inputs = _Job(supply, np.array([reserved])), supply.zone.inputs
+        job, inputs = _Job(self, supply, np.array([reserved])), supply.zone.inputs
         # The blocking that shared faults cause depends on how many groups each of them strikes.
         running = job.mean(job.running())
         alone = job.mean(job.at_most(job.present, np.zeros_like(job.shared), job.recovery_h))
@@ -93,11 +97,13 @@ def _duty(zone: Zone) -> Floats:
 class _Job:
     """The job at some reserves. Arrays have an entry for each of its `states`; rates are hourly."""
 
-    def __init__(self, supply: Supply, reserves: Ints) -> None:
-        zone, inputs = supply.zone, supply.zone.inputs
+    def __init__(self, scheme: Replica, supply: Supply, reserves: Ints) -> None:
+        zone = supply.zone
         groups, group_blocks = job_groups(supply, reserves)
-        limit = np.minimum(int(inputs.scheme_settings["loss_limit"].item()), groups - 1)
-        states = self.states = missing_states(supply, reserves, groups, limit)
+        limit = scheme.most_lost(zone, groups)
+        states = missing_states(supply, reserves, groups, np.maximum(limit, 0))
+        states.chance[limit[states.column] < 0], states.beyond[:, limit < 0] = 0, 1
+        self.states, limit = states, np.maximum(limit, 0)
         self.present = (groups[states.column] - states.missing).astype(np.float64)
         self.size = self.present / groups[states.column]
         self.slack = limit[states.column] - states.missing
@@ -118,7 +124,7 @@ class _Job:
         struck = self.present * self.shared_per_group / np.maximum(self.shared, TINY)
         self.struck = np.maximum(struck, 1)
         self.recovery_h = planned_checkpoints(zone, working).recovery_h.ravel()
-        self.stall_h = zone.inputs.scheme_settings["stall"].ravel()
+        self.stall_h = zone.inputs.scheme_settings.get("stall", np.zeros(1)).ravel()
 
     def mean(self, values: Floats) -> Floats:
         """The sum over the states of each cell and reserve, weighted by their chances."""

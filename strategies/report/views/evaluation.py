@@ -34,7 +34,9 @@ def facts_table(design: Design, title: str) -> Table:
         ["Hardware scale", f"{design.hardware_scale:.3f}"],
         ["LLM scale", f"{design.llm_scale:.3f}"],
     ]
-    if (inputs := layout_of(design).zone.inputs).restarts or inputs.swap_h is not None:
+    if not (inputs := layout_of(design).zone.inputs).needs.trains:
+        rows = [row for row in rows if row[0] != "Checkpoint period"]
+    if inputs.restarts or inputs.swap_h is not None:
         rows.insert(-2, ["Mean restart", short_duration(design.restart_h)])
     if design.backfill_gpus is not None:
         rows.append(["Idle GPUs for backfill, on average", f"{design.backfill_gpus:,.0f}"])
@@ -61,7 +63,8 @@ def describe(result: Evaluation) -> Document:
     shares |= {words.loss_name(name): share for name, share in design.losses.items()}
     return Document(
         headline=f"{words.design_phrase(design, result.scenario)} give a goodput of "
-        f"{design.goodput_gpus:,.0f} GPUs at {design.cett:.1%} CETT{words.with_backfill(design)}.",
+        f"{design.goodput_gpus:,.0f} GPUs at {design.cett:.1%} CETT{words.with_backfill(design)}."
+        + words.shortfall(design, result.scenario),
         blocks=[
             facts_table(design, words.context(result.scenario) + _scope(design)),
             *schedule.tables(design),

@@ -104,7 +104,8 @@ def describe(result: Ranking) -> Document:
         f"undisturbed is {words.share(result.best.undisturbed_day_probability)}."
     )
     return Document(
-        headline=f"{recommendation(result)} {lead(result)}",
+        headline=f"{recommendation(result)} {lead(result)}"
+        + words.shortfall(result.best, result.scenario),
         blocks=blocks,
     )
 

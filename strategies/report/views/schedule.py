@@ -9,7 +9,7 @@ from strategies.report import words
 from strategies.report.document import Table, clean
 from strategies.scenario.schema import Scenario
 from strategies.scenario.units import HOURS_PER_YEAR, short_duration
-from strategies.search.design import Design
+from strategies.search.design import Design, layout_of
 
 if TYPE_CHECKING:
     from figures.curves import Chart
@@ -34,6 +34,9 @@ def tables(design: Design) -> list[Table]:
         ]
         for phase in design.phases
     ]
+    if not layout_of(design).zone.inputs.needs.trains:
+        for row in (header, *rows):
+            del row[4]  # There are no checkpoints.
     return [Table(f"The schedule for {design.label}", header, rows)] if rows else []
 
 

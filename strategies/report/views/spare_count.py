@@ -14,6 +14,12 @@ if TYPE_CHECKING:
 
 
 def _finding(result: SpareCount) -> str:
+    if not result.scenario.recovery.needs.trains:
+        return (
+            f"Keeping {result.job_gpus:,} GPUs serving for all but "
+            f"{100 * result.blocking_target:g}% of the time takes "
+            f"{words.count(result.racks_per_zone, 'rack')} per zone"
+        )
     return (
         f"Keeping a job of {result.job_gpus:,} GPUs blocked at most "
         f"{100 * result.blocking_target:g}% "
@@ -41,7 +47,8 @@ def describe(result: SpareCount) -> Document:
     ]
     header = ["Block\n(spare)", "Racks\nper zone", "Spare\nblocks", "Job\nGPUs", "Idle\nGPUs"]
     return Document(
-        headline=f"{_finding(result)}, as {words.design_phrase(result.design, result.scenario)}.",
+        headline=f"{_finding(result)}, as {words.design_phrase(result.design, result.scenario)}."
+        + words.shortfall(result.design, result.scenario),
         blocks=[
             Table(words.context(result.scenario), [*header, "Blocked", "Goodput\n(GPUs)"], rows),
             *words.left_out(result.excluded),

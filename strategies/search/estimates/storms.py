@@ -155,8 +155,8 @@ def _backlog(layout: Layout, reserved: int) -> float:
 def _one_zone(zone: Zone) -> Zone:
     """One zone that stands for all of them in lockstep, with its share of any limit on losses."""
     inputs, settings = zone.inputs, dict(zone.inputs.scheme_settings)
-    if "loss_limit" in settings:
-        settings["loss_limit"] = settings["loss_limit"] // zone.zones
+    for key in settings.keys() & {"loss_limit", "capacity_gpus"}:
+        settings[key] = settings[key] // zone.zones
     cluster = inputs.cluster.model_copy(update={"zones": 1})
     alone = replace(inputs, cluster=cluster, domains=zone.inner_domains, scheme_settings=settings)
     return replace(zone, inputs=alone)

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import gammaln, xlogy
 
 from strategies.arrays import Floats
+from strategies.model.workloads import workload_named
 from strategies.search.design import Design, layout_of
 
 
@@ -18,14 +19,18 @@ def uneven_strikes(design: Design) -> float:
     """
     zone = layout_of(design).zone
     inputs = zone.inputs
-    if "loss_limit" not in inputs.scheme_settings:
+    if not inputs.needs.runs_in_groups or inputs.needs.rolls_back:
+        return 0.0
+    from strategies.model.workloads.replica import Replica
+
+    if not isinstance(scheme := workload_named(inputs.scheme), Replica):
         return 0.0
     groups = (zone.blocks - design.reserved_blocks) // zone.group_blocks
-    limit = min(int(inputs.scheme_settings["loss_limit"].item()), zone.zones * groups - 1)
+    limit = int(scheme.most_lost(zone, np.array(zone.zones * groups)))
 
     # The groups that are already missing or recovering are taken as a Poisson number.
     away = sum(design.losses[name] for name in ("shrunk", "detect", "restart"))
-    absent = zone.zones * groups * away / (away + design.cett + design.losses["stall"])
+    absent = zone.zones * groups * away / (away + design.cett + design.losses.get("stall", 0))
     room = np.arange(min(limit + 1, groups))
     weight = np.exp(xlogy(limit - room, absent) - absent - gammaln(limit - room + 1))
 

@@ -33,7 +33,7 @@ class ReplicaJob(Job):
             floats="stall stalled_until run_h recoveries recovery_h detect_share",
             ints="least recovering",
         )
-        self.state["stall"] = settings["stall"]
+        self.state["stall"] = settings.get("stall", 0)
         self.state["least"] = self.least_groups(process)
         # The queue of recovering groups is in order of readiness.
         self.queue = containers.new_queues(groups, 1)

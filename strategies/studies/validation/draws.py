@@ -213,6 +213,24 @@ def optimal_period(scenario: Scenario, rng: Generator) -> Keys:
     return {"recovery.checkpoint_period": "optimal"}
 
 
+def serving(scenario: Scenario, rng: Generator) -> Keys:
+    """A capacity of half to nine tenths of the groups, where nothing drawn so far is training's."""
+    recovery, failures = scenario.recovery, scenario.failures
+    training = scenario.maintenance or failures.slow or failures.silent or recovery.needs.keys
+    if (
+        training
+        or recovery.checkpoint_mode != "blocking"
+        or recovery.checkpoint_period == "optimal"
+    ):
+        return {}
+    keys = placement(scenario, rng)
+    group, strategy, shape = keys["placement.group_gpus"], scenario.strategy[0].id, scenario.cluster
+    working = shape.racks_per_zone * shape.rack_gpus // strategy.block_gpus * strategy.working_gpus
+    groups = math.ceil(shape.zones * (working // group) * rng.uniform(0.5, 0.9))
+    unsaved = dict.fromkeys(("recovery.checkpoint_period", "recovery.checkpoint_save"))
+    return keys | unsaved | {"recovery.scheme": "serving", "recovery.capacity_gpus": groups * group}
+
+
 def restart_by_size(scenario: Scenario, rng: Generator) -> Keys:
     """A restart that grows up to threefold over the sizes that the job may have."""
     longest_h, gpus = scenario.recovery.least_restart_h, scenario.cluster.gpus
@@ -293,5 +311,6 @@ _FEATURES: dict[Feature, float] = {
     backfill: 0.08,
     slow_trays: 0.12,
     silent_trays: 0.12,
+    serving: 0.4,
 }
 """Each feature's chance of being tried. It returns no keys where it cannot join the scenario."""
