@@ -81,7 +81,7 @@ def mid_sentence(name: str) -> str:
 def money(amount: float, scenario: Scenario) -> str:
     sign, unit = "-" * (amount < 0), clean(scenario.cost.currency) if scenario.cost else "$"
     size, suffix = next(((n, s) for n, s in ((1e9, "B"), (1e6, "M")) if abs(amount) >= n), (1, ""))
-    shown = abs(amount) / size
+    shown = abs(amount) / size * (abs(amount) > 1e-9)
     digits = f"{shown:,.0f}" if shown >= 100 else f"{shown:.2f}" if shown >= 0.1 else f"{shown:.2g}"
     return f"{sign}${digits}{suffix}" if unit == "$" else f"{sign}{digits}{suffix} {unit}"
 

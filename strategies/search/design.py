@@ -210,6 +210,8 @@ def spares_needed(layout: Layout) -> int:
     A workload that runs in groups is searched within one group of its best whole-group reserve.
     """
     layout, zone = layout.for_goodput, layout.zone
+    if not zone.inputs.needs.trains:  # Every group that fits serves.
+        return 0
     among = np.arange(zone.blocks)
     if zone.inputs.needs.runs_in_groups:
         reserved = int(best([layout]).reserved_blocks)

@@ -41,9 +41,10 @@ def lead(result: Ranking) -> str:
     why = max(factors, key=lambda name: factors[name][0] / max(factors[name][1], 1e-300))
     margin = words.lead(best.value_gpus, second.value_gpus)
     why = f"mostly through its {why}"
+    more_stranded = second.losses["stranded_blocks"] - best.losses["stranded_blocks"]
     if best.value_gpus - second.value_gpus > 2 * (best.goodput_gpus - second.goodput_gpus):
         why = "mostly through its backfill"
-    elif second.losses["stranded_blocks"] - best.losses["stranded_blocks"] > 0.01:
+    elif more_stranded > 0.01 and not result.scenario.backfill_value:
         why += (
             f" and because placement strands {words.count(second.stranded_blocks, 'block')} of "
             f"{second.label} in each zone"
