@@ -151,8 +151,8 @@ def losses_figure(
     return stacked_figure(
         names,
         {"Kept work (CETT)": [design.cett for design in designs], **parts},
-        totals=[f"{design.goodput_gpus:,.0f}" for design in designs],
-        totals_label="Goodput",
+        totals=[f"{design.value_gpus:,.0f}" for design in designs],
+        totals_label="Value" if any(d.value_gpus != d.goodput_gpus for d in designs) else "Goodput",
         x_label="Share of all GPU time",
         title=title,
         subtitle=subtitle,
