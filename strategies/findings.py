@@ -65,6 +65,7 @@ class Doubt(StrEnum):
     STORM_REPAIRS = "storm_repairs"
     RESTART_EXTENDED = "restart_extended"
     CREW_LOAD_OVERSTATED = "crew_load_overstated"
+    MISSING_TRAYS = "missing_trays"
     LATE_PARTS = "late_parts"
     STRAINED_PIPELINE = "strained_pipeline"
     UNLISTED_STRATEGY = "unlisted_strategy"

@@ -18,5 +18,5 @@ def assert_cells_equal_optimize(result):
         if second.value_gpus > 1e-250:
             margin = best.value_gpus / second.value_gpus - 1
             assert cells.margin[row, column] == pytest.approx(margin, rel=1e-8, abs=1e-9)
-            assert cells.strategies[cells.winner[row, column]] == (best.block_gpus, best.spare_gpus)
+            assert cells.strategies[cells.winner[row, column]] == best.strategy
             assert cells.reserved_blocks[row, column] == best.reserved_blocks

@@ -73,6 +73,16 @@ def value(tables):
     return evaluate(tables, reserved_blocks=RESERVED).design.value_gpus, goodput + credit
 
 
+def degraded_speed(tables):
+    """With instant recoveries, the job lacks its blocks' usual failed trays and one more.
+
+    Trays seldom fail, so no block has two, and only trays interrupt the job.
+    """
+    design = evaluate(tables, reserved_blocks=0).design
+    one = 1 - (1 - 1 / 8) * (1 - tables["performance"]["degraded_overhead"])
+    return design.losses["degraded"] / (design.losses["degraded"] + design.cett), one / 24
+
+
 def goodput_over_phases(tables):
     phases = tables["failures"]["phase"]
     each = [by_hand.design(tables, RESERVED, phase["factor"])[0] for phase in phases]
@@ -205,6 +215,7 @@ CASES = [
     (cett_between_moves, {"maintenance": {"racks": 1, "lasts": "4 h"}, "failures": {"tray_mtbf": "never", "rack_mtbf": "never"}}, {"maintenance.lasts": "1.5 h"}),
     (goodput, {"repair.automatic": {"share": 0.6, "mttr": "2 h"}}, {"repair.automatic.share": 0.2, "repair.automatic.mttr": "15 h"}),
     (goodput, {"recovery.restart": {"64": "0.1 h", "256": "0.2 h"}}, {"recovery.restart": {"256": "0.1 h", "4096": "0.9 h"}, "recovery.restart_factor": 3}),
+    (degraded_speed, {"strategy": [{"block_gpus": 32, "degraded_gpus": 4}], "performance.degraded_overhead": 0.1, "failures": {"tray_mtbf": "100000000 h", "rack_mtbf": "never"}, "repair.mttr": "0.00001 h", "recovery.detect": "0 h", "recovery.restart": "0 h"}, {"performance.degraded_overhead": 0.3}),
     (value, {"spares.backfill_value": 0.2}, {"spares.backfill_value": 0.5}),
     (goodput, {"spares.swap_time": "0.2 h", "failures.job_mtbf": "7 h"}, {"spares.swap_time": "0.9 h"}),
     (goodput, {"failures.slow": {"mtbf": "9000 h", "speed": 0.8, "found_after": "20 h"}}, {"failures.slow.mtbf": "3000 h", "failures.slow.speed": 0.3, "failures.slow.found_after": "90 h"}),
@@ -308,6 +319,9 @@ def numeric_keys(hint, path=()):
 
 # Keys whose effect only a simulated job shows, and the file that follows such a job by hand.
 ELSEWHERE = {"simulation.resize.": "test_resize.py"}
+ELSEWHERE |= dict.fromkeys(
+    ("strategy.degraded_gpus", "search.degraded_gpus", "search.degraded_gpus."), "test_degraded.py"
+)
 
 
 def test_no_numeric_key_is_left_out():

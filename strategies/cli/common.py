@@ -85,6 +85,9 @@ design_options = options(
     click.option("--reserved-blocks", type=int, help="Blocks of each zone that the job leaves."),
     click.option("--group-gpus", type=int, help="One of the scenario's placement group sizes."),
 )
+degraded_option = click.option(
+    "--degraded-gpus", type=int, help="GPUs that a block may run without, in place of spares."
+)
 solver_option = click.option(
     "--solver",
     type=click.Choice(["sparse", "closed-form"]),

@@ -13,6 +13,7 @@ from strategies.cli import common
 @click.command("evaluate")
 @common.takes_scenario
 @common.design_options
+@common.degraded_option
 @common.solver_option
 @common.output_options()
 def command(scenario: strategies.Scenario, format: str, out: str | None, **options: Any) -> None:

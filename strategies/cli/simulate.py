@@ -32,6 +32,7 @@ def _progress() -> Iterator[Callable[[str, int, int], None]]:
 @click.command("simulate")
 @common.takes_scenario
 @common.design_options
+@common.degraded_option
 @common.seed_option
 @click.option("--hours", type=float, help="Simulated hours, in total over all replications.")
 @click.option(

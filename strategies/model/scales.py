@@ -7,7 +7,7 @@ import numpy as np
 from strategies.arrays import Floats
 from strategies.errors import InputError
 from strategies.scenario.cells import Cells
-from strategies.scenario.schema import StrategyId
+from strategies.scenario.strategy_id import StrategyId
 
 
 def llm_scale(cells: Cells, strategy: StrategyId) -> Floats:
@@ -49,6 +49,6 @@ def _power_gain(cells: Cells, strategy: StrategyId) -> Floats:
 
 def _own_scale(cells: Cells, strategy: StrategyId, name: str) -> Floats | None:
     for index, listed in enumerate(cells.scenario.strategy):
-        if (listed.block_gpus, listed.spare_gpus) == strategy:
+        if listed.id == strategy:
             return cells.get(f"strategy[{index}].{name}")
     return None

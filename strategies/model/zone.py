@@ -8,6 +8,7 @@ import numpy as np
 
 from strategies.arrays import Ints
 from strategies.scenario.inputs import DomainLevel, Inputs
+from strategies.scenario.strategy_id import StrategyId
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -18,10 +19,22 @@ class Zone:
     trays: int
     spare_trays: int
     group_blocks: int = 1
+    degraded: bool = False
+    """If so, every tray works, and `spare_trays` is how many a block can do without."""
+
+    @classmethod
+    def of(cls, inputs: Inputs, strategy: StrategyId) -> Zone:
+        tray = inputs.cluster.gpus_per_tray
+        return cls(
+            inputs=inputs,
+            trays=strategy.block_gpus // tray,
+            spare_trays=(strategy.spare_gpus or strategy.degraded_gpus) // tray,
+            degraded=strategy.degraded_gpus > 0,
+        )
 
     @property
     def working_trays(self) -> int:
-        return self.trays - self.spare_trays
+        return self.trays if self.degraded else self.trays - self.spare_trays
 
     @property
     def blocks_per_rack(self) -> int:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from strategies.model.workloads import workload_named
 from strategies.report import words
 from strategies.report.document import clean
+from strategies.scenario.candidates import has_degraded
 from strategies.scenario.hours import ALWAYS, parse_week
 from strategies.scenario.schema import Scenario
 from strategies.scenario.units import short_duration
@@ -28,6 +29,7 @@ def of_scenario(scenario: Scenario) -> list[str]:
         *_of_repairs(scenario),
         *_of_restarts(scenario),
         *_of_latent_faults(scenario),
+        *_of_degraded_blocks(scenario),
     ]
     if storm:
         found.append(
@@ -98,6 +100,17 @@ def _of_latent_faults(scenario: Scenario) -> list[str]:
     if found and (failures.storm or failures.phase):
         found.append("The rates of those trays change over time as that of all other trays does.")
     return found
+
+
+def _of_degraded_blocks(scenario: Scenario) -> list[str]:
+    if not has_degraded(scenario):
+        return []
+    overhead = scenario.performance and scenario.performance.degraded_overhead
+    less = f"less {100 * overhead:.3g}% while" if overhead else "with no overhead even while"
+    return [
+        f"A degraded block works in proportion to its sound trays, {less} any is missing, and "
+        "does not hold up the others. A repaired tray rejoins at the next restart."
+    ]
 
 
 def _hours(scenario: Scenario) -> str | None:

@@ -46,13 +46,15 @@ def versioned(data: Mapping[str, Any]) -> dict[str, Any]:
 def flat(value: Any, prefix: str = "") -> dict[str, Any]:
     """A record whose nested keys are joined with dots.
 
-    Backfill, and the parts of a design's `repair`, get no column if the scenario does not use them.
+    Backfill, degraded GPUs and the parts of a design's `repair` get no column if they are unused.
     """
     value = plain(value)
     if isinstance(value, list):
         value = dict(enumerate(value))
     if isinstance(value, dict) and value.get("backfill_gpus", 0) is None:
         value = {k: v for k, v in value.items() if k not in ("backfill_gpus", "value_gpus")}
+    if isinstance(value, dict) and value.get("degraded_gpus") == 0:
+        value = {k: v for k, v in value.items() if k != "degraded_gpus"}
     if value is None and "repair" in prefix.split("."):
         return {}
     if not isinstance(value, dict):

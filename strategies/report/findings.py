@@ -20,6 +20,7 @@ _OUTSIDE_THE_RANGE = {
         "idle blocks gather in whole racks, so the job is interrupted less than the model says"
     ),
     Doubt.BUSY_CREWS: "the wait for crews is only roughly modelled",
+    Doubt.MISSING_TRAYS: "the trays that degraded blocks lack are only roughly counted",
     Doubt.LATE_PARTS: "the wait for parts is only roughly modelled",
     Doubt.VISIT_PER_TRAY: (
         "a visit for each tray is only roughly modelled with crews or automatic repairs"

@@ -21,7 +21,6 @@ from strategies.report import export, words
 from strategies.report.document import Document, Table, clean
 from strategies.report.present import describe, plot, sentences
 from strategies.report.views import ranking, regions, sensitivity
-from strategies.scenario.candidates import label
 from strategies.scenario.loading import ScenarioSource, load_scenario
 from strategies.search.optimize import Ranking
 from strategies.search.regions import RegionMap
@@ -193,7 +192,7 @@ def _maps(result: RegionMap | Skipped) -> dict[str, Any]:
         c = stage.cells
         cells.append(
             {
-                "names": [label(*strategy) for strategy in c.strategies],
+                "names": [strategy.label for strategy in c.strategies],
                 "winner": c.winner.ravel(),
                 "reserved": c.reserved_blocks.ravel(),
                 "goodput": c.goodput_gpus.ravel().round().astype(np.int64),

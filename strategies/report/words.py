@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING
 
 from strategies.report.document import Table, clean
 from strategies.scenario import paths
-from strategies.scenario.candidates import candidates, label
+from strategies.scenario.candidates import candidates, has_degraded
 from strategies.scenario.fields import Kind
 from strategies.scenario.schema import Scenario
+from strategies.scenario.strategy_id import StrategyId, id_of
 from strategies.scenario.units import HOURS_PER_YEAR, short_duration
 
 if TYPE_CHECKING:
@@ -50,6 +51,7 @@ _KEYS = {
     "job.working_gpus_per_block": "Working GPUs needed in a block",
     "recovery.capacity_gpus": "Serving capacity",
     "recovery.stall": "Stall",
+    "performance.degraded_overhead": "Overhead of a degraded block",
     "performance.llm.alpha": "LLM serial share (alpha)",
     "performance.hardware.exposed_share": "Exposed communication",
     "performance.hardware.exponent": "Power exponent",
@@ -65,7 +67,7 @@ def key_name(key: str, scenario: Scenario | None = None) -> str:
     if scenario and path[0] == "strategy":
         strategy = scenario.strategy[int(path[1])]
         scale = "LLM scale" if path[2] == "llm_scale" else "Hardware scale"
-        return f"{scale} of {label(strategy.block_gpus, strategy.spare_gpus)}"
+        return f"{scale} of {id_of(strategy).label}"
     if scenario and path[0] == "failures" and len(path) == 4:
         entry = getattr(scenario.failures, str(path[1]))[path[2]]
         what = str(path[3]).upper() if path[3] in ("mtbf", "mttr") else str(path[3]).capitalize()
@@ -92,7 +94,7 @@ def power(kilowatts: float) -> str:
 
 def left_out(excluded: Sequence[Excluded]) -> list[Table]:
     """A table of the strategies that were left out, if any were."""
-    rows = [[label(e.block_gpus, e.spare_gpus), e.reason] for e in excluded]
+    rows = [[id_of(e).label, e.reason] for e in excluded]
     return [Table("Left out", ["Block (spare)", "Why"], rows)] if rows else []
 
 
@@ -171,6 +173,10 @@ def design_phrase(design: Design, scenario: Scenario) -> str:
         else "no spare trays"
     )
     words = f"{design.block_gpus}-GPU blocks with {spare} and "
+    if missing := design.degraded_gpus:
+        words = (
+            f"{design.block_gpus}-GPU blocks that run on without up to {missing} GPUs each, and "
+        )
     words += f"{spares_of(design)} per zone"
     if scenario.placement and len(scenario.placement.group_gpus) > 1 and design.group_gpus:
         words += f", in groups of {design.group_gpus:,} GPUs"
@@ -202,10 +208,11 @@ def context(scenario: Scenario) -> str:
     size += ", storms" if scenario.failures.storm else ""
     size += ", over its life" if scenario.failures.phase else ""
     size += ", with placeholder inputs" if scenario.placeholders else ""
+    size += ". N (-D) runs on without up to D of its N GPUs" if has_degraded(scenario) else ""
     return f"{clean(scenario.name)[:120]}: {size}." if scenario.name else f"{size}."
 
 
-def colour(scenario: Scenario, block_gpus: int, spare_gpus: int) -> str:
+def colour(scenario: Scenario, strategy: StrategyId) -> str:
     """A strategy's colour.
 
     Among a few strategies, each has its own. Among many, those of one block size share a hue, which
@@ -213,11 +220,11 @@ def colour(scenario: Scenario, block_gpus: int, spare_gpus: int) -> str:
     """
     from figures.style import PALETTE, tint
 
-    known = [(s.block_gpus, s.spare_gpus) for s in candidates(scenario)]
-    known = list(dict.fromkeys([*known, (block_gpus, spare_gpus)]))
+    known = list(dict.fromkeys([*(s.id for s in candidates(scenario)), strategy]))
     if len(known) <= len(PALETTE):
-        return PALETTE[known.index((block_gpus, spare_gpus))]
-    sizes = list(dict.fromkeys(block for block, _ in known))
-    spares = sorted(spare for block, spare in known if block == block_gpus)
-    shade = 0.6 - 1.25 * spares.index(spare_gpus) / (len(spares) - 1) if len(spares) > 1 else 0
-    return tint(PALETTE[sizes.index(block_gpus) % len(PALETTE)], shade)
+        return PALETTE[known.index(strategy)]
+    sizes = list(dict.fromkeys((s.block_gpus, s.degraded_gpus > 0) for s in known))
+    kind = strategy.block_gpus, strategy.degraded_gpus > 0
+    alike = sorted(s for s in known if (s.block_gpus, s.degraded_gpus > 0) == kind)
+    shade = 0.6 - 1.25 * alike.index(strategy) / (len(alike) - 1) if len(alike) > 1 else 0
+    return tint(PALETTE[sizes.index(kind) % len(PALETTE)], shade)

@@ -3,22 +3,10 @@
 from __future__ import annotations
 
 from strategies.errors import InputError
-from strategies.scenario.schema import (
-    MAX_CANDIDATES,
-    Cluster,
-    Scenario,
-    Search,
-    Span,
-    Strategy,
-    StrategyId,
-)
+from strategies.scenario.schema import MAX_CANDIDATES, Cluster, Scenario, Search, Span, Strategy
+from strategies.scenario.strategy_id import StrategyId
 
 MAX_BLOCKS_PER_ZONE = 20_000_000
-
-
-def label(block_gpus: int, spare_gpus: int) -> str:
-    """A strategy's short name: block GPUs, then the spare ones among them."""
-    return StrategyId(block_gpus, spare_gpus).label
 
 
 def candidates(scenario: Scenario) -> tuple[Strategy, ...]:
@@ -37,11 +25,17 @@ def candidates(scenario: Scenario) -> tuple[Strategy, ...]:
     return scenario.strategy
 
 
+def has_degraded(scenario: Scenario) -> bool:
+    """Whether any strategy has blocks that run on without their failed trays."""
+    return any(strategy.degraded_gpus for strategy in candidates(scenario))
+
+
 def too_small(scenario: Scenario, strategy: StrategyId) -> str | None:
     """Why the strategy's blocks are too small for the job, if they are."""
-    if scenario.job and (needed := scenario.job.working_gpus_per_block) > strategy.working_gpus:
-        has = strategy.working_gpus
-        return f"the job needs {needed:,} working GPUs in a block, and it has {has:,}"
+    least = strategy.working_gpus - strategy.degraded_gpus
+    if scenario.job and (needed := scenario.job.working_gpus_per_block) > least:
+        has = "may have" if strategy.degraded_gpus else "has"
+        return f"the job needs {needed:,} working GPUs in a block, and it {has} {least:,}"
     return None
 
 
@@ -57,6 +51,13 @@ def check_strategy(cluster: Cluster, strategy: Strategy, prefix: str = "") -> No
     if spare % tray or not 0 <= spare < block:
         raise InputError(
             f"{prefix}spare_gpus = {spare}: spares are whole trays inside the block; use a "
+            f"multiple of {tray} from 0 to {block - tray}"
+        )
+    if (degraded := strategy.degraded_gpus) and spare:
+        raise InputError(f"{prefix}spare_gpus and {prefix}degraded_gpus: give only one")
+    if degraded % tray or not 0 <= degraded < block:
+        raise InputError(
+            f"{prefix}degraded_gpus = {degraded}: a block runs on without whole trays; use a "
             f"multiple of {tray} from 0 to {block - tray}"
         )
     if (blocks := cluster.racks_per_zone * cluster.rack_gpus // block) > MAX_BLOCKS_PER_ZONE:
@@ -86,18 +87,22 @@ def _generate(cluster: Cluster, search: Search) -> tuple[Strategy, ...]:
     tray = cluster.gpus_per_tray
     found: list[Strategy] = []
     for block in _chosen(search.block_gpus, _block_sizes(cluster), "block_gpus"):
-        if search.spare_gpus is None:  # By default up to a quarter of the trays are spare, or one.
+        degraded = _chosen(search.degraded_gpus or (), list(range(0, block, tray)), "degraded_gpus")
+        if search.spare_gpus is None and search.degraded_gpus is not None:
+            spares = [0] * (0 in degraded)
+        elif search.spare_gpus is None:  # Up to a quarter of the trays are spare, or one.
             spares = [n * tray for n in range(max(block // tray // 4, int(block > tray)) + 1)]
         else:
             spares = _chosen(search.spare_gpus, list(range(0, block, tray)), "spare_gpus")
         found += [Strategy(block_gpus=block, spare_gpus=n) for n in spares if n < block]
+        found += [Strategy(block_gpus=block, degraded_gpus=n) for n in degraded if 0 < n < block]
         if len(found) > MAX_CANDIDATES:
             raise InputError(
                 f"search: more than {MAX_CANDIDATES:,} strategies; narrow search.spare_gpus"
             )
     for strategy in found:
         check_strategy(cluster, strategy, "search.")
-    for key in ("block_gpus", "spare_gpus"):
+    for key in ("block_gpus", "spare_gpus", "degraded_gpus"):
         listed = getattr(search, key)
         used = {getattr(strategy, key) for strategy in found}
         if isinstance(listed, tuple) and (unused := sorted(set(listed) - used)):

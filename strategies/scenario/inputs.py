@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, fields, is_dataclass, replace
+from dataclasses import dataclass, field, fields, is_dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -145,6 +145,7 @@ class Inputs:
     drain: DrainInputs | None = None
     restarts: RestartTable | None = None
     swap_h: Floats | None = None
+    degraded_overhead: Floats = field(default_factory=lambda: np.zeros(1))
     slow: LatentInputs | None = None
     silent: LatentInputs | None = None
     storm: StormInputs | None = None
@@ -199,6 +200,7 @@ class Inputs:
             drain=_drain(cells),
             restarts=_restarts(cells),
             swap_h=_column(swap_h) if swap_h.shape or swap_h else None,
+            degraded_overhead=_column(number("performance.degraded_overhead", 0)),
             slow=_latent(cells, "slow", tray_rate),
             silent=_latent(cells, "silent", tray_rate),
             storm=_storm(cells),

@@ -5,7 +5,7 @@ from __future__ import annotations
 from itertools import pairwise
 
 from strategies.errors import InputError
-from strategies.scenario.candidates import candidates
+from strategies.scenario.candidates import candidates, has_degraded
 from strategies.scenario.schema import Recovery, Scenario
 from strategies.scenario.units import short_duration
 
@@ -19,11 +19,31 @@ def check(scenario: Scenario) -> None:
             "spares.backfill_value and simulation.resize: a job that is resized has no fixed "
             "reserve to fill; remove one"
         )
-    most = max(strategy.id.working_gpus for strategy in candidates(scenario))
+    _check_degraded(scenario)
+    most = max(s.id.working_gpus - s.degraded_gpus for s in candidates(scenario))
     if scenario.job and scenario.job.working_gpus_per_block > most:
         raise InputError(
             f"job.working_gpus_per_block = {scenario.job.working_gpus_per_block}: no strategy has "
             f"more than {most:,} working GPUs in a block; lower it, or add a larger block"
+        )
+
+
+def _check_degraded(scenario: Scenario) -> None:
+    performance, recovery, shapes = scenario.performance, scenario.recovery, scenario.simulation
+    if not has_degraded(scenario):
+        if performance and performance.degraded_overhead is not None:
+            raise InputError(
+                "performance.degraded_overhead has no effect, since no strategy has degraded_gpus; "
+                "remove it"
+            )
+    elif not recovery.needs.rolls_back:
+        raise InputError(
+            f'degraded_gpus: a tray rejoins when the whole job restarts, which scheme = "'
+            f'{recovery.scheme}" never does; use "synchronous" or "elastic", or spare_gpus'
+        )
+    elif shapes and shapes.resize:
+        raise InputError(
+            "degraded_gpus and simulation.resize: the simulator cannot run both; remove one"
         )
 
 

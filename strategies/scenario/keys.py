@@ -24,7 +24,7 @@ _INPUT_TABLES = (
     "performance",
     "strategy",
 )
-_IDENTITIES = ("block_gpus", "spare_gpus")
+_IDENTITIES = ("block_gpus", "spare_gpus", "degraded_gpus")
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,6 +7,7 @@ from itertools import pairwise
 
 from strategies.errors import InputError, suggestion
 from strategies.scenario import job_rules, repair_rules
+from strategies.scenario.candidates import has_degraded
 from strategies.scenario.fields import Table
 from strategies.scenario.schema import SCHEMES, Recovery, Scenario
 from strategies.scenario.units import short_duration
@@ -43,6 +44,7 @@ def beyond_paper(scenario: Scenario) -> list[str]:
         "failures.domain": bool(scenario.failures.domain),
         "failures.storm": scenario.failures.storm is not None,
         "failures.phase": bool(scenario.failures.phase),
+        "degraded_gpus": has_degraded(scenario),
         "failures.slow": scenario.failures.slow is not None,
         "failures.silent": scenario.failures.silent is not None,
         "spares.swap_time": bool(scenario.spares and scenario.spares.swap_time),
@@ -219,7 +221,7 @@ def _check_scales(scenario: Scenario) -> None:
             )
     if placement and len(set(placement.group_gpus)) < len(placement.group_gpus):
         raise InputError(f"placement.group_gpus = {list(placement.group_gpus)}: list each once")
-    if performance and not (performance.llm or performance.hardware):
+    if performance and all(value is None for _, value in performance):
         raise InputError("[performance] is empty; add [performance.llm] or [performance.hardware]")
     llm = performance.llm if performance else None
     if llm and llm.measured and (llm.alpha is not None or llm.baseline_gpus is not None):

@@ -31,6 +31,7 @@ from strategies.scenario.fields import (
     Threshold,
     as_list,
 )
+from strategies.scenario.strategy_id import StrategyId, id_of
 from strategies.scenario.units import HOURS_PER_YEAR
 
 FORMAT_VERSION = 1
@@ -262,31 +263,16 @@ class Placement(Table):
     llm_scale: Annotated[tuple[Positive, ...], BeforeValidator(as_list)] | None = None
 
 
-class StrategyId(NamedTuple):
-    """The GPUs in a compute block, and how many of them are spare."""
-
-    block_gpus: int
-    spare_gpus: int
-
-    @property
-    def label(self) -> str:
-        """The strategy's short name, such as `72 (8)`."""
-        return f"{self.block_gpus} ({self.spare_gpus})"
-
-    @property
-    def working_gpus(self) -> int:
-        return self.block_gpus - self.spare_gpus
-
-
 class Strategy(Table):
     block_gpus: Count
     spare_gpus: CountOrZero = 0
+    degraded_gpus: CountOrZero = 0
     hardware_scale: Positive | None = None
     llm_scale: Positive | None = None
 
     @property
     def id(self) -> StrategyId:
-        return StrategyId(self.block_gpus, self.spare_gpus)
+        return id_of(self)
 
 
 def _counts(value: Any) -> Any:
@@ -302,6 +288,7 @@ class Span(Table):
 class Search(Table):
     block_gpus: Annotated[tuple[Count, ...] | Span, BeforeValidator(_counts)] | None = None
     spare_gpus: Annotated[tuple[CountOrZero, ...] | Span, BeforeValidator(_counts)] | None = None
+    degraded_gpus: Annotated[tuple[CountOrZero, ...] | Span, BeforeValidator(_counts)] | None = None
 
 
 class LlmScale(Table):
@@ -323,6 +310,7 @@ class HardwareScale(Table):
 class Performance(Table):
     llm: LlmScale | None = None
     hardware: HardwareScale | None = None
+    degraded_overhead: Share | None = None
 
 
 class Shape(Table):
@@ -469,6 +457,9 @@ class Scenario(Table):
         for table in (tables, tables["failures"]):
             for key in [key for key, value in table.items() if value == []]:
                 del table[key]
+        for strategy in tables.get("strategy", ()):
+            if not strategy["degraded_gpus"]:
+                del strategy["degraded_gpus"]
         for key, span in self.ranges.items():
             *parents, last = paths.split(key)
             node: Any = tables

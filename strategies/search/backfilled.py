@@ -20,7 +20,9 @@ def best_reserves(layout: Layout, reserves: Ints) -> tuple[Ints, Floats, Floats]
     assert layout.backfill_value is not None
     inputs = layout.zone.inputs
     solved, peak, worth = np.broadcast_arrays(
-        np.arange(inputs.size).reshape(inputs.shape), layout.peak_goodput, layout.backfill_value
+        np.arange(inputs.size).reshape(inputs.shape),
+        layout.peak_goodput * layout.throughput,
+        layout.backfill_value,
     )
     # Cells that differ only in their scales, or in the value of backfill, share one solution.
     shape, order = solved.shape, np.argsort(solved.ravel(), kind="stable")
@@ -43,4 +45,4 @@ def best_reserves(layout: Layout, reserves: Ints) -> tuple[Ints, Floats, Floats]
         first += size
     index, log_cett, value = found.reshape(3, *shape)
     with np.errstate(divide="ignore"):
-        return reserves[index.astype(np.int64)], log_cett, np.log(value)
+        return reserves[index.astype(np.int64)], log_cett + np.log(layout.throughput), np.log(value)

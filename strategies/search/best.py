@@ -87,7 +87,7 @@ def best(
             log_goodput = log_cett + np.log(layout.peak_goodput)
         elif objective is None:
             schedule, logs = zip(*(_in_each_cell(phase, reserves) for phase in phases), strict=True)
-            log_cett = _log_mean(logs, shares)
+            log_cett = _log_mean(logs, (share * p.throughput for share, p in layout.phases))
             score = log_goodput = log_cett + np.log(layout.peak_goodput)
         else:
             schedule, score = _over_life(layout, reserves, objective)
@@ -191,7 +191,7 @@ def _over_all_cells(
 
     def score(log_kept: Callable[[Supply], Floats], some: slice, bound: bool = False) -> Floats:
         """Per unit of job size, which `maximize` multiplies back in."""
-        goodput = share * layout.peak_goodput * np.exp(table(log_kept, some))
+        goodput = share * layout.peak_goodput * layout.throughput * np.exp(table(log_kept, some))
         if layout.backfill_value is not None:
             idle = most_backfill_gpus(layout.zone, reserves[some, None])
             idle = idle if bound else table(lambda s: backfill_gpus(s, reserves[some]), some)

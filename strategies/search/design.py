@@ -22,7 +22,7 @@ from strategies.model.supply.repair_times import (
 )
 from strategies.model.workloads import workload_named
 from strategies.result import NOT_IN_JSON
-from strategies.scenario.schema import StrategyId
+from strategies.scenario.strategy_id import StrategyId, id_of
 from strategies.search.best import best
 from strategies.search.layouts import Layout, Schedule
 
@@ -61,8 +61,10 @@ class Design:
     ----------
     block_gpus, spare_gpus
         The strategy: the GPUs in a block, spares included, and how many of them are spare.
+    degraded_gpus
+        The most GPUs that a block runs on without, if it has no spares but degrades instead.
     strategy, label
-        The same two numbers as a pair, and as a short name such as `72 (8)`.
+        The same numbers as a tuple, and as a short name such as `72 (8)` or `72 (-8)`.
     group_gpus
         The working GPUs in a placement group, or None if no placement rule applies.
     blocks_per_zone, reserved_blocks
@@ -144,6 +146,7 @@ class Design:
     losses: Mapping[str, float]
     phases: tuple[PhaseDesign, ...] = ()
     repair: RepairTimes | None = None
+    degraded_gpus: int = 0
     backfill_gpus: float | None = None
     value_gpus: float = math.nan
     ettr: float = math.nan
@@ -152,7 +155,7 @@ class Design:
 
     @property
     def strategy(self) -> StrategyId:
-        return StrategyId(self.block_gpus, self.spare_gpus)
+        return id_of(self)
 
     @property
     def label(self) -> str:
@@ -270,14 +273,17 @@ def _steady(layout: Layout, reserved: int) -> Design:
         rate, undisturbed = _interruptions_with_storms(layout, reserved)
 
     held = layout.job_share(np.array(reserved)).item()
-    per_block, cett = held / working, held * budget.kept.item()
+    ettr = budget.kept.item() * layout.throughput.item()
+    per_block, cett = held / working, held * ettr
     losses = {
-        "spare_trays": zone.spare_trays / zone.trays,
+        "spare_trays": (zone.trays - zone.working_trays) / zone.trays,
         "spare_blocks": (reserved - stranded - drained) * per_block,
         "stranded_blocks": stranded * per_block,
         "blocked": held * budget.blocked.item(),
         **{name: held * share.item() for name, share in budget.losses.items()},
     }
+    if zone.degraded:
+        losses["degraded"] = held * budget.kept.item() - cett
     if zone.inputs.drain:
         losses["maintenance"] += drained * per_block
     goodput, idle, worth = layout.peak_goodput.item() * cett, None, layout.backfill_value
@@ -286,6 +292,7 @@ def _steady(layout: Layout, reserved: int) -> Design:
     return Design(
         block_gpus=strategy.block_gpus,
         spare_gpus=strategy.spare_gpus,
+        degraded_gpus=strategy.degraded_gpus,
         group_gpus=layout.group_gpus,
         blocks_per_zone=zone.blocks,
         reserved_blocks=reserved,
@@ -307,7 +314,7 @@ def _steady(layout: Layout, reserved: int) -> Design:
         value_gpus=goodput if worth is None else goodput + worth.item() * (idle or 0),
         losses=losses,
         repair=repair_times(zone),
-        ettr=budget.kept.item(),
+        ettr=ettr,
         restart_h=mean_restart_h(zone, np.array([float(working)])).item(),
         _layout=layout,
     )

@@ -11,7 +11,8 @@ from strategies.model.restarts import restarting_gpus
 from strategies.scenario.candidates import candidates
 from strategies.scenario.cells import Cells
 from strategies.scenario.inputs import Inputs
-from strategies.scenario.schema import Scenario, StrategyId
+from strategies.scenario.schema import Scenario
+from strategies.scenario.strategy_id import StrategyId
 from strategies.search.best import best
 from strategies.search.cliff import limited_by_crews
 from strategies.search.design import Design, in_each_phase, layout_of, schedule_of, steady_states

@@ -26,17 +26,11 @@ _STORMS, _WEEK, _STAGES, _STOCK = 14.0, 3.5, 0.5, 1.2
 def effort(cells: Cells) -> float:
     """The work of following the repairs of every strategy in one cell; 0 with closed forms."""
     first = Cells(cells.scenario, {key: array.flat[:1] for key, array in cells.values.items()})
-    inputs, tray_gpus = Inputs.of(first), cells.scenario.cluster.gpus_per_tray
+    inputs = Inputs.of(first)
     if "repair.crews" in cells.values:
         inputs = inputs.with_crews(1)
     return sum(
-        _of_zone(
-            Zone(
-                inputs=steady,
-                trays=strategy.block_gpus // tray_gpus,
-                spare_trays=strategy.spare_gpus // tray_gpus,
-            )
-        )
+        _of_zone(Zone.of(steady, strategy.id))
         for steady in [inputs.in_phase(phase) for phase in inputs.phases] or [inputs]
         for strategy in candidates(cells.scenario)
     )

@@ -18,7 +18,8 @@ from strategies.model.zone import Zone
 from strategies.scenario.candidates import candidates, too_small
 from strategies.scenario.cells import Cells
 from strategies.scenario.inputs import Inputs
-from strategies.scenario.schema import Scenario, StrategyId
+from strategies.scenario.schema import Scenario
+from strategies.scenario.strategy_id import StrategyId
 
 Stage = Literal["cett", "llm", "hardware", "placement"]
 STAGES: tuple[Stage, ...] = ("cett", "llm", "hardware", "placement")
@@ -53,6 +54,11 @@ class Layout:
         """The goodput at a CETT of 1. Goodput is always this times CETT."""
         return self.zone.inputs.cluster.gpus * self.hardware_scale * self.llm_scale
 
+    @property
+    def throughput(self) -> Floats:
+        """In a steady state, the share of the workload's kept work that degraded blocks leave."""
+        return self.supply.throughput
+
     def job_share(self, reserves: Ints) -> Floats:
         """The job's GPUs as a share of the cluster's. CETT is this times what the job keeps."""
         zone = self.zone
@@ -83,13 +89,16 @@ class Layout:
                 kept.append(np.broadcast_to(log_kept, (chunk.zone.inputs.size, 1)))
             in_cells = np.concatenate(kept).reshape(phase.zone.inputs.shape)
             log_cett = np.logaddexp(
-                log_cett, in_cells + np.log(share * self.job_share(reserves)[0])
+                log_cett, in_cells + np.log(share * phase.throughput * self.job_share(reserves)[0])
             )
         return np.asarray(log_cett + np.log(self.peak_goodput))
 
     def goodput_by_reserve(self, reserves: Ints) -> Floats:
         """The goodput of a single cell at each of some reserves, held for its whole life."""
-        kept = sum(s * np.exp(self.workload.log_kept(p.supply, reserves)) for s, p in self.phases)
+        kept = sum(
+            share * phase.throughput * np.exp(self.workload.log_kept(phase.supply, reserves))
+            for share, phase in self.phases
+        )
         return np.ravel(self.peak_goodput * self.job_share(reserves) * kept)
 
     def log_value(self, reserved: Schedule) -> Floats:
@@ -131,12 +140,7 @@ def unplaced(
     cells: Cells, strategy: StrategyId, solver: Solver = "closed-form", stage: Stage = "placement"
 ) -> Layout:
     """The strategy with no placement rule, and with the scales that `stage` counts."""
-    tray, reached, one = cells.scenario.cluster.gpus_per_tray, STAGES.index(stage), np.ones(())
-    zone = Zone(
-        inputs=Inputs.of(cells),
-        trays=strategy.block_gpus // tray,
-        spare_trays=strategy.spare_gpus // tray,
-    )
+    zone, reached, one = Zone.of(Inputs.of(cells), strategy), STAGES.index(stage), np.ones(())
     return Layout(
         strategy=strategy,
         supply=Supply(zone, solver),

@@ -154,6 +154,7 @@ def evaluate(
     *,
     block_gpus: int | None = None,
     spare_gpus: int | None = None,
+    degraded_gpus: int | None = None,
     reserved_blocks: int | None = None,
     group_gpus: int | None = None,
     solver: Solver = "sparse",
@@ -166,8 +167,8 @@ def evaluate(
     ----------
     scenario
         A `Scenario`, a file's path, a preset's name or a dictionary of tables.
-    block_gpus, spare_gpus
-        The strategy: the GPUs in a block, spares included, and how many of them are spare.
+    block_gpus, spare_gpus, degraded_gpus
+        The strategy: the GPUs in a block, and how many are spare or may be missing.
     reserved_blocks
         The blocks in each zone that the job does not use.
     group_gpus
@@ -184,7 +185,9 @@ def evaluate(
     (32, 22, 10)
     """
     scenario = load_scenario(scenario)
-    design, cautions = pick(scenario, block_gpus, spare_gpus, reserved_blocks, group_gpus, solver)
+    design, cautions = pick(
+        scenario, block_gpus, spare_gpus, reserved_blocks, group_gpus, solver, degraded_gpus
+    )
     layout = layout_of(design)
     zone = layout.zone
     every = zone.reserves if zone.inputs.needs.runs_in_groups else np.arange(zone.blocks)

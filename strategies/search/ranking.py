@@ -11,10 +11,11 @@ import numpy as np
 from strategies.errors import InputError, suggestion
 from strategies.findings import Doubt, Finding, found
 from strategies.model.supply.blocks import Solver
-from strategies.scenario.candidates import candidates, check_strategy, label, too_small
+from strategies.scenario.candidates import candidates, check_strategy, too_small
 from strategies.scenario.cells import Cells
 from strategies.scenario.loading import load_scenario
-from strategies.scenario.schema import Scenario, Strategy, StrategyId
+from strategies.scenario.schema import Scenario, Strategy
+from strategies.scenario.strategy_id import StrategyId, id_of
 from strategies.search.best import best
 from strategies.search.design import Design, work_out
 from strategies.search.layouts import Layout, exclusion, layouts, unplaced
@@ -26,14 +27,15 @@ class Excluded:
 
     Attributes
     ----------
-    block_gpus, spare_gpus
-        The strategy: the GPUs in a block, spares included, and how many of them are spare.
+    block_gpus, spare_gpus, degraded_gpus
+        The strategy: the GPUs in a block, and how many are spare or may be missing.
     reason
         Why it was left out, in words.
     """
 
     block_gpus: int
     spare_gpus: int
+    degraded_gpus: int = 0
     reason: str
 
 
@@ -62,12 +64,12 @@ def _search(
         if options := layouts(Cells(scenario), strategy, solver):
             scored.append((best(options), options))
         else:
-            excluded.append(Excluded(**strategy._asdict(), reason=exclusion(scenario, strategy)))
+            excluded.append(Excluded(**strategy.fields, reason=exclusion(scenario, strategy)))
     if not scored:
         first = excluded[0]
         raise InputError(
             "placement.group_gpus: no strategy fits; for example, with "
-            f"{label(first.block_gpus, first.spare_gpus)}, {first.reason}. Change the group size "
+            f"{id_of(first).label}, {first.reason}. Change the group size "
             "or the strategies"
         )
     scored.sort(key=lambda entry: -float(entry[0].log_score))
@@ -81,12 +83,13 @@ def pick(
     reserved_blocks: int | None = None,
     group_gpus: int | None = None,
     solver: Solver = "sparse",
+    degraded_gpus: int | None = None,
 ) -> tuple[Design, list[Finding]]:
     """The design that the arguments name, completed with the best choices, and any warnings."""
     _check_solver(solver)
     if group_gpus is not None:
         scenario = _with_group(scenario, group_gpus)
-    strategies, cautions = _named_strategies(scenario, block_gpus, spare_gpus)
+    strategies, cautions = _named_strategies(scenario, block_gpus, spare_gpus, degraded_gpus)
     if not (large := [s for s in strategies if not too_small(scenario, s)]):
         raise InputError(
             f"{strategies[0].label}: {too_small(scenario, strategies[0])}; choose another "
@@ -130,19 +133,32 @@ def _with_group(scenario: Scenario, group_gpus: int) -> Scenario:
 
 
 def _named_strategies(
-    scenario: Scenario, block_gpus: int | None, spare_gpus: int | None
+    scenario: Scenario, block_gpus: int | None, spare_gpus: int | None, degraded_gpus: int | None
 ) -> tuple[list[StrategyId], list[Finding]]:
     listed = candidates(scenario)
+    if (spare_gpus, degraded_gpus) != (None, None):  # Either one says that the other is none.
+        spare_gpus, degraded_gpus = spare_gpus or 0, degraded_gpus or 0
     if matching := [
         s.id
         for s in listed
-        if block_gpus in (None, s.block_gpus) and spare_gpus in (None, s.spare_gpus)
+        if block_gpus in (None, s.block_gpus)
+        and spare_gpus in (None, s.spare_gpus)
+        and degraded_gpus in (None, s.degraded_gpus)
     ]:
         return matching, []
     if block_gpus is None:
-        raise InputError(f"spare_gpus = {spare_gpus}: no strategy has that; give block_gpus too")
-    strategy = Strategy.model_construct(block_gpus=block_gpus, spare_gpus=spare_gpus or 0)
+        named = (
+            f"degraded_gpus = {degraded_gpus}" if degraded_gpus else f"spare_gpus = {spare_gpus}"
+        )
+        raise InputError(f"{named}: no strategy has that; give block_gpus too")
+    strategy = Strategy.model_construct(
+        block_gpus=block_gpus, spare_gpus=spare_gpus or 0, degraded_gpus=degraded_gpus or 0
+    )
     check_strategy(scenario.cluster, strategy)
+    if degraded_gpus:  # Not every scenario can have such blocks.
+        load_scenario(
+            scenario, {"search": None, "strategy": [strategy.id.fields], "placeholders": None}
+        )
     unscaled = any(s.llm_scale or s.hardware_scale for s in listed)
     return [strategy.id], [found(Doubt.UNLISTED_STRATEGY, strategy.id.label)] if unscaled else []
 

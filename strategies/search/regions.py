@@ -14,7 +14,8 @@ from strategies.findings import Finding, Note, found
 from strategies.result import NOT_IN_JSON, Diagnosed
 from strategies.scenario.cells import Cells, check_ranges, with_values
 from strategies.scenario.loading import ScenarioSource, load_scenario
-from strategies.scenario.schema import Scenario, StrategyId
+from strategies.scenario.schema import Scenario
+from strategies.scenario.strategy_id import id_of
 from strategies.search.axes import Axis, parse_axis, without_parts
 from strategies.search.diagnostics import caveats, hands_on_clipped, input_findings, narrow_search
 from strategies.search.effort import Progress, affordable, effort, fewer_than_usual, step_of
@@ -36,14 +37,15 @@ class Region:
 
     Attributes
     ----------
-    block_gpus, spare_gpus
-        The strategy: the GPUs in a block, spares included, and how many of them are spare.
+    block_gpus, spare_gpus, degraded_gpus
+        The strategy: the GPUs in a block, and how many are spare or may be missing.
     share
         The share of the map's cells that it wins.
     """
 
     block_gpus: int
     spare_gpus: int
+    degraded_gpus: int = 0
     share: float
 
 
@@ -167,7 +169,7 @@ def map_regions(
     last = stages[-1]
     if not last.regions:
         rank(scenario)  # Raises with the reason, if it is that no strategy fits.
-    notes += narrow_search(scenario, [StrategyId(r.block_gpus, r.spare_gpus) for r in last.regions])
+    notes += narrow_search(scenario, [id_of(r) for r in last.regions])
     notes += caveats(scenario) if stage == "cett" else input_findings(scenario)
     if empty := float((last.cells.winner < 0).mean()):
         notes.append(found(Note.NOTHING_RUNS, share_of_cells=empty))
@@ -196,8 +198,8 @@ def _stage_map(grid: Cells, stage: Stage, progress: Progress | None) -> StageMap
     cells = winners(grid, stage, step_of(progress, f"Mapping stage {stage}"))
     won = np.bincount(cells.winner.ravel() + 1, minlength=len(cells.strategies) + 1)[1:]
     regions = [
-        Region(block_gpus=block, spare_gpus=spare, share=int(count) / cells.winner.size)
-        for (block, spare), count in zip(cells.strategies, won, strict=True)
+        Region(**strategy.fields, share=int(count) / cells.winner.size)
+        for strategy, count in zip(cells.strategies, won, strict=True)
         if count
     ]
     return StageMap(
@@ -218,8 +220,17 @@ def corner_doubts(cells: Cells, won: Winners) -> list[Finding]:
     for corner in product((0, -1), repeat=won.winner.ndim):
         if won.winner[corner] >= 0:
             there = with_values(cells.scenario, {k: v[corner] for k, v in cells.values.items()})
-            block_gpus, spare_gpus = won.strategies[won.winner[corner]]
+            named = won.strategies[won.winner[corner]]
             reserved = None if there.failures.phase else int(won.reserved_blocks[corner])
-            designs.append(pick(there, block_gpus, spare_gpus, reserved, solver="closed-form")[0])
+            designs.append(
+                pick(
+                    there,
+                    named.block_gpus,
+                    named.spare_gpus,
+                    reserved,
+                    solver="closed-form",
+                    degraded_gpus=named.degraded_gpus,
+                )[0]
+            )
     where = "In a corner of this map" if won.winner.ndim == 2 else "At an end of this range"
     return [replace(finding, where=where) for finding in doubts(designs)]

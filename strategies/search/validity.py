@@ -16,7 +16,7 @@ from strategies.findings import Doubt, Finding, found
 from strategies.model.factors import factors
 from strategies.model.workloads import workload_named
 from strategies.search.design import Design, in_each_phase, layout_of, steady_states
-from strategies.search.estimates import clustering, pipeline, repairs, storms, strikes
+from strategies.search.estimates import clustering, degraded, pipeline, repairs, storms, strikes
 
 MARGIN = 0.7
 """The share of the tolerance at which an estimate brings a warning, since it can be too low."""
@@ -33,7 +33,13 @@ def tolerance(design: Design) -> float:
     if all((inputs.storm, inputs.week, inputs.stock, inputs.crews, zone.spare_trays)):
         return 0.02
     rough_storms = inputs.storm and (zone.spare_trays or zone.blocks_per_rack > 1)
-    rough = inputs.needs.runs_in_groups or inputs.crews or design.repair or inputs.drain
+    rough = (
+        inputs.needs.runs_in_groups
+        or inputs.crews
+        or design.repair
+        or inputs.drain
+        or zone.degraded
+    )
     return 0.01 if rough or rough_storms else 0.005
 
 
@@ -114,6 +120,7 @@ _ESTIMATES: dict[Doubt, Callable[[Design], float]] = {
     Doubt.BUSY_CREWS: lambda design: repairs.crew_queue(design) + pipeline.followed_queue(design),
     Doubt.LATE_PARTS: pipeline.late_parts,
     Doubt.VISIT_PER_TRAY: repairs.visit_per_tray,
+    Doubt.MISSING_TRAYS: degraded.missing_trays,
     Doubt.GROUP_RECOVERY: _workload_error,
     Doubt.SHORT_STORMS: storms.short_storms,
     Doubt.STORM_REPAIRS: storms.storm_outages,

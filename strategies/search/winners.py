@@ -13,7 +13,7 @@ from strategies.arrays import Floats, Ints
 from strategies.errors import InputError
 from strategies.scenario.candidates import candidates
 from strategies.scenario.cells import Cells
-from strategies.scenario.schema import StrategyId
+from strategies.scenario.strategy_id import StrategyId
 from strategies.search.best import Choice, best
 from strategies.search.design import Design, schedule_of
 from strategies.search.effort import Tell, effort

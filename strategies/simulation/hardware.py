@@ -15,6 +15,7 @@ from numpy.random import Generator
 
 from strategies.simulation import (
     containers,
+    degradation,
     drain,
     durations,
     latent,
@@ -51,6 +52,7 @@ class Hardware(NamedTuple):
     visits: Visits
     placement: Placement
     latent: Latent
+    degradation: Records
 
 
 def new_hardware(process: Process, rng: Generator, *, log: bool = False) -> Hardware:
@@ -99,6 +101,7 @@ def new_hardware(process: Process, rng: Generator, *, log: bool = False) -> Hard
         visits.new_visits(process, process.blocks * per_block),
         placement.new_placement(process, rng),
         latent.new_latent(process),
+        degradation.new_degradation(process),
     )
     if wears:
         _start_wearing(hardware)
@@ -149,6 +152,8 @@ def _advance(h: Hardware, ops: Operations | None, until: float, rng: Generator) 
             tray = _next_to_wear(h, timer - state.first_wear)
         if tray >= 0:
             _fail_tray(h, ops, tray, rng)
+        if h.degradation[0].in_use:
+            degradation.report_speed(h.degradation[0], h.placement, now)
         if unfound.share:
             latent.report_effects(h.latent, h.placement, now)
         if h.placement.state[0].reports >= BATCH:
@@ -167,6 +172,8 @@ def _fail_tray(h: Hardware, ops: Operations | None, tray: int, rng: Generator) -
         return
     state.failures += 1
     block.failed += 1
+    if h.degradation[0].in_use:
+        degradation.set_failed(h.degradation[0], h.placement, index, block.failed)
     out, visit = block.failed > state.spares, index * state.per_block
     if len(h.wears_at):  # The last spare takes the failed tray's place.
         h.wears_at[tray] = h.wears_at[(index + 1) * state.trays - block.failed]
@@ -177,7 +184,7 @@ def _fail_tray(h: Hardware, ops: Operations | None, tray: int, rng: Generator) -
             visits.stop_visit(h.visits, ops, h.timers, now, abandoned, zone, CLOSED)
         placement.take_down(h.placement, now, index, 1, rng)
         _log(h, -1, index, 1)
-    elif place < state.trays - state.spares:
+    elif place < state.trays - state.spares or h.degradation[0].in_use:
         placement.strike(h.placement, now, index)
     if out or block.failed <= state.per_block:
         while h.visits.visits[visit].stage != CLOSED:
@@ -216,6 +223,8 @@ def _replace_trays(
         _release_parts(h, ops, index, visit)
     out, failed = block.failed > state.spares, block.failed
     block.failed = 0 if out or state.batch else failed - 1
+    if h.degradation[0].in_use:
+        degradation.set_failed(h.degradation[0], h.placement, index, block.failed)
     if len(h.wears_at):
         first, end = index * state.trays, (index + 1) * state.trays
         for tray in range(first, end - failed if out else first):  # No wear while it was out.

@@ -27,7 +27,7 @@ def new_latent(process: Process) -> Latent:
         ints="count slow effects trays working",
     )
     state["next_found"], state["trays"] = math.inf, process.trays
-    state["working"], unfound = process.trays - process.spare_trays, 0.0
+    state["working"], unfound = process.working_trays, 0.0
     rate = inputs.storm.tray_rates(inputs.tray_rate)[1] if inputs.storm else inputs.tray_rate
     for name, kind in (("slow", inputs.slow), ("silent", inputs.silent)):
         if kind:

@@ -16,12 +16,14 @@ from strategies.arrays import Floats
 from strategies.simulation.jit import Records, inner, records
 from strategies.simulation.process import Process
 
-STRUCK, LOST, JOINED, CRASHED, MOVED, SWAPPED, IMPAIRED = range(7)
+STRUCK, LOST, JOINED, CRASHED, MOVED, SWAPPED, IMPAIRED, DEGRADED = range(8)
 """A group suffered a hardware fault but has its blocks; lost its blocks; got blocks again; or
 suffered a software fault. MOVED is for the whole job: the maintenance drain has moved on. Groups
 that are lost by the move follow it, at the very same time. SWAPPED is STRUCK where an idle block
 took the place of one that went down. IMPAIRED is for the whole job, and in place of a group it has
-the effects that unfound trays now have on it."""
+the effects that unfound trays now have on it. DEGRADED likewise has the speed that its blocks lose
+to missing trays, in parts of `WHOLE_SPEED`."""
+WHOLE_SPEED = 10**9
 SLOWED, CORRUPTED = 1, 2
 """Those effects, which add."""
 BATCH = 4096
@@ -45,11 +47,13 @@ def new_placement(process: Process, rng: Generator) -> Placement:
         process = replace(process, reserved_blocks=0, group_blocks=1)
     zones, size = process.inputs.cluster.zones, process.zone_blocks
     spare, held = process.reserved_blocks, size - process.reserved_blocks
-    state = records(1, ints="zone_blocks zone_groups group_blocks present reports")
-    state[0] = (size, process.zone_groups, process.group_blocks, process.groups, 0)
+    state = records(
+        1, floats="slowing", ints="zone_blocks zone_groups group_blocks present reports"
+    )
+    state[0] = (0, size, process.zone_groups, process.group_blocks, process.groups, 0)
     order = rng.permuted(np.arange(zones * size, dtype=np.int32).reshape(zones, size), axis=1)
     seats = order[:, spare:].ravel().copy()
-    blocks = records(process.blocks, ints="zone causes seat idle_at")
+    blocks = records(process.blocks, ints="zone causes seat idle_at slowing")
     blocks["zone"], blocks["seat"] = np.arange(process.blocks) // size, -1
     blocks["seat"][seats] = np.arange(zones * held)
     blocks["idle_at"][order.ravel()] = np.arange(process.blocks)
@@ -57,7 +61,7 @@ def new_placement(process: Process, rng: Generator) -> Placement:
     pools["idle"] = spare
     groups = records(process.groups, ints="present missing")
     groups["present"] = 1
-    reports = records(BATCH + len(seats) + 1, floats="time", ints="kind group")
+    reports = records(BATCH + len(seats) + 2, floats="time", ints="kind group")
     return Placement(state, blocks, pools, order.ravel(), seats, groups, seats.copy(), reports)
 
 
@@ -125,6 +129,7 @@ def add_cause(p: Placement, index: int, vacated: int) -> int:
     if block.seat >= 0:
         p.vacated[vacated], p.seats[block.seat] = block.seat, -1
         block.seat, vacated = -1, vacated + 1
+        p.state[0].slowing -= block.slowing
     elif block.causes == 1:
         _leave_pool(p, block.zone, block.idle_at)
     return vacated
@@ -173,6 +178,7 @@ def _dissolve(p: Placement, zone: int, group: int) -> None:
     state = p.state[0]
     for seat in range(group * state.group_blocks, (group + 1) * state.group_blocks):
         if p.seats[seat] >= 0:
+            state.slowing -= p.blocks[p.seats[seat]].slowing
             _join_pool(p, p.seats[seat])
     p.groups[group].present = 0
     p.groups[zone * state.zone_groups + p.zones[zone].missing].missing = group
@@ -187,6 +193,15 @@ def fill(p: Placement, zone: int, seat: int, rng: Generator) -> None:
     block = p.idle[place]
     _leave_pool(p, zone, place)
     p.blocks[block].seat, p.seats[seat] = seat, block
+    p.state[0].slowing += p.blocks[block].slowing
+
+
+@inner
+def set_slowing(p: Placement, index: int, slowing: int) -> None:
+    """Set the speed that a degraded block loses. The state has the sum over the seated blocks."""
+    block = p.blocks[index]
+    p.state[0].slowing += (slowing - block.slowing) * (block.seat >= 0)
+    block.slowing = slowing
 
 
 @inner

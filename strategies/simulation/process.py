@@ -26,8 +26,14 @@ class Process:
     reserved_blocks: int
     group_blocks: int
     period_h: float
+    degraded: bool = False
+    """If so, every tray works, and `spare_trays` is how many a block can do without."""
     samples_reserve: bool = False
     """Whether to measure the reserved blocks that are up."""
+
+    @property
+    def working_trays(self) -> int:
+        return self.trays if self.degraded else self.trays - self.spare_trays
 
     @property
     def blocks_per_rack(self) -> int:

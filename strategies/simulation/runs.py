@@ -40,6 +40,7 @@ class _Cluster:
         present = self.hardware.placement.groups["present"]
         job = job_type(self.process)(self.process, present, self.now)
         job.tally["effects"] = self.hardware.latent.state["effects"]
+        job.tally["slowing_now"] = self.hardware.degradation["reported"] / placement.WHOLE_SPEED
         return job
 
     def run(self, until: float, job: Job | None = None) -> None:

@@ -15,7 +15,8 @@ from strategies.scenario.candidates import MAX_BLOCKS_PER_ZONE
 from strategies.scenario.cells import Cells
 from strategies.scenario.inputs import Inputs
 from strategies.scenario.loading import ScenarioSource, load_scenario
-from strategies.scenario.schema import Scenario, StrategyId
+from strategies.scenario.schema import Scenario
+from strategies.scenario.strategy_id import StrategyId
 from strategies.search.axes import fewest_racks, zone_step
 from strategies.search.design import Design, work_out
 from strategies.search.diagnostics import input_findings
@@ -184,7 +185,7 @@ def _fewest(
     for design in (p.design for p in tried if p.design.strategy not in by_strategy):
         floors[design.strategy] = min(design.blocking_probability, floors.get(design.strategy, 1))
     excluded += [
-        Excluded(**s._asdict(), reason=_stuck(scenario, floor)) for s, floor in floors.items()
+        Excluded(**s.fields, reason=_stuck(scenario, floor)) for s, floor in floors.items()
     ]
     if not (ranking := list(by_strategy.values())):
         reason = _stuck(scenario, min(floors.values()))

@@ -11,7 +11,8 @@ from strategies.result import NOT_IN_JSON, Diagnosed
 from strategies.scenario import bills
 from strategies.scenario.hours import WEEK_H
 from strategies.scenario.loading import ScenarioSource, load_scenario
-from strategies.scenario.schema import Scenario, StrategyId
+from strategies.scenario.schema import Scenario
+from strategies.scenario.strategy_id import id_of
 from strategies.search.cliff import find_cliff
 from strategies.search.design import Design, steady_states
 from strategies.search.diagnostics import backfill_counted, diagnose
@@ -200,7 +201,7 @@ def _design_of(asked: Scenario, other: Alternative) -> Design:
         crews=other.crews or Purchase.of(asked).crews,
         hours=other.hours,
     )
-    strategy = StrategyId(other.block_gpus, other.spare_gpus)
+    strategy = id_of(other)
     return best_design(purchase.put_in(asked), [strategy], solver="closed-form")
 
 

@@ -76,7 +76,9 @@ def review(scenario: Scenario, seed: int, begin: Callable[[str], None]) -> Revie
     if isinstance(simulation, Simulation) and simulation.interrupted:
         raise KeyboardInterrupt
     begin("Deriving formulas")
-    spares = min(best.spare_gpus // scenario.cluster.gpus_per_tray, MAX_SPARE_TRAYS)
+    spares = min(
+        (best.spare_gpus or best.degraded_gpus) // scenario.cluster.gpus_per_tray, MAX_SPARE_TRAYS
+    )
     return Review(
         ranking=ranking,
         evaluation=evaluate(scenario),

@@ -63,7 +63,7 @@ class BreakEven:
     ----------
     key, value, factor
         The dotted key, its value there (in hours for a time), and that over its present value.
-    block_gpus, spare_gpus
+    block_gpus, spare_gpus, degraded_gpus
         The strategy that wins beyond it.
     """
 
@@ -72,6 +72,7 @@ class BreakEven:
     factor: float
     block_gpus: int
     spare_gpus: int
+    degraded_gpus: int = 0
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -296,12 +297,8 @@ def _break_even(
     for direction, moved_by, factor in changes:
         value = direction.values[direction.name] * moved_by
         beyond = winners(Cells(scenario, {direction.name: np.array([value])}))
-        block, spare = beyond.strategies[beyond.winner[0]]
-        points.append(
-            BreakEven(
-                key=direction.name, value=value, factor=factor, block_gpus=block, spare_gpus=spare
-            )
-        )
+        winner = beyond.strategies[beyond.winner[0]]
+        points.append(BreakEven(key=direction.name, value=value, factor=factor, **winner.fields))
     return tuple(sorted(points, key=lambda point: abs(math.log(point.factor))))
 
 

@@ -115,6 +115,7 @@ def simulate(
     *,
     block_gpus: int | None = None,
     spare_gpus: int | None = None,
+    degraded_gpus: int | None = None,
     reserved_blocks: int | None = None,
     group_gpus: int | None = None,
     seed: int = 0,
@@ -132,7 +133,7 @@ def simulate(
     ----------
     scenario
         A `Scenario`, a file's path, a preset's name or a dictionary of tables.
-    block_gpus, spare_gpus, reserved_blocks, group_gpus
+    block_gpus, spare_gpus, degraded_gpus, reserved_blocks, group_gpus
         The design, as for `evaluate`. Whatever is left out is chosen for the most goodput.
     seed
         The same seed gives the same result, whatever the `executor`.
@@ -155,7 +156,9 @@ def simulate(
     """
     scenario = load_scenario(scenario)
     _check_request(seed, hours, precision, work_h, runs)
-    design, cautions = pick(scenario, block_gpus, spare_gpus, reserved_blocks, group_gpus)
+    design, cautions = pick(
+        scenario, block_gpus, spare_gpus, reserved_blocks, group_gpus, degraded_gpus=degraded_gpus
+    )
     if design.cett < _NEVER_RUNS:
         raise _never_runs(design)
     if workers is not None and (executor is not None or workers < 1):
@@ -278,6 +281,7 @@ def process_of(scenario: Scenario, design: Design) -> Process:
         shapes=shapes,
         trays=zone.trays,
         spare_trays=zone.spare_trays,
+        degraded=zone.degraded,
         reserved_blocks=design.reserved_blocks,
         group_blocks=zone.group_blocks if zone.inputs.needs.runs_in_groups or shapes.resize else 1,
         period_h=design.checkpoint_period_h,

@@ -29,14 +29,15 @@ class Curve:
 
     Attributes
     ----------
-    block_gpus, spare_gpus
-        The strategy: the GPUs in a block, spares included, and how many of them are spare.
+    block_gpus, spare_gpus, degraded_gpus
+        The strategy: the GPUs in a block, and how many are spare or may be missing.
     goodput_gpus
         Its goodput at each value, with its best reserve there; 0 if it does not fit.
     """
 
     block_gpus: int
     spare_gpus: int
+    degraded_gpus: int = 0
     goodput_gpus: tuple[float, ...]
 
 
@@ -116,8 +117,8 @@ def sweep(
         axis=axis,
         values=tuple(along.tolist()),
         curves=tuple(
-            Curve(block_gpus=block, spare_gpus=spare, goodput_gpus=tuple(goodput.tolist()))
-            for (block, spare), goodput in curves.items()
+            Curve(**strategy.fields, goodput_gpus=tuple(goodput.tolist()))
+            for strategy, goodput in curves.items()
         ),
         design=ranking.best,
         held_goodput_gpus=tuple(np.exp(held_log_value(cells, ranking.best)).tolist()),

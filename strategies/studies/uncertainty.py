@@ -15,7 +15,8 @@ from strategies.scenario import sampling
 from strategies.scenario.candidates import candidates
 from strategies.scenario.cells import Cells, Values, check_ranges
 from strategies.scenario.loading import ScenarioSource, load_scenario
-from strategies.scenario.schema import Scenario, StrategyId
+from strategies.scenario.schema import Scenario
+from strategies.scenario.strategy_id import StrategyId
 from strategies.search import objectives
 from strategies.search.best import best
 from strategies.search.design import Design, work_out

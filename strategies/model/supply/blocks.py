@@ -81,6 +81,15 @@ class Supply:
             return np.where(above < 0.5, np.log1p(-np.minimum(above, 0.5)), np.log(below))
 
     @cached_property
+    def throughput(self) -> Floats:
+        """The speed of degraded blocks, with the shape of the cells; 1 for any others."""
+        if not self.zone.degraded:
+            return np.ones(())
+        from strategies.model.degraded import throughput
+
+        return np.broadcast_to(throughput(self.zone)[..., 0], self.zone.inputs.shape)
+
+    @cached_property
     def by_phase(self) -> tuple[Supply, ...]:
         """The supply in each phase of the cluster's life; none if the life has no phases."""
         inputs = self.zone.inputs

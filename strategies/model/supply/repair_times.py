@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from strategies.arrays import Floats
 from strategies.model.period import TINY
 from strategies.model.supply.chains import log_weights
 from strategies.model.supply.crews import (
@@ -92,6 +93,22 @@ def repair_times(zone: Zone) -> RepairTimes | None:
         mean_backorders=backorders,
         mean_on_order=on_order,
     )
+
+
+def mean_wait_h(zone: Zone) -> Floats:
+    """A ticket's wait for parts, working hours and a crew, in each cell."""
+    inputs = zone.inputs
+    if not (zone.tickets_may_wait or inputs.week or inputs.stock):
+        return np.zeros(1)
+    waits = []
+    for index in range(inputs.size):
+        one = zone.take(np.array([index]))
+        if times := repair_times(one):
+            waits.append(times.part_h + times.hours_h + times.crew_h)
+        else:
+            _, waiting, at_work = _tickets(one)
+            waits.append(one.inputs.work_h.item() * waiting / max(at_work, TINY))
+    return np.reshape(waits, (*inputs.shape, 1))
 
 
 def visits_left(zone: Zone) -> float:

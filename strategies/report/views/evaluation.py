@@ -10,6 +10,7 @@ from strategies.report import export, words
 from strategies.report.assumptions import of_scenario
 from strategies.report.document import Document, Table, clean
 from strategies.report.views import repairs, schedule
+from strategies.scenario.strategy_id import id_of
 from strategies.scenario.units import short_duration
 from strategies.search.design import Design, layout_of, longest_phase, schedule_of, steady_states
 from strategies.search.optimize import Evaluation
@@ -99,7 +100,7 @@ def draw(result: Evaluation) -> Figure:
     from figures.waterfall import waterfall_figure
 
     design = result.design
-    colour = words.colour(result.scenario, design.block_gpus, design.spare_gpus)
+    colour = words.colour(result.scenario, id_of(design))
     reserves, series = result.reserves, []
     goodputs: list[Series] = []
     for n, (_, steady) in enumerate(steady_states(design)):

@@ -12,7 +12,7 @@ from strategies.report.assumptions import of_scenario
 from strategies.report.document import Block, Document, Table, clean
 from strategies.report.views import schedule
 from strategies.scenario import bills
-from strategies.scenario.candidates import label
+from strategies.scenario.strategy_id import id_of
 from strategies.scenario.units import HOURS_PER_YEAR, short_duration
 from strategies.search.design import layout_of, schedule_of, steady_states
 from strategies.search.plans.alternatives import Alternative, Curve
@@ -128,7 +128,7 @@ def _change(other: Alternative, result: Plan) -> str:
         where = " in stock" if other.change == "stock" else " a zone"
         when = f" in {other.phase}" if other.phase else ""
         return words.count(abs(other.step), noun) + where + when
-    strategy = label(other.block_gpus, other.spare_gpus)
+    strategy = id_of(other).label
     return f"Hours {other.hours}" if other.change == "hours" else f"Strategy {strategy}"
 
 
@@ -140,7 +140,7 @@ def _rival(other: Alternative, result: Plan) -> str:
     if "repair.crews" in result.chosen:
         held.append(words.in_turn(other.crews, "crew"))
     if other.change == "hours":
-        held.insert(0, label(other.block_gpus, other.spare_gpus))
+        held.insert(0, id_of(other).label)
     elif "repair.hours" in result.chosen:
         held.append(str(other.hours))
     return f"{_change(other, result)} is priced with a plan of its own: {'; '.join(held)}."
@@ -246,7 +246,9 @@ def records(result: Plan) -> list[dict[str, Any]]:
 def _record(other: Alternative) -> dict[str, Any]:
     """An alternative's row, which shares the plan's columns where it can."""
     data = export.plain(other)
-    design = {key: data.pop(key) for key in ("block_gpus", "spare_gpus")}
+    design = {
+        key: data.pop(key) for key in ("block_gpus", "spare_gpus", "degraded_gpus") if key in data
+    }
     reserves, crews = data.pop("reserved_blocks"), data.pop("crews") or None
     if len(reserves) == 1:
         design["reserved_blocks"], data["crews"] = reserves[0], crews and crews[0]

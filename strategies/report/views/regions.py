@@ -9,7 +9,8 @@ import numpy as np
 
 from strategies.report import export, words
 from strategies.report.document import Document, Table
-from strategies.scenario.candidates import label
+from strategies.scenario.candidates import has_degraded
+from strategies.scenario.strategy_id import id_of
 from strategies.search.regions import NARROW_MARGIN, Region, RegionMap, StageMap
 
 if TYPE_CHECKING:
@@ -24,7 +25,7 @@ _OBJECTIVES = {
 
 
 def _name(region: Region) -> str:
-    return label(region.block_gpus, region.spare_gpus)
+    return id_of(region).label
 
 
 def finding(stage: StageMap) -> str:
@@ -90,7 +91,7 @@ def cells_csv(result: RegionMap) -> str:
     """A row for each cell. With several stages, a last column says which."""
     several = len(result.stages) > 1
     header = ["x", "y", "block_gpus", "spare_gpus", "reserved_blocks", "cett", "goodput_gpus"]
-    valued = _counts_backfill(result)
+    valued, degraded = _counts_backfill(result), has_degraded(result.scenario)
     x, y = (axis.ravel().tolist() for axis in np.meshgrid(result.x_values, result.y_values))
 
     def rows() -> Iterator[list[Any]]:
@@ -101,11 +102,19 @@ def cells_csv(result: RegionMap) -> str:
             for at_x, at_y, winner, reserved, *numbers in zip(
                 x, y, *(array.ravel().tolist() for array in arrays + extra), strict=True
             ):
-                design = (*c.strategies[winner], reserved) if winner >= 0 else (None,) * 3
-                yield [at_x, at_y, *design, *numbers, *[stage.stage] * several]
+                design = (*c.strategies[winner][:2], reserved) if winner >= 0 else (None,) * 3
+                missing = [c.strategies[winner].degraded_gpus if winner >= 0 else None]
+                yield [at_x, at_y, *design, *numbers, *missing * degraded, *[stage.stage] * several]
 
     return export.csv_text(
-        [*header, "margin", *["value_gpus"] * valued, *["stage"] * several], rows()
+        [
+            *header,
+            "margin",
+            *["value_gpus"] * valued,
+            *["degraded_gpus"] * degraded,
+            *["stage"] * several,
+        ],
+        rows(),
     )
 
 
@@ -137,8 +146,8 @@ def draw(result: RegionMap, *, bare: bool = False) -> Figure:
     return region_figure(
         panels,
         *scales,
-        names=[label(*strategy) for strategy in strategies],
-        colours=[words.colour(result.scenario, *strategy) for strategy in strategies],
+        names=[strategy.label for strategy in strategies],
+        colours=[words.colour(result.scenario, strategy) for strategy in strategies],
         title="" if bare else _headline(result),
         subtitle=f"{words.context(result.scenario)} {words.NOTATION} Spares are "
         "optimised per cell.",

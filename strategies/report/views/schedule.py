@@ -53,7 +53,7 @@ def charts(designs: list[Design], scenario: Scenario) -> list[Chart]:
     ]
 
     def steps(design: Design, values: list[float], label: str) -> Series:
-        colour = words.colour(scenario, *design.strategy)
+        colour = words.colour(scenario, design.strategy)
         return Series(label=label, x=months, y=[*values, values[-1]], colour=colour, look="step")
 
     reserves = [

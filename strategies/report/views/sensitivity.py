@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from strategies.report import export, words
 from strategies.report.document import Block, Document, Table
 from strategies.scenario import keys
-from strategies.scenario.candidates import label
+from strategies.scenario.strategy_id import id_of
 from strategies.search.cliff import HOLDS_UP
 from strategies.search.directions import REACH
 from strategies.studies.sensitivity import BreakEven, Edge, Sensitivity, Swing
@@ -69,7 +69,7 @@ def main_risk(result: Sensitivity) -> str:
         return f"No rate or time changes the answer, even if it is off by {REACH:.0f} times."
     point = min(points, key=lambda p: abs(math.log(p.factor)))
     if isinstance(point, BreakEven):
-        return f"{label(point.block_gpus, point.spare_gpus)} wins if {_move(result, point)}."
+        return f"{id_of(point).label} wins if {_move(result, point)}."
     cause, remedy = "its spare blocks run out", "more spares"
     if point.waits_for:
         cause = f"{words.waiting(point.waits_for)} until {cause}"
@@ -106,7 +106,7 @@ def describe(result: Sensitivity) -> Document:
             name(p.key),
             _show(result, p.key, p.value),
             f"{p.factor:.3g}×" if p.factor < math.inf else "–",
-            label(p.block_gpus, p.spare_gpus),
+            id_of(p).label,
         ]
         for p in result.break_even
     ]

@@ -10,6 +10,7 @@ import numpy as np
 
 from strategies.report import export, words
 from strategies.report.document import Block, Document, Table, clean
+from strategies.scenario.strategy_id import id_of
 from strategies.search.design import Design, longest_phase
 from strategies.simulation.run_length import Quantile, RunLength
 from strategies.studies.simulate import Simulation, blocks_down_over_time
@@ -129,7 +130,7 @@ def draw(result: Simulation) -> Figure:
 
     design, reserved = result.design, result.design.reserved_blocks
     hours, down = blocks_down_over_time(result)
-    colour = words.colour(result.scenario, design.block_gpus, design.spare_gpus)
+    colour = words.colour(result.scenario, id_of(design))
     lacking = result.losses.get("shrunk")
     shrunk = f", and loses {words.share(lacking)} of GPU time to running short" if lacking else ""
     top = 1.15 * max(down.max(), reserved, 1)

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from strategies.report import words
+from strategies.report import export, words
 from strategies.report.document import Document, Table
-from strategies.scenario.candidates import label
+from strategies.scenario.strategy_id import id_of
 from strategies.studies.sweep import Curve, Sweep
 
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ _MOST_CURVES = 8
 
 
 def _name(curve: Curve) -> str:
-    return label(curve.block_gpus, curve.spare_gpus)
+    return id_of(curve).label
 
 
 def _leading(result: Sweep) -> list[Curve]:
@@ -75,7 +75,7 @@ def describe(result: Sweep) -> Document:
 
 def records(result: Sweep) -> list[dict[str, Any]]:
     return [
-        {"value": v, "block_gpus": c.block_gpus, "spare_gpus": c.spare_gpus, "goodput_gpus": g}
+        {"value": v, **export.flat(id_of(c).fields), "goodput_gpus": g}
         for c in result.curves
         for v, g in zip(result.values, c.goodput_gpus, strict=True)
     ]
@@ -92,7 +92,7 @@ def draw(result: Sweep) -> Figure:
             label=_name(c),
             x=x,
             y=c.goodput_gpus,
-            colour=words.colour(scenario, c.block_gpus, c.spare_gpus),
+            colour=words.colour(scenario, id_of(c)),
         )
         for c in _leading(result)
     ]
@@ -101,7 +101,7 @@ def draw(result: Sweep) -> Figure:
             label=f"{design.label} held fixed",
             x=x,
             y=result.held_goodput_gpus,
-            colour=words.colour(scenario, design.block_gpus, design.spare_gpus),
+            colour=words.colour(scenario, id_of(design)),
             look="dashed",
         )
     )

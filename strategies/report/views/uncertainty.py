@@ -10,6 +10,7 @@ from strategies.report import export, words
 from strategies.report.assumptions import of_scenario
 from strategies.report.document import Block, Document, Table
 from strategies.scenario import keys
+from strategies.scenario.strategy_id import id_of
 from strategies.studies.uncertainty import Prospect, Uncertainty
 
 if TYPE_CHECKING:
@@ -156,7 +157,7 @@ def draw(result: Uncertainty) -> Figure:
             label=p.design.label + ("" if result.resize else f" with {words.spares_of(p.design)}"),
             x=np.quantile(p.goodput_samples, levels),
             y=levels,
-            colour=words.colour(result.scenario, p.design.block_gpus, p.design.spare_gpus),
+            colour=words.colour(result.scenario, id_of(p.design)),
             look="dashed" if n >= len(shown) else "line",
         )
         for n, p in enumerate(shown + extra)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from strategies.report import export
 from strategies.report.document import Document, Table
-from strategies.scenario.candidates import label
+from strategies.scenario.strategy_id import id_of
 from strategies.studies.validation import Check, Validation
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ def describe(result: Validation) -> Document:
         blocks=_drawn_designs(result.checks) if result.random else _chosen_designs(result.checks),
         notes=_notes(result),
         warnings=[
-            f"{c.change}, {label(c.block_gpus, c.spare_gpus)}: the error is {c.refined_error:+.2%} "
+            f"{c.change}, {id_of(c).label}: the error is {c.refined_error:+.2%} "
             f"± {c.half_width:.2%}, beyond {c.tolerance:.1%}, and the model gave no warning."
             for c in result.checks
             if not c.passed
@@ -120,7 +120,7 @@ def _row(check: Check) -> list[str]:
     return [
         check.change,
         f"{check.cluster_gpus:,}",
-        label(check.block_gpus, check.spare_gpus),
+        id_of(check).label,
         str(check.reserved_blocks),
         f"{check.blocking_probability:.0%}",
         f"{check.simulated_cett:.4f}",

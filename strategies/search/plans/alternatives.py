@@ -36,7 +36,7 @@ class Alternative:
         What is changed: "reserve", "stock", "crews", "hours" or "strategy".
     step, phase
         By how many blocks, trays or crews, or else 0; and the phase's name, if only in one.
-    block_gpus, spare_gpus, stock_trays, hours
+    block_gpus, spare_gpus, degraded_gpus, stock_trays, hours
         Its strategy, stock and working hours, as in a `Design` and a `Plan`.
     reserved_blocks, crews
         Its reserve and its crews, with one entry for each phase. Unlimited crews have none.
@@ -53,6 +53,7 @@ class Alternative:
     phase: str | None
     block_gpus: int
     spare_gpus: int
+    degraded_gpus: int = 0
     stock_trays: int | None
     hours: str | None
     reserved_blocks: tuple[int, ...]
@@ -187,7 +188,7 @@ def _against(
         change=change,
         step=step,
         phase=_name(scenario, phase),
-        **other.offer.layout.strategy._asdict(),
+        **other.offer.layout.strategy.fields,
         stock_trays=other.purchase.stock_trays if scenario.repair.stock else None,
         hours=other.purchase.hours,
         reserved_blocks=other.schedule,

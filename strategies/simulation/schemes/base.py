@@ -12,7 +12,7 @@ from strategies.simulation.process import Process
 
 _PROGRESS = "clock kept blocked interruptions struck_at worked_at longest_stall goal finished_at"
 _MAINTENANCE = "maintenance moved_at paused_until"
-_UNFOUND = "stragglers corruption"
+_BAD_TRAYS = "stragglers corruption degraded slowing slowing_now"
 
 
 class Job(ABC):
@@ -37,7 +37,7 @@ class Job(ABC):
         self.costs["slowed_speed"] = inputs.slow.speed if inputs.slow else 1
         self.tally = records(
             1,
-            floats=f"{_PROGRESS} {_MAINTENANCE} {_UNFOUND} {self.losses}",
+            floats=f"{_PROGRESS} {_MAINTENANCE} {_BAD_TRAYS} {self.losses}",
             ints="groups present effects",
         )
         self.tally["clock"] = self.tally["worked_at"] = start
@@ -47,6 +47,7 @@ class Job(ABC):
             "maintenance": inputs.drain,
             "stragglers": inputs.slow,
             "corruption": inputs.silent,
+            "degraded": process.degraded,
         }
         self._in_use = [name for name, cause in optional.items() if cause]
         self.tally["groups"], self.tally["present"] = len(present), present.sum()
@@ -81,7 +82,12 @@ def pause_for_move(tally: Records, costs: Records, now: float) -> None:
 
 @inner
 def pace(tally: Records, costs: Records) -> float:
-    """The share of its work that the job keeps, with the unfound trays that it now holds."""
+    """The share of its work that the job keeps, with its unfound and its missing trays."""
+    return _unfound_pace(tally, costs) * float(1 - tally.slowing)
+
+
+@inner
+def _unfound_pace(tally: Records, costs: Records) -> float:
     if tally.effects & CORRUPTED:
         return 0.0
     return float(costs.slowed_speed) if tally.effects & SLOWED else 1.0
@@ -90,8 +96,9 @@ def pace(tally: Records, costs: Records) -> float:
 @inner
 def keep(tally: Records, costs: Records, work: float) -> None:
     """Count work that is now safe. It is slowed or corrupt if the job is at this moment."""
-    kept = work * pace(tally, costs)
-    tally.kept += kept
+    kept = work * _unfound_pace(tally, costs)
+    tally.kept += kept * (1 - tally.slowing)
+    tally.degraded += kept * tally.slowing
     if tally.effects & CORRUPTED:
         tally.corruption += work
     else:

@@ -5,7 +5,15 @@ from __future__ import annotations
 import math
 
 from strategies.simulation.jit import Records, entry_point, inner, records
-from strategies.simulation.placement import IMPAIRED, JOINED, LOST, MOVED, SWAPPED
+from strategies.simulation.placement import (
+    DEGRADED,
+    IMPAIRED,
+    JOINED,
+    LOST,
+    MOVED,
+    SWAPPED,
+    WHOLE_SPEED,
+)
 from strategies.simulation.process import Process
 from strategies.simulation.schemes.base import (
     Job,
@@ -51,6 +59,8 @@ def _play(
         running = tally.present >= job.least
         if report.kind == IMPAIRED:
             tally.effects = report.group
+        elif report.kind == DEGRADED:
+            tally.slowing_now = report.group / WHOLE_SPEED
         elif report.kind == MOVED:
             save_and_move(tally, costs, job, now, running)
         elif report.kind == JOINED and not (running or ran_until_move(tally, job, now)):
@@ -134,6 +144,8 @@ def run_until(tally: Records, costs: Records, job: Records, now: float) -> None:
     if tally.present < job.least:
         tally.blocked += now - since
         return
+    if since <= job.ready_at < now:  # The job starts with the trays that are sound at this moment.
+        tally.slowing = tally.slowing_now
     speed = tally.present / tally.groups
     tally.shrunk += (1 - speed) * (now - since)
     if since < tally.paused_until:

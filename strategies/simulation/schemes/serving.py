@@ -12,7 +12,7 @@ class ServingJob(ReplicaJob):
     @classmethod
     def least_groups(cls, process: Process) -> int:
         capacity = process.inputs.scheme_settings["capacity_gpus"].item()
-        trays = process.group_blocks * (process.trays - process.spare_trays)
+        trays = process.group_blocks * process.working_trays
         group_gpus = trays * process.inputs.cluster.gpus_per_tray
         return 1 if math.isnan(capacity) else math.ceil(capacity / group_gpus)
 

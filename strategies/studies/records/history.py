@@ -9,9 +9,11 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from strategies.arrays import Floats, Ints
+from strategies.errors import InputError
 from strategies.findings import Doubt, Finding, Note, found
 from strategies.ledger.records import Ledger
 from strategies.result import NOT_IN_JSON, Diagnosed
+from strategies.scenario.candidates import has_degraded
 from strategies.scenario.loading import load_scenario
 from strategies.scenario.schema import Resize, Scenario, Shapes
 from strategies.search.design import Design, held_share, layout_of, work_out
@@ -136,6 +138,11 @@ def drive(
     ledger: Ledger, base: Scenario, named: Named, seed: int, begin: Callable[[str], None]
 ) -> tuple[History, list[str]]:
     """Run the job over the record; also return what was assumed. `begin` hears of each step."""
+    if has_degraded(base):
+        raise InputError(
+            "degraded_gpus: a replay cannot run degraded blocks; remove those strategies, or use "
+            "`sparing fit --write` and then `sparing simulate`"
+        )
     begin("Fitting the record")
     asked, notes = _fitted(fit(ledger), base)
     scenario = settled(asked)

@@ -37,7 +37,7 @@ class Check:
     change, features
         What was changed in the published example, or a drawn design's number and features; and
         those features one by one.
-    cluster_gpus, block_gpus, spare_gpus, reserved_blocks
+    cluster_gpus, block_gpus, spare_gpus, degraded_gpus, reserved_blocks
         The cluster's size, the strategy, and the blocks reserved in each zone.
     blocking_probability, crew_utilisation
         The shares of time for which the job is blocked and a crew is busy, by the refined model.
@@ -69,6 +69,7 @@ class Check:
     cluster_gpus: int
     block_gpus: int
     spare_gpus: int
+    degraded_gpus: int = 0
     reserved_blocks: int
     blocking_probability: float
     domain_share: float
@@ -122,6 +123,7 @@ def check(
         cluster_gpus=scenario.cluster.gpus,
         block_gpus=design.block_gpus,
         spare_gpus=design.spare_gpus,
+        degraded_gpus=design.degraded_gpus,
         reserved_blocks=reserved,
         blocking_probability=design.blocking_probability,
         domain_share=validity.domain_share(design),

@@ -231,6 +231,20 @@ def serving(scenario: Scenario, rng: Generator) -> Keys:
     return keys | unsaved | {"recovery.scheme": "serving", "recovery.capacity_gpus": groups * group}
 
 
+def degraded_blocks(scenario: Scenario, rng: Generator) -> Keys:
+    """In place of any spare trays, with groups of as many blocks as before."""
+    (strategy,), groups = scenario.strategy, scenario.placement
+    if not (strategy.spare_gpus and scenario.recovery.needs.rolls_back):
+        return {}
+    keys: Keys = {
+        "strategy": [{"block_gpus": strategy.block_gpus, "degraded_gpus": strategy.spare_gpus}]
+    }
+    if groups:
+        blocks = groups.group_gpus[0] // strategy.id.working_gpus
+        keys["placement.group_gpus"] = blocks * strategy.block_gpus
+    return keys | {"performance.degraded_overhead": one_of(rng, (0, 0.02, 0.1))}
+
+
 def restart_by_size(scenario: Scenario, rng: Generator) -> Keys:
     """A restart that grows up to threefold over the sizes that the job may have."""
     longest_h, gpus = scenario.recovery.least_restart_h, scenario.cluster.gpus
@@ -277,6 +291,10 @@ def reserve(scenario: Scenario, rng: Generator) -> int:
         others = [int(r) for r in fewer if layout.log_goodput(int(r)) > enough]
     elif kind < 0.3:
         others = allowed[(allowed > best) & (allowed <= best + 1 + layout.zone.blocks / 5)].tolist()
+        if not scenario.recovery.needs.trains:  # A larger reserve may leave too little capacity.
+            others = [
+                r for r in others if layout.log_goodput(r) > math.log(design.goodput_gpus / 4)
+            ]
     else:
         others = []
     return one_of(rng, others or [best])
@@ -312,5 +330,6 @@ _FEATURES: dict[Feature, float] = {
     slow_trays: 0.12,
     silent_trays: 0.12,
     serving: 0.4,
+    degraded_blocks: 0.25,
 }
 """Each feature's chance of being tried. It returns no keys where it cannot join the scenario."""
