@@ -214,21 +214,17 @@ def optimal_period(scenario: Scenario, rng: Generator) -> Keys:
 
 
 def serving(scenario: Scenario, rng: Generator) -> Keys:
-    """A capacity of half to nine tenths of the groups, where nothing drawn so far is training's."""
+    """A capacity a little below the mean that serves, where nothing drawn so far is training's."""
     recovery, failures = scenario.recovery, scenario.failures
     training = scenario.maintenance or failures.slow or failures.silent or recovery.needs.keys
-    if (
-        training
-        or recovery.checkpoint_mode != "blocking"
-        or recovery.checkpoint_period == "optimal"
-    ):
+    tuned = recovery.checkpoint_mode != "blocking" or recovery.checkpoint_period == "optimal"
+    if training or tuned:
         return {}
-    keys = placement(scenario, rng)
-    group, strategy, shape = keys["placement.group_gpus"], scenario.strategy[0].id, scenario.cluster
-    working = shape.racks_per_zone * shape.rack_gpus // strategy.block_gpus * strategy.working_gpus
-    groups = math.ceil(shape.zones * (working // group) * rng.uniform(0.5, 0.9))
     unsaved = dict.fromkeys(("recovery.checkpoint_period", "recovery.checkpoint_save"))
-    return keys | unsaved | {"recovery.scheme": "serving", "recovery.capacity_gpus": groups * group}
+    keys = placement(scenario, rng) | unsaved | {"recovery.scheme": "serving"}
+    design = best_design(load_scenario(scenario, keys), solver="closed-form")
+    capacity = math.ceil(design.job_gpus * design.ettr * rng.uniform(0.7, 1))
+    return keys | {"recovery.capacity_gpus": capacity}
 
 
 def degraded_blocks(scenario: Scenario, rng: Generator) -> Keys:
