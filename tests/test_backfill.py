@@ -81,6 +81,13 @@ def test_every_command_makes_the_same_recommendation():
         assert any("includes backfill" in note for note in result.notes)
 
 
+def test_size_is_for_the_jobs_own_goodput_and_says_so():
+    plain, with_backfill = (strategies.size(valued(value), goodput=9000) for value in (None, 0.95))
+    assert with_backfill.design == plain.design
+    assert with_backfill.scenario.backfill_value == 0.95
+    assert "job's own goodput" in with_backfill.notes[0]
+
+
 def test_a_value_that_makes_a_small_job_best_is_said_in_words():
     result = optimize(valued(0.8))
     assert result.best.job_gpus < optimize(valued(0)).best.job_gpus

@@ -120,6 +120,16 @@ def test_a_cell_of_a_map_equals_optimize(keys, x, y):
     assert_cells_equal_optimize(strategies.map_regions(scenario, x=x, y=y, points=2))
 
 
+def test_the_cliff_halves_only_the_mtbfs_that_it_names():
+    keys = {"placement": None, "failures.slow": SLOW | {"mtbf": "100000 h"}}
+    result = optimize(refined(keys | {"strategy": [{"block_gpus": 72}]}))
+    halved = {"failures.tray_mtbf": "10000 h", "failures.rack_mtbf": "5000 h"}
+    fallen = pick(
+        load_scenario(result.scenario, halved), reserved_blocks=result.best.reserved_blocks
+    )
+    assert result.cliff.goodput_gpus == pytest.approx(fallen[0].goodput_gpus, rel=1e-9)
+
+
 def test_cost_prices_finding_faults_sooner():
     sooner = {"name": "Checks", "price": 1e6, "set": {"failures.silent.found_after": "20 min"}}
     scenario = refined(ALL | {"cost.gpu_price": 3e4, "upgrade": [sooner]})

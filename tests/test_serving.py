@@ -88,6 +88,18 @@ def test_the_losses_sum_to_one_even_if_the_capacity_is_out_of_reach(seed):
         assert design.job_gpus >= capacity or design.blocking_probability == 1
 
 
+def test_a_shortfall_that_rows_make_too_low_is_warned_of_with_a_bound():
+    row = {"racks": 8, "mtbf": "5000 h", "mttr": "6 h"}
+    keys = {"cluster.zones": 2, "cluster.racks_per_zone": 64, "failures.domain": [row]}
+    keys |= {"placement.group_gpus": 72, "recovery.capacity_gpus": 8000}
+    scenario = served(keys | {"strategy": [{"block_gpus": 36}]})
+    (warning,) = (f for f in evaluate(scenario).findings if f.cause == "shortfall_too_low")
+    run = simulate(scenario, hours=1e6)
+    assert 1.2 * run.design.blocking_probability < run.blocking_probability
+    assert 8760 * run.blocking_probability < warning.evidence["most_h"]
+    assert "never met" in evaluate(served({"recovery.capacity_gpus": 80_000})).notes[0]
+
+
 def test_a_cell_of_a_map_equals_optimize():
     assert_cells_equal_optimize(strategies.map_regions(served(), points=2))
 

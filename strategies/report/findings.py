@@ -21,12 +21,16 @@ _OUTSIDE_THE_RANGE = {
     ),
     Doubt.BUSY_CREWS: "the wait for crews is only roughly modelled",
     Doubt.MISSING_TRAYS: "the trays that degraded blocks lack are only roughly counted",
+    Doubt.UNCOUNTED_SWAPS: "swaps are counted as if repairs never waited and rates were steady",
     Doubt.LATE_PARTS: "the wait for parts is only roughly modelled",
     Doubt.VISIT_PER_TRAY: (
         "a visit for each tray is only roughly modelled with crews or automatic repairs"
     ),
     Doubt.GROUP_RECOVERY: "the loss and return of groups is only roughly modelled",
-    Doubt.SHORT_STORMS: "storms do not last much longer than a recovery and a checkpoint period",
+    Doubt.SHORT_STORMS: (
+        "storms do not last much longer than a recovery and a checkpoint period, or than it takes "
+        "to find any slow or silent tray"
+    ),
     Doubt.STORM_REPAIRS: "the backlog of repairs from a storm is only roughly modelled",
 }
 """Clauses for the reasons in `search.validity`. One sentence names all the designs with one."""
@@ -46,7 +50,21 @@ _TEMPLATES: dict[Note | Doubt, str] = {
         "goodput. If the job's progress is what matters, lower spares.backfill_value."
     ),
     Note.BACKFILL_COUNTED: (
-        "{what} here includes backfill, at {value:g} of a GPU for each idle working GPU."
+        "{what} here includes backfill, at spares.backfill_value for each idle working GPU."
+    ),
+    Note.BACKFILL_LEFT_OUT: (
+        "This size and its design are for the job's own goodput. `sparing optimize` also counts "
+        "backfill, and may choose another design for the same racks."
+    ),
+    Note.CAPACITY_OUT_OF_REACH: (
+        "The capacity of {capacity_gpus:,} GPUs is never met, since {strategy} has only "
+        "{job_gpus:,} that can serve; lower recovery.capacity_gpus, or find the racks with "
+        "`sparing size --job-gpus`."
+    ),
+    Doubt.SHORTFALL_TOO_LOW: (
+        "When a rack or a row fails, it can restart many of the groups of {strategy} at once. The "
+        "model understates that, so the time short of the capacity may be up to about "
+        "{most_h:,.1f} hours a year; check with `sparing simulate`."
     ),
     Note.SEARCH_TOO_NARROW: (
         "{strategy} has the most spare trays that were tried; raise search.spare_gpus to try more."

@@ -96,6 +96,8 @@ class LatentInputs:
     share: Floats
     found_h: Floats
     speed: Floats
+    following: Floats
+    """How far their number follows a change between calm and storm, on average."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -305,9 +307,14 @@ def _latent(cells: Cells, kind: str, tray_rate: Floats) -> LatentInputs | None:
     if getattr(cells.scenario.failures, kind) is None:
         return None
     speed = cells.number("failures.slow.speed") if kind == "slow" else 0.0
+    found_h = cells.number(f"failures.{kind}.found_after")
+    regime_h = cells.number("failures.storm.lasts", 1) * (
+        1 - cells.number("failures.storm.share", 0)
+    )
     return LatentInputs(
+        following=_column(regime_h / (regime_h + found_h)),
         share=_column(1 / cells.number(f"failures.{kind}.mtbf") / np.maximum(tray_rate, 1e-300)),
-        found_h=_column(cells.number(f"failures.{kind}.found_after")),
+        found_h=_column(found_h),
         speed=_column(speed),
     )
 

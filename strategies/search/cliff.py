@@ -143,6 +143,8 @@ def _steady_cliff(designs: Sequence[Design], where: str | None) -> Cliff | None:
 def _with_half_the_mtbf(design: Design) -> Layout:
     inputs = layout_of(design).zone.inputs
     domains = tuple(replace(d, rate=2 * d.rate) if d.racks == 1 else d for d in inputs.domains)
-    return layout_of(design).with_inputs(
-        replace(inputs, tray_rate=2 * inputs.tray_rate, domains=domains)
-    )
+    kinds = inputs.slow, inputs.silent  # These have MTBFs of their own, which stay as they are.
+    factor = 2 - sum((kind.share for kind in kinds if kind), np.zeros(1))
+    slow, silent = (kind and replace(kind, share=kind.share / factor) for kind in kinds)
+    worse = replace(inputs, tray_rate=factor * inputs.tray_rate, domains=domains)
+    return layout_of(design).with_inputs(replace(worse, slow=slow, silent=silent))

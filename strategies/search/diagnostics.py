@@ -14,6 +14,7 @@ from strategies.scenario.inputs import Inputs
 from strategies.scenario.schema import Scenario
 from strategies.scenario.strategy_id import StrategyId
 from strategies.search.best import best
+from strategies.search.capacity import capacity_findings
 from strategies.search.cliff import limited_by_crews
 from strategies.search.design import Design, in_each_phase, layout_of, schedule_of, steady_states
 from strategies.search.validity import doubts
@@ -28,9 +29,11 @@ def diagnose(scenario: Scenario, designs: Sequence[Design]) -> list[Finding]:
     """Everything to say about some designs, the first of which is the one recommended."""
     first = designs[0]
     drained = in_each_phase(drain_exceeds_reserve, first)
-    hardly_runs = first.cett < 1e-6 and not drained
+    capacity = in_each_phase(capacity_findings, first)
+    hardly_runs = first.cett < 1e-6 and not (drained or capacity)
     return [
         *drained,
+        *capacity,
         *([found(Note.JOB_HARDLY_RUNS, first.label, cett=first.cett)] if hardly_runs else []),
         *in_each_phase(job_too_large, first),
         *backfill_shrinks_job(first),
@@ -81,10 +84,11 @@ def backfill_shrinks_job(design: Design) -> list[Finding]:
     ]
 
 
-def backfill_counted(scenario: Scenario, what: str = "Goodput") -> list[Finding]:
+def backfill_counted(
+    scenario: Scenario, what: str = "Goodput", *, varied: bool = False
+) -> list[Finding]:
     """The note for a result whose goodput, or `what` else, includes the worth of backfill."""
-    value = scenario.backfill_value
-    return [found(Note.BACKFILL_COUNTED, what=what, value=value)] if value else []
+    return [found(Note.BACKFILL_COUNTED, what=what)] if scenario.backfill_value or varied else []
 
 
 def too_few_spares(design: Design) -> list[Finding]:

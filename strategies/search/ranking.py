@@ -150,7 +150,8 @@ def _named_strategies(
         named = (
             f"degraded_gpus = {degraded_gpus}" if degraded_gpus else f"spare_gpus = {spare_gpus}"
         )
-        raise InputError(f"{named}: no strategy has that; give block_gpus too")
+        among = " among those that meet job.working_gpus_per_block" * bool(scenario.job)
+        raise InputError(f"{named}: no strategy has that{among}; give block_gpus too")
     strategy = Strategy.model_construct(
         block_gpus=block_gpus, spare_gpus=spare_gpus or 0, degraded_gpus=degraded_gpus or 0
     )

@@ -16,7 +16,15 @@ from strategies.findings import Doubt, Finding, found
 from strategies.model.factors import factors
 from strategies.model.workloads import workload_named
 from strategies.search.design import Design, in_each_phase, layout_of, steady_states
-from strategies.search.estimates import clustering, degraded, pipeline, repairs, storms, strikes
+from strategies.search.estimates import (
+    clustering,
+    degraded,
+    pipeline,
+    repairs,
+    storms,
+    strikes,
+    swaps,
+)
 
 MARGIN = 0.7
 """The share of the tolerance at which an estimate brings a warning, since it can be too low."""
@@ -121,6 +129,7 @@ _ESTIMATES: dict[Doubt, Callable[[Design], float]] = {
     Doubt.LATE_PARTS: pipeline.late_parts,
     Doubt.VISIT_PER_TRAY: repairs.visit_per_tray,
     Doubt.MISSING_TRAYS: degraded.missing_trays,
+    Doubt.UNCOUNTED_SWAPS: swaps.uncounted_swaps,
     Doubt.GROUP_RECOVERY: _workload_error,
     Doubt.SHORT_STORMS: storms.short_storms,
     Doubt.STORM_REPAIRS: storms.storm_outages,

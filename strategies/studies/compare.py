@@ -232,6 +232,11 @@ def _check_request(
         raise InputError("give at least one scenario to compare")
     if equal is not None and equal not in get_args(Equal):
         raise InputError(f"equal = {equal!r}: {suggestion(equal, get_args(Equal))}")
+    if equal == "goodput" and any(s.backfill_value for s in named.values()):
+        raise InputError(
+            'equal = "goodput": with spares.backfill_value, each design is chosen for its value '
+            "and not its goodput; remove that key, or make gpus, power or cost equal"
+        )
     if target is not None and (equal is None or not 0 < target < math.inf):
         raise InputError(f"target = {target:g}: give an amount above zero, and say what is equal")
     if mfu is not None and not 0 < mfu <= 1:

@@ -18,7 +18,8 @@ from strategies.scenario.loading import ScenarioSource, load_scenario
 from strategies.scenario.schema import Scenario
 from strategies.scenario.strategy_id import StrategyId
 from strategies.search.axes import fewest_racks, zone_step
-from strategies.search.design import Design, work_out
+from strategies.search.capacity import capacity_findings
+from strategies.search.design import Design, in_each_phase, work_out
 from strategies.search.diagnostics import input_findings
 from strategies.search.effort import Progress, effort
 from strategies.search.layouts import Layout, all_layouts
@@ -193,6 +194,7 @@ def _fewest(
 
     best = ranking[0]
     findings = long_waits(best.design) + input_findings(scenario)
+    findings += in_each_phase(capacity_findings, best.design)
     findings += [
         found(
             Note.PHASE_MISSES_TARGET,

@@ -6,7 +6,7 @@ Goodput is not monotonic in racks, so every size is evaluated unless a bound rul
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -112,7 +112,7 @@ def size(
 
     The number of zones stays as it is. A goal that is out of reach raises `InputError`, with the
     ceiling and its cause. Stock, crews and hours that the scenario leaves open are planned for the
-    size that is reported, and the stock counts towards `budget`.
+    size that is reported, and the stock counts towards `budget`. Backfill has no part in either.
 
     Parameters
     ----------
@@ -135,6 +135,22 @@ def size(
     (37, 10591)
     """
     scenario = load_scenario(scenario)
+    if value := scenario.backfill_value:
+        plain = load_scenario(scenario, {"spares.backfill_value": None})
+        result = size(
+            plain,
+            goodput=goodput,
+            power_kw=power_kw,
+            budget=budget,
+            max_racks=max_racks,
+            progress=progress,
+        )
+        return replace(
+            result,
+            scenario=load_scenario(result.scenario, {"spares.backfill_value": value}),
+            findings=(found(Note.BACKFILL_LEFT_OUT), *result.findings),
+            notes=(),
+        )
     asked = {"goodput": goodput, "power_kw": power_kw, "budget": budget, "max_racks": max_racks}
     goal = {name: value for name, value in asked.items() if value is not None}
     if not goal:

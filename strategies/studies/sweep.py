@@ -124,7 +124,7 @@ def sweep(
         held_goodput_gpus=tuple(np.exp(held_log_value(cells, ranking.best)).tolist()),
         findings=(
             *notes,
-            *backfill_counted(scenario),
+            *backfill_counted(scenario, varied=axis.key == "spares.backfill_value"),
             *caveats(scenario),
             *corner_doubts(ends, winners(ends)),
         ),

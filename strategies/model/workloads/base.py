@@ -56,6 +56,10 @@ class Workload(ABC):
         """A bound on `log_kept` that needs no supply, and never falls as the reserve grows."""
         return np.zeros(len(reserves))
 
+    def running_size(self, supply: Supply, reserves: Ints) -> Floats:
+        """The mean share of its GPUs that the job holds while it is not blocked."""
+        return np.ones(1)
+
     def error_estimate(self, supply: Supply, reserved: int) -> float:
         """The relative error in CETT that this workload's own approximations may cause.
 

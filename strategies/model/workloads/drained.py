@@ -55,6 +55,9 @@ class Drained(Workload):
         quickest = zone.with_inputs(replace(zone.inputs, restarts=None))
         return ceiling + np.maximum(_log_factor(quickest, np.zeros(1, dtype=np.int64)), 0)
 
+    def running_size(self, supply: Supply, reserves: Ints) -> Floats:
+        return self.steady.running_size(supply, reserves)
+
     def error_estimate(self, supply: Supply, reserved: int) -> float:
         return self.steady.error_estimate(supply, reserved)
 

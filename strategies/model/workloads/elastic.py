@@ -84,6 +84,12 @@ class Elastic(Workload):
             at_best_size(lost_h) - np.log1p(pause_h / period),
         )
 
+    def running_size(self, supply: Supply, reserves: Ints) -> Floats:
+        job = _Job(supply, reserves)
+        return np.asarray(
+            job.running.sum(axis=0) / np.maximum(job.returns.chance.sum(axis=0), TINY)
+        )
+
     def error_estimate(self, supply: Supply, reserved: int) -> float:
         """A term for each approximation, with a factor that is fitted to cover the simulator."""
         job, inputs = _Job(supply, np.array([reserved])), supply.zone.inputs

@@ -73,6 +73,10 @@ class Replica(Workload):
         result: Floats = np.log(enough * _duty(zone)) - rate * (earlier_h + fewest * stall_h)
         return result + 1e-12
 
+    def running_size(self, supply: Supply, reserves: Ints) -> Floats:
+        job = _Job(self, supply, reserves)
+        return job.mean(job.size) / np.maximum(job.mean(np.ones(1)), TINY)
+
     def error_estimate(self, supply: Supply, reserved: int) -> float:
         """A term for each approximation, with a factor that is fitted to cover the simulator."""
         job, inputs = _Job(self, supply, np.array([reserved])), supply.zone.inputs

@@ -23,19 +23,19 @@ def _finding(result: Comparison) -> str:
             f"For a goodput of {result.target:,.0f}, {clean(best.name)} needs the fewest "
             f"GPUs: {best.cluster_gpus:,}"
         )
-    best, *rest = sorted(result.scenarios, key=lambda c: -c.design.goodput_gpus)
+    best, *rest = sorted(result.scenarios, key=lambda c: -c.design.value_gpus)
     lead = (
         (
-            f", {words.lead(best.design.goodput_gpus, rest[0].design.goodput_gpus)} more "
+            f", {words.lead(best.design.value_gpus, rest[0].design.value_gpus)} more "
             f"than {clean(rest[0].name)}"
         )
         if rest
         else ""
     )
     basis = _BASES.get(result.equal or "", "As given")
-    return (
-        f"{basis}, {clean(best.name)} gives the most goodput: {best.design.goodput_gpus:,.0f}{lead}"
-    )
+    valued = any(c.scenario.backfill_value for c in result.scenarios)
+    aim = "value with backfill" if valued else "goodput"
+    return f"{basis}, {clean(best.name)} gives the most {aim}: {best.design.value_gpus:,.0f}{lead}"
 
 
 def _caveat(result: Comparison) -> str:
@@ -62,6 +62,9 @@ def _size(c: Contender) -> dict[str, str | None]:
         "CETT": f"{design.cett:.1%}",
         "Hardware × LLM scale": f"{design.hardware_scale * design.llm_scale:.3f}",
         "Goodput (GPUs)": f"{design.goodput_gpus:,.0f}",
+        "Value with backfill (GPUs)": f"{design.value_gpus:,.0f}"
+        if c.scenario.backfill_value
+        else None,
         "Cost per goodput GPU-hour": words.money(hourly, c.scenario) if hourly else None,
     }
 

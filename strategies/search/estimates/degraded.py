@@ -23,4 +23,5 @@ def missing_trays(design: Design) -> float:
     by_one = (1 / zone.trays + inputs.degraded_overhead.item()) / zone.zones
     uneven = inputs.storm or inputs.crews or design.repair or inputs.needs.runs_in_groups
     error = (1 - speed) * (max(overheads, 0) + _SPREAD * bool(uneven))
-    return error + by_one * (1 / working - 1 / zone.blocks)
+    bunched = 0.2 * bool(inputs.storm) / working  # Storms cause many restarts, but short spells.
+    return error + by_one * (1 / working - 1 / zone.blocks + bunched)

@@ -15,6 +15,7 @@ from strategies.model.supply.blocks import Supply
 from strategies.model.supply.chains import step_rates
 from strategies.model.supply.levels import Level, Levels, levels_of
 from strategies.model.workloads import workload_named
+from strategies.model.workloads.impaired import unfound_trays
 from strategies.model.zone import Zone
 from strategies.scenario.inputs import StormInputs
 from strategies.search.design import Design, layout_of
@@ -55,7 +56,6 @@ def short_storms(design: Design) -> float:
     if (storm := inputs.storm) is None:
         return 0.0
     window_h = costs.detect_h.item() + design.restart_h
-    window_h += max((k.found_h.item() for k in (inputs.slow, inputs.silent) if k), default=0)
     if inputs.needs.rolls_back:
         window_h += (costs.lag_h + costs.save_h).item() + min(design.checkpoint_period_h, 1e9)
     changes = max(window_h / (storm.lasts_h * (1 - storm.share)).item(), 1e-4)
@@ -63,7 +63,24 @@ def short_storms(design: Design) -> float:
     uneven, even = (
         each.log_goodput(reserved, never_short=True).item() for each in (layout, _even(layout))
     )
-    return abs(uneven - even) * undone
+    return abs(uneven - even) * undone + _uneven_unfound(layout.zone, reserved)
+
+
+def _uneven_unfound(zone: Zone, reserved: int) -> float:
+    """The unfound trays vary within a regime too. This is what that variance would gain."""
+    storm, error = zone.inputs.storm, 0.0
+    assert storm is not None
+    spread = (
+        storm.share
+        * (1 - storm.share)
+        / (storm.share + 1 / np.maximum(storm.factor - 1, TINY)) ** 2
+    )
+    for kind in filter(None, (zone.inputs.slow, zone.inputs.silent)):
+        unfound = unfound_trays(zone, kind, np.array([reserved]))
+        variance = unfound**2 * spread * kind.following * (1 - kind.following)
+        at_stake = 1 - kind.speed / (kind.speed + (1 - kind.speed) * np.exp(-unfound) + TINY)
+        error += (at_stake * variance / 2).item()
+    return error
 
 
 def storm_outages(design: Design) -> float:

@@ -146,6 +146,11 @@ def drive(
     begin("Fitting the record")
     asked, notes = _fitted(fit(ledger), base)
     scenario = settled(asked)
+    if scenario.backfill_value:
+        notes.append(
+            "The design was chosen with its backfill, but a replay measures the job's own goodput "
+            "alone. The best in hindsight may therefore be worth less in all."
+        )
     begin("Choosing the design")
     design, cautions = pick(scenario, *named)
     process_of(scenario, design)  # This refuses a headroom that was given and does not fit.
