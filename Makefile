@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint bench gallery
+.PHONY: demo test test-long lint bench gallery
 
 demo: $(VENV)/.installed  ## the published example: maps, then the report and its ranking
 	@mkdir -p out
@@ -10,7 +10,10 @@ demo: $(VENV)/.installed  ## the published example: maps, then the report and it
 	$(BIN)/sparing report paper --out out/report.html
 
 test: $(VENV)/.installed-test
-	$(BIN)/pytest -q -rs -n auto --maxprocesses 8
+	$(BIN)/pytest -q -rs -n auto --maxprocesses 8 -m "not long"
+
+test-long: $(VENV)/.installed-test
+	$(BIN)/pytest -q -rs -n auto --maxprocesses 8 -m long
 
 lint: $(VENV)/.installed-lint
 	$(BIN)/ruff check .

@@ -20,3 +20,8 @@ def assert_cells_equal_optimize(result):
             assert cells.margin[row, column] == pytest.approx(margin, rel=1e-8, abs=1e-9)
             assert cells.strategies[cells.winner[row, column]] == best.strategy
             assert cells.reserved_blocks[row, column] == best.reserved_blocks
+
+
+def first_of(values, count):
+    """Parameters of a test, of which all but the first few are left to `make test-long`."""
+    return [pytest.param(v, marks=[pytest.mark.long] * (n >= count)) for n, v in enumerate(values)]

@@ -135,6 +135,7 @@ def simulated_ledger(scenario, path, seed=0, span=8760):
 
 
 @pytest.mark.parametrize("shape", ["exponential", {"shape": "lognormal", "sigma": 1}])
+@pytest.mark.long
 def test_fitting_simulated_ledgers_recovers_the_rates_as_often_as_claimed(tmp_path, shape):
     scenario = one_tray_blocks(simulation={"repair_time": shape})
     fits = [fit(simulated_ledger(scenario, tmp_path / "a.csv", seed)) for seed in range(80)]
@@ -187,6 +188,7 @@ def test_the_example_is_the_synthetic_ledger_and_shows_what_was_planted():
     assert list(result.stage_quantiles_h) == ["start to diagnosed", "diagnosed to end"]
 
 
+@pytest.mark.long
 def test_the_fitted_scenario_is_taken_as_it_is(run, run_json):
     fitted = run_json("fit example --write fitted.toml")
     scenario = load_scenario("fitted.toml")

@@ -348,6 +348,7 @@ def test_replay_says_that_the_record_replaces_the_pipeline(files, run):
     assert "Maintenance drain" in text
 
 
+@pytest.mark.long
 def test_the_report_has_the_pipeline_and_says_where_it_is_coarse(little_time, tmp_path):
     strategies.write_report(everything(), tmp_path / "report.html")
     page = (tmp_path / "report.html").read_text(encoding="utf-8")

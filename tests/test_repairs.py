@@ -7,10 +7,10 @@ import pytest
 from scipy import stats
 
 import ctmc
-from strategies import InputError, evaluate, load_scenario, optimize, simulate
+from strategies import InputError, evaluate, load_scenario, simulate
 from strategies.model.workloads.drained import kept_between_moves
 from strategies.search.design import layout_of
-from strategies.search.ranking import pick
+from strategies.search.ranking import pick, rank
 
 WHOLE_RACKS = {"block_gpus": 72, "spare_gpus": 0}
 WEEKDAYS = "Mon-Fri 08:00-18:00"
@@ -89,7 +89,7 @@ def test_backorders_are_the_poisson_loss_where_few_blocks_wait():
     "others", [{}, {"repair.crews": 15}, {"failures.storm": STORM}], ids=["plain", "crews", "storm"]
 )
 def test_a_key_at_its_neutral_value_changes_no_number(neutral, others):
-    before, after = (optimize(base(others | keys)).ranking for keys in ({}, neutral))
+    before, after = (rank(base(others | keys), solver="closed-form")[0] for keys in ({}, neutral))
     for old, new in zip(before, after, strict=True):
         assert (new.label, new.reserved_blocks) == (old.label, old.reserved_blocks)
         assert new.cett == pytest.approx(old.cett, rel=1e-9)

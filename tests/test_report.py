@@ -136,6 +136,7 @@ def test_a_part_that_is_refused_gives_its_reason(tmp_path, monkeypatch):
     assert "placeholder" not in text
 
 
+@pytest.mark.long
 def test_the_starter_with_a_storm_names_its_guesses_and_derives_the_storm(tmp_path, monkeypatch):
     monkeypatch.setattr("strategies.studies.review.MAP_POINTS", 8)
     monkeypatch.setattr("strategies.studies.review.SIMULATED_FAILURES", 1e5)

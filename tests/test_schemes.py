@@ -123,6 +123,7 @@ SCHEMES = st.one_of(
 
 
 @given(SCHEMES, st.sampled_from([100, 1000, 20_000]), st.sampled_from(["2 s", "2 h"]))
+@pytest.mark.long
 def test_the_bounded_search_equals_every_reserve_and_losses_sum_to_one(scheme, mtbf, restart):
     keys = {"cluster.racks_per_zone": 8, "placement.group_gpus": 72, "recovery.restart": restart}
     keys |= {"failures.tray_mtbf": f"{mtbf} h", "strategy": [{"block_gpus": 18}]}

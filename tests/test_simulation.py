@@ -84,6 +84,7 @@ def test_crews_that_are_overwhelmed_starve_the_running_blocks_in_the_model_too()
     assert min(result.blocking_probability, result.design.blocking_probability) > 0.97
 
 
+@pytest.mark.long
 def test_intervals_cover_the_exact_value_95_times_in_100():
     scenario = refined(SMALL)
     with ThreadPoolExecutor(1) as pool:

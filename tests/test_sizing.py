@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from checks import first_of
 from scipy.stats import binom
 
 from strategies import (
@@ -27,11 +28,14 @@ def every_size(scenario, most):
 
 @pytest.mark.parametrize(
     "keys",
-    [
-        {"model": "paper"},
-        {"model": "refined"},
-        {"model": "refined", "recovery.scheme": "elastic", "recovery.least_share": 0.6},
-    ],
+    first_of(
+        [
+            {"model": "refined"},
+            {"model": "paper"},
+            {"model": "refined", "recovery.scheme": "elastic", "recovery.least_share": 0.6},
+        ],
+        1,
+    ),
 )
 def test_size_equals_a_scan_of_every_size(keys):
     scenario = load_scenario("paper", FRAGILE | keys)
@@ -129,6 +133,7 @@ def test_compare_makes_the_measure_equal_within_a_rack_a_zone(equal, field):
     assert p.overall == pytest.approx(0.4 * first.design.goodput_gpus / first.cluster_gpus)
 
 
+@pytest.mark.long
 def test_three_generations_at_one_goodput_and_the_worth_of_a_faster_restart():
     result = compare(
         ["hgx-h100", "gb200-nvl72", "nvl576"],

@@ -69,6 +69,7 @@ def test_the_distribution_of_units_down_is_that_of_the_joint_chain():
     assert blocked == pytest.approx(1 - np.cumsum(exact)[:9], rel=1e-4)
 
 
+@pytest.mark.long
 def test_about_one_in_twenty_ledgers_with_no_storm_gets_one_at_most(tmp_path):
     cases = [
         (16, "300 h", "24 h", 4000, "exponential"),
@@ -93,6 +94,7 @@ def test_about_one_in_twenty_ledgers_with_no_storm_gets_one_at_most(tmp_path):
         (3000, 2e4, {"share": 0.05, "lasts": "6 h", "factor": 10}),
     ],
 )
+@pytest.mark.long
 def test_a_simulated_storm_is_recovered(tmp_path, units, hours, storm):
     keys = {"failures.tray_mtbf": "2000 h", "failures.storm": storm}
     truth = one_tray_blocks(units, keys)
@@ -260,6 +262,7 @@ def test_the_storm_is_reported_and_written(run, run_json):
         "compare paper",
     ],
 )
+@pytest.mark.long
 def test_every_command_repeats_a_caveat_as_text(run, command):
     text = "<b>{x}</b> [red]"
     starter = load_scenario("starter", {"caveats": text, "repair.mttr": "12 h .. 48 h"})

@@ -201,6 +201,7 @@ def test_an_elastic_job_that_is_never_short_is_synchronous():
 
 
 @pytest.mark.parametrize("scheme", ["elastic", "replica"])
+@pytest.mark.long
 def test_random_scenarios_are_within_one_percent_or_say_that_they_may_not_be(scheme):
     warned = 0
     for seed in range(20):

@@ -23,7 +23,9 @@ def plain(value: Any) -> Any:
         return value.to_dict()
     if is_dataclass(value):
         shown = (f.name for f in fields(value) if f.metadata.get("json", True))
-        return {name: plain(getattr(value, name)) for name in shown}
+        unused = [f.name for f in fields(value) if f.metadata.get("json_if_used")]
+        unused = [name for name in unused if not getattr(value, name)]
+        return {name: plain(getattr(value, name)) for name in shown if name not in unused}
     if isinstance(value, Enum):
         return value.value
     if isinstance(value, Mapping):

@@ -410,8 +410,6 @@ class Scenario(Table):
         Prices and power, and the changes that `cost` ranks.
     placeholders
         The keys or tables whose values are guesses.
-    backfill_value
-        `spares.backfill_value`, or None.
     caveats
         Sentences that every result repeats as warnings.
     ranges

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import get_args
 
 import numpy as np
@@ -11,6 +11,7 @@ import numpy as np
 from strategies.errors import InputError, suggestion
 from strategies.findings import Doubt, Finding, found
 from strategies.model.supply.blocks import Solver
+from strategies.result import IN_JSON_IF_USED
 from strategies.scenario.candidates import candidates, check_strategy, too_small
 from strategies.scenario.cells import Cells
 from strategies.scenario.loading import load_scenario
@@ -35,7 +36,7 @@ class Excluded:
 
     block_gpus: int
     spare_gpus: int
-    degraded_gpus: int = 0
+    degraded_gpus: int = field(default=0, metadata=IN_JSON_IF_USED)
     reason: str
 
 

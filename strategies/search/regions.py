@@ -11,7 +11,7 @@ import numpy as np
 from strategies.arrays import Floats
 from strategies.errors import InputError, suggestion
 from strategies.findings import Finding, Note, found
-from strategies.result import NOT_IN_JSON, Diagnosed
+from strategies.result import IN_JSON_IF_USED, NOT_IN_JSON, Diagnosed
 from strategies.scenario.cells import Cells, check_ranges, with_values
 from strategies.scenario.loading import ScenarioSource, load_scenario
 from strategies.scenario.schema import Scenario
@@ -45,7 +45,7 @@ class Region:
 
     block_gpus: int
     spare_gpus: int
-    degraded_gpus: int = 0
+    degraded_gpus: int = field(default=0, metadata=IN_JSON_IF_USED)
     share: float
 
 

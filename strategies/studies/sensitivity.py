@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from strategies.errors import InputError
 from strategies.findings import Note, found
-from strategies.result import Diagnosed
+from strategies.result import IN_JSON_IF_USED, Diagnosed
 from strategies.scenario import keys
 from strategies.scenario.cells import Cells, check_ranges
 from strategies.scenario.fields import Kind
@@ -72,7 +72,7 @@ class BreakEven:
     factor: float
     block_gpus: int
     spare_gpus: int
-    degraded_gpus: int = 0
+    degraded_gpus: int = field(default=0, metadata=IN_JSON_IF_USED)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from strategies.errors import InputError
-from strategies.result import Diagnosed
+from strategies.result import IN_JSON_IF_USED, Diagnosed
 from strategies.scenario.cells import Cells, check_ranges
 from strategies.scenario.loading import ScenarioSource, load_scenario
 from strategies.scenario.schema import Scenario
@@ -37,7 +37,7 @@ class Curve:
 
     block_gpus: int
     spare_gpus: int
-    degraded_gpus: int = 0
+    degraded_gpus: int = field(default=0, metadata=IN_JSON_IF_USED)
     goodput_gpus: tuple[float, ...]
 
 

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Literal
 
 import numpy as np
 
+from strategies.result import IN_JSON_IF_USED
 from strategies.scenario import bills
 from strategies.scenario.schema import Scenario
 from strategies.search.plans.cheapest import NARROW, cheapest
@@ -53,7 +54,7 @@ class Alternative:
     phase: str | None
     block_gpus: int
     spare_gpus: int
-    degraded_gpus: int = 0
+    degraded_gpus: int = field(default=0, metadata=IN_JSON_IF_USED)
     stock_trays: int | None
     hours: str | None
     reserved_blocks: tuple[int, ...]

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import math
 from concurrent.futures import Executor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from scipy.special import stdtrit
 
 from strategies.findings import Doubt
+from strategies.result import IN_JSON_IF_USED
 from strategies.scenario.loading import load_scenario
 from strategies.scenario.rules import beyond_paper
 from strategies.scenario.schema import Scenario
@@ -69,7 +70,7 @@ class Check:
     cluster_gpus: int
     block_gpus: int
     spare_gpus: int
-    degraded_gpus: int = 0
+    degraded_gpus: int = field(default=0, metadata=IN_JSON_IF_USED)
     reserved_blocks: int
     blocking_probability: float
     domain_share: float
