@@ -111,14 +111,14 @@ def published(zones=4, racks=256):
     return process_of(scenario, optimize(scenario).best)
 
 
-def with_operations(process):
+def with_operations(process, drained=5):
     """The same cluster with hands-on time, working hours, crews, a stock and a drain."""
     keys = {
         "repair.hands_on": "1.5 h",
         "repair.hours": "Mon-Fri 08:00-18:00",
         "repair.crews": 4,
         "repair.stock": {"trays": 1250, "lead_time": "4 weeks"},
-        "maintenance": {"racks": 5, "lasts": "4 h"},
+        "maintenance": {"racks": drained, "lasts": "4 h"},
     }
     inputs = Inputs.of(load_scenario("paper", keys, model="refined"))
     return replace(process, inputs=inputs, reserved_blocks=process.reserved_blocks + 8)
@@ -140,8 +140,9 @@ if __name__ == "__main__":
     )
     rate = failures_per_second(published())
     report("The simulator, published cluster", f"{rate:,.0f}, {rate / baseline:.1f}×", "≥ 5×")
-    staged = failures_per_second(with_operations(published()))
-    report("With the repair pipeline and a drain, over without", f"{staged / rate:.2f}×", "≥ 0.5×")
+    for name, drained in (("the repair pipeline", 0), ("a drain too", 5)):
+        staged = failures_per_second(with_operations(published(), drained))
+        report(f"With {name}, over with neither", f"{staged / rate:.2f}×", "≥ 0.5×")
     small, large = (failures_per_second(published(*size)) for size in ((1, 140), (14, 1000)))
     report("Cost per failure, 1,008,000 GPUs over 10,080", f"{small / large:.2f}×", "≤ 3×")
     for hours in (1e4, 1e7):
