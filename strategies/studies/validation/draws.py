@@ -278,6 +278,8 @@ def reserve(scenario: Scenario, rng: Generator) -> int:
     A smaller one still gives a quarter of the best CETT. A larger one adds up to a fifth of a zone.
     One reserve holds for the cluster's whole life, so the best is that of its worst phase.
     """
+    if scenario.backfill_value:  # The reserve with the most value may leave no job to check.
+        scenario = load_scenario(scenario, {"spares.backfill_value": None})
     design = best_design(scenario)
     layout, best = layout_of(design), max(schedule_of(design))
     allowed, kind = layout.zone.reserves, rng.random()
