@@ -60,9 +60,9 @@ def check_strategy(cluster: Cluster, strategy: Strategy, prefix: str = "") -> No
             f"{prefix}degraded_gpus = {degraded}: a block runs on without whole trays; use a "
             f"multiple of {tray} from 0 to {block - tray}"
         )
-    if (blocks := cluster.racks_per_zone * cluster.rack_gpus // block) > MAX_BLOCKS_PER_ZONE:
+    if (blocks := cluster.most_racks * cluster.rack_gpus // block) > MAX_BLOCKS_PER_ZONE:
         raise InputError(
-            f"cluster.racks_per_zone = {cluster.racks_per_zone}: that makes {blocks:,} blocks of "
+            f"cluster.racks_per_zone = {cluster.most_racks}: that makes {blocks:,} blocks of "
             f"{block} GPUs in a zone, and the limit is {MAX_BLOCKS_PER_ZONE:,}; use more zones "
             "or larger blocks"
         )

@@ -3,10 +3,20 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from enum import Enum
+from functools import cache
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainSerializer
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    TypeAdapter,
+    ValidationError,
+)
 
 from strategies.errors import InputError
 from strategies.scenario import hours, units
@@ -85,7 +95,7 @@ def _numeric(value: Any) -> Any:
     return value
 
 
-def as_list(value: Any) -> Any:
+def as_list(value: Any) -> Sequence[Any]:
     """Let a single value stand for a list of one."""
     return value if isinstance(value, list | tuple) else [value]
 
@@ -179,6 +189,32 @@ def _count_or_optimal(least: int) -> BeforeValidator:
 ChosenCount = Annotated[int | Literal["optimal"], _count_or_optimal(1), Kind.COUNT]
 """A count, or the word `optimal` to have `plan` choose it."""
 ChosenCountOrZero = Annotated[int | Literal["optimal"], _count_or_optimal(0), Kind.COUNT]
+
+MAX_ZONES_LISTED = 100
+
+
+def _zone_sizes(value: Any) -> Any:
+    """A list of equal sizes is the same as that one size."""
+    listed = as_list(value)
+    if not 1 <= len(listed) <= MAX_ZONES_LISTED:
+        raise InputError(f"list the racks of 1 to {MAX_ZONES_LISTED} zones")
+    try:
+        sizes = tuple(_count_adapter().validate_python(racks) for racks in listed)
+    except ValidationError:
+        raise InputError(
+            "must be a whole number from 1 to 1,000,000,000, or a list with one for each zone, "
+            "such as [420, 420, 260]"
+        ) from None
+    return sizes if len(set(sizes)) > 1 else sizes[0]
+
+
+@cache
+def _count_adapter() -> TypeAdapter[int]:
+    return TypeAdapter(Count)
+
+
+ZoneSizes = Annotated[int | tuple[int, ...], BeforeValidator(_zone_sizes), Kind.COUNT]
+"""The racks in every zone, or in each of several zones that are not all alike."""
 
 MAX_HOURS_OFFERED = 12
 

@@ -172,6 +172,7 @@ def _validate(tables: dict[str, Any]) -> Scenario:
         raise InputError('ranges: unknown key; write a range at its own key, as "1 h .. 9 h"')
     try:
         ranges = lift_ranges(tables)
+        _count_zones(tables.get("cluster"))
         scenario = Scenario.model_validate({**tables, "ranges": ranges})
     except ValidationError as error:
         # A misspelt key also shows as a missing one, and the misspelling is the better clue.
@@ -182,6 +183,19 @@ def _validate(tables: dict[str, Any]) -> Scenario:
         raise InputError(_explain(problems[0])) from None
     rules.check(scenario)
     return scenario
+
+
+def _count_zones(cluster: object) -> None:
+    """A list of the zones' sizes says how many zones there are."""
+    if isinstance(cluster, dict) and isinstance(
+        sizes := cluster.get("racks_per_zone"), list | tuple
+    ):
+        zones = cluster.setdefault("zones", len(sizes) or 1)
+        if sizes and str(zones) not in (str(len(sizes)), f"{len(sizes)}.0"):
+            raise InputError(
+                f"cluster.zones = {zones}: cluster.racks_per_zone lists {len(sizes)}; set "
+                f"cluster.zones = {len(sizes)}, or list the racks of every zone"
+            )
 
 
 def _explain(problem: Mapping[str, Any]) -> str:

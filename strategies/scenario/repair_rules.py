@@ -29,7 +29,7 @@ def _check_maintenance(scenario: Scenario) -> None:
     maintenance, recovery = scenario.maintenance, scenario.recovery
     if maintenance is None or not maintenance.racks:
         return
-    if maintenance.racks >= (racks := scenario.cluster.racks_per_zone):
+    if maintenance.racks >= (racks := scenario.cluster.least_racks):
         raise InputError(
             f"maintenance.racks = {maintenance.racks}: a zone has {racks:,} racks, so none would "
             "be left for the job; drain fewer"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from itertools import pairwise
+from itertools import chain, pairwise
 
 from strategies.errors import InputError, suggestion
 from strategies.scenario import job_rules, repair_rules
@@ -41,6 +41,7 @@ def beyond_paper(scenario: Scenario) -> list[str]:
     """The keys of this scenario that the paper's model cannot express."""
     repair, recovery = scenario.repair, scenario.recovery
     used = {
+        "cluster.racks_per_zone, as a list": scenario.cluster.unequal,
         "failures.domain": bool(scenario.failures.domain),
         "failures.storm": scenario.failures.storm is not None,
         "failures.phase": bool(scenario.failures.phase),
@@ -116,15 +117,25 @@ def _check_changing_rates(scenario: Scenario) -> None:
 
 
 def _check_domains(scenario: Scenario) -> None:
+    """Domains must nest in each other. Those inside a zone need not divide it."""
     cluster = scenario.cluster
-    sizes = [(cluster.racks_per_zone, "a zone"), (cluster.racks, "the cluster")]
-    sizes += [
-        (domain.size(cluster), f"failures.domain[{index}].racks")
+    numbered = sorted(
+        (domain.racks, f"failures.domain[{index}].racks")
         for index, domain in enumerate(scenario.failures.domain)
-    ]
-    for (small, inner), (large, outer) in pairwise(sorted(sizes)):
-        if large > cluster.racks:
-            raise InputError(f"{outer} = {large}: the cluster has only {cluster.racks} racks")
+        if isinstance(domain.racks, int)
+    )
+    inside = [size for size in numbered if size[0] < cluster.most_racks]
+    spanning = numbered[len(inside) :]
+    for racks, key in spanning:
+        if racks > cluster.racks:
+            raise InputError(f"{key} = {racks}: the cluster has only {cluster.racks} racks")
+        if cluster.unequal:
+            raise InputError(
+                f"{key} = {racks}: the zones differ in size, so a number must be below the largest "
+                f'zone\'s {cluster.most_racks} racks; write "zone" or "site" for whole zones'
+            )
+    whole = [(cluster.most_racks, "a zone"), *spanning, (cluster.racks, "the cluster")]
+    for (small, inner), (large, outer) in chain(pairwise(inside), pairwise(whole * bool(spanning))):
         if large % small:
             raise InputError(
                 f"{inner} ({small} racks) does not divide {outer} ({large} racks); sizes must nest"

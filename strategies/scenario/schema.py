@@ -29,6 +29,7 @@ from strategies.scenario.fields import (
     Share,
     Table,
     Threshold,
+    ZoneSizes,
     as_list,
 )
 from strategies.scenario.strategy_id import StrategyId, id_of
@@ -71,7 +72,7 @@ ModelName = Literal["paper", "refined"]
 
 class Cluster(Table):
     zones: Count
-    racks_per_zone: Count
+    racks_per_zone: ZoneSizes
     trays_per_rack: Count
     gpus_per_tray: Count
     scale_up_gpus: Count | None = None
@@ -82,8 +83,30 @@ class Cluster(Table):
         return self.trays_per_rack * self.gpus_per_tray
 
     @property
+    def unequal(self) -> bool:
+        """Whether the zones differ in size."""
+        return isinstance(self.racks_per_zone, tuple)
+
+    @property
+    def zone_racks(self) -> tuple[int, ...]:
+        """The racks of each zone."""
+        racks = self.racks_per_zone
+        return racks if isinstance(racks, tuple) else (racks,) * self.zones
+
+    @property
+    def most_racks(self) -> int:
+        """The racks of the largest zone."""
+        return int(max(as_list(self.racks_per_zone)))
+
+    @property
+    def least_racks(self) -> int:
+        """The racks of the smallest zone."""
+        return int(min(as_list(self.racks_per_zone)))
+
+    @property
     def racks(self) -> int:
-        return self.zones * self.racks_per_zone
+        racks = self.racks_per_zone
+        return sum(racks) if isinstance(racks, tuple) else self.zones * racks
 
     @property
     def gpus(self) -> int:
@@ -103,10 +126,10 @@ class Domain(Table):
     mttr: PositiveDuration
 
     def size(self, cluster: Cluster) -> int:
-        """Racks under one such domain."""
+        """Racks under one such domain, or under the largest if they differ."""
         if isinstance(self.racks, int):
             return self.racks
-        return cluster.racks_per_zone if self.racks == "zone" else cluster.racks
+        return cluster.most_racks if self.racks == "zone" else cluster.racks
 
 
 class Part(Table):
