@@ -42,6 +42,7 @@ class Hardware(NamedTuple):
 
     state: Records
     blocks: Records
+    """Each block's `failed` trays, and how many it `had_failed` when its latest visit closed."""
     levels: Records
     level_of: Records
     wears_at: Records
@@ -75,7 +76,7 @@ def new_hardware(process: Process, rng: Generator, *, log: bool = False) -> Hard
     state = records(
         1,
         floats="now next_tick tick_rate steady_ticks tray_ticks tray_mtbf failures",
-        ints="trays spares per_block batch first_domain first_wear logged",
+        ints="trays spares per_block batch first_domain first_wear logged skips_up_to",
     )
     state["steady_ticks"], state["tray_ticks"] = levels["below"][-1] + inputs.job_rate, tray_ticks
     state["tick_rate"] = state["steady_ticks"] + weather["leaving"] + weather["extra_ticks"]
@@ -84,13 +85,14 @@ def new_hardware(process: Process, rng: Generator, *, log: bool = False) -> Hard
     state["next_tick"] = rng.standard_exponential() / rate if rate else math.inf
     state["trays"], state["spares"] = process.trays, process.spare_trays
     state["per_block"], state["batch"] = per_block, inputs.discipline == "batch"
+    state["skips_up_to"] = 0 if per_block > 1 or wears else _most_failed_to_skip_tests(process)
     state["first_domain"] = process.blocks * per_block
     state["first_wear"] = state["first_domain"] + counts.sum()
 
     lifetime = durations.pack(process.shapes.tray_lifetime)
     hardware = Hardware(
         state,
-        records(process.blocks, floats="out_since", ints="failed"),
+        records(process.blocks, floats="out_since", ints="failed had_failed"),
         levels,
         np.repeat(np.arange(len(counts), dtype=np.int32), counts),
         durations.residual_lives(lifetime, trays, rng) / tray_rate if wears else np.empty(0),
@@ -106,6 +108,15 @@ def new_hardware(process: Process, rng: Generator, *, log: bool = False) -> Hard
     if wears:
         _start_wearing(hardware)
     return hardware
+
+
+def _most_failed_to_skip_tests(process: Process) -> int:
+    """With more failed trays, the end of a block's tests speeds it up, returns it or opens a ticket."""
+    if process.degraded:
+        return 0
+    return (
+        process.spare_trays if process.inputs.discipline == "batch" else min(process.spare_trays, 1)
+    )
 
 
 @entry_point
@@ -168,6 +179,9 @@ def _fail_tray(h: Hardware, ops: Operations | None, tray: int, rng: Generator) -
     state, now = h.state[0], h.state[0].now
     index = tray // state.trays
     block, place, zone = h.blocks[index], tray - index * state.trays, h.placement.blocks[index].zone
+    if ops is not None and now < h.visits.visits[index].skipped_to:
+        block.failed = block.had_failed
+        visits.reopen(h.visits, ops, h.timers, now, index)
     if block.failed > state.spares or place >= state.trays - block.failed:
         return
     state.failures += 1
@@ -206,8 +220,8 @@ def _fail_tray(h: Hardware, ops: Operations | None, tray: int, rng: Generator) -
 def _end_stage(h: Hardware, ops: Operations | None, visit: int, rng: Generator) -> None:
     state, now = h.state[0], h.state[0].now
     index = visit if state.per_block == 1 else visit // state.per_block
-    zone = h.placement.blocks[index].zone
-    if visits.end_stage(h.visits, ops, h.timers, now, visit, zone, rng):
+    zone, skip_tests = h.placement.blocks[index].zone, h.blocks[index].failed <= state.skips_up_to
+    if visits.end_stage(h.visits, ops, h.timers, now, visit, zone, skip_tests, rng):
         _replace_trays(h, ops, index, visit, rng)
     visits.dispatch(h.visits, ops, h.timers, now, zone)
 
@@ -222,7 +236,7 @@ def _replace_trays(
     if ops is not None:
         _release_parts(h, ops, index, visit)
     out, failed = block.failed > state.spares, block.failed
-    block.failed = 0 if out or state.batch else failed - 1
+    block.failed, block.had_failed = 0 if out or state.batch else failed - 1, failed
     if h.degradation[0].in_use:
         degradation.set_failed(h.degradation[0], h.placement, index, block.failed)
     if len(h.wears_at):

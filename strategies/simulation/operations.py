@@ -44,7 +44,7 @@ def new_operations(
 
 
 def totals(ops: Operations, now: float) -> dict[str, float]:
-    """Hours so far: of working time, of tickets in each stage, and of the shelf."""
+    """Hours so far: of working time, of tickets in each stage before tests, and of the shelf."""
     duty, shelf = float(ops.clock.state["worked"][0]), ops.shelf.state[0]
     hours = ops.stages["hours"] + now * ops.stages["open"]
     worked = ops.stages["worked"] + duty * ops.stages["open"]
@@ -54,7 +54,6 @@ def totals(ops: Operations, now: float) -> dict[str, float]:
         "hours_h": float((hours - worked)[[NO_CREW, HANDS_ON]].sum()),
         "crew_h": float(worked[NO_CREW]),
         "hands_on_h": float(worked[HANDS_ON]),
-        "tests_h": float(hours[TESTS]),
         "empty_hours": float(shelf["empty_hours"]),
         "backorder_hours": float(shelf["backorder_hours"]),
     }

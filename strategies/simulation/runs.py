@@ -56,7 +56,7 @@ class _Cluster:
         staged = {}
         if self.ops is not None:
             staged = operations.totals(self.ops, self.now)
-            staged["tickets"] = float(self.hardware.visits.state["tickets"][0])
+            staged |= visits.ticket_totals(self.hardware.visits, self.ops, self.now)
         return staged | {
             "failures": float(self.hardware.state["failures"][0]),
             "crew_hours": visits.crew_hours(

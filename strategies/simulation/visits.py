@@ -2,6 +2,10 @@
 
 Tickets are served in order, but those of blocks that are out go first and may take a crew from a
 running block, whose repair later resumes where it stopped. A visit's number is also its timer's.
+
+Where only the block's next tray failure could tell, a ticket's tests are skipped: it is closed as
+they begin, with their hours counted in advance. If that failure comes before the tests would have
+ended, the ticket is reopened. This saves an event for most tickets, and changes no result.
 """
 
 from __future__ import annotations
@@ -31,7 +35,8 @@ _URGENT, _ROUTINE, _INTERRUPTIBLE = range(3)
 class Visits(NamedTuple):
     state: Records
     visits: Records
-    """`remaining` is the time that a stopped visit still needs, in tests if it is `in_tests`."""
+    """`remaining` is the time that a stopped visit still needs, in tests if it is `in_tests`.
+    `skipped_to` is the time at which the tests of a ticket that was closed early would end."""
     busy: Records
     links: Records
     shape: Records
@@ -45,7 +50,7 @@ def new_visits(process: Process, count: int) -> Visits:
     state[0] = (*(mean.item() for mean in means), 0, 0, inputs.crews or 0)
     return Visits(
         state,
-        records(count, floats="remaining", ints="stage in_tests"),
+        records(count, floats="remaining skipped_to", ints="stage in_tests"),
         records(zones, ints="crews"),
         containers.new_queues(count, 3 * zones),
         durations.pack(process.shapes.repair_time),
@@ -55,6 +60,16 @@ def new_visits(process: Process, count: int) -> Visits:
 def crew_hours(v: Visits, duty_h: float) -> float:
     """Hours worked when the crews' clock reads `duty_h`: starts were taken off, and ends added."""
     return float(v.state["crew_hours"][0] + duty_h * v.busy["crews"].sum())
+
+
+def ticket_totals(v: Visits, ops: Operations, now: float) -> dict[str, float]:
+    """Tickets finished and hours of tests so far, without any skipped tests that lie ahead."""
+    ahead = v.visits["skipped_to"][v.visits["skipped_to"] > now] - now
+    tests = ops.stages[TESTS]
+    return {
+        "tickets": float(v.state["tickets"][0] - len(ahead)),
+        "tests_h": float(tests["hours"] + now * tests["open"] - ahead.sum()),
+    }
 
 
 @inner
@@ -144,19 +159,34 @@ def end_stage(
     now: float,
     visit: int,
     zone: int,
+    skip_tests: bool,
     rng: Generator,
 ) -> bool:
     """A visit's timer has run out. Say whether the visit is over, or has gone on to its tests."""
     state, entry, stage = v.state[0], v.visits[visit], v.visits[visit].stage
     if ops is not None and stage == HANDS_ON and state.tests_h > 0:
-        _leave_crew(v, ops, now, visit, zone)
-        _enter(v, ops, now, visit, TESTS)
-        entry.in_tests = True
-        containers.restart(timers, visit, now + state.tests_h * durations.draw(v.shape, rng))
-        return False
+        hours, entry.in_tests = state.tests_h * durations.draw(v.shape, rng), True
+        if not skip_tests:
+            _leave_crew(v, ops, now, visit, zone)
+            _enter(v, ops, now, visit, TESTS)
+            containers.restart(timers, visit, now + hours)
+            return False
+        entry.skipped_to = now + hours
+        ops.stages[TESTS].hours += hours
     state.tickets += stage != AUTOMATIC
     stop_visit(v, ops, timers, now, visit, zone, CLOSED)
     return True
+
+
+@inner
+def reopen(v: Visits, ops: Operations, timers: Timers, now: float, visit: int) -> None:
+    """Put a ticket back in the tests that it skipped, which would not have ended yet."""
+    entry = v.visits[visit]
+    v.state[0].tickets -= 1
+    ops.stages[TESTS].hours -= entry.skipped_to - now
+    _enter(v, ops, now, visit, TESTS)
+    containers.start(timers, visit, entry.skipped_to)
+    entry.skipped_to = 0.0
 
 
 @inner
