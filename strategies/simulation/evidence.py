@@ -10,13 +10,13 @@ LEAST_LEAD_TIMES = 300
 
 
 def thin_evidence(process: Process, estimate: Estimate) -> list[Finding]:
-    hours, cluster, said = estimate.count * estimate.run_h, process.inputs.cluster, []
+    hours, said = estimate.count * estimate.run_h, []
     if estimate.interrupted:
         said.append(found(Doubt.STOPPED_EARLY, replications=estimate.count))
     rare = [
         count
         for domain in process.inputs.domains[1:]
-        if 0 < (count := cluster.racks // domain.racks * domain.rate.item() * hours) < 30
+        if 0 < (count := process.domain_count(domain) * domain.rate.item() * hours) < 30
     ]
     if rare:
         said.append(found(Doubt.RARE_DOMAIN_FAILURES, expected_failures=min(rare)))

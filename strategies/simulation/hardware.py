@@ -26,7 +26,7 @@ from strategies.simulation import (
     working_hours,
 )
 from strategies.simulation.containers import Timers
-from strategies.simulation.jit import Records, entry_point, inner, records
+from strategies.simulation.jit import Records, entry_point, inner, records, starts
 from strategies.simulation.latent import Latent
 from strategies.simulation.operations import CLOSED, NO_PART, Operations
 from strategies.simulation.placement import BATCH, Placement
@@ -44,7 +44,8 @@ class Hardware(NamedTuple):
     blocks: Records
     """Each block's `failed` trays, and how many it `had_failed` when its latest visit closed."""
     levels: Records
-    level_of: Records
+    domains: Records
+    """The domains of all levels, each with its `level`, its `first` block and its `blocks`."""
     wears_at: Records
     lifetime: Records
     log: Records
@@ -65,9 +66,13 @@ def new_hardware(process: Process, rng: Generator, *, log: bool = False) -> Hard
     tray_rate = weather["calm_rate"].item()
     per_block = max(process.spare_trays, 1) if inputs.discipline == "independent" else 1
 
-    levels = records(len(inputs.domains), floats="rate below mttr", ints="blocks first")
-    counts = np.array([inputs.cluster.racks // d.racks for d in inputs.domains])
-    levels["blocks"], levels["first"] = process.blocks // counts, np.cumsum(counts) - counts
+    levels = records(len(inputs.domains), floats="rate below mttr", ints="count first")
+    sizes = [process.domain_blocks(level) for level in inputs.domains]
+    counts = np.array([len(each) for each in sizes])
+    domains = records(counts.sum(), ints="level first blocks")
+    domains["level"], domains["blocks"] = np.repeat(np.arange(len(sizes)), counts), np.hstack(sizes)
+    domains["first"] = np.hstack([starts(each) for each in sizes])
+    levels["count"], levels["first"] = counts, starts(counts)
     levels["rate"] = [d.rate.item() for d in inputs.domains]
     levels["mttr"] = [d.mttr_h.item() for d in inputs.domains]
     tray_ticks = 0.0 if wears else trays * tray_rate
@@ -94,7 +99,7 @@ def new_hardware(process: Process, rng: Generator, *, log: bool = False) -> Hard
         state,
         records(process.blocks, floats="out_since", ints="failed had_failed"),
         levels,
-        np.repeat(np.arange(len(counts), dtype=np.int32), counts),
+        domains,
         durations.residual_lives(lifetime, trays, rng) / tray_rate if wears else np.empty(0),
         lifetime,
         records(BATCH * log, floats="time", ints="level unit down"),
@@ -111,7 +116,7 @@ def new_hardware(process: Process, rng: Generator, *, log: bool = False) -> Hard
 
 
 def _most_failed_to_skip_tests(process: Process) -> int:
-    """With more failed trays, the end of a block's tests speeds it up, returns it or opens a ticket."""
+    """Above this, the end of tests speeds a block up, brings it back or opens its next ticket."""
     if process.degraded:
         return 0
     return (
@@ -132,7 +137,7 @@ def _advance(h: Hardware, ops: Operations | None, until: float, rng: Generator) 
     for _ in range(BATCH if ops is None or len(h.log) else _STAGED_BATCH):
         now = min(state.next_tick, heap[1].when, unfound.next_found)
         if ops is not None:
-            now = min(now, ops.shelf.state[0].next_wait, ops.drain[0].next_move, until)
+            now = min(now, ops.shelf.state[0].next_wait, ops.drain.state[0].next_move, until)
             working_hours.set_time(ops.clock, now)
         if now >= until:
             state.now = until
@@ -153,8 +158,8 @@ def _advance(h: Hardware, ops: Operations | None, until: float, rng: Generator) 
             tray = latent.find(h.latent, now, rng)
         elif ops is not None and now == ops.shelf.state[0].next_wait:
             _deliver_part(h, ops, rng)
-        elif ops is not None and now == ops.drain[0].next_move:
-            drain.move(ops.drain[0], h.placement, rng)
+        elif ops is not None and now == ops.drain.state[0].next_move:
+            drain.move(ops.drain, h.placement, rng)
         elif timer < state.first_domain:
             _end_stage(h, ops, timer, rng)
         elif timer < state.first_wear:
@@ -328,14 +333,15 @@ def _other_failure(h: Hardware, pick: float, rng: Generator) -> None:
     for number in range(len(h.levels)):
         level = h.levels[number]
         if pick < level.below:
-            unit = min(int((level.below - pick) / level.rate), len(h.blocks) // level.blocks - 1)
+            unit = min(int((level.below - pick) / level.rate), level.count - 1)
             timer = state.first_domain + level.first + unit
             if not h.timers.slot[timer]:
                 state.failures += 1
                 containers.start(
                     h.timers, timer, now + level.mttr * durations.draw(h.visits.shape, rng)
                 )
-                placement.take_down(h.placement, now, unit * level.blocks, level.blocks, rng)
+                domain = h.domains[level.first + unit]
+                placement.take_down(h.placement, now, domain.first, domain.blocks, rng)
                 _log(h, number, unit, 1)
             return
     state.failures += 1
@@ -358,11 +364,10 @@ def _storm_tick(h: Hardware, pick: float, rng: Generator) -> int:
 @inner
 def _restore_domain(h: Hardware, timer: int, rng: Generator) -> None:
     containers.stop(h.timers, timer)
-    number = h.level_of[timer - h.state[0].first_domain]
-    level = h.levels[number]
-    unit = timer - h.state[0].first_domain - level.first
-    placement.bring_up(h.placement, h.state[0].now, unit * level.blocks, level.blocks, rng)
-    _log(h, number, unit, 0)
+    number = timer - h.state[0].first_domain
+    domain = h.domains[number]
+    placement.bring_up(h.placement, h.state[0].now, domain.first, domain.blocks, rng)
+    _log(h, domain.level, number - h.levels[domain.level].first, 0)
 
 
 @inner

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from numpy.random import Generator
 
 from strategies.simulation import drain, stock, working_hours
+from strategies.simulation.drain import Drain
 from strategies.simulation.jit import Records, records
 from strategies.simulation.placement import Placement
 from strategies.simulation.process import Process
@@ -24,7 +25,7 @@ CLOSED, AUTOMATIC, NO_PART, NO_CREW, HANDS_ON, TESTS = range(6)
 class Operations(NamedTuple):
     clock: CrewClock
     shelf: Shelf
-    drain: Records
+    drain: Drain
     stages: Records
     """The visits now `open` in each stage, and the time spent in it: in all, and in working hours.
     Each entry is taken off those totals, and each exit added."""

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.random import Generator
 
 from strategies.arrays import Floats
-from strategies.simulation.jit import Records, inner, records
+from strategies.simulation.jit import Records, inner, records, starts
 from strategies.simulation.process import Process
 
 STRUCK, LOST, JOINED, CRASHED, MOVED, SWAPPED, IMPAIRED, DEGRADED = range(8)
@@ -34,6 +34,7 @@ class Placement(NamedTuple):
     blocks: Records
     """`causes` keep a block down. An up block has a `seat`, or else is `idle_at` in the pool."""
     zones: Records
+    """Each has part of `blocks` and `idle` from `first`, and of `groups` from `first_group`."""
     idle: Records
     seats: Records
     groups: Records
@@ -45,24 +46,25 @@ class Placement(NamedTuple):
 def new_placement(process: Process, rng: Generator) -> Placement:
     if process.shapes.resize:  # Such a job picks its own blocks, so it must hear about them all.
         process = replace(process, reserved_blocks=0, group_blocks=1)
-    zones, size = process.inputs.cluster.zones, process.zone_blocks
-    spare, held = process.reserved_blocks, size - process.reserved_blocks
-    state = records(
-        1, floats="slowing", ints="zone_blocks zone_groups group_blocks present reports"
-    )
-    state[0] = (0, size, process.zone_groups, process.group_blocks, process.groups, 0)
-    order = rng.permuted(np.arange(zones * size, dtype=np.int32).reshape(zones, size), axis=1)
-    seats = order[:, spare:].ravel().copy()
+    sizes, zone_groups = process.zone_blocks, process.zone_groups
+    state = records(1, floats="slowing", ints="group_blocks present reports")
+    state[0] = (0, process.group_blocks, process.groups, 0)
+    zones = records(len(sizes), ints="first blocks first_group groups idle missing")
+    zones["first"], zones["blocks"] = starts(sizes), sizes
+    zones["first_group"], zones["groups"] = starts(zone_groups), zone_groups
+    zones["idle"] = sizes - zone_groups * process.group_blocks
+    order = np.arange(process.blocks, dtype=np.int32)
+    for first, size in zones[["first", "blocks"]].tolist():
+        rng.shuffle(order[first : first + size])
     blocks = records(process.blocks, ints="zone causes seat idle_at slowing")
-    blocks["zone"], blocks["seat"] = np.arange(process.blocks) // size, -1
-    blocks["seat"][seats] = np.arange(zones * held)
-    blocks["idle_at"][order.ravel()] = np.arange(process.blocks)
-    pools = records(zones, ints="idle missing")
-    pools["idle"] = spare
-    groups = records(process.groups, ints="present missing")
-    groups["present"] = 1
+    blocks["zone"], blocks["seat"] = process.block_zones, -1
+    seats = order[np.arange(process.blocks) >= np.repeat(zones["first"] + zones["idle"], sizes)]
+    blocks["seat"][seats] = np.arange(len(seats))
+    blocks["idle_at"][order] = np.arange(process.blocks)
+    groups = records(process.groups, ints="zone present missing")
+    groups["zone"], groups["present"] = np.repeat(np.arange(len(sizes)), zone_groups), 1
     reports = records(BATCH + len(seats) + 2, floats="time", ints="kind group")
-    return Placement(state, blocks, pools, order.ravel(), seats, groups, seats.copy(), reports)
+    return Placement(state, blocks, zones, order, seats, groups, seats.copy(), reports)
 
 
 def take_reports(placement: Placement) -> Records:
@@ -75,8 +77,8 @@ def take_reports(placement: Placement) -> Records:
 def blocks_down(placement: Placement) -> Floats:
     """Blocks down in each zone."""
     state, zones = placement.state[0], placement.zones
-    seated = (state["zone_groups"] - zones["missing"]) * state["group_blocks"]
-    return np.asarray(state["zone_blocks"] - zones["idle"] - seated, dtype=np.float64)
+    seated = (zones["groups"] - zones["missing"]) * state["group_blocks"]
+    return np.asarray(zones["blocks"] - zones["idle"] - seated, dtype=np.float64)
 
 
 @inner
@@ -149,7 +151,7 @@ def refill(p: Placement, now: float, vacated: int, is_fault: bool, rng: Generato
     for index in range(vacated):
         seat = p.vacated[index]
         group = seat // state.group_blocks
-        zone = group // state.zone_groups
+        zone = p.groups[group].zone
         if p.groups[group].present and p.zones[zone].idle:
             fill(p, zone, seat, rng)
             if is_fault:
@@ -165,7 +167,7 @@ def seat_groups(p: Placement, now: float, zone: int, rng: Generator) -> None:
     state, pool = p.state[0], p.zones[zone]
     while pool.missing and pool.idle >= state.group_blocks:
         pool.missing -= 1
-        group = p.groups[zone * state.zone_groups + pool.missing].missing
+        group = p.groups[pool.first_group + pool.missing].missing
         for seat in range(group * state.group_blocks, (group + 1) * state.group_blocks):
             fill(p, zone, seat, rng)
         p.groups[group].present = 1
@@ -181,7 +183,7 @@ def _dissolve(p: Placement, zone: int, group: int) -> None:
             state.slowing -= p.blocks[p.seats[seat]].slowing
             _join_pool(p, p.seats[seat])
     p.groups[group].present = 0
-    p.groups[zone * state.zone_groups + p.zones[zone].missing].missing = group
+    p.groups[p.zones[zone].first_group + p.zones[zone].missing].missing = group
     p.zones[zone].missing += 1
     state.present -= 1
 
@@ -189,7 +191,7 @@ def _dissolve(p: Placement, zone: int, group: int) -> None:
 @inner
 def fill(p: Placement, zone: int, seat: int, rng: Generator) -> None:
     """Seat one of a zone's idle blocks, chosen at random."""
-    place = zone * p.state[0].zone_blocks + int(rng.random() * p.zones[zone].idle)
+    place = p.zones[zone].first + int(rng.random() * p.zones[zone].idle)
     block = p.idle[place]
     _leave_pool(p, zone, place)
     p.blocks[block].seat, p.seats[seat] = seat, block
@@ -207,7 +209,7 @@ def set_slowing(p: Placement, index: int, slowing: int) -> None:
 @inner
 def _join_pool(p: Placement, index: int) -> None:
     block = p.blocks[index]
-    block.seat, block.idle_at = -1, block.zone * p.state[0].zone_blocks + p.zones[block.zone].idle
+    block.seat, block.idle_at = -1, p.zones[block.zone].first + p.zones[block.zone].idle
     p.idle[block.idle_at] = index
     p.zones[block.zone].idle += 1
 
@@ -215,5 +217,5 @@ def _join_pool(p: Placement, index: int) -> None:
 @inner
 def _leave_pool(p: Placement, zone: int, place: int) -> None:
     p.zones[zone].idle -= 1
-    last = p.idle[zone * p.state[0].zone_blocks + p.zones[zone].idle]
+    last = p.idle[p.zones[zone].first + p.zones[zone].idle]
     p.idle[place], p.blocks[last].idle_at = last, place

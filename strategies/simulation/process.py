@@ -5,8 +5,12 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 
+import numpy as np
+
+from strategies.arrays import Ints
 from strategies.scenario.hours import WEEK_H
-from strategies.scenario.inputs import Inputs
+from strategies.scenario.inputs import DomainLevel, Inputs
+from strategies.scenario.reserves import Reserve, in_each_zone
 from strategies.scenario.schema import Shapes
 from strategies.simulation.durations import settling_time
 
@@ -17,13 +21,16 @@ _SETTLING_LEAD_TIMES = 6
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Process:
-    """Inputs of a single cell, with every choice already made."""
+    """Inputs of a single cell, with every choice already made.
+
+    Racks and blocks are numbered through the zones, in the scenario's order.
+    """
 
     inputs: Inputs
     shapes: Shapes
     trays: int
     spare_trays: int
-    reserved_blocks: int
+    reserved_blocks: Reserve
     group_blocks: int
     period_h: float
     degraded: bool = False
@@ -40,26 +47,55 @@ class Process:
         return self.inputs.cluster.trays_per_rack // self.trays
 
     @property
-    def zone_blocks(self) -> int:
-        return self.inputs.cluster.racks_per_zone * self.blocks_per_rack
+    def zone_blocks(self) -> Ints:
+        """The blocks in each zone."""
+        return np.array(self.inputs.cluster.zone_racks) * self.blocks_per_rack
+
+    @property
+    def zone_reserves(self) -> Ints:
+        """The reserved blocks in each zone."""
+        return np.array(in_each_zone(self.reserved_blocks, self.inputs.cluster.zones))
+
+    @property
+    def zone_groups(self) -> Ints:
+        """The job's groups in each zone. A zone may have none."""
+        return np.maximum(self.zone_blocks - self.zone_reserves, 0) // self.group_blocks
+
+    @property
+    def block_zones(self) -> Ints:
+        """The zone of each block."""
+        return np.repeat(np.arange(self.inputs.cluster.zones), self.zone_blocks)
 
     @property
     def blocks(self) -> int:
-        return self.inputs.cluster.zones * self.zone_blocks
-
-    @property
-    def zone_groups(self) -> int:
-        return (self.zone_blocks - self.reserved_blocks) // self.group_blocks
+        return self.inputs.cluster.racks * self.blocks_per_rack
 
     @property
     def groups(self) -> int:
-        return self.inputs.cluster.zones * self.zone_groups
+        return int(self.zone_groups.sum())
+
+    def domain_count(self, level: DomainLevel) -> int:
+        """How many failure domains a level has."""
+        return sum(-(-racks // level.racks) for racks in self._tiled(level))
+
+    def domain_blocks(self, level: DomainLevel) -> Ints:
+        """The blocks in each of a level's domains, in order. A zone's last may be smaller."""
+        racks = np.array(self._tiled(level))
+        counts = -(-racks // level.racks)
+        sizes = np.full(counts.sum(), level.racks)
+        sizes[np.cumsum(counts) - 1] = racks - (counts - 1) * level.racks
+        return sizes * self.blocks_per_rack
+
+    def _tiled(self, level: DomainLevel) -> tuple[int, ...]:
+        """The racks of each stretch that a level tiles: of each zone, or of the whole site."""
+        cluster = self.inputs.cluster
+        return cluster.zone_racks if 1 < level.racks <= cluster.most_racks else (cluster.racks,)
 
     @property
     def failures_per_h(self) -> float:
         """Failures of every kind while everything is up."""
         inputs = self.inputs
-        domains = sum(inputs.cluster.racks // d.racks * d.rate.item() for d in inputs.domains)
+        domains = sum(self.domain_count(d) * d.rate.item() for d in inputs.domains)
         return self.blocks * self.trays * inputs.tray_rate.item() + domains + inputs.job_rate.item()
 
     @property
@@ -137,11 +173,12 @@ class Process:
         means += [kind.found_h.item() for kind in (inputs.slow, inputs.silent) if kind]
         hours = max(means) * settling_time(self.shapes.repair_time)
         if inputs.crews:  # A queue settles within a few rounds of all the blocks.
-            hours += 5 * (self.spare_trays + 1) * self.zone_blocks / inputs.crews * self._crew_h
+            most_blocks = inputs.cluster.most_racks * self.blocks_per_rack
+            hours += 5 * (self.spare_trays + 1) * most_blocks / inputs.crews * self._crew_h
         hours += _SETTLING_LEAD_TIMES * self.lead_h + (2 * WEEK_H if inputs.week else 0)
         turnover = sum(d.rate.item() for d in inputs.domains if d.racks * self.blocks_per_rack > 1)
         if turnover:
-            mixing_h = 5 * self.reserved_blocks / (self.zone_blocks * turnover)
+            mixing_h = float(np.max(5 * self.zone_reserves / (self.zone_blocks * turnover)))
             hours = max(hours, min(mixing_h, _MOST_MIXING_FAILURES / self.failures_per_h))
         if rule := self.shapes.resize:  # The job must also forget its starting size.
             hours += 4 * (rule.after + rule.takes + rule.review)

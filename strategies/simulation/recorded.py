@@ -7,6 +7,7 @@ from numpy.random import Generator
 
 from strategies.arrays import Floats, Ints
 from strategies.simulation import drain, placement
+from strategies.simulation.drain import Drain
 from strategies.simulation.jit import Records, entry_point, inner, records
 from strategies.simulation.placement import BATCH, Placement
 from strategies.simulation.process import Process
@@ -45,7 +46,7 @@ def events_of(
 def blocks_down(process: Process, events: Records, moments: Floats) -> Ints:
     """The blocks down at each of some moments (rows) in each zone (columns)."""
     down = np.zeros((len(moments), process.inputs.cluster.zones), dtype=np.int64)
-    sizes = process.trays, process.spare_trays, process.blocks_per_rack, process.zone_blocks
+    sizes = process.trays, process.spare_trays, process.blocks_per_rack, process.block_zones
     _count_changes(events, moments, np.zeros(process.blocks, dtype=np.int64), *sizes, down)
     return down.cumsum(axis=0)
 
@@ -85,16 +86,16 @@ def _apply(
     trays: Records,
     spares: int,
     per_rack: int,
-    drained: Records,
+    drained: Drain,
     p: Placement,
     rng: Generator,
 ) -> tuple[int, float]:
     """Apply events and moves until the reports fill up; return how many events, and the time."""
     index = 0
-    while index < len(events) or drained[0].next_move < hours:
-        now = drained[0].next_move
+    while index < len(events) or drained.state[0].next_move < hours:
+        now = drained.state[0].next_move
         if index == len(events) or now < events[index].time:
-            drain.move(drained[0], p, rng)
+            drain.move(drained, p, rng)
         else:
             now = events[index].time
             _apply_event(events[index], trays, spares, per_rack, p, rng)
@@ -152,7 +153,7 @@ def _count_changes(
     trays: int,
     spares: int,
     per_rack: int,
-    zone_blocks: int,
+    block_zones: Ints,
     changes: Ints,
 ) -> None:
     """Add up each zone's change in blocks down since the moment before.
@@ -171,4 +172,4 @@ def _count_changes(
         for block in range(first, first + count):
             was_out = failed[block] > spares
             failed[block] += weight if event.kind == _FAILS else -weight
-            changes[moment, block // zone_blocks] += int(failed[block] > spares) - int(was_out)
+            changes[moment, block_zones[block]] += int(failed[block] > spares) - int(was_out)

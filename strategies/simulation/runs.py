@@ -74,11 +74,11 @@ def steady_run(process: Process, hours: float, seed: int, index: int) -> dict[st
     before = job.totals() | cluster.totals()
     end, sampled = cluster.now + hours, {}
     if process.samples_reserve:
-        idle = []
+        idle, reserves = [], process.zone_reserves
         for time in np.sort(cluster.rng.uniform(cluster.now, end, _RESERVE_SAMPLES)):
             cluster.run(time, job)
             down = placement.blocks_down(cluster.hardware.placement)
-            idle.append(np.maximum(process.reserved_blocks - down, 0).sum())
+            idle.append(np.maximum(reserves - down, 0).sum())
         sampled["idle_blocks"] = float(np.mean(idle))
     cluster.run(end, job)
     after = job.totals() | cluster.totals()
@@ -99,11 +99,12 @@ def finishing_run(
 
 
 def timeline(process: Process, times_h: Floats, seed: int) -> Floats:
-    """Blocks down in the worst zone at some times after a warm-up."""
+    """Blocks down less those reserved, in the zone where that is most, at times after a warm-up."""
     cluster, worst = _Cluster(process, seed, (_TRACE, 0)), []
+    reserves = process.zone_reserves
     for time in process.warm_up_h + times_h:
         cluster.run(time)
-        worst.append(placement.blocks_down(cluster.hardware.placement).max())
+        worst.append((placement.blocks_down(cluster.hardware.placement) - reserves).max())
     return np.array(worst)
 
 

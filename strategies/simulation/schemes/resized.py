@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from strategies.simulation.jit import Records, entry_point, inner, records
+from strategies.simulation.jit import Records, entry_point, inner, records, starts
 from strategies.simulation.placement import CRASHED, JOINED, LOST, MOVED
 from strategies.simulation.process import Process
 from strategies.simulation.schemes.base import count_interruption, work_within
@@ -37,6 +37,7 @@ class Holding(NamedTuple):
     order: Records
     place: Records
     """Where each block is in `order`."""
+    zone_of: Records
 
 
 class ResizedJob(ElasticJob):
@@ -50,22 +51,22 @@ class ResizedJob(ElasticJob):
 
     def __init__(self, process: Process, present: Records, start: float) -> None:
         super().__init__(process, present, start)
-        rule, up = process.shapes.resize, present.reshape(-1, process.zone_blocks)
+        rule, zone_of = process.shapes.resize, process.block_zones
         assert rule is not None
-        zones = records(len(up), ints="first up held size")
-        zones["first"], zones["up"] = np.arange(len(up)) * process.zone_blocks, up.sum(axis=1)
-        zones["size"] = process.zone_blocks - process.reserved_blocks
+        zones = records(process.inputs.cluster.zones, ints="first up held size")
+        zones["first"], zones["up"] = starts(process.zone_blocks), np.bincount(zone_of, present)
+        zones["size"] = process.zone_groups * process.group_blocks
         state = records(
             1,
             floats="after takes review resized_at blocked_at",
-            ints="headroom group_blocks zone_blocks resizing short roomy offered",
+            ints="headroom group_blocks resizing short roomy offered",
         )
         state[0] = (
             *(rule.after, rule.takes, rule.review, start, start),
-            *(rule.headroom, process.group_blocks, process.zone_blocks, 0, 0, 0, 0),
+            *(rule.headroom, process.group_blocks, 0, 0, 0, 0),
         )
-        order = (np.argsort(-up, axis=1, kind="stable") + zones["first"][:, None]).ravel()
-        self.holding = Holding(state, zones, order, np.argsort(order))
+        order = np.lexsort((-present, zone_of))
+        self.holding = Holding(state, zones, order, np.argsort(order), zone_of)
         self.tally["groups"] = self.tally["present"] = zones["size"].sum()
         # This only picks among idle blocks. Runs differ through their hardware's own streams.
         self.rng = np.random.default_rng(0)
@@ -130,7 +131,7 @@ def _play(
 def _apply(h: Holding, report: Records, rng: Generator) -> bool:
     """Follow a block's change, and say whether the job was struck."""
     state, block = h.state[0], report.group
-    zone = h.zones[block // state.zone_blocks]
+    zone = h.zones[h.zone_of[block]]
     held = h.place[block] < zone.first + zone.held
     if report.kind not in (LOST, JOINED):
         return bool(held or report.kind == CRASHED)
