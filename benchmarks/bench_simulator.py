@@ -124,10 +124,15 @@ def with_operations(process, drained=5):
     return replace(process, inputs=inputs, reserved_blocks=process.reserved_blocks + 8)
 
 
-def failures_per_second(process, failures=5e6):
-    hours = failures / process.failures_per_h
-    counted = steady_run(process, hours, 0, 0)["failures"] * hours
-    return counted / cpu_seconds(partial(steady_run, process, hours, 0, 0))
+def failures_per_second(*processes, failures=5e6, rounds=3):
+    """The speed of each. They take turns, so that a busy spell of the machine slows them alike."""
+    runs, counted = [], []
+    for process in processes:
+        hours = failures / process.failures_per_h
+        runs.append(partial(steady_run, process, hours, 0, 0))
+        counted.append(runs[-1]()["failures"] * hours)
+    seconds = [[cpu_seconds(run, repeats=1) for run in runs] for _ in range(rounds)]
+    return [count / min(times) for count, *times in zip(counted, *seconds, strict=True)]
 
 
 if __name__ == "__main__":
@@ -138,12 +143,12 @@ if __name__ == "__main__":
     report(
         f"SimPy model (CETT {model.kept / 1e5 * 0.875:.4f})", f"{rate:,.0f}, {rate / baseline:.2f}×"
     )
-    rate = failures_per_second(published())
+    plain = published()
+    rate, *staged = failures_per_second(plain, with_operations(plain, 0), with_operations(plain, 5))
     report("The simulator, published cluster", f"{rate:,.0f}, {rate / baseline:.1f}×", "≥ 5×")
-    for name, drained in (("the repair pipeline", 0), ("a drain too", 5)):
-        staged = failures_per_second(with_operations(published(), drained))
-        report(f"With {name}, over with neither", f"{staged / rate:.2f}×", "≥ 0.5×")
-    small, large = (failures_per_second(published(*size)) for size in ((1, 140), (14, 1000)))
+    for name, speed in zip(("the repair pipeline", "a drain too"), staged, strict=True):
+        report(f"With {name}, over with neither", f"{speed:,.0f}, {speed / rate:.2f}×", "≥ 0.5×")
+    small, large = failures_per_second(published(1, 140), published(14, 1000))
     report("Cost per failure, 1,008,000 GPUs over 10,080", f"{small / large:.2f}×", "≤ 3×")
     for hours in (1e4, 1e7):
         process = published()

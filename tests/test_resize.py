@@ -37,7 +37,8 @@ def hosts(zones, size, resize, *, reserved, group=1, recovery=FREE):
 
 def on_a_grid(up, size, *, group, after, takes, headroom, review):
     """The rule in plain Python, from each hour's up blocks: block-hours by use, and resizes."""
-    size, spent = [size] * up.shape[1], dict.fromkeys(("kept", "waiting", "resizing"), 0)
+    size = np.broadcast_to(size, up.shape[1]).tolist()
+    spent = dict.fromkeys(("kept", "waiting", "resizing"), 0)
     resized_at = waited = resizes = 0
     for hour, now in enumerate(up.tolist()):
         offer = [max(count - headroom, 0) // group * group for count in now]

@@ -22,7 +22,7 @@ from strategies.findings import Doubt
 from strategies.scenario.hours import parse_week
 from strategies.scenario.inputs import Inputs
 from strategies.scenario.schema import Shapes
-from strategies.simulation import runs, working_hours
+from strategies.simulation import hardware, runs, working_hours
 from strategies.simulation.campaign import Estimate
 from strategies.simulation.jit import entry_point, records
 from strategies.simulation.placement import JOINED, LOST, MOVED, STRUCK
@@ -71,7 +71,7 @@ def process(keys, *, reserved, trays=36, spares=0):
         spare_trays=spares,
         reserved_blocks=reserved,
         group_blocks=1,
-        period_h=scenario.recovery.checkpoint_period,
+        period_h=scenario.recovery.checkpoint_period or math.inf,
     )
 
 
@@ -209,6 +209,18 @@ def test_a_shape_applies_to_each_stage_on_its_own():
     shifts = runs.outages(process(keys | {"repair.hours": WEEKDAYS}, reserved=4), 2000, 0)
     day, hour = np.divmod([end - 22 for *_, end in shifts if end < math.inf], 24)
     assert len(day) > 100 and (day % 7 < 5).all() and (hour > 8).all() and (hour < 18.001).all()
+
+
+@pytest.mark.parametrize("discipline", ["batch", "single", "independent"])
+@pytest.mark.parametrize("spares", [1, 3])
+def test_skipping_the_tests_that_nothing_waits_for_changes_no_total(
+    discipline, spares, monkeypatch
+):
+    keys = EVERYTHING | {"repair.discipline": discipline, "failures.tray_mtbf": "8000 h"}
+    planned = process(keys, reserved=8, spares=spares)
+    skipped = runs.steady_run(planned, 5000, 0, 0)
+    monkeypatch.setattr(hardware, "_most_failed_to_skip_tests", lambda _: 0)
+    assert skipped == pytest.approx(runs.steady_run(planned, 5000, 0, 0), rel=1e-9)
 
 
 def test_a_run_of_part_of_a_week_is_not_biased():
