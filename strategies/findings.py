@@ -27,6 +27,7 @@ class Note(StrEnum):
     FEWER_POINTS = "fewer_points"
     COARSE_SCAN = "coarse_scan"
     SEARCH_TOO_NARROW = "search_too_narrow"
+    LOCAL_SEARCH = "local_search"
     NO_SCALES = "no_scales"
     NO_LLM_SCALE = "no_llm_scale"
     UNUSED_FORMULA = "unused_formula"

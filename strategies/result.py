@@ -11,7 +11,7 @@ from strategies.findings import Finding
 NOT_IN_JSON = {"json": False}
 """Field metadata for bulky or internal data."""
 IN_JSON_IF_USED = {"json_if_used": True}
-"""Field metadata for a number that is 0 unless its feature is in use."""
+"""Field metadata for a value that is 0 or empty unless its feature is in use."""
 
 
 class Result:

@@ -15,6 +15,7 @@ import click
 
 import strategies
 from strategies.cli import streams
+from strategies.cli.flags import ByZone
 from strategies.errors import InputError
 from strategies.files import check_writable
 from strategies.report.document import clean
@@ -82,7 +83,11 @@ def takes_scenario(callback: Callback) -> Callback:
 design_options = options(
     click.option("--block-gpus", type=int, help="GPUs in a block, spares included."),
     click.option("--spare-gpus", type=int, help="Spare GPUs in a block."),
-    click.option("--reserved-blocks", type=int, help="Blocks of each zone that the job leaves."),
+    click.option(
+        "--reserved-blocks",
+        type=ByZone(),
+        help="Blocks of each zone that the job leaves, as 32 or as 32,32,22.",
+    ),
     click.option("--group-gpus", type=int, help="One of the scenario's placement group sizes."),
 )
 degraded_option = click.option(

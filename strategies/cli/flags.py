@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Sequence
 from copy import copy
 from decimal import Decimal
@@ -29,6 +30,25 @@ class _Share(click.ParamType[float]):
             return float(Decimal(text[:-1]) / 100 if text.endswith("%") else text)
         except (ValueError, ArithmeticError):
             self.fail(f"{value}: write a share as 0.001 or as 0.1%", param, ctx)
+
+
+class ByZone(click.ParamType[int | tuple[int, ...]]):
+    """A whole number, or one for each zone."""
+
+    name = "integer"
+
+    def convert(
+        self, value: Any, param: click.Parameter | None, ctx: click.Context | None
+    ) -> int | tuple[int, ...]:
+        try:
+            counts = tuple(map(int, re.split("[,/]", str(value).strip("[]"))))
+        except ValueError:
+            self.fail(
+                f"{value}: write a whole number, or one for each zone as 32,32,22", param, ctx
+            )
+        if re.fullmatch(r"\d{1,3},0\d\d", str(value)):
+            self.fail(f"{value}: a comma separates zones; leave it out of a number", param, ctx)
+        return counts if len(counts) > 1 else counts[0]
 
 
 def accept_percentages(command: click.Command) -> None:

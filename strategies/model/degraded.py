@@ -22,7 +22,7 @@ def throughput(zone: Zone) -> Floats:
 
     It is that of a job on every block, so it has no bearing on the best reserve.
     """
-    inputs, every = zone.inputs, np.array([float(zone.blocks)])
+    inputs, every = zone.inputs, zone.whole
     waits_h, automatic = mean_wait_h(zone), inputs.automatic_share
     visit_h = automatic * inputs.automatic_mttr_h + (1 - automatic) * (inputs.mttr_h + waits_h)
     chance, failed = failed_trays(zone, visit_h), range(zone.spare_trays + 1)

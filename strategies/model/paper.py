@@ -10,15 +10,15 @@ import numpy as np
 
 from strategies.arrays import Floats
 from strategies.model.period import TINY, best_exposure, log_exprel
-from strategies.model.zone import Zone
+from strategies.model.zone import Held, Zone
 from strategies.scenario.inputs import Checkpoints
 
 
-def interruption_rate(zone: Zone, working: Floats) -> Floats:
+def interruption_rate(zone: Zone, held: Held) -> Floats:
     """Interruptions per hour. Each working block adds its working trays' rates and its rack's."""
     inputs = zone.inputs
     per_block = zone.working_trays * inputs.tray_rate + inputs.domains[0].rate
-    return zone.zones * working * per_block + inputs.job_rate
+    return held.blocks * per_block + inputs.job_rate
 
 
 def period_h(costs: Checkpoints, rate: Floats) -> Floats:

@@ -10,36 +10,55 @@ import numpy as np
 
 from strategies.arrays import Floats
 from strategies.model.period import TINY, best_exposure, log_exprel
-from strategies.model.zone import Zone
+from strategies.model.zone import Held, Zone
 from strategies.scenario.inputs import Checkpoints, DomainLevel
 
 _LONGEST_PRODUCT = 40
 
 
-def interruption_rate(zone: Zone, working: Floats) -> Floats:
-    """Interruptions per hour of a job that holds `working` blocks in every zone.
+def interruption_rate(zone: Zone, held: Held) -> Floats:
+    """Interruptions per hour of a job.
 
     Each working tray counts, and each domain counts once if it holds any working block. A domain of
     one or more whole zones always does.
     """
     inputs = zone.inputs
-    rate = zone.zones * zone.working_trays * working * inputs.tray_rate + inputs.job_rate
+    rate = zone.working_trays * held.blocks * inputs.tray_rate + inputs.job_rate
     for domain in zone.inner_domains:
-        rate = rate + zone.zones * domains_held(zone, domain, working) * domain.rate
+        rate = rate + domains_in_job(zone, domain, held) * domain.rate
     for domain in zone.outer_domains:
-        rate = rate + inputs.cluster.racks // domain.racks * domain.rate
+        rate = rate + zone.count_of(domain) * domain.rate
     return rate
 
 
-def domains_held(zone: Zone, domain: DomainLevel, held: Floats) -> Floats:
-    """The expected number of a zone's domains that hold any of `held` blocks placed at random.
+def domains_in_job(zone: Zone, domain: DomainLevel, held: Held) -> Floats:
+    """`domains_held`, summed over the zones."""
+    if domain.racks * zone.blocks_per_rack == 1:
+        return held.blocks
+    if held.shares is None and not zone.unequal:
+        return zone.zones * domains_held(zone, domain, held.blocks / zone.zones)
+    shares = zone.blocks_by_zone / zone.site_blocks if held.shares is None else held.shares
+    each = (
+        domains_held(own, domain, held.blocks * shares[..., n]) for n, own in enumerate(zone.each)
+    )
+    return np.asarray(sum(each))
 
-    A domain of s blocks misses them all with the hypergeometric chance C(L − held, s) / C(L, s),
-    for L blocks in the zone. That is a product of s ratios, or log-gamma functions if s is large.
-    """
-    size, blocks = domain.racks * zone.blocks_per_rack, zone.blocks
+
+def domains_held(zone: Zone, domain: DomainLevel, held: Floats) -> Floats:
+    """The expected number of a zone's domains that hold any of `held` blocks placed at random."""
+    size = domain.racks * zone.blocks_per_rack
     if size == 1:
         return held
+    whole, rest = divmod(zone.blocks, size)
+    counts = ((whole, size), (1, rest))
+    return np.asarray(sum(n * _chance_held(s, zone.blocks, held) for n, s in counts if n and s))
+
+
+def _chance_held(size: int, blocks: int, held: Floats) -> Floats:
+    """A domain of s blocks has none with the hypergeometric chance C(L − held, s) / C(L, s).
+
+    L is the zone's blocks. That is a product of s ratios, or log-gamma functions if s is large.
+    """
     others = blocks - held
     if size <= _LONGEST_PRODUCT:
         missed = np.ones_like(others)
@@ -52,7 +71,7 @@ def domains_held(zone: Zone, domain: DomainLevel, held: Floats) -> Floats:
         log_missed = gammaln(enough + 1) - gammaln(enough - size + 1)
         log_missed -= gammaln(blocks + 1) - gammaln(blocks - size + 1)
         missed = np.where(others >= size, np.exp(log_missed), 0.0)
-    return blocks / size * (1 - missed)
+    return 1 - missed
 
 
 def period_h(costs: Checkpoints, rate: Floats) -> Floats:

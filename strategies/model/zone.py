@@ -6,14 +6,28 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from strategies.arrays import Ints
+from strategies.arrays import Floats, Ints
 from strategies.scenario.inputs import DomainLevel, Inputs
+from strategies.scenario.reserves import Reserve
 from strategies.scenario.strategy_id import StrategyId
+
+
+@dataclass(frozen=True, slots=True)
+class Held:
+    """The blocks that a job holds over the whole site, with a column for each reserve."""
+
+    blocks: Floats
+    shares: Floats | None = None
+    """Each zone's share of them, along a further axis. None means in proportion to its size."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Zone:
-    """Blocks of `trays` trays, `spare_trays` of them spare, placed in groups of `group_blocks`."""
+    """Blocks of `trays` trays, `spare_trays` of them spare, placed in groups of `group_blocks`.
+
+    Where zones differ in size, `racks` and `blocks` are the largest zone's, and `each` lists them
+    all. An array of reserves has one for all zones in each entry, or else a last axis of zones.
+    """
 
     inputs: Inputs
     trays: int
@@ -21,6 +35,8 @@ class Zone:
     group_blocks: int = 1
     degraded: bool = False
     """If so, every tray works, and `spare_trays` is how many a block can do without."""
+    own_racks: int | None = None
+    """Given if this stands for one of several unequal zones, and not for the whole site."""
 
     @classmethod
     def of(cls, inputs: Inputs, strategy: StrategyId) -> Zone:
@@ -41,8 +57,58 @@ class Zone:
         return self.inputs.cluster.trays_per_rack // self.trays
 
     @property
+    def racks(self) -> int:
+        return self.own_racks or self.inputs.cluster.most_racks
+
+    @property
     def blocks(self) -> int:
-        return self.inputs.cluster.racks_per_zone * self.blocks_per_rack
+        return self.racks * self.blocks_per_rack
+
+    @property
+    def most_blocks(self) -> int:
+        """In the largest zone."""
+        return self.inputs.cluster.most_racks * self.blocks_per_rack
+
+    @property
+    def site_blocks(self) -> int:
+        return self.inputs.cluster.racks * self.blocks_per_rack
+
+    @property
+    def blocks_by_zone(self) -> Ints:
+        return np.array(self.inputs.cluster.zone_racks, dtype=np.int64) * np.int64(
+            self.blocks_per_rack
+        )
+
+    @property
+    def unequal(self) -> bool:
+        """Whether this stands for zones of several sizes."""
+        return self.inputs.cluster.unequal and self.own_racks is None
+
+    @property
+    def each(self) -> tuple[Zone, ...]:
+        """Every zone of the site, in order."""
+        if not self.inputs.cluster.unequal:
+            return (self,) * self.zones
+        return tuple(replace(self, own_racks=racks) for racks in self.inputs.cluster.zone_racks)
+
+    def by_zone(self, reserves: Ints) -> Ints | None:
+        """Some reserves with a last axis of zones, or None if every zone is like every other."""
+        if reserves.ndim > 1:
+            return reserves
+        return np.repeat(reserves[:, None], self.zones, axis=1) if self.unequal else None
+
+    def held(self, reserves: Ints) -> Held:
+        """What the job holds at each of some reserves."""
+        if (each := self.by_zone(reserves)) is None:
+            return Held(self.zones * (self.blocks - reserves).astype(np.float64))
+        working = (self.blocks_by_zone - each).astype(np.float64)
+        total = working.sum(axis=-1)
+        return Held(total, working / np.maximum(total, 1)[..., None])
+
+    @property
+    def whole(self) -> Held:
+        """A job on every block."""
+        return Held(np.array([float(self.site_blocks)]))
 
     @property
     def zones(self) -> int:
@@ -53,22 +119,50 @@ class Zone:
         """Every reserve that leaves the job at least one whole group, smallest first."""
         return np.arange(self.blocks % self.group_blocks, self.blocks, self.group_blocks)
 
+    def in_largest(self, reserved: Reserve) -> int:
+        """A reserve's blocks in the first of the largest zones."""
+        return reserved[self.blocks_by_zone.argmax()] if isinstance(reserved, tuple) else reserved
+
+    def fits(self, reserved: Reserve) -> bool:
+        """Whether a reserve leaves the job whole groups, and at least one, in every zone."""
+        working = self.blocks_by_zone - np.array(reserved)
+        return bool(
+            np.min(reserved) >= 0 and working.min() > 0 and not (working % self.group_blocks).any()
+        )
+
     @property
     def inner_domains(self) -> tuple[DomainLevel, ...]:
         """Racks, and the domains that are smaller than a zone."""
         racks, *larger = self.inputs.domains
-        return (racks, *(d for d in larger if d.racks < self.inputs.cluster.racks_per_zone))
+        return (racks, *(d for d in larger if d.racks < self.inputs.cluster.most_racks))
 
     @property
     def outer_domains(self) -> tuple[DomainLevel, ...]:
         """Domains of one or more whole zones, which no spare can cover."""
         return self.inputs.domains[len(self.inner_domains) :]
 
+    def zones_under(self, domain: DomainLevel) -> int:
+        """The zones that one of the `outer_domains` takes down."""
+        cluster = self.inputs.cluster
+        return self.zones if domain.racks == cluster.racks else domain.racks // cluster.most_racks
+
+    def count_of(self, domain: DomainLevel) -> int:
+        """The domains of one level in the whole site, counting each zone's smaller last one."""
+        cluster = self.inputs.cluster
+        if domain.racks >= cluster.most_racks:
+            return self.zones // self.zones_under(domain)
+        return sum(-(-racks // domain.racks) for racks in cluster.zone_racks)
+
+    @property
+    def has_short_domain(self) -> bool:
+        """Whether the zone ends in a domain that is smaller than the rest."""
+        return self.racks % self.inner_domains[-1].racks > 0
+
     @property
     def tickets_may_wait(self) -> bool:
-        """Whether the zone can ever have more tickets than crews."""
+        """Whether any zone can ever have more tickets than crews."""
         crews, per_tray = self.inputs.crews, self.inputs.discipline == "independent"
-        return crews is not None and crews < self.blocks * max(per_tray * self.spare_trays, 1)
+        return crews is not None and crews < self.most_blocks * max(per_tray * self.spare_trays, 1)
 
     @property
     def follows_history(self) -> bool:
@@ -99,6 +193,16 @@ class Zone:
     def with_inputs(self, inputs: Inputs) -> Zone:
         """The same blocks on other hardware."""
         return replace(self, inputs=inputs)
+
+    def with_racks(self, racks: int | tuple[int, ...]) -> Zone:
+        """The same blocks in zones of other sizes. Domains of whole zones follow them."""
+        cluster = self.inputs.cluster.model_copy(update={"racks_per_zone": racks})
+        inner = (replace(d, racks=min(d.racks, cluster.most_racks)) for d in self.inner_domains)
+        outer = (
+            replace(d, racks=min(self.zones_under(d) * cluster.most_racks, cluster.racks))
+            for d in self.outer_domains
+        )
+        return self.with_inputs(replace(self.inputs, cluster=cluster, domains=(*inner, *outer)))
 
     def take(self, cells: Ints) -> Zone:
         """The same zone in some of the cells."""

@@ -69,6 +69,10 @@ _TEMPLATES: dict[Note | Doubt, str] = {
     Note.SEARCH_TOO_NARROW: (
         "{strategy} has the most spare trays that were tried; raise search.spare_gpus to try more."
     ),
+    Note.LOCAL_SEARCH: (
+        "The zones' reserves come from a local search here: no step in one zone, in all zones or "
+        "between two does better, but not every combination was weighed."
+    ),
     Note.NO_SCALES: (
         "No throughput scales were given, so every strategy's is 1. That favours small blocks; set "
         "llm_scale and hardware_scale, or [performance]."
@@ -79,11 +83,11 @@ _TEMPLATES: dict[Note | Doubt, str] = {
     ),
     Note.AXIS_REPLACES_PARTS: "The {key} axis takes the place of {parts}.",
     Note.FEWER_POINTS: (
-        "These repairs are slow to solve, so this has {used:,} {what} and not the usual {usual:,}; "
+        "This scenario is slow to solve, so this has {used:,} {what} and not the usual {usual:,}; "
         "`sparing {command}` takes more."
     ),
     Note.COARSE_SCAN: (
-        "These repairs are slow to solve, so each input is scanned in steps of up to {step:.3g} "
+        "This scenario is slow to solve, so each input is scanned in steps of up to {step:.3g} "
         "times. A change that comes and goes within one step can be missed, and those that are "
         "found are placed to within {precision:.2%}."
     ),
@@ -253,7 +257,10 @@ def _too_few_spares(group: Sequence[Finding]) -> str:
     said = []
     for waits_for, some in by_waits.items():
         counts = _some(
-            "{} has {reserved_blocks} of {spares_needed}".format(f.strategy, **f.evidence)
+            f"{f.strategy} has "
+            + " of ".join(
+                words.by_zone(f.evidence[key]) for key in ("reserved_blocks", "spares_needed")
+            )
             for f in some
         )
         cause = "Placement leaves" if some[0].evidence["by_placement"] else "This design has"
@@ -274,9 +281,10 @@ def _cliff(finding: Finding) -> str:
     e, size = finding.evidence, finding.goodput_gpus or 0
     count = e["reserved_blocks"]
     few = {0: "it has no spare block", 1: "its 1 spare block is used up"}
-    runs_out = few.get(count) or f"its {count:,} spare blocks run out"
+    runs_out = few.get(count) or f"its {words.by_zone(count)} spare blocks run out"
     if count and (drained := e["drained_blocks"]):
-        runs_out = f"its reserve of {count:,}, of which the drain takes {min(drained, count):,}, "
+        taken = min(drained, max(count) if isinstance(count, tuple) else count)
+        runs_out = f"its reserve of {words.by_zone(count)}, of which the drain takes {taken:,}, "
         runs_out += "runs out"
     if e["waits_for"]:
         runs_out = f"{words.waiting(e['waits_for'])} until {runs_out}"
@@ -357,7 +365,7 @@ def _drain_exceeds_reserve(finding: Finding) -> str:
     effect = "never runs" if e["never_runs"] else "never has all of its blocks"
     return (
         f"The maintenance drain takes {words.count(e['drained_blocks'], 'block')} of each zone, "
-        f"and {finding.strategy} reserves {e['reserved_blocks']:,}, so the job {effect}. Reserve "
+        f"and {finding.strategy} reserves {words.by_zone(e['reserved_blocks'])}, so the job {effect}. Reserve "
         "more blocks, or lower maintenance.racks."
     )
 

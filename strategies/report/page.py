@@ -223,7 +223,11 @@ def _models(own: Ranking, other: Ranking | Skipped) -> Document:
         + [
             cell
             for d in (by[name] for by in designs)
-            for cell in (f"{d.reserved_blocks:,}", f"{d.cett:.2%}", f"{d.goodput_gpus:,.0f}")
+            for cell in (
+                words.by_zone(words.in_zones(d, "reserved_blocks")),
+                f"{d.cett:.2%}",
+                f"{d.goodput_gpus:,.0f}",
+            )
         ]
         for name in dict.fromkeys(
             [d.label for d in own.ranking[:_MOST_COMPARED]] + [other.best.label]

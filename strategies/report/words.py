@@ -10,14 +10,16 @@ from strategies.report.document import Table, clean
 from strategies.scenario import paths
 from strategies.scenario.candidates import candidates, has_degraded
 from strategies.scenario.fields import Kind
+from strategies.scenario.reserves import Reserve, reserve_from
 from strategies.scenario.schema import Scenario
 from strategies.scenario.strategy_id import StrategyId, id_of
 from strategies.scenario.units import HOURS_PER_YEAR, short_duration
 
 if TYPE_CHECKING:
-    from strategies.search.design import Design
+    from strategies.search.design import Design, PhaseDesign
     from strategies.search.ranking import Excluded
 
+_MOST_ZONES_LISTED = 6
 NOTATION = "N (S) is a block of N GPUs, S of them spare."
 
 _KEYS = {
@@ -73,6 +75,8 @@ def key_name(key: str, scenario: Scenario | None = None) -> str:
         what = str(path[3]).upper() if path[3] in ("mtbf", "mttr") else str(path[3]).capitalize()
         what = {"Lasts": "Length", "Factor": "Failure-rate factor"}.get(what, what)
         return f"{what} of {clean(entry.name)[:40]}"
+    if tuple(path[:2]) == ("cluster", "racks_per_zone") and len(path) == 3:
+        return f"Racks in zone {int(path[2]) + 1}"
     return _KEYS.get(key, key)
 
 
@@ -127,19 +131,32 @@ def lead(best: float, other: float) -> str:
     return "over 1,000%" if ratio > 10 else share(ratio) if ratio < 0.001 else f"{ratio:.1%}"
 
 
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+def count(number: int | Sequence[int], noun: str) -> str:
+    return f"{by_zone(number)} {noun}{'' if number == 1 else 's'}"
 
 
-def spare_blocks(schedule: Sequence[int]) -> str:
+def by_zone(counts: int | Sequence[int]) -> str:
+    """A count, or one for each zone: "32/32/22". Of many zones, only the range is given."""
+    if not isinstance(counts, Sequence):
+        return f"{counts:,}"
+    if len(counts) > _MOST_ZONES_LISTED:
+        return f"{min(counts):,} to {max(counts):,}"
+    return "/".join(f"{number:,}" for number in counts)
+
+
+def racks(scenario: Scenario) -> str:
+    return f"{count(scenario.cluster.racks_per_zone, 'rack')} per zone"
+
+
+def spare_blocks(schedule: Sequence[Reserve]) -> str:
     """A reserve, or those of a cluster's phases in turn: "59, then 22 spare blocks"."""
     return in_turn(schedule, "spare block")
 
 
-def in_turn(schedule: Sequence[int], noun: str) -> str:
+def in_turn(schedule: Sequence[Reserve], noun: str) -> str:
     """A count, or those of a cluster's phases in turn: "5, then 2 crews"."""
     *earlier, last = schedule if len(set(schedule)) > 1 else schedule[:1]
-    return "".join(f"{number:,}, then " for number in earlier) + count(last, noun)
+    return "".join(f"{by_zone(number)}, then " for number in earlier) + count(last, noun)
 
 
 def resize_rule(rule: Mapping[str, float]) -> str:
@@ -154,15 +171,20 @@ def resize_rule(rule: Mapping[str, float]) -> str:
 
 def reserves(design: Design) -> str:
     """A table's cell for the reserve, or for that of each phase."""
-    return " → ".join(f"{reserved:,}" for reserved in _schedule(design))
+    return " → ".join(map(by_zone, _schedule(design)))
 
 
 def spares_of(design: Design) -> str:
     return spare_blocks(_schedule(design))
 
 
-def _schedule(design: Design) -> list[int]:
-    return [phase.reserved_blocks for phase in design.phases] or [design.reserved_blocks]
+def _schedule(design: Design) -> list[Reserve]:
+    return [in_zones(phase, "reserved_blocks") for phase in design.phases or [design]]
+
+
+def in_zones(design: Design | PhaseDesign, name: str) -> Reserve:
+    """One of a design's counts of blocks, for each zone if they differ."""
+    return reserve_from(getattr(each, name) for each in design.zones or [design])
 
 
 def design_phrase(design: Design, scenario: Scenario) -> str:
@@ -202,7 +224,9 @@ def with_backfill(design: Design) -> str:
 def context(scenario: Scenario) -> str:
     """The scenario in a line."""
     cluster = scenario.cluster
-    size = f"{cluster.gpus:,} GPUs in {count(cluster.zones, 'zone')}, {scenario.model} model"
+    size = f"{cluster.gpus:,} GPUs in {count(cluster.zones, 'zone')}"
+    size += f" of {count(cluster.racks_per_zone, 'rack')}" if cluster.unequal else ""
+    size += f", {scenario.model} model"
     if scenario.recovery.needs.runs_in_groups:
         size += f", {scenario.recovery.scheme}" + " recovery" * scenario.recovery.needs.trains
     size += ", storms" if scenario.failures.storm else ""

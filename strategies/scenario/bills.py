@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import math
+from bisect import bisect_right
 
 from strategies.errors import InputError
+from strategies.scenario.growth import cluster_at
 from strategies.scenario.hours import parse_week
 from strategies.scenario.schema import Scenario
 from strategies.scenario.units import HOURS_PER_YEAR
@@ -112,10 +114,15 @@ def amount(scenario: Scenario, measure: str) -> float:
 
 
 def racks_within(scenario: Scenario, measure: str, limit: float) -> int:
-    """The most racks per zone that stay within a limit on `amount`."""
+    """The most racks in the largest zone that stay within a limit on `amount`."""
     stock = stock_price(scenario) if measure == "cost" else 0  # It does not grow with the racks.
-    each = (amount(scenario, measure) - stock) / scenario.cluster.racks_per_zone
+    per_rack = (amount(scenario, measure) - stock) / scenario.cluster.racks
+    each = per_rack * scenario.cluster.zones
     if limit < stock + each:
         smallest = "one rack in each zone" + (", with the stock," if stock else "")
         raise InputError(f"{measure} = {limit:,.6g}: {smallest} already takes {stock + each:,.0f}")
-    return math.floor((limit * (1 + 1e-12) - stock) / each)
+    most = (limit * (1 + 1e-12) - stock) / per_rack
+    if not scenario.cluster.unequal:
+        return math.floor(most / scenario.cluster.zones)
+    sizes = range(1, min(math.floor(most), 10**15) + 1)
+    return max(bisect_right(sizes, most, key=lambda racks: cluster_at(scenario, racks).racks), 1)

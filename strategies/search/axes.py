@@ -15,6 +15,7 @@ from strategies.result import NOT_IN_JSON
 from strategies.scenario import keys
 from strategies.scenario.cells import Cells
 from strategies.scenario.fields import Kind
+from strategies.scenario.growth import zone_step
 from strategies.scenario.inputs import Inputs
 from strategies.scenario.loading import load_scenario
 from strategies.scenario.parts import failure_rate, own_outages
@@ -78,7 +79,7 @@ def parse_axis(scenario: Scenario, text: str, *, log: bool = True) -> Axis:
         low, high = _around(key, current)
         longest = {
             "repair.hands_on": scenario.repair.mttr,
-            "maintenance.racks": scenario.cluster.racks_per_zone - 1,
+            "maintenance.racks": scenario.cluster.least_racks - 1,
         }
         high = min(high, longest.get(key.name, high))
     step = zone_step(scenario) if key.name == "cluster.racks_per_zone" else 1
@@ -122,23 +123,6 @@ def without_parts(scenario: Scenario, varied: Sequence[str]) -> tuple[Scenario, 
             scenario = load_scenario(scenario, {parts: None, key: "1 y"})
             notes.append(found(Note.AXIS_REPLACES_PARTS, key=key, parts=parts))
     return scenario, notes
-
-
-def zone_step(scenario: Scenario) -> int:
-    """Racks per zone must be a multiple of this, for the domains inside a zone to nest."""
-    sizes = [d.racks for d in scenario.failures.domain if isinstance(d.racks, int)]
-    if (step := max(sizes, default=1)) > scenario.cluster.racks_per_zone:
-        raise InputError(
-            f"failures.domain: one of {step} racks spans zones, so it cannot follow a change in "
-            'their size; write its racks as "zone" or "site"'
-        )
-    return step
-
-
-def fewest_racks(scenario: Scenario) -> int:
-    """The smallest zone in which the domains nest, and which the drain does not take whole."""
-    step, drained = zone_step(scenario), scenario.maintenance.racks if scenario.maintenance else 0
-    return step * (drained // step + 1)
 
 
 def _around(key: keys.NumericKey, current: float | None) -> tuple[float, float]:

@@ -18,10 +18,14 @@ from numpy.typing import NDArray
 from strategies.arrays import Floats, Ints
 from strategies.model.backfill import backfill_gpus, most_backfill_gpus
 from strategies.model.supply.blocks import Supply, conditions_per_cell
+from strategies.scenario.reserves import Reserve, listed
 from strategies.search import backfilled, condition_scan, scan, storm_table
 from strategies.search.branch_and_bound import maximize
 from strategies.search.layouts import Layout
 from strategies.search.objectives import Objective
+from strategies.search.unequal import local
+from strategies.search.unequal import reserves as unequal
+from strategies.search.unequal.lattice import Lattice
 
 _MOST_KEPT_ENTRIES = 100_000_000
 _MOST_ROUNDS = 20
@@ -36,18 +40,19 @@ class Choice:
 
     layout: Ints
     schedule: tuple[Ints, ...]
-    """The reserve in each phase of the cluster's life."""
+    """The reserve in each phase of the cluster's life, with a last axis if it is `by_zone`."""
+    by_zone: bool
     reserved_blocks: Ints
-    """The reserve in the longest phase."""
+    """The reserve in the longest phase and the largest zone."""
     log_score: Floats
     """ln goodput with the worth of any backfill, or the logarithm of the objective."""
     log_cett: Floats
     log_goodput: Floats
     """These two are not numbers where there is an objective."""
 
-    def of(self, layouts: Sequence[Layout]) -> tuple[Layout, list[int]]:
+    def of(self, layouts: Sequence[Layout]) -> tuple[Layout, list[Reserve]]:
         """The layout and its reserves, where a single design was chosen."""
-        return layouts[int(self.layout)], [int(reserved) for reserved in self.schedule]
+        return layouts[int(self.layout)], listed(np.array(self.schedule))
 
     def or_better(self, other: Choice) -> Choice:
         """The better of two in each cell. A tie goes to the smaller reserve, and then to this."""
@@ -59,7 +64,11 @@ class Choice:
 
         return Choice(
             layout=either(other.layout, self.layout),
-            schedule=tuple(map(either, other.schedule, self.schedule)),
+            schedule=tuple(
+                np.where(wins[..., None] if self.by_zone else wins, *pair)
+                for pair in zip(other.schedule, self.schedule, strict=True)
+            ),
+            by_zone=self.by_zone,
             reserved_blocks=either(other.reserved_blocks, self.reserved_blocks),
             log_score=either(other.log_score, self.log_score),
             log_cett=either(other.log_cett, self.log_cett),
@@ -72,17 +81,21 @@ def best(
 ) -> Choice:
     """Weigh every reserve that the placement rule allows, or those `among`, in every layout.
 
-    With no objective, each cell gets the design with the most value there. The search is exact.
-    Ties go to the smaller reserve, and then to the earlier layout.
+    With no objective, each cell gets the design with the most value there. Ties go to the smaller
+    reserve, and then to the earlier layout. The search is exact if zones are equal. Otherwise see
+    `search.unequal`, which takes no `among`.
     """
     choices = []
     for index, layout in enumerate(layouts):
         reserves = layout.zone.reserves if among is None else among
         shares, phases = zip(*layout.phases, strict=True)
-        if objective is None and layout.backfill_value is not None and layout.backfill_value.any():
-            schedule, *each = zip(
-                *(backfilled.best_reserves(p, reserves) for p in phases), strict=True
+        by_zone, worth = layout.zone.unequal, layout.backfill_value
+        if objective is None and (by_zone or (worth is not None and worth.any())):
+            found = (
+                unequal.best_reserves(p) if by_zone else backfilled.best_reserves(p, reserves)
+                for p in phases
             )
+            schedule, *each = zip(*found, strict=True)
             log_cett, score = (_log_mean(logs, shares) for logs in each)
             log_goodput = log_cett + np.log(layout.peak_goodput)
         elif objective is None:
@@ -94,11 +107,13 @@ def best(
             log_cett = log_goodput = np.asarray(np.nan)
             shares = tuple(share.mean() for share in shares)
         longest = np.argmax(np.broadcast_arrays(*shares), axis=0)
+        largest = [r[..., layout.zone.blocks_by_zone.argmax()] if by_zone else r for r in schedule]
         choices.append(
             Choice(
                 layout=np.asarray(index),
                 schedule=schedule,
-                reserved_blocks=np.choose(longest, schedule) if len(phases) > 1 else schedule[0],
+                reserved_blocks=np.choose(longest, largest) if len(phases) > 1 else largest[0],
+                by_zone=by_zone,
                 log_score=score,
                 log_cett=log_cett,
                 log_goodput=log_goodput,
@@ -114,9 +129,10 @@ def _log_mean(logs: Iterable[Floats], shares: Iterable[Floats]) -> Floats:
 
 def _in_each_cell(layout: Layout, reserves: Ints) -> tuple[Ints, Floats]:
     """The best reserve in each cell, and its ln CETT."""
-    if scan.suits(layout, reserves):
+    tiled = not layout.zone.has_short_domain  # The fast paths take all domains to be whole.
+    if tiled and scan.suits(layout, reserves):
         return scan.best_reserves(layout, reserves)
-    if storm_table.suits(layout):
+    if tiled and storm_table.suits(layout):
         return storm_table.best_reserves(layout, reserves)
     found = [_in_chunk(layout, supply, reserves) for supply in layout.supply.chunks()]
     index, log_cett = (
@@ -128,8 +144,10 @@ def _in_each_cell(layout: Layout, reserves: Ints) -> tuple[Ints, Floats]:
 
 def _in_chunk(layout: Layout, supply: Supply, reserves: Ints) -> tuple[Ints, Floats]:
     """Search a list of cells: each one's best position in `reserves`, and its ln CETT."""
-    if condition_scan.suits(layout) and (
-        found := condition_scan.best_positions(layout, supply.zone, reserves)
+    if (
+        condition_scan.suits(layout)
+        and not layout.zone.has_short_domain
+        and (found := condition_scan.best_positions(layout, supply.zone, reserves))
     ):
         return found
     workload = layout.workload
@@ -152,7 +170,8 @@ def _over_life(
     finds a schedule that no change of a single phase's reserve improves.
     """
     phases = layout.phases
-    schedule, goodputs = [-1] * len(phases), [np.zeros(())] * len(phases)
+    schedule: list[Reserve] = [-1] * len(phases)
+    goodputs = [np.zeros(())] * len(phases)
     if len(phases) > 1:  # The other phases start from the best that they could give in each cell.
         goodputs = [
             share * np.exp(best([phase], among=reserves).log_score) for share, phase in phases
@@ -167,12 +186,15 @@ def _over_life(
         if settled >= len(phases):
             break
         goodputs[index] = share * np.exp(phase.log_value(reserved))
-    return tuple(map(np.asarray, schedule)), score
+    return tuple(
+        np.broadcast_to(r, layout.zone.zones) if layout.zone.unequal else np.asarray(r)
+        for r in schedule
+    ), score
 
 
 def _over_all_cells(
     layout: Layout, reserves: Ints, objective: Objective, share: Floats, others: Floats
-) -> tuple[int, Floats]:
+) -> tuple[Reserve, Floats]:
     """The one reserve that scores best over a list of cells, and its log score.
 
     The layout lasts for a `share` of the cluster's life, and the rest adds the goodput `others`.
@@ -182,27 +204,39 @@ def _over_all_cells(
     fits_in_memory = cells * conditions * layout.zone.blocks <= _MOST_KEPT_ENTRIES
     solved = list(layout.supply.chunks()) if fits_in_memory else None
 
-    sizes = layout.job_share(reserves)
-
-    def table(of: Callable[[Supply], Floats], some: slice) -> Floats:
+    def table(of: Callable[[Supply], Floats], columns: int) -> Floats:
         chunks: Iterable[Supply] = solved or layout.supply.chunks()
-        rows = [np.broadcast_to(of(s), (s.zone.inputs.size, len(sizes[some]))) for s in chunks]
+        rows = [np.broadcast_to(of(s), (s.zone.inputs.size, columns)) for s in chunks]
         return np.concatenate(rows).T
 
-    def score(log_kept: Callable[[Supply], Floats], some: slice, bound: bool = False) -> Floats:
+    def score(some: Ints, bound: bool = False) -> Floats:
         """Per unit of job size, which `maximize` multiplies back in."""
-        goodput = share * layout.peak_goodput * layout.throughput * np.exp(table(log_kept, some))
+        log_kept = table(
+            lambda s: workload.log_ceiling(s.zone, some) if bound else workload.log_kept(s, some),
+            len(some),
+        )
+        goodput = share * layout.peak_goodput * layout.throughput * np.exp(log_kept)
+        sizes = layout.job_share(some)[:, None]
         if layout.backfill_value is not None:
-            idle = most_backfill_gpus(layout.zone, reserves[some, None])
-            idle = idle if bound else table(lambda s: backfill_gpus(s, reserves[some]), some)
-            goodput = goodput + share * layout.backfill_value * idle / sizes[some, None]
+            idle = most_backfill_gpus(layout.zone, some)[:, None]
+            idle = idle if bound else table(lambda s: backfill_gpus(s, some), len(some))
+            goodput = goodput + share * layout.backfill_value * idle / sizes
         with np.errstate(divide="ignore"):
-            return np.log(objective(goodput + others / sizes[some, None]))[None]
+            return np.log(objective(goodput + others / sizes))[None]
 
+    if layout.zone.unequal:
+
+        def whole_score(_: Ints, some: Ints) -> Floats:
+            some = some.reshape(-1, layout.zone.zones)
+            return np.asarray(score(some) + np.log(layout.job_share(some)))
+
+        lattice = Lattice.of(layout.zone)
+        points, log_score = local.search(whole_score, lattice, 1, unequal.reach(layout.zone))
+        return listed(lattice.reserves(points))[0], np.asarray(log_score[0])
     index, log_score = maximize(
-        np.log(sizes),
-        lambda _, some: score(lambda s: workload.log_kept(s, reserves[some]), some),
-        lambda _, some: score(lambda s: workload.log_ceiling(s.zone, reserves[some]), some, True),
+        np.log(layout.job_share(reserves)),
+        lambda _, some: score(reserves[some]),
+        lambda _, some: score(reserves[some], bound=True),
         problems=1,
         monotone=workload.smaller_jobs_keep_more,
         batch=workload.batch // cells,

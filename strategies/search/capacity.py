@@ -6,7 +6,7 @@ import numpy as np
 
 from strategies.findings import Doubt, Finding, Note, found
 from strategies.scenario.units import HOURS_PER_YEAR
-from strategies.search.design import Design, layout_of
+from strategies.search.design import Design, layout_of, reserve_of
 
 
 def capacity_findings(design: Design) -> list[Finding]:
@@ -25,17 +25,17 @@ def capacity_findings(design: Design) -> list[Finding]:
         return [found(Note.CAPACITY_OUT_OF_REACH, design.label, **evidence)]
     from strategies.model.workloads.groups import job_groups, missing_states
 
-    reserves = np.array([design.reserved_blocks])
+    reserves = np.array([reserve_of(design)])
     groups, _ = job_groups(layout.supply, reserves)
     spare = (design.job_gpus - capacity.item()) * groups // design.job_gpus
     recovery_h, more = zone.inputs.checkpoints.detect_h.item() + design.restart_h, 0.0
     for domain in zone.inner_domains:
         blocks = domain.racks * zone.blocks_per_rack
-        struck = min(blocks, groups.item() // zone.zones)
+        struck = min(blocks, groups.item() * zone.blocks // zone.site_blocks)
         if blocks > 1 and zone.group_blocks > 1:
             room = (spare - struck).astype(np.int64)
-            tips = missing_states(layout.supply, reserves, groups, room).beyond if room >= 0 else 1
-            failures = zone.inputs.cluster.racks // domain.racks * domain.rate
+            tips = missing_states(layout.supply, reserves, room).beyond if room >= 0 else 1
+            failures = zone.count_of(domain) * domain.rate
             more += (failures * recovery_h * tips).item()
     if more < max(design.blocking_probability / 2, 0.01 / HOURS_PER_YEAR):
         return []

@@ -16,8 +16,9 @@ from numpy.typing import NDArray
 from strategies.arrays import Floats
 from strategies.findings import Finding, Note, found
 from strategies.result import NOT_IN_JSON, Result
+from strategies.scenario.reserves import Reserve, reserve_from
 from strategies.search.best import best
-from strategies.search.design import Design, layout_of, steady_states
+from strategies.search.design import Design, layout_of, reserve_of, steady_states
 from strategies.search.layouts import Layout
 from strategies.search.waits import waits_behind, without_waits
 
@@ -51,7 +52,7 @@ class Cliff:
     finding: Finding = field(repr=False, metadata=NOT_IN_JSON)
 
 
-def over_the_cliff(layout: Layout, reserved: int) -> tuple[NDArray[np.bool_], Floats, Floats]:
+def over_the_cliff(layout: Layout, reserved: Reserve) -> tuple[NDArray[np.bool_], Floats, Floats]:
     """In each cell: whether a design is over the cliff, its goodput, and what spares would restore.
 
     More spares can do no better than the best reserve, nor than a job that is never short. The
@@ -64,7 +65,7 @@ def over_the_cliff(layout: Layout, reserved: int) -> tuple[NDArray[np.bool_], Fl
     return held < HOLDS_UP * restored, held, restored
 
 
-def limited_by_crews(layout: Layout, reserved: int, loss: float) -> bool:
+def limited_by_crews(layout: Layout, reserved: Reserve, loss: float) -> bool:
     """Whether the crews keep spare racks from winning back most of a `loss` to missing blocks.
 
     Spares fail too, and crews that are always busy keep no more blocks up in a larger zone. So the
@@ -73,11 +74,11 @@ def limited_by_crews(layout: Layout, reserved: int, loss: float) -> bool:
     zone, inputs = layout.zone, layout.zone.inputs
     if inputs.crews is None:
         return False
-    racks = 2 * inputs.cluster.racks_per_zone
-    cluster = inputs.cluster.model_copy(update={"racks_per_zone": racks})
-    outer = (replace(domain, racks=2 * domain.racks) for domain in zone.outer_domains)
-    doubled = replace(inputs, cluster=cluster, domains=(*zone.inner_domains, *outer))
-    reserves = reserved + zone.blocks
+    racks = inputs.cluster.racks_per_zone
+    doubled = zone.with_racks(
+        tuple(2 * n for n in racks) if isinstance(racks, tuple) else 2 * racks
+    ).inputs
+    reserves = reserve_from(zone.blocks_by_zone + np.array(reserved))
     held = np.exp(layout.log_goodput(reserved)).item()
     with_crews, unlimited = (
         np.exp(layout.with_inputs(each).log_goodput(reserves)).item() - held
@@ -102,27 +103,26 @@ def find_cliff(designs: Sequence[Design]) -> Cliff | None:
 
 def _steady_cliff(designs: Sequence[Design], where: str | None) -> Cliff | None:
     first, worse = designs[0], _with_half_the_mtbf(designs[0])
-    over, fallen, restored = (a.item() for a in over_the_cliff(worse, first.reserved_blocks))
+    over, fallen, restored = (a.item() for a in over_the_cliff(worse, reserve_of(first)))
     drained = worse.zone.drained_blocks
-    if not over or (first.reserved_blocks < drained and not first.goodput_gpus):
+    if not over or (np.min(reserve_of(first)) < drained and not first.goodput_gpus):
         return None
     rivals = [
-        (np.exp(_with_half_the_mtbf(d).log_goodput(d.reserved_blocks)).item(), d)
-        for d in designs[1:]
+        (np.exp(_with_half_the_mtbf(d).log_goodput(reserve_of(d))).item(), d) for d in designs[1:]
     ]
     held, safer = max(rivals, key=lambda rival: rival[0], default=(0.0, first))
     better = HOLDS_UP * held > fallen and held > restored / 2
-    waits_for = waits_behind(worse, first.reserved_blocks, restored - fallen)
-    relieved = without_waits(worse, waits_for).log_goodput(first.reserved_blocks)
+    waits_for = waits_behind(worse, reserve_of(first), restored - fallen)
+    relieved = without_waits(worse, waits_for).log_goodput(reserve_of(first))
     finding = found(
         Note.SPARES_RUN_OUT,
         first.label,
         restored - fallen,
-        reserved_blocks=first.reserved_blocks,
+        reserved_blocks=reserve_of(first),
         goodput_gpus=first.goodput_gpus,
         held_goodput_gpus=fallen,
         restored_goodput_gpus=restored,
-        limited_by_crews=limited_by_crews(worse, first.reserved_blocks, restored - fallen),
+        limited_by_crews=limited_by_crews(worse, reserve_of(first), restored - fallen),
         waits_for=waits_for,
         relieved_goodput_gpus=np.exp(relieved).item() if waits_for else None,
         drained_blocks=drained,

@@ -14,6 +14,7 @@ from strategies.findings import Finding
 from strategies.model.backfill import backfill_gpus
 from strategies.model.factors import factors
 from strategies.model.restarts import mean_restart_h
+from strategies.model.supply.blocks import Supply
 from strategies.model.supply.repair_times import (
     RepairTimes,
     crew_load,
@@ -21,12 +22,38 @@ from strategies.model.supply.repair_times import (
     repair_times,
 )
 from strategies.model.workloads import workload_named
-from strategies.result import NOT_IN_JSON
+from strategies.model.zone import Held
+from strategies.result import IN_JSON_IF_USED, NOT_IN_JSON
+from strategies.scenario.reserves import Reserve, in_each_zone, reserve_from
 from strategies.scenario.strategy_id import StrategyId, id_of
 from strategies.search.best import best
 from strategies.search.layouts import Layout, Schedule
+from strategies.search.unequal import reserves as unequal
+from strategies.search.unequal.lattice import Lattice
 
 IDLE_LOSSES = ("spare_trays", "spare_blocks", "stranded_blocks")
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ZoneDesign:
+    """One zone of a design whose zones differ in their size or in their reserve.
+
+    Attributes
+    ----------
+    racks, blocks
+        The zone's size.
+    reserved_blocks, spares_needed, stranded_blocks
+        As in a `Design`, for this zone alone.
+    short_probability
+        The share of time for which it has more blocks down than it reserves.
+    """
+
+    racks: int
+    blocks: int
+    reserved_blocks: int
+    spares_needed: int
+    stranded_blocks: int
+    short_probability: float
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -37,7 +64,7 @@ class PhaseDesign:
     ----------
     name, lasts_h, share_of_life
         The phase's name, its length in hours, and that as a share of all the phases.
-    reserved_blocks, job_gpus, checkpoint_period_h, blocking_probability, cett, goodput_gpus
+    reserved_blocks, job_gpus, checkpoint_period_h, blocking_probability, cett, goodput_gpus, zones
         As in a `Design`, for this phase alone.
     """
 
@@ -50,6 +77,7 @@ class PhaseDesign:
     blocking_probability: float
     cett: float
     goodput_gpus: float
+    zones: tuple[ZoneDesign, ...] = field(default=(), metadata=IN_JSON_IF_USED)
     _design: Design = field(repr=False, compare=False, metadata=NOT_IN_JSON)
 
 
@@ -113,6 +141,9 @@ class Design:
         A `PhaseDesign` for each `[[failures.phase]]`. If there are any, `cett`, `ettr`, `losses`,
         `goodput_gpus`, the backfill and `blocking_probability` are means over the cluster's life,
         and the other figures are those of its longest phase.
+    zones
+        A `ZoneDesign` for each zone, if they differ in size or in reserve. The design's own counts
+        of blocks, and its figures for crews and repairs, are then those of the largest zone.
 
     Examples
     --------
@@ -151,6 +182,7 @@ class Design:
     value_gpus: float = math.nan
     ettr: float = math.nan
     restart_h: float = math.nan
+    zones: tuple[ZoneDesign, ...] = field(default=(), metadata=IN_JSON_IF_USED)
     _layout: Layout = field(repr=False, compare=False, metadata=NOT_IN_JSON)
 
     @property
@@ -165,11 +197,37 @@ class Design:
     @property
     def inter_block_spare_share(self) -> float:
         """The working GPUs of the spare blocks needed, as a share of all GPUs."""
-        return self.spares_needed / self.blocks_per_zone * (1 - self.spare_gpus / self.block_gpus)
+        needed = (
+            sum(zone.spares_needed for zone in self.zones) if self.zones else self.spares_needed
+        )
+        blocks = sum(zone.blocks for zone in self.zones) or self.blocks_per_zone
+        return needed / blocks * (1 - self.spare_gpus / self.block_gpus)
 
 
 def layout_of(design: Design) -> Layout:
     return design._layout
+
+
+def reserve_of(design: Design | PhaseDesign) -> Reserve:
+    """The reserve of every zone, in the design's longest phase."""
+    return (
+        reserve_from(z.reserved_blocks for z in design.zones)
+        if design.zones
+        else design.reserved_blocks
+    )
+
+
+def needed_by(design: Design) -> Reserve:
+    """The spares needed in every zone."""
+    return (
+        reserve_from(z.spares_needed for z in design.zones)
+        if design.zones
+        else design.spares_needed
+    )
+
+
+def held_by(design: Design) -> Held:
+    return layout_of(design).zone.held(np.array([reserve_of(design)]))
 
 
 def held_share(design: Design) -> float:
@@ -181,8 +239,8 @@ def held_share(design: Design) -> float:
 def drained_share(design: Design) -> float:
     """The working GPUs of the reserved blocks that are drained, as a share of the cluster's."""
     zone = layout_of(design).zone
-    drained = min(zone.drained_blocks, design.reserved_blocks)
-    return drained / zone.blocks * zone.working_trays / zone.trays
+    drained = sum(min(zone.drained_blocks, n) for n in in_each_zone(reserve_of(design), zone.zones))
+    return drained / zone.site_blocks * zone.working_trays / zone.trays
 
 
 def steady_states(design: Design) -> list[tuple[float, Design]]:
@@ -195,9 +253,9 @@ def longest_phase(design: Design) -> PhaseDesign | None:
     return max(design.phases, key=lambda phase: phase.share_of_life, default=None)
 
 
-def schedule_of(design: Design) -> list[int]:
+def schedule_of(design: Design) -> list[Reserve]:
     """The reserve in each phase."""
-    return [steady.reserved_blocks for _, steady in steady_states(design)]
+    return [reserve_of(steady) for _, steady in steady_states(design)]
 
 
 def in_each_phase(check: Callable[[Design], Iterable[Finding]], design: Design) -> list[Finding]:
@@ -207,7 +265,7 @@ def in_each_phase(check: Callable[[Design], Iterable[Finding]], design: Design) 
     return [replace(f, where=f"In {p.name}") for p in design.phases for f in check(p._design)]
 
 
-def spares_needed(layout: Layout) -> int:
+def spares_needed(layout: Layout) -> Reserve:
     """The best reserve if blocks that make no whole placement group could work too.
 
     A workload that runs in groups is searched within one group of its best whole-group reserve.
@@ -215,6 +273,11 @@ def spares_needed(layout: Layout) -> int:
     layout, zone = layout.for_goodput, layout.zone
     if not zone.inputs.needs.trains:  # Every group that fits serves.
         return 0
+    if zone.unequal:
+        lattice = Lattice.of(replace(zone, group_blocks=1))
+        if zone.inputs.needs.runs_in_groups:
+            lattice = Lattice.around(zone, unequal.best_reserves(layout)[0], zone.group_blocks - 1)
+        return reserve_from(unequal.best_reserves(layout, lattice)[0])
     among = np.arange(zone.blocks)
     if zone.inputs.needs.runs_in_groups:
         reserved = int(best([layout]).reserved_blocks)
@@ -235,7 +298,7 @@ def _over_life(layout: Layout, designs: Sequence[Design]) -> Design:
             name=phase.name,
             lasts_h=phase.lasts_h.item(),
             share_of_life=phase.share.item(),
-            **{name: getattr(design, name) for name in (*copied, "cett", "goodput_gpus")},
+            **{name: getattr(design, name) for name in (*copied, "cett", "goodput_gpus", "zones")},
             _design=design,
         )
         for phase, design in zip(layout.zone.inputs.phases, designs, strict=True)
@@ -260,45 +323,50 @@ def _over_life(layout: Layout, designs: Sequence[Design]) -> Design:
     )
 
 
-def _steady(layout: Layout, reserved: int) -> Design:
-    zone, strategy, needed = layout.zone, layout.strategy, spares_needed(layout)
-    working, drained = zone.blocks - reserved, min(zone.drained_blocks, reserved)
-    stranded = max(0, reserved - max(needed, drained))
+def _steady(layout: Layout, reserved: Reserve) -> Design:
+    zone, strategy, reserves = layout.zone, layout.strategy, np.array([reserved])
+    unused, needed = (np.broadcast_to(r, zone.zones) for r in (reserved, spares_needed(layout)))
+    job, drained, largest = (
+        zone.held(reserves),
+        np.minimum(zone.drained_blocks, unused),
+        zone.blocks_by_zone.argmax(),
+    )
+    stranded = np.maximum(0, unused - np.maximum(needed, drained))
     budget = layout.workload.operate(layout.supply, reserved)
     model, crews = factors(zone), crew_load(zone)
-    rate = model.interruption_rate(zone, np.array([working], dtype=np.float64))
+    rate = model.interruption_rate(zone, job)
     period = model.period_h(zone.inputs.checkpoints, rate).item()
     undisturbed = math.exp(-24 * rate.item())
     if zone.inputs.storm:
         rate, undisturbed = _interruptions_with_storms(layout, reserved)
 
-    held = layout.job_share(np.array(reserved)).item()
+    held = layout.job_share(reserves).item()
     ettr = budget.kept.item() * layout.throughput.item()
-    per_block, cett = held / working, held * ettr
+    per_block, cett = held / job.blocks.item(), held * ettr
     losses = {
         "spare_trays": (zone.trays - zone.working_trays) / zone.trays,
-        "spare_blocks": (reserved - stranded - drained) * per_block,
-        "stranded_blocks": stranded * per_block,
+        "spare_blocks": int((unused - stranded - drained).sum()) * per_block,
+        "stranded_blocks": int(stranded.sum()) * per_block,
         "blocked": held * budget.blocked.item(),
         **{name: held * share.item() for name, share in budget.losses.items()},
     }
     if zone.degraded:
         losses["degraded"] = held * budget.kept.item() - cett
     if zone.inputs.drain:
-        losses["maintenance"] += drained * per_block
+        losses["maintenance"] += int(drained.sum()) * per_block
     goodput, idle, worth = layout.peak_goodput.item() * cett, None, layout.backfill_value
     if worth is not None:
-        idle = backfill_gpus(layout.supply, np.array([reserved])).item()
+        idle = backfill_gpus(layout.supply, reserves).item()
     return Design(
         block_gpus=strategy.block_gpus,
         spare_gpus=strategy.spare_gpus,
         degraded_gpus=strategy.degraded_gpus,
         group_gpus=layout.group_gpus,
         blocks_per_zone=zone.blocks,
-        reserved_blocks=reserved,
-        spares_needed=needed,
-        stranded_blocks=stranded,
-        job_gpus=zone.zones * working * strategy.working_gpus,
+        reserved_blocks=int(unused[largest]),
+        spares_needed=int(needed[largest]),
+        stranded_blocks=int(stranded[largest]),
+        job_gpus=round(job.blocks.item()) * strategy.working_gpus,
         blocking_probability=budget.blocked.item(),
         interruptions_per_h=rate.item(),
         job_mtbf_h=_mean_time(rate.item()),
@@ -315,12 +383,26 @@ def _steady(layout: Layout, reserved: int) -> Design:
         losses=losses,
         repair=repair_times(zone),
         ettr=ettr,
-        restart_h=mean_restart_h(zone, np.array([float(working)])).item(),
+        restart_h=mean_restart_h(zone, job).item(),
+        zones=()
+        if zone.by_zone(reserves) is None
+        else tuple(map(_in_zone, layout.supply.each, unused, needed, stranded)),
         _layout=layout,
     )
 
 
-def _interruptions_with_storms(layout: Layout, reserved: int) -> tuple[Floats, float]:
+def _in_zone(supply: Supply, reserved: int, needed: int, stranded: int) -> ZoneDesign:
+    return ZoneDesign(
+        racks=supply.zone.racks,
+        blocks=supply.zone.blocks,
+        reserved_blocks=int(reserved),
+        spares_needed=int(needed),
+        stranded_blocks=int(stranded),
+        short_probability=min(float(supply.mean_down[0, reserved + 1 :].sum()), 1.0),
+    )
+
+
+def _interruptions_with_storms(layout: Layout, reserved: Reserve) -> tuple[Floats, float]:
     """Interruptions per hour in which the job is not blocked, and the chance of a day with none.
 
     The job is likelier to be blocked in a storm, so it meets less than the mean rate. The chance of
@@ -330,7 +412,7 @@ def _interruptions_with_storms(layout: Layout, reserved: int) -> tuple[Floats, f
     inputs, storm, working = (
         zone.inputs,
         zone.inputs.storm,
-        np.array([float(zone.blocks - reserved)]),
+        zone.held(np.array([reserved])),
     )
     assert storm is not None
     blocked = workload_named(inputs.scheme).operate(each, reserved).blocked

@@ -11,12 +11,23 @@ from strategies.model.restarts import restarting_gpus
 from strategies.scenario.candidates import candidates
 from strategies.scenario.cells import Cells
 from strategies.scenario.inputs import Inputs
+from strategies.scenario.reserves import reserve_from
 from strategies.scenario.schema import Scenario
 from strategies.scenario.strategy_id import StrategyId
 from strategies.search.best import best
 from strategies.search.capacity import capacity_findings
 from strategies.search.cliff import limited_by_crews
-from strategies.search.design import Design, in_each_phase, layout_of, schedule_of, steady_states
+from strategies.search.design import (
+    Design,
+    held_by,
+    in_each_phase,
+    layout_of,
+    needed_by,
+    reserve_of,
+    schedule_of,
+    steady_states,
+)
+from strategies.search.unequal.reserves import is_exact
 from strategies.search.validity import doubts
 from strategies.search.waits import long_waits, waits_behind
 
@@ -39,11 +50,19 @@ def diagnose(scenario: Scenario, designs: Sequence[Design]) -> list[Finding]:
         *backfill_shrinks_job(first),
         *(finding for design in designs for finding in in_each_phase(too_few_spares, design)),
         *narrow_search(scenario, [first.strategy]),
+        *local_search(first),
         *long_waits(first),
         *extended_restarts(designs),
         *input_findings(scenario),
         *doubts(designs),
     ]
+
+
+def local_search(design: Design, *, over_samples: bool = False) -> list[Finding]:
+    """The note for reserves that are not proved the best."""
+    zones = [phase.zone for _, phase in layout_of(design).phases]
+    proved = not zones[0].unequal or (all(map(is_exact, zones)) and not over_samples)
+    return [] if proved else [found(Note.LOCAL_SEARCH)]
 
 
 def job_too_large(design: Design) -> list[Finding]:
@@ -54,7 +73,9 @@ def job_too_large(design: Design) -> list[Finding]:
     layout, idle = layout_of(design), design.spares_needed
     if not idle:
         return []
-    larger, smaller = (layout.log_goodput(r, never_short=True) for r in (idle - 1, idle))
+    needed = needed_by(design)
+    fewer = reserve_from(np.maximum(np.atleast_1d(needed) - 1, 0))
+    larger, smaller = (layout.log_goodput(r, never_short=True) for r in (fewer, needed))
     if not smaller > larger:
         return []
     covered = layout.supply.log_covered(np.arange(idle))
@@ -76,8 +97,9 @@ def backfill_shrinks_job(design: Design) -> list[Finding]:
     given_up = np.exp(own.log_score).item() - design.goodput_gpus
     if chosen.of([layout])[1] != schedule_of(design) or given_up < 0.02 * design.goodput_gpus:
         return []
-    zone = layout.zone
-    job_gpus = zone.zones * (zone.blocks - int(own.reserved_blocks)) * design.strategy.working_gpus
+    longest = np.argmax([share for share, _ in steady_states(design)])
+    held = layout.zone.held(np.array([own.of([layout])[1][longest]]))
+    job_gpus = round(held.blocks.item()) * design.strategy.working_gpus
     evidence = {"job_gpus": design.job_gpus, "larger_job_gpus": job_gpus}
     return [
         found(Note.BACKFILL_SHRINKS_JOB, design.label, given_up, given_up_gpus=given_up, **evidence)
@@ -97,10 +119,10 @@ def too_few_spares(design: Design) -> list[Finding]:
     A larger reserve is also a smaller job, which is interrupted less and asks less of the crews.
     Spares are blamed only if adding them, with the job as it is, would give most of that gain.
     """
-    layout, reserved = layout_of(design), design.reserved_blocks
-    if reserved >= design.spares_needed:
+    layout, reserved, needed = layout_of(design), reserve_of(design), needed_by(design)
+    if (enough := reserve_from(np.atleast_1d(np.maximum(reserved, needed)))) == reserved:
         return []
-    size = np.exp(layout.log_goodput(design.spares_needed)).item() - design.goodput_gpus
+    size = np.exp(layout.log_goodput(enough)).item() - design.goodput_gpus
     shortage = np.exp(layout.log_goodput(reserved, never_short=True)).item() - design.goodput_gpus
     if not shortage > size / 2 > 0 or limited_by_crews(layout, reserved, size):
         return []
@@ -109,9 +131,9 @@ def too_few_spares(design: Design) -> list[Finding]:
         design.label,
         size,
         reserved_blocks=reserved,
-        spares_needed=design.spares_needed,
+        spares_needed=needed,
         group_gpus=design.group_gpus,
-        by_placement=bool(design.group_gpus and reserved == best([layout]).reserved_blocks),
+        by_placement=bool(design.group_gpus and [reserved] == best([layout]).of([layout])[1]),
         waits_for=waits_behind(layout, reserved, size),
     )
     return [finding]
@@ -120,12 +142,12 @@ def too_few_spares(design: Design) -> list[Finding]:
 def drain_exceeds_reserve(design: Design) -> list[Finding]:
     """A reserve that the maintenance drain alone more than uses up."""
     drained = layout_of(design).zone.drained_blocks
-    if design.reserved_blocks >= drained:
+    if np.min(reserve_of(design)) >= drained:
         return []
     finding = found(
         Note.DRAIN_EXCEEDS_RESERVE,
         design.label,
-        reserved_blocks=design.reserved_blocks,
+        reserved_blocks=reserve_of(design),
         drained_blocks=drained,
         never_runs=design.cett == 0,
     )
@@ -137,10 +159,7 @@ def extended_restarts(designs: Sequence[Design]) -> list[Finding]:
     if (table := layout_of(designs[0]).zone.inputs.restarts) is None:
         return []
     states = [steady for design in designs for _, steady in steady_states(design)]
-    jobs = [
-        (layout_of(d).zone, np.array([d.blocks_per_zone - d.reserved_blocks], float))
-        for d in states
-    ]
+    jobs = [(layout_of(d).zone, held_by(d)) for d in states]
     job = max(jobs, key=lambda job: restarting_gpus(*job).item())
     if (gpus := round(restarting_gpus(*job).item())) <= table.gpus[-1]:
         return []

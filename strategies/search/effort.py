@@ -9,6 +9,8 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from strategies.findings import Finding, Note, found
+from strategies.model.supply.blocks import conditions_per_cell
+from strategies.model.workloads import steady_workload
 from strategies.model.zone import Zone
 from strategies.scenario.candidates import candidates
 from strategies.scenario.cells import Cells
@@ -20,6 +22,7 @@ Tell = Callable[[int, int], None]
 """The same, within one step."""
 
 _AFFORDABLE = 30_000
+_SEARCH, _CONDITIONS_PER_SEARCH, _IN_GROUPS = 0.05, 20, 20
 _STORMS, _WEEK, _STAGES, _STOCK = 14.0, 3.5, 0.5, 1.2
 
 
@@ -39,7 +42,23 @@ def effort(cells: Cells) -> float:
 def _of_zone(zone: Zone) -> float:
     inputs = zone.inputs
     history = _STORMS if inputs.storm else _WEEK if inputs.week else _STAGES
-    return history * zone.follows_history + _STOCK * (inputs.stock is not None)
+    sizes = len(set(inputs.cluster.zone_racks)) if zone.unequal else 1
+    queues = sizes if zone.tickets_may_wait else 1
+    return (
+        history * zone.follows_history * queues
+        + _STOCK * (inputs.stock is not None) * sizes
+        + _search(zone)
+    )
+
+
+def _search(zone: Zone) -> float:
+    """The work of choosing a reserve for each of some unequal zones."""
+    if not zone.unequal:
+        return 0.0
+    conditions = 1 + conditions_per_cell(zone) / _CONDITIONS_PER_SEARCH
+    return (
+        _SEARCH * zone.zones * conditions * (1 if steady_workload(zone).separable else _IN_GROUPS)
+    )
 
 
 def affordable(choices: Sequence[int], work: Callable[[int], float]) -> int:

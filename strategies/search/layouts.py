@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -18,6 +17,7 @@ from strategies.model.zone import Zone
 from strategies.scenario.candidates import candidates, too_small
 from strategies.scenario.cells import Cells
 from strategies.scenario.inputs import Inputs
+from strategies.scenario.reserves import Reserve
 from strategies.scenario.schema import Scenario
 from strategies.scenario.strategy_id import StrategyId
 
@@ -25,8 +25,8 @@ Stage = Literal["cett", "llm", "hardware", "placement"]
 STAGES: tuple[Stage, ...] = ("cett", "llm", "hardware", "placement")
 """Each stage adds one factor to the objective of the one before. Only the last counts backfill."""
 
-Schedule = int | Sequence[int]
-"""A reserve for the cluster's whole life, or one for each of its phases."""
+Schedule = Reserve | list[Reserve]
+"""A reserve for the cluster's whole life, or a list with one for each of its phases."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -62,7 +62,7 @@ class Layout:
     def job_share(self, reserves: Ints) -> Floats:
         """The job's GPUs as a share of the cluster's. CETT is this times what the job keeps."""
         zone = self.zone
-        return (zone.blocks - reserves) / zone.blocks * (zone.working_trays / zone.trays)
+        return zone.held(reserves).blocks / zone.site_blocks * (zone.working_trays / zone.trays)
 
     @property
     def phases(self) -> list[tuple[Floats, Layout]]:
@@ -71,10 +71,10 @@ class Layout:
         found = [(phase.share[..., 0], replace(self, supply=supply)) for phase, supply in phases]
         return found or [(np.ones(()), self)]
 
-    def in_phases(self, reserved: Schedule) -> list[tuple[Floats, Layout, int]]:
+    def in_phases(self, reserved: Schedule) -> list[tuple[Floats, Layout, Reserve]]:
         """`phases`, each with its reserve."""
         phases = self.phases
-        reserves = reserved if isinstance(reserved, Sequence) else [reserved] * len(phases)
+        reserves = reserved if isinstance(reserved, list) else [reserved] * len(phases)
         return [(*phase, reserve) for phase, reserve in zip(phases, reserves, strict=True)]
 
     def log_goodput(self, reserved: Schedule, *, never_short: bool = False) -> Floats:
@@ -181,12 +181,13 @@ def all_layouts(cells: Cells, solver: Solver = "closed-form") -> list[Layout]:
 def misfit(scenario: Scenario, strategy: StrategyId, group_gpus: int) -> str | None:
     """Why a group cannot be made of the strategy's blocks, if it cannot."""
     working, cluster = strategy.working_gpus, scenario.cluster
-    blocks = cluster.racks_per_zone * cluster.rack_gpus // strategy.block_gpus
+    blocks = cluster.least_racks * cluster.rack_gpus // strategy.block_gpus
     group = f"a group of {group_gpus:,} GPUs"
     if group_gpus % working:
         return f"{group} is not a whole number of blocks with {working} working GPUs"
     if group_gpus // working > blocks:
-        return f"{group} needs {group_gpus // working:,} blocks, and a zone has {blocks:,}"
+        zone = "the smallest zone" if cluster.unequal else "a zone"
+        return f"{group} needs {group_gpus // working:,} blocks, and {zone} has {blocks:,}"
     return None
 
 

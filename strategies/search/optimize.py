@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -13,11 +14,12 @@ from strategies.result import NOT_IN_JSON, Diagnosed
 from strategies.scenario.loading import ScenarioSource, load_scenario
 from strategies.scenario.schema import Scenario
 from strategies.search.cliff import Cliff, find_cliff
-from strategies.search.design import Design, layout_of, schedule_of
+from strategies.search.design import Design, layout_of, reserve_of, schedule_of
 from strategies.search.diagnostics import diagnose
 from strategies.search.plans.settle import follows_plan
 from strategies.search.ranking import Excluded, pick, rank
 from strategies.search.typical_storm import typical_storm
+from strategies.search.unequal.lattice import moved_with_largest
 from strategies.search.week import WeeklyBlocking, over_the_week
 
 _CURVE_POINTS = 400
@@ -81,6 +83,7 @@ class Evaluation(Diagnosed):
         it has no phases. It is empty if crews always work.
     reserves, goodput_by_reserve
         Some reserves around the design's own, in blocks per zone, and the goodput with each.
+        Where zones differ these are the largest zone's, and the others keep in proportion.
     findings, notes, warnings, assumptions
         Each `Finding` about the result, the same in words, and what the numbers rest on.
 
@@ -105,8 +108,9 @@ class Evaluation(Diagnosed):
 def optimize(scenario: ScenarioSource, *, solver: Solver = "sparse") -> Ranking:
     """Rank the strategies by goodput and any backfill, each with its best reserve and group size.
 
-    Every reserve that the placement rule allows is weighed. Ties go to the smaller reserve, then to
-    the strategy listed first. Raises `InputError` if no strategy fits the placement rule.
+    Every reserve that the placement rule allows is weighed, unless a note says otherwise. Ties
+    go to the smaller reserve, then to the strategy listed first. Raises `InputError` if no
+    strategy fits the placement rule.
 
     Parameters
     ----------
@@ -155,7 +159,7 @@ def evaluate(
     block_gpus: int | None = None,
     spare_gpus: int | None = None,
     degraded_gpus: int | None = None,
-    reserved_blocks: int | None = None,
+    reserved_blocks: int | Sequence[int] | None = None,
     group_gpus: int | None = None,
     solver: Solver = "sparse",
 ) -> Evaluation:
@@ -170,7 +174,7 @@ def evaluate(
     block_gpus, spare_gpus, degraded_gpus
         The strategy: the GPUs in a block, and how many are spare or may be missing.
     reserved_blocks
-        The blocks in each zone that the job does not use.
+        The blocks that the job does not use: one number for all zones, or a list with one for each.
     group_gpus
         One of the scenario's placement group sizes.
     solver
@@ -188,12 +192,12 @@ def evaluate(
     design, cautions = pick(
         scenario, block_gpus, spare_gpus, reserved_blocks, group_gpus, solver, degraded_gpus
     )
-    layout = layout_of(design)
-    zone = layout.zone
+    zone = layout_of(design).zone
+    own = [zone.in_largest(reserved) for reserved in schedule_of(design)]
     every = zone.reserves if zone.inputs.needs.runs_in_groups else np.arange(zone.blocks)
-    reach = 2 * max(*schedule_of(design), design.spares_needed, zone.group_blocks, 8)
+    reach = 2 * max(*own, design.spares_needed, zone.group_blocks, 8)
     near = every[every <= reach]
-    reserves = np.union1d(near[:: 1 + len(near) // _CURVE_POINTS], schedule_of(design))
+    reserves = np.union1d(near[:: 1 + len(near) // _CURVE_POINTS], own)
     cliff = find_cliff([design])
     return Evaluation(
         scenario=scenario,
@@ -202,5 +206,13 @@ def evaluate(
         week=over_the_week(design),
         findings=(*([cliff.finding] if cliff else []), *cautions, *diagnose(scenario, [design])),
         reserves=reserves,
-        goodput_by_reserve=layout.goodput_by_reserve(reserves),
+        goodput_by_reserve=goodput_along(design, reserves),
     )
+
+
+def goodput_along(design: Design, reserves: Ints) -> Floats:
+    """The goodput with some other reserves in the largest zone, held for the cluster's life."""
+    layout = layout_of(design)
+    if not design.zones:
+        return layout.goodput_by_reserve(reserves)
+    return layout.goodput_by_reserve(moved_with_largest(layout.zone, reserve_of(design), reserves))

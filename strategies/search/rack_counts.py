@@ -14,9 +14,8 @@ from strategies.model.workloads import steady_workload, workload_of
 from strategies.model.zone import Zone
 from strategies.scenario.candidates import MAX_BLOCKS_PER_ZONE
 from strategies.scenario.cells import Cells
-from strategies.scenario.loading import load_scenario
+from strategies.scenario.growth import cluster_at, fewest_racks, resized, zone_step
 from strategies.scenario.schema import Scenario
-from strategies.search.axes import fewest_racks, zone_step
 from strategies.search.design import Design
 from strategies.search.effort import Progress
 from strategies.search.layouts import Layout, all_layouts
@@ -37,7 +36,7 @@ class RackCounts:
         self.scenario, self.step = scenario, zone_step(scenario)
         limit = MAX_BLOCKS_PER_ZONE // cluster.trays_per_rack
         if most is None:
-            most = min(limit, math.ceil(DEFAULT_MOST_GPUS / (cluster.zones * cluster.rack_gpus)))
+            most = min(limit, math.ceil(DEFAULT_MOST_GPUS / (cluster.gpus / cluster.most_racks)))
         least = fewest_racks(scenario)
         if not least <= most <= limit:
             raise InputError(f"{most:,} racks per zone: sizes run from {least} to {limit:,}")
@@ -46,7 +45,7 @@ class RackCounts:
         self._progress = progress
 
     def at(self, racks: int) -> Scenario:
-        return load_scenario(self.scenario, {"cluster.racks_per_zone": int(racks)})
+        return resized(self.scenario, racks)
 
     def design(self, racks: int) -> Design | None:
         """The best design, or None if no strategy fits."""
@@ -71,15 +70,19 @@ class RackCounts:
         The bound is the goodput of an ideal job: it never lacks blocks, it fills whole racks so
         that the fewest rack failures reach it, and no domain between a rack and a zone fails.
         """
-        cluster = self.scenario.cluster.model_copy(update={"racks_per_zone": int(self.racks[-1])})
+        cluster = cluster_at(self.scenario, self.racks[-1])
         outer = [d for d in self.scenario.failures.domain if isinstance(d.racks, str)]
         failures = self.scenario.failures.model_copy(update={"domain": tuple(outer)})
         largest = self.scenario.model_copy(update={"cluster": cluster, "failures": failures})
-        bound = np.zeros(len(self.racks))
+        bound, by_zone = np.zeros(len(self.racks)), self.racks[:, None]
+        if cluster.unequal:
+            shares = np.array(self.scenario.cluster.zone_racks) / self.scenario.cluster.most_racks
+            steps = np.maximum(np.floor(shares * by_zone / self.step + 0.5 + 1e-9), 1)
+            by_zone = np.minimum(self.step * steps.astype(np.int64), cluster.zone_racks)
         for layout in all_layouts(Cells(largest)):
             zone = layout.zone
             drained = 0 if zone.inputs.needs.runs_in_groups else zone.drained_blocks
-            groups = (self.racks * zone.blocks_per_rack - drained) // zone.group_blocks
+            groups = ((by_zone * zone.blocks_per_rack - drained) // zone.group_blocks).sum(axis=1)
             over_life = sum(share * _bound_by_groups(phase) for share, phase in layout.phases)
             bound = np.maximum(bound, np.asarray(over_life)[groups])
         return bound * (1 + 1e-9)
@@ -92,7 +95,8 @@ class RackCounts:
 
 
 def _bound_by_groups(layout: Layout) -> Floats:
-    """A goodput that no job of at most 0, 1, 2, ... groups a zone exceeds.
+    """A goodput that no job of at most 0, 1, 2, ... groups exceeds: in each zone, or in all
+    where they differ in size.
 
     A packed job meets each rack's failures once, which is as if its trays failed a little more
     often. A storm would multiply that addition too, so with storms the racks are left out.
@@ -113,6 +117,10 @@ def _bound_by_groups(layout: Layout) -> Floats:
         domains=(replace(levels[0], rate=0 * levels[0].rate), *zone.outer_domains),
     )
     reserves = zone.reserves[::-1]
+    if zone.unequal:  # With no rack failures left, it does not matter which zones hold the groups.
+        most = zone.blocks_by_zone // zone.group_blocks
+        held = np.clip(np.arange(1, most.sum() + 1)[:, None] - (most.cumsum() - most), 0, most)
+        reserves = zone.blocks_by_zone - held * zone.group_blocks
     kept = _most_kept(replace(zone, inputs=packed), reserves)
     ceiling = layout.peak_goodput * layout.job_share(reserves) * kept
     return np.asarray(np.r_[0, np.maximum.accumulate(ceiling)])

@@ -15,6 +15,7 @@ from strategies.result import IN_JSON_IF_USED
 from strategies.scenario.candidates import candidates, check_strategy, too_small
 from strategies.scenario.cells import Cells
 from strategies.scenario.loading import load_scenario
+from strategies.scenario.reserves import Reserve, in_each_zone, reserve_from, written
 from strategies.scenario.schema import Scenario, Strategy
 from strategies.scenario.strategy_id import StrategyId, id_of
 from strategies.search.best import best
@@ -57,7 +58,7 @@ def best_design(
 
 def _search(
     scenario: Scenario, strategies: Sequence[StrategyId], solver: Solver
-) -> tuple[list[tuple[Layout, list[int]]], tuple[Excluded, ...]]:
+) -> tuple[list[tuple[Layout, list[Reserve]]], tuple[Excluded, ...]]:
     """Strategies are ranked by the logarithm of goodput, which keeps its order past underflow."""
     _check_solver(solver)
     scored, excluded = [], []
@@ -81,13 +82,14 @@ def pick(
     scenario: Scenario,
     block_gpus: int | None = None,
     spare_gpus: int | None = None,
-    reserved_blocks: int | None = None,
+    reserved_blocks: int | Sequence[int] | None = None,
     group_gpus: int | None = None,
     solver: Solver = "sparse",
     degraded_gpus: int | None = None,
 ) -> tuple[Design, list[Finding]]:
     """The design that the arguments name, completed with the best choices, and any warnings."""
     _check_solver(solver)
+    reserved = None if reserved_blocks is None else _as_reserve(scenario, reserved_blocks)
     if group_gpus is not None:
         scenario = _with_group(scenario, group_gpus)
     strategies, cautions = _named_strategies(scenario, block_gpus, spare_gpus, degraded_gpus)
@@ -97,24 +99,35 @@ def pick(
             "strategy, or lower job.working_gpus_per_block"
         )
     strategies = large
-    if block_gpus is None and reserved_blocks is None:
+    if block_gpus is None and reserved is None:
         return best_design(scenario, strategies, solver=solver), cautions
     if len(sizes := sorted({strategy.block_gpus for strategy in strategies})) > 1:
         raise InputError(
-            f"reserved_blocks = {reserved_blocks}: the strategies have blocks of "
+            f"reserved_blocks = {written(reserved or 0)}: the strategies have blocks of "
             f"{', '.join(map(str, sizes))} GPUs; give block_gpus too, to say which are counted"
         )
     options = [
         layout
         for strategy in strategies
         for layout in layouts(Cells(scenario), strategy, solver)
-        if reserved_blocks is None or reserved_blocks in layout.zone.reserves
+        if reserved is None or layout.zone.fits(reserved)
     ]
     if not options:
         options = [unplaced(Cells(scenario), strategy, solver) for strategy in strategies]
-        cautions.append(_off_rule(scenario, options[0], reserved_blocks))
-    among = None if reserved_blocks is None else np.array([reserved_blocks])
-    return work_out(*best(options, among=among).of(options)), cautions
+        cautions.append(_off_rule(scenario, options[0], reserved))
+    if reserved is None:
+        return work_out(*best(options).of(options)), cautions
+    return work_out(max(options, key=lambda o: o.log_value(reserved).item()), reserved), cautions
+
+
+def _as_reserve(scenario: Scenario, given: int | Sequence[int]) -> Reserve:
+    counts, zones = np.atleast_1d(given), scenario.cluster.zones
+    if len(counts) not in (1, zones) or counts.dtype.kind not in "iufO" or (counts % 1).any():
+        raise InputError(
+            f"reserved_blocks = {','.join(map(str, counts))}: give one whole number for all zones"
+            + f", or one for each of the {zones:,}" * (zones > 1)
+        )
+    return reserve_from(counts)
 
 
 def _check_solver(solver: str) -> None:
@@ -165,21 +178,32 @@ def _named_strategies(
     return [strategy.id], [found(Doubt.UNLISTED_STRATEGY, strategy.id.label)] if unscaled else []
 
 
-def _off_rule(scenario: Scenario, free: Layout, reserved: int | None) -> Finding:
+def _off_rule(scenario: Scenario, free: Layout, reserved: Reserve | None) -> Finding:
     """The warning for a design that breaks the placement rule; an error if it cannot run."""
     zone = free.zone
-    if reserved is not None and not 0 <= reserved < zone.blocks:
-        raise InputError(
-            f"reserved_blocks = {reserved}: a zone has {zone.blocks:,} blocks; use 0 to "
-            f"{zone.blocks - 1:,}"
-        )
-    if fitting := layouts(Cells(scenario), free.strategy):
-        allowed = np.unique(np.concatenate([layout.zone.reserves for layout in fitting]))
-        nearest = np.sort(allowed[np.argsort(np.abs(allowed - (reserved or 0)))[:2]])
+    alike = not zone.unequal and not isinstance(reserved, tuple)
+    each = list(
+        zip(zone.blocks_by_zone.tolist(), in_each_zone(reserved or 0, zone.zones), strict=True)
+    )
+    for number, (blocks, own) in enumerate(each, 1):
+        if not 0 <= own < blocks:
+            which = "a zone" if alike else f"zone {number}"
+            raise InputError(
+                f"reserved_blocks = {written(reserved or 0)}: {which} "
+                f"has {blocks:,} blocks; use 0 to {blocks - 1:,}"
+            )
+    if sizes := [o.zone.group_blocks for o in layouts(Cells(scenario), free.strategy)]:
+        # Name the zone that fits the fewest of the group sizes.
+        at = int(np.argmin([sum((blocks - own) % n == 0 for n in sizes) for blocks, own in each]))
+        blocks, own = each[at]
+        allowed = np.unique(np.concatenate([np.arange(blocks % n, blocks, n) for n in sizes]))
+        nearest = np.sort(allowed[np.argsort(np.abs(allowed - own))[:2]])
         why = (
-            f"{zone.blocks - (reserved or 0):,} working blocks are not whole groups; the nearest "
-            f"reserves that fit are {' and '.join(map(str, nearest))}"
+            f"{blocks - own:,} working blocks{'' if alike else f' in zone {at + 1}'} are not whole "
+            f"groups; the nearest reserves that fit are {' and '.join(map(str, nearest))}"
         )
+        if own in allowed:
+            why = "no one size of group divides the working blocks of every zone"
     else:
         why = exclusion(scenario, free.strategy)
     if zone.inputs.needs.runs_in_groups:

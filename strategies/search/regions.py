@@ -166,6 +166,7 @@ def map_regions(
     cells = Cells(base, {across.key: xs[None, :], up.key: ys[:, None]})
     stages = tuple(_stage_map(cells, each, progress) for each in wanted)
     notes += hands_on_clipped(cells, "cells")
+    notes += [found(Note.LOCAL_SEARCH)] if scenario.cluster.unequal else []
     last = stages[-1]
     if not last.regions:
         rank(scenario)  # Raises with the reason, if it is that no strategy fits.
@@ -221,7 +222,8 @@ def corner_doubts(cells: Cells, won: Winners) -> list[Finding]:
         if won.winner[corner] >= 0:
             there = with_values(cells.scenario, {k: v[corner] for k, v in cells.values.items()})
             named = won.strategies[won.winner[corner]]
-            reserved = None if there.failures.phase else int(won.reserved_blocks[corner])
+            one_number = not (there.failures.phase or there.cluster.unequal)
+            reserved = int(won.reserved_blocks[corner]) if one_number else None
             designs.append(
                 pick(
                     there,

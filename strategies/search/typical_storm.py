@@ -29,7 +29,7 @@ def typical_storm(scenario: Scenario, design: Design, solver: Solver) -> list[Fi
     if scenario.model == "paper" or inputs.storm or not inputs.tray_rate or design.cett < 1e-6:
         return []
     stormy = load_scenario(scenario, {"failures.storm": TYPICAL})
-    if scenario.cluster.racks_per_zone * scenario.cluster.trays_per_rack > _MOST_TRAYS_FOR_SPARSE:
+    if scenario.cluster.most_racks * scenario.cluster.trays_per_rack > _MOST_TRAYS_FOR_SPARSE:
         solver = "closed-form"
     options = layouts(Cells(stormy), design.strategy, solver)
     (same,) = (layout for layout in options if layout.group_gpus == design.group_gpus)

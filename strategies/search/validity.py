@@ -15,7 +15,14 @@ import numpy as np
 from strategies.findings import Doubt, Finding, found
 from strategies.model.factors import factors
 from strategies.model.workloads import workload_named
-from strategies.search.design import Design, in_each_phase, layout_of, steady_states
+from strategies.search.design import (
+    Design,
+    held_by,
+    in_each_phase,
+    layout_of,
+    reserve_of,
+    steady_states,
+)
 from strategies.search.estimates import (
     clustering,
     degraded,
@@ -111,14 +118,14 @@ def _paper_error(design: Design) -> float:
         return 0.0
     layout = layout_of(design)
     refined = layout.with_inputs(replace(layout.zone.inputs, model="refined"))
-    gap = refined.log_goodput(design.reserved_blocks).item() - np.log(design.goodput_gpus)
+    gap = refined.log_goodput(reserve_of(design)).item() - np.log(design.goodput_gpus)
     return float(abs(np.expm1(gap)))
 
 
 def _workload_error(design: Design) -> float:
     workload = workload_named(layout_of(design).zone.inputs.scheme)
     if not layout_of(design).zone.inputs.needs.runs_in_groups:
-        return workload.error_estimate(layout_of(design).supply, design.reserved_blocks)
+        return workload.error_estimate(layout_of(design).supply, reserve_of(design))
     own = storms.in_any_regime(workload.error_estimate, design)
     return max(own, strikes.uneven_strikes(design))  # Both count the faults that groups share.
 
@@ -141,6 +148,5 @@ def domain_share(design: Design) -> float:
     zone = layout_of(design).zone
     never = np.zeros(1)
     alone = replace(zone, inputs=replace(zone.inputs, tray_rate=never, job_rate=never))
-    working = np.array([zone.blocks - design.reserved_blocks], dtype=np.float64)
-    rate = factors(zone).interruption_rate(alone, working).item()
+    rate = factors(zone).interruption_rate(alone, held_by(design)).item()
     return rate / design.interruptions_per_h if rate else 0.0

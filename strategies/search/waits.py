@@ -9,6 +9,7 @@ import numpy as np
 
 from strategies.findings import Doubt, Finding, Note, found
 from strategies.model.supply.repair_times import crew_load, visits_left
+from strategies.scenario.reserves import Reserve
 from strategies.search.best import best
 from strategies.search.design import Design, in_each_phase, layout_of, schedule_of
 from strategies.search.layouts import Layout
@@ -88,7 +89,7 @@ def _gain(design: Design, wait: str) -> tuple[float, float] | None:
     return (after - before, 1 - before / after) if after - before > NOTICEABLE * after else None
 
 
-def waits_behind(layout: Layout, reserved: int, loss: float) -> tuple[str, ...]:
+def waits_behind(layout: Layout, reserved: Reserve, loss: float) -> tuple[str, ...]:
     """Which waits, of "parts" and "crews", are behind most of a `loss` to missing blocks.
 
     A wait is, if the same design would win back over half of the loss without it. Both are named

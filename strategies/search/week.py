@@ -7,9 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from strategies.model.supply.blocks import Supply
+from strategies.model.supply.conditions import Conditions
 from strategies.model.workloads import steady_workload
 from strategies.scenario.hours import WEEK_H
-from strategies.search.design import Design, layout_of, steady_states
+from strategies.search.design import Design, layout_of, reserve_of, steady_states
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -65,30 +66,18 @@ def _steady_week(design: Design, phase: str | None) -> WeeklyBlocking:
 
     The stock changes over a lead time, so every moment meets the backlog of the whole week.
     """
-    from strategies.model.supply.pipeline import cell, history, outages, solve, stock, timetable
+    from strategies.model.supply.pipeline import cell, timetable
 
     zone = layout_of(design).zone
-    (repairs,), week = cell.repairs_of(zone), zone.inputs.week
+    site, course, week = Supply(zone), cell.course_of(*cell.repairs_of(zone)), zone.inputs.week
     assert week is not None
-    course = cell.course_of(repairs)
-    steps = np.flatnonzero(course.times.weight)
-    tables = []
-    for step in steps:
-        table = course.table[: outages.ROWS].compress(course.table[history.STEP] == step, axis=1)
-        table[outages.WEIGHT] /= table[outages.WEIGHT].sum()
-        if repairs.storm_share:
-            table = outages.shortened(table, zone.blocks, zone.zones)
-        tables.append(table)
-    if zone.inputs.stock:
-        (shelf,) = cell.shelves_of(zone)
-        backlog = cell.backlog_of(repairs, shelf)
-        tables = [stock.with_backlog(shelf, table, backlog) for table in tables]
-
+    steps, sizes = np.flatnonzero(course.times.weight), site.by_size or {zone.racks: site}
     blocked = np.empty(len(steps))
-    for index, table in enumerate(tables):
-        solution = solve.side_by_side(zone, [table])
-        conditions, each = Supply(zone).in_conditions(solution.conditions, solution.levels)
-        budget = steady_workload(zone).operate(each, design.reserved_blocks)
+    for index, moment in enumerate(zip(*map(_moments, sizes.values()), strict=True)):
+        conditions, each = (
+            site.joined(dict(zip(sizes, moment, strict=True))) if site.by_size else moment[0]
+        )
+        budget = steady_workload(zone).operate(each, reserve_of(design))
         blocked[index] = conditions.mean(budget.blocked).item()
 
     times_h = (timetable.starts_at_h(week) + np.cumsum(course.times.step_h)[steps]) % WEEK_H
@@ -102,3 +91,24 @@ def _steady_week(design: Design, phase: str | None) -> WeeklyBlocking:
         peak_at_h=float(times_h[peak]),
         peak_blocking_probability=float(blocked[peak]),
     )
+
+
+def _moments(supply: Supply) -> list[tuple[Conditions, Supply]]:
+    """The conditions of one size of zone at each moment of the week."""
+    from strategies.model.supply.pipeline import cell, history, outages, solve, stock
+
+    zone = supply.zone
+    (repairs,) = cell.repairs_of(zone)
+    course, tables = cell.course_of(repairs), []
+    for step in np.flatnonzero(course.times.weight):
+        table = course.table[: outages.ROWS].compress(course.table[history.STEP] == step, axis=1)
+        table[outages.WEIGHT] /= table[outages.WEIGHT].sum()
+        if repairs.storm_share:
+            table = outages.shortened(table, zone.most_blocks, zone.zones)
+        tables.append(table)
+    if zone.inputs.stock:
+        (shelf,) = cell.shelves_of(zone)
+        backlog = cell.backlog_of(repairs, shelf)
+        tables = [stock.with_backlog(shelf, table, backlog) for table in tables]
+    solutions = (solve.side_by_side(zone, [table]) for table in tables)
+    return [supply.in_conditions(solution.conditions, solution.levels) for solution in solutions]

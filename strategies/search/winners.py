@@ -13,9 +13,10 @@ from strategies.arrays import Floats, Ints
 from strategies.errors import InputError
 from strategies.scenario.candidates import candidates
 from strategies.scenario.cells import Cells
+from strategies.scenario.reserves import Reserve, reserve_from
 from strategies.scenario.strategy_id import StrategyId
 from strategies.search.best import Choice, best
-from strategies.search.design import Design, schedule_of
+from strategies.search.design import Design, layout_of, schedule_of
 from strategies.search.effort import Tell, effort
 from strategies.search.layouts import Layout, Stage, layouts
 
@@ -32,7 +33,7 @@ class Winners:
     strategies, winner
         The strategies weighed, and each cell's best as a position in them; −1 if none can run.
     reserved_blocks, cett, goodput_gpus, value_gpus
-        The winner's figures, as in a `Design`.
+        The winner's figures, as in a `Design`. The reserve is the largest zone's.
     margin
         The winner's relative lead over the next strategy; infinite if there is none.
     """
@@ -93,21 +94,25 @@ def held_log_value(cells: Cells, design: Design) -> Floats:
     return result
 
 
-def held_layouts(cells: Cells, design: Design) -> Iterator[tuple[Any, Layout, list[int]]]:
+def held_layouts(cells: Cells, design: Design) -> Iterator[tuple[Any, Layout, list[Reserve]]]:
     """The layouts that run a design's job unchanged, in cells that may differ in their counts.
 
     Yields an index into the cells, the layout there, and the reserve that leaves the job its
     blocks. Cells in which the job does not fit are left out.
     """
-    working = design.blocks_per_zone - np.array(schedule_of(design))
+    zone = layout_of(design).zone
+    working = [zone.blocks_by_zone - np.array(reserved) for reserved in schedule_of(design)]
+    if not design.zones:  # The same job in each zone, however many there are.
+        working = [blocks[:1] for blocks in working]
     for at, part in cells.by_counts():
         listed = any(strategy.id == design.strategy for strategy in candidates(part.scenario))
         options = layouts(part, design.strategy) if listed else []
-        if fitting := [
-            o for o in options if np.isin(o.zone.blocks - working, o.zone.reserves).all()
-        ]:
+        if not options or len(working[0]) not in (1, part.scenario.cluster.zones):
+            continue
+        schedule = [reserve_from(options[0].zone.blocks_by_zone - blocks) for blocks in working]
+        if fitting := [o for o in options if all(map(o.zone.fits, schedule))]:
             layout = max(fitting, key=lambda layout: layout.group_gpus == design.group_gpus)
-            yield at, layout, (layout.zone.blocks - working).tolist()
+            yield at, layout, schedule
 
 
 def _choices(

@@ -14,9 +14,10 @@ from strategies.findings import Doubt, Finding, Note, found
 from strategies.result import Diagnosed
 from strategies.scenario import bills, keys
 from strategies.scenario.cells import following_mttr
+from strategies.scenario.growth import resized, zone_step
 from strategies.scenario.loading import ScenarioSource, load_scenario
 from strategies.scenario.schema import Scenario
-from strategies.search.axes import current_value, zone_step
+from strategies.search.axes import current_value
 from strategies.search.design import Design, held_share
 from strategies.search.diagnostics import backfill_counted, diagnose
 from strategies.search.plans.settle import settled, with_choices
@@ -257,7 +258,7 @@ def _sized(scenario: Scenario, equal: Equal, target: float) -> Scenario:
     else:
         step = zone_step(scenario)
         racks = racks_within(scenario, equal, target) // step * step
-    return load_scenario(scenario, {"cluster.racks_per_zone": racks})
+    return resized(scenario, racks)
 
 
 def _contender(
@@ -287,7 +288,7 @@ def _contender(
         )
     return Contender(
         name=name,
-        racks_per_zone=scenario.cluster.racks_per_zone,
+        racks_per_zone=scenario.cluster.most_racks,
         cluster_gpus=scenario.cluster.gpus,
         power_kw=bills.power_kw(scenario),
         purchase_price=bills.purchase_price(scenario),

@@ -7,25 +7,32 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
+
+from strategies.arrays import Floats, Ints
 from strategies.errors import InputError
 from strategies.findings import Note, found
 from strategies.model.supply.blocks import Solver
+from strategies.model.zone import Zone
 from strategies.result import Diagnosed
 from strategies.scenario.candidates import MAX_BLOCKS_PER_ZONE
 from strategies.scenario.cells import Cells
+from strategies.scenario.growth import cluster_at, fewest_racks, resized, zone_step
 from strategies.scenario.inputs import Inputs
 from strategies.scenario.loading import ScenarioSource, load_scenario
+from strategies.scenario.reserves import Reserve, listed, reserve_from
 from strategies.scenario.schema import Scenario
 from strategies.scenario.strategy_id import StrategyId
-from strategies.search.axes import fewest_racks, zone_step
 from strategies.search.capacity import capacity_findings
 from strategies.search.design import Design, in_each_phase, work_out
 from strategies.search.diagnostics import input_findings
 from strategies.search.effort import Progress, effort
 from strategies.search.layouts import Layout, all_layouts
 from strategies.search.plans.settle import with_choices
-from strategies.search.plans.sizes import ample, planned_at, resized
+from strategies.search.plans.sizes import ample, planned_at
 from strategies.search.ranking import Excluded, rank
+from strategies.search.unequal.lattice import Lattice
+from strategies.search.unequal.local import climb
 from strategies.search.validity import doubts
 from strategies.search.waits import long_waits, without_waits
 
@@ -128,8 +135,9 @@ def fewest_spares(
     scenario
         A `Scenario`, a file's path, a preset's name or a dictionary of tables.
     job_gpus
-        The job's size. It is split evenly over the zones, and rounded up to whole blocks and
-        placement groups. For serving it is the capacity, and every group that fits serves.
+        The job's size. It is rounded up to whole blocks and placement groups, and split evenly over
+        equal zones. Unequal ones grow in proportion, and share it so as to be blocked least. For
+        serving it is the capacity, and every group that fits serves.
     blocking
         The largest share of time for which the job may wait for blocks.
     progress
@@ -168,7 +176,8 @@ def _fewest(
     groups = scenario.placement.group_gpus if scenario.placement else ()
     # Large enough for any group to fit, so that only true misfits are excluded.
     racks = max((math.ceil(4 * gpus / cluster.rack_gpus) for gpus in groups), default=1)
-    roomy = resized(scenario, max(cluster.racks_per_zone, step * math.ceil(racks / step)))
+    racks = math.ceil(racks * cluster.most_racks / cluster.least_racks)
+    roomy = resized(scenario, max(cluster.most_racks, step * math.ceil(racks / step)))
     excluded = list(rank(roomy)[1])
 
     # The repair pipeline has many conditions to solve at each size, which takes compiled code.
@@ -252,11 +261,16 @@ def _provide(scenario: Scenario, layout: Layout, job_gpus: int, target: float) -
     group_gpus = zone.group_blocks * zone.working_trays * scenario.cluster.gpus_per_tray
     working = zone.group_blocks * math.ceil(job_gpus / (zone.zones * group_gpus))
     least = max(step * math.ceil(working / (zone.blocks_per_rack * step)), fewest_racks(scenario))
+    if zone.unequal:
+        groups = max(math.ceil(job_gpus / group_gpus), zone.zones)
+        least = _least_that_holds(scenario, zone, groups)
 
     on_grids = zone.follows_history or zone.inputs.stock is not None
 
-    def at(racks: int) -> tuple[Layout, int]:
+    def at(racks: int) -> tuple[Layout, Reserve]:
         sized = layout.with_inputs(Inputs.of(resized(scenario, racks)))
+        if zone.unequal:
+            return sized, _shared_out(sized, groups)
         spare = sized.zone.blocks - working
         return sized, spare if zone.inputs.needs.trains else spare % zone.group_blocks
 
@@ -287,13 +301,44 @@ def _provide(scenario: Scenario, layout: Layout, job_gpus: int, target: float) -
     if floor <= target:
         options = range(least, racks + 1, step)
         racks = options[bisect_left(options, True, key=lambda racks: blocking(racks) <= target)]
-    design, gpus = work_out(*at(racks)), racks * zone.zones * scenario.cluster.rack_gpus
+    design, gpus = work_out(*at(racks)), cluster_at(scenario, racks).gpus
     return Provision(
         racks_per_zone=racks, cluster_gpus=gpus, idle_gpus=gpus - design.job_gpus, design=design
     )
 
 
-def _blocked(layout: Layout, reserved: int, *, never_short: bool = False) -> float:
+def _least_that_holds(scenario: Scenario, zone: Zone, groups: int) -> int:
+    """The smallest size of an unequal site that has room for some groups, and one in each zone."""
+
+    def holds(racks: int) -> bool:
+        room = (
+            np.array(cluster_at(scenario, racks).zone_racks)
+            * zone.blocks_per_rack
+            // zone.group_blocks
+        )
+        return bool(room.min() > 0 and room.sum() >= groups)
+
+    sizes = range(fewest_racks(scenario), 10**12, zone_step(scenario))
+    return sizes[bisect_left(sizes, True, key=holds)]
+
+
+def _shared_out(layout: Layout, groups: int) -> Reserve:
+    """The reserves of a job of some groups, once no move of a group makes it less often blocked."""
+    lattice = Lattice.of(layout.zone)
+    if not layout.zone.inputs.needs.trains:
+        return reserve_from(lattice.least)
+    spare, most = int(lattice.most.sum()) + layout.zone.zones - groups, lattice.most
+    start = np.diff(spare * np.r_[0, most.cumsum()] // max(most.sum(), 1))
+
+    def score(_: Ints, reserves: Ints) -> Floats:
+        blocked = np.array([[_blocked(layout, reserved) for reserved in listed(reserves[0])]])
+        return -np.log(np.maximum(blocked, 1e-300))
+
+    points, _ = climb(score, lattice, np.arange(1), start[None], reach=0)
+    return reserve_from(lattice.reserves(lattice.in_order(points[0])))
+
+
+def _blocked(layout: Layout, reserved: Reserve, *, never_short: bool = False) -> float:
     """The share of the cluster's life for which the job is blocked."""
     total = 0.0
     for share, phase in layout.phases:

@@ -254,9 +254,7 @@ def _tornado(
     for name, key in known.items():
         if key.value and name.startswith(("repair", "recovery", "maintenance")) and name != _GOAL:
             if key.kind is Kind.COUNT:
-                most = (
-                    scenario.cluster.racks_per_zone - 1 if name == "maintenance.racks" else math.inf
-                )
+                most = scenario.cluster.least_racks - 1 if name == "maintenance.racks" else math.inf
                 spans[name] = (math.ceil(key.value / 2), min(2 * key.value, most))
             elif key.kind is Kind.THRESHOLD:
                 spans[name] = (0.9 * key.value, min(1.1 * key.value, 1))

@@ -15,9 +15,9 @@ from strategies.findings import Note, found
 from strategies.result import Diagnosed
 from strategies.scenario import bills
 from strategies.scenario.cells import Cells
+from strategies.scenario.growth import zone_step
 from strategies.scenario.loading import ScenarioSource, load_scenario
 from strategies.scenario.schema import Scenario
-from strategies.search.axes import zone_step
 from strategies.search.design import Design, layout_of
 from strategies.search.diagnostics import diagnose
 from strategies.search.effort import Progress
@@ -110,9 +110,10 @@ def size(
 ) -> Sizing:
     """The fewest racks per zone that reach `goodput`, or else the most goodput within the limits.
 
-    The number of zones stays as it is. A goal that is out of reach raises `InputError`, with the
-    ceiling and its cause. Stock, crews and hours that the scenario leaves open are planned for the
-    size that is reported, and the stock counts towards `budget`. Backfill has no part in either.
+    The number of zones stays as it is. Unequal ones grow in proportion, and every count of racks is
+    then the largest zone's. A goal that is out of reach raises `InputError`, with the ceiling and
+    its cause. Stock, crews and hours that the scenario leaves open are planned for the size that is
+    reported, and the stock counts towards `budget`. Backfill has no part in either.
 
     Parameters
     ----------
@@ -183,10 +184,11 @@ def size(
 
     zone = layout_of(design).zone
     reach = max(8 * sizes.step, min(3 * zone.group_blocks // (2 * zone.blocks_per_rack), 150))
-    around = RackCounts(sized, racks + reach).racks
+    around = RackCounts(scenario, racks + reach).racks
     nearby = {int(n): d for n in around[around >= racks - reach] if (d := sizes.design(n))}
     clean = sorted(
-        (n for n, d in nearby.items() if not d.stranded_blocks), key=lambda n: abs(n - racks)
+        (n for n, d in nearby.items() if not d.losses["stranded_blocks"]),
+        key=lambda n: abs(n - racks),
     )
     chosen = [n for n in clean if n < racks][:_NEARBY] + [n for n in clean if n > racks][:_NEARBY]
     multiples = [found(Note.RACK_MULTIPLES, racks=sizes.step)] if sizes.step > 1 else []
@@ -202,7 +204,7 @@ def size(
         unstranded=_points({n: nearby[n].goodput_gpus for n in chosen if scenario.placement}),
         nearby=_points({n: d.goodput_gpus for n, d in nearby.items()}),
         curve=_points(
-            {n: sizes.goodput(n) for n in RackCounts(sized, 2 * racks).spread(2 * racks, 90)}
+            {n: sizes.goodput(n) for n in RackCounts(scenario, 2 * racks).spread(2 * racks, 90)}
         ),
         findings=tuple(
             with_choices(

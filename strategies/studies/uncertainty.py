@@ -20,7 +20,12 @@ from strategies.scenario.strategy_id import StrategyId
 from strategies.search import objectives
 from strategies.search.best import best
 from strategies.search.design import Design, work_out
-from strategies.search.diagnostics import backfill_counted, hands_on_clipped, input_findings
+from strategies.search.diagnostics import (
+    backfill_counted,
+    hands_on_clipped,
+    input_findings,
+    local_search,
+)
 from strategies.search.effort import Progress, affordable, effort, fewer_than_usual, step_of
 from strategies.search.layouts import layouts
 from strategies.search.plans.settle import follows_plan
@@ -128,7 +133,7 @@ def uncertainty(
     seed: int = 0,
     progress: Progress | None = None,
 ) -> Uncertainty:
-    """Choose a design before the true rates are known. The search is exact for the sample.
+    """Choose a design before the true rates are known. With equal zones, it is the sample's best.
 
     Parameters
     ----------
@@ -229,6 +234,7 @@ def uncertainty(
             *backfill_counted(scenario),
             *hands_on_clipped(Cells(scenario, drawn), "samples"),
             *([] if sobol else [found(Note.NOTHING_VARIES)]),
+            *local_search(designs[0], over_samples=True),
             *long_waits(designs[0]),
             *input_findings(scenario),
             *doubts(designs),
@@ -248,7 +254,8 @@ def _check_request(scenario: Scenario, choose: str, samples: int, seed: int) -> 
         raise InputError(f"samples = {samples}: use 64 to {MAX_SAMPLES:,}")
     cluster = scenario.cluster
     blocks = sum(
-        cluster.racks_per_zone * cluster.rack_gpus // s.block_gpus for s in candidates(scenario)
+        sum(set(cluster.zone_racks)) * cluster.rack_gpus // s.block_gpus
+        for s in candidates(scenario)
     )
     if samples * blocks > MAX_SAMPLED_BLOCKS:
         raise InputError(

@@ -11,7 +11,7 @@ import numpy as np
 
 from strategies.arrays import Floats, Ints
 from strategies.model.supply import sparse
-from strategies.model.supply.conditions import Conditions
+from strategies.model.supply.conditions import Conditions, together
 from strategies.model.supply.levels import Level, Levels, levels_of
 from strategies.model.supply.storm import equivalent_tray_rate, storm_conditions
 from strategies.model.zone import Zone
@@ -31,11 +31,24 @@ class Supply:
     solver suits a few cells; the closed forms are compiled, and take any number.
 
     Where rates change, `down` is for the mean rates and for repairs that wait only for crews, and
-    `by_phase` and `by_condition` give the steady states that take its place.
+    `by_phase` and `by_condition` give the steady states that take its place. Where zones differ in
+    size, `down` is the largest zone's, and `by_size` has a supply for each size.
     """
 
     def __init__(self, zone: Zone, solver: Solver = "closed-form") -> None:
         self.zone, self.solver = zone, solver
+
+    @cached_property
+    def by_size(self) -> dict[int, Supply]:
+        """The supply of each size of zone, by its racks, largest first; none if zones are equal."""
+        sizes = set(self.zone.inputs.cluster.zone_racks) if self.zone.unequal else ()
+        zones = (replace(self.zone, own_racks=racks) for racks in sorted(sizes, reverse=True))
+        return {zone.racks: Supply(zone, self.solver) for zone in zones}
+
+    @property
+    def each(self) -> tuple[Supply, ...]:
+        """The supply of every zone, in order."""
+        return tuple(self.by_size.get(n, self) for n in self.zone.inputs.cluster.zone_racks)
 
     @cached_property
     def _solved(self) -> Levels:
@@ -44,11 +57,13 @@ class Supply:
     @cached_property
     def levels(self) -> tuple[Level, ...]:
         """The causes that take blocks down, for workloads that need their rates."""
-        return self._solved.all
+        return self.by_size[self.zone.racks].levels if self.by_size else self._solved.all
 
     @cached_property
     def down(self) -> Floats:
         """P(n blocks down) for n from 0 along each row. Columns of zeros at the end are cut off."""
+        if self.by_size:
+            return self.by_size[self.zone.racks].down
         cells, solve = self.zone.inputs.size, sparse.distributions
         if (
             cells > 1 and cells * self.zone.blocks > 10 * _CHUNK_ENTRIES
@@ -66,6 +81,16 @@ class Supply:
         return np.ascontiguousarray(table[:, : np.flatnonzero(table.any(axis=0))[-1] + 1])
 
     @cached_property
+    def mean_down(self) -> Floats:
+        """`down`, averaged over any conditions."""
+        if not self.zone.has_conditions:
+            return self.down
+        conditions, each = self.by_condition
+        return conditions.mean(
+            np.broadcast_to(each.down, (len(conditions.cell), each.down.shape[1]))
+        )
+
+    @cached_property
     def _tails(self) -> tuple[Floats, Floats]:
         """P(at most n down) and P(more than n). Each is summed from its own end, for its digits."""
         above = np.zeros(self.down.shape)
@@ -73,12 +98,23 @@ class Supply:
         return np.cumsum(self.down, axis=1), above
 
     def log_covered(self, reserves: Ints, cells: Ints | None = None) -> Floats:
-        """ln P(a zone has no more blocks down than its reserve), with a column for each reserve."""
+        """ln P(a zone has no more blocks down than its reserve), with a column for each reserve.
+
+        The reserves may have a row for each cell.
+        """
+        if cells is None and reserves.ndim > 1:
+            cells = np.arange(len(self.down))
         rows = slice(None) if cells is None else cells[:, None]
         columns = np.minimum(reserves, self.down.shape[1] - 1)
         below, above = (tail[rows, columns] for tail in self._tails)
         with np.errstate(divide="ignore"):
             return np.where(above < 0.5, np.log1p(-np.minimum(above, 0.5)), np.log(below))
+
+    def log_all_covered(self, reserves: Ints) -> Floats:
+        """ln P(no zone has more blocks down than its reserve), in a steady state."""
+        if (each := self.zone.by_zone(reserves)) is None:
+            return self.zone.zones * self.log_covered(reserves)
+        return np.asarray(sum(own.log_covered(each[..., n]) for n, own in enumerate(self.each)))
 
     @cached_property
     def throughput(self) -> Floats:
@@ -99,6 +135,8 @@ class Supply:
     @cached_property
     def by_condition(self) -> tuple[Conditions, Supply]:
         """The conditions of a zone that has any, and a supply with a cell for each."""
+        if self.by_size:
+            return self.joined({racks: own.by_condition for racks, own in self.by_size.items()})
         if self.zone.follows_history or self.zone.inputs.stock:
             from strategies.model.supply.pipeline.solve import solve
 
@@ -109,6 +147,16 @@ class Supply:
         rate = equivalent_tray_rate(zone, conditions.chance_out)
         equivalent = Supply(replace(zone, inputs=zone.inputs.while_at(rate)), self.solver)
         return conditions, _View(equivalent, _as_met(zone, conditions), None)
+
+    def joined(self, by_size: dict[int, tuple[Conditions, Supply]]) -> tuple[Conditions, Supply]:
+        """The conditions of the whole site, and its supply in each, from those of each size."""
+        conditions, rows = together([own for own, _ in by_size.values()])
+        site = Supply(_as_met(self.zone.take(conditions.cell), conditions), self.solver)
+        site.by_size = {
+            racks: _View(each, replace(site.zone, own_racks=racks), own_rows)
+            for (racks, (_, each)), own_rows in zip(by_size.items(), rows, strict=True)
+        }
+        return conditions, site
 
     def in_conditions(
         self, conditions: Conditions, levels_in: Callable[[Ints], Levels]
@@ -123,7 +171,8 @@ class Supply:
     def chunks(self) -> Iterator[Supply]:
         """All the cells in flat order, as lists that are short enough to hold in memory."""
         inputs = self.zone.inputs
-        most = max(1, _CHUNK_ENTRIES // self.zone.blocks // conditions_per_cell(self.zone))
+        blocks = sum(self.by_size) * self.zone.blocks_per_rack or self.zone.blocks
+        most = max(1, _CHUNK_ENTRIES // blocks // conditions_per_cell(self.zone))
         if len(inputs.shape) <= 1 and inputs.size <= most:
             yield self
             return
@@ -150,6 +199,7 @@ class Supply:
         """What a job with unlimited spares would meet: the same faults, but no block down."""
         ample = Supply(self.zone, self.solver)
         ample.levels, ample.down = (), np.ones((self.zone.inputs.size, 1))
+        ample.by_size = {racks: own.never_short() for racks, own in self.by_size.items()}
         if self.zone.has_conditions:
             conditions, each = self.by_condition
             ample.by_condition = conditions, each.never_short()
@@ -193,6 +243,17 @@ class _View(Supply):
     def __init__(self, whole: Supply, zone: Zone, cells: Ints | None) -> None:
         super().__init__(zone, whole.solver)
         self._whole, self._cells = whole, cells
+
+    @cached_property
+    def by_size(self) -> dict[int, Supply]:
+        return {
+            racks: _View(own, replace(self.zone, own_racks=racks), self._cells)
+            for racks, own in self._whole.by_size.items()
+        }
+
+    @cached_property
+    def mean_down(self) -> Floats:
+        return self._whole.mean_down if self._cells is None else self._whole.mean_down[self._cells]
 
     @cached_property
     def levels(self) -> tuple[Level, ...]:

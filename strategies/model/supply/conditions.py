@@ -7,8 +7,9 @@ weighted steady states therefore stand for all of time, and the rest of the mode
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 
@@ -53,3 +54,36 @@ class Conditions:
             chance_out=self.chance_out[rows],
         )
         return taken, rows
+
+
+def together(each: Sequence[Conditions]) -> tuple[Conditions, list[Ints]]:
+    """Conditions for zones of several sizes at once, and each size's own condition in each.
+
+    Sizes usually share their conditions. Where their queues for crews set them apart, they are
+    taken to be at their worst together within each regime, which is the comonotone coupling. Each
+    size's own distribution is kept exactly.
+    """
+    first = each[0]
+    if all(
+        np.array_equal(first.weight, c.weight) and np.array_equal(first.cell, c.cell) for c in each
+    ):
+        return first, [np.arange(len(first.cell))] * len(each)
+    keys = [2 * own.cell + own.regime for own in each]
+    orders = [np.lexsort((-own.chance_out[:, 0], key)) for own, key in zip(each, keys, strict=True)]
+    rows, weights = [], []
+    for key in reduce(np.intersect1d, keys):
+        worst_first = [order[own[order] == key] for order, own in zip(orders, keys, strict=True)]
+        ends = [np.cumsum(own.weight[at, 0]) for own, at in zip(each, worst_first, strict=True)]
+        share, ends = ends[0][-1], [end / max(end[-1], 1e-300) for end in ends]
+        cuts = np.unique(np.concatenate(ends))
+        places = (np.minimum(np.searchsorted(end, cuts), len(end) - 1) for end in ends)
+        rows.append([at[place] for at, place in zip(worst_first, places, strict=True)])
+        weights.append(share * np.diff(cuts, prepend=0))
+    own_rows = list(np.hstack(rows))
+    joint = Conditions(
+        cell=first.cell[own_rows[0]],
+        weight=np.concatenate(weights)[:, None],
+        regime=first.regime[own_rows[0]],
+        chance_out=first.chance_out[own_rows[0]],
+    )
+    return joint, own_rows

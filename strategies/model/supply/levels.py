@@ -23,6 +23,10 @@ class Level:
     rate: Floats
     mttr_h: Floats
     crews: int | None = None
+    racks: int = 0
+    """In each unit, or 0 if the units are blocks."""
+    short_by: int = 0
+    """The racks that the last unit lacks, where the units do not divide the zone."""
     drained: int = 0
     """If not 0, exactly this many units are down at all times, and `rate` is 0."""
 
@@ -51,6 +55,11 @@ class Levels:
     def all(self) -> tuple[Level, ...]:
         return (*self.chains, self.queued) if self.queued else self.chains
 
+    @property
+    def uneven(self) -> tuple[Level, ...]:
+        """The domains larger than a rack if any is short, which `short_domains` solves."""
+        return tuple(level for level in self.chains if level.racks > 1 and self.chains[0].short_by)
+
     def take(self, cells: Ints) -> Levels:
         """The same levels in some of a list of cells."""
         down = None if self.queued_down is None else np.atleast_2d(self.queued_down)
@@ -73,13 +82,21 @@ def levels_of(zone: Zone) -> Levels:
 
 def domain_levels(zone: Zone) -> list[Level]:
     """The domains inside a zone from the largest down to the racks, and any drained racks."""
-    racks, drain = zone.inputs.cluster.racks_per_zone, zone.inputs.drain
+    racks, drain = zone.racks, zone.inputs.drain
     levels = [
-        Level(count=racks // domain.racks, rate=domain.rate, mttr_h=domain.mttr_h)
+        Level(
+            count=-(-racks // domain.racks),
+            rate=domain.rate,
+            mttr_h=domain.mttr_h,
+            racks=domain.racks,
+            short_by=-racks % domain.racks,
+        )
         for domain in reversed(zone.inner_domains)
     ]
     if drain:
-        levels.append(Level(count=racks, rate=np.zeros(1), mttr_h=np.ones(1), drained=drain.racks))
+        levels.append(
+            Level(count=racks, rate=np.zeros(1), mttr_h=np.ones(1), racks=1, drained=drain.racks)
+        )
     return levels
 
 

@@ -13,6 +13,7 @@ from strategies.arrays import Floats, Ints
 from strategies.jit import compiled
 from strategies.model.supply.birth_death import fill_weights
 from strategies.model.supply.levels import Levels
+from strategies.model.supply.short_domains import racks_down
 
 FULL_TAILS = 1e-305
 """The cutoff that keeps all that a float can hold."""
@@ -22,7 +23,9 @@ def distributions(levels: Levels, cells: int, cutoff: float = FULL_TAILS) -> Flo
     """P(n blocks down), with a row for each of a list of cells."""
     counts, servers, odds = pack(levels, (cells,))
     down = np.zeros((cells, counts[-1] + 1))
-    _fill(counts, servers, odds, queued_rows(levels, cells), cutoff, workspace(counts[-1]), down)
+    first = racks_down(levels.uneven, cutoff) if levels.uneven else np.empty((1, 0))
+    given = np.ascontiguousarray(first), queued_rows(levels, cells)
+    _fill(counts, servers, odds, *given, cutoff, workspace(counts[-1]), down)
     return down
 
 
@@ -30,10 +33,13 @@ def pack(levels: Levels, shape: tuple[int, ...]) -> tuple[Ints, Ints, Floats]:
     """Each level's units and servers, and a row for each cell of each level's failure rate × MTTR.
 
     Independent causes that strike the same units, and never queue, merge into one binomial. A
-    level of drained units has minus their number in place of its servers.
+    level of drained units has minus their number in place of its servers. Any uneven domains are
+    one first level of racks, whose distribution must be given.
     """
     merged: list[tuple[int, int, Floats]] = []
-    for level in levels.all:
+    if uneven := levels.uneven:
+        merged.append((levels.chains[len(uneven)].count, 0, np.zeros(1)))
+    for level in levels.all[len(uneven) :]:
         odds = level.rate * level.mttr_h
         servers = -level.drained or level.servers
         never_queues = servers == level.count and level is not levels.queued
@@ -70,8 +76,24 @@ def nested_weights(
     The levels are added from the largest units to the blocks. `queued`, unless it is empty, takes
     the place of the last level's birth-death chain.
     """
+    low, high, total = fill_weights(counts[0], servers[0], odds[0], cutoff, work[0])
+    return _add_levels(counts, servers, odds, queued, cutoff, work, low, high, total)
+
+
+@compiled(cache=False, inline="always")
+def _add_levels(
+    counts: Ints,
+    servers: Ints,
+    odds: Floats,
+    queued: Floats,
+    cutoff: float,
+    work: Floats,
+    low: int,
+    high: int,
+    total: float,
+) -> tuple[int, int, int, float]:
+    """The rest of `nested_weights`, once the first level is in the first row of `work`."""
     row = 0
-    low, high, total = fill_weights(counts[0], servers[0], odds[0], cutoff, work[row])
     for level in range(1, len(counts)):
         units, own, is_queued = counts[level], work[2], len(queued) > 0 and level == len(counts) - 1
         children, own_total = units // counts[level - 1], 1.0
@@ -125,6 +147,8 @@ def _overlay_binomial(
     parents, result, own = work[row], work[1 - row], work[2]
     result_low, result_high = low * children, low * children - 1
     for down in range(low, high + 1):
+        if not parents[down] > 0:
+            continue
         shift = down * children
         rest = units - shift
         first, last, total = fill_weights(rest, rest, odds, cutoff / parents[down], own)
@@ -202,14 +226,19 @@ def _fill(
     counts: Ints,
     servers: Ints,
     odds: Floats,
+    first: Floats,
     queued: Floats,
     cutoff: float,
     work: Floats,
     down: Floats,
 ) -> None:
     for cell in range(len(odds)):
-        row, low, high, total = nested_weights(
-            counts, servers, odds[cell], queued[cell], cutoff, work
+        if first.shape[1]:
+            (low, high), total = _copy_window(first[min(cell, len(first) - 1)], work[0]), 1.0
+        else:
+            low, high, total = fill_weights(counts[0], servers[0], odds[cell, 0], cutoff, work[0])
+        row, low, high, total = _add_levels(
+            counts, servers, odds[cell], queued[cell], cutoff, work, low, high, total
         )
         for n in range(low, high + 1):
             down[cell, n] = work[row, n] / total

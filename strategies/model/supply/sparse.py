@@ -10,6 +10,7 @@ from ctmc import steady_state
 from strategies.arrays import Floats
 from strategies.model.supply.chains import log_weights, spare_block_chain
 from strategies.model.supply.levels import Level, Levels
+from strategies.model.supply.short_domains import racks_down
 
 _RTOL = 1e-10
 
@@ -19,7 +20,9 @@ def distributions(levels: Levels, cells: int, cutoff: float) -> Floats:
 
     Chances below `cutoff` times the likeliest are left out.
     """
-    down, *inner = (_solve(level, cutoff) for level in levels.chains)
+    under_domains = [racks_down(levels.uneven, cutoff)] if levels.uneven else []
+    tiling = levels.chains[len(levels.uneven) :]
+    down, *inner = under_domains + [_solve(level, cutoff) for level in tiling]
     if levels.queued_down is not None:
         inner.append(np.atleast_2d(levels.queued_down))
     for own in inner:

@@ -143,8 +143,8 @@ def _points_needed(zone: Zone, low: Floats, high: Floats) -> Ints:
     the error that remains.
     """
     ends = np.arcsin(np.sqrt(np.clip([low, high], 0, 1)))
-    deviations = 2 * math.sqrt(zone.blocks) * (ends[1] - ends[0])
-    extra_blocks_down = zone.zones * zone.blocks * (high - low)
+    deviations = 2 * math.sqrt(zone.most_blocks) * (ends[1] - ends[0])
+    extra_blocks_down = zone.site_blocks * (high - low)
     points = 1.3 * deviations * (1 + 0.2 * math.log(zone.zones))
     points += np.minimum(4 * extra_blocks_down**0.15, 4)
     return np.asarray(np.clip(np.ceil(points), 1, MOST_POINTS), dtype=np.int64)

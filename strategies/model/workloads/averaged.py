@@ -8,6 +8,7 @@ from strategies.arrays import Floats, Ints
 from strategies.model.supply.blocks import Supply
 from strategies.model.workloads.base import TimeBudget, Workload
 from strategies.model.zone import Zone
+from strategies.scenario.reserves import Reserve
 
 _TYPICAL_CONDITIONS = 20
 
@@ -20,7 +21,7 @@ class Averaged(Workload):
         self.smaller_jobs_keep_more = steady.smaller_jobs_keep_more
         self.batch = max(1, steady.batch // _TYPICAL_CONDITIONS)
 
-    def operate(self, supply: Supply, reserved: int) -> TimeBudget:
+    def operate(self, supply: Supply, reserved: Reserve) -> TimeBudget:
         conditions, each = supply.by_condition
         budget = self.steady.operate(each, reserved)
         return TimeBudget(
@@ -36,9 +37,12 @@ class Averaged(Workload):
         # The ceiling is the costly factor, and is the same in all of a cell's calm or stormy time.
         regimes = 2 * conditions.cell + conditions.regime
         _, firsts, rows = np.unique(regimes, return_index=True, return_inverse=True)
-        ceilings = self.steady.log_ceiling(each.zone.take(firsts), reserves)
-        ceilings = np.broadcast_to(ceilings, (len(firsts), len(reserves)))
-        return conditions.log_mean(ceilings[rows] + each.zone.zones * each.log_covered(reserves))
+        in_regimes = reserves
+        if reserves.ndim == 3:  # Each cell has reserves of its own.
+            in_regimes, reserves = reserves[conditions.cell[firsts]], reserves[conditions.cell]
+        ceilings = self.steady.log_ceiling(each.zone.take(firsts), in_regimes)
+        ceilings = np.broadcast_to(ceilings, (len(firsts), ceilings.shape[-1]))
+        return conditions.log_mean(ceilings[rows] + each.log_all_covered(reserves))
 
     def log_ceiling(self, zone: Zone, reserves: Ints) -> Floats:
         """A ceiling needs no supply, so it depends only on the regime."""

@@ -10,6 +10,7 @@ import numpy as np
 from strategies.arrays import Floats, Ints
 from strategies.model.supply.blocks import Supply
 from strategies.model.zone import Zone
+from strategies.scenario.reserves import Reserve, listed
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -24,7 +25,9 @@ class TimeBudget:
 class Workload(ABC):
     """A way to run a job. A new workload needs only `assumption` and `operate`.
 
-    Arrays have a row for each cell, and a column for each reserve that was asked for.
+    Arrays have a row for each cell, and a column for each reserve that was asked for. Where
+    zones have reserves of their own, those lie along a last axis, and a `separable` workload also
+    takes a row of them for each cell.
     """
 
     assumption: str
@@ -39,8 +42,8 @@ class Workload(ABC):
     so, maps can use a compiled scan."""
 
     @abstractmethod
-    def operate(self, supply: Supply, reserved: int) -> TimeBudget:
-        """The steady state of a job that has `reserved` spare blocks in each zone.
+    def operate(self, supply: Supply, reserved: Reserve) -> TimeBudget:
+        """The steady state of a job that has `reserved` spare blocks.
 
         The job has all the other blocks. Where they make no whole number of groups, which is asked
         only to find the spares needed, the nearest number of groups is stretched to fit.
@@ -48,7 +51,7 @@ class Workload(ABC):
 
     def log_kept(self, supply: Supply, reserves: Ints) -> Floats:
         """ln `kept` at each of some reserves."""
-        kept = np.concatenate([self.operate(supply, int(r)).kept for r in reserves], axis=-1)
+        kept = np.concatenate([self.operate(supply, r).kept for r in listed(reserves)], axis=-1)
         with np.errstate(divide="ignore"):
             return np.asarray(np.log(kept))
 
@@ -60,7 +63,7 @@ class Workload(ABC):
         """The mean share of its GPUs that the job holds while it is not blocked."""
         return np.ones(1)
 
-    def error_estimate(self, supply: Supply, reserved: int) -> float:
+    def error_estimate(self, supply: Supply, reserved: Reserve) -> float:
         """The relative error in CETT that this workload's own approximations may cause.
 
         It is the largest over the cells. Errors of the supply, and of the interruption rate, are

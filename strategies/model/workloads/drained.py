@@ -14,6 +14,7 @@ from strategies.model.supply.blocks import Supply
 from strategies.model.workloads.base import TimeBudget, Workload
 from strategies.model.zone import Zone
 from strategies.scenario.inputs import Checkpoints
+from strategies.scenario.reserves import Reserve, listed
 
 _WHILE_RUNNING = ("checkpoint_saves", "lost_work")
 
@@ -28,7 +29,7 @@ class Drained(Workload):
             steady.separable,
         )
 
-    def operate(self, supply: Supply, reserved: int) -> TimeBudget:
+    def operate(self, supply: Supply, reserved: Reserve) -> TimeBudget:
         zone, budget = supply.zone, self.steady.operate(supply, reserved)
         paused, losses = _paused_share(zone, np.array([reserved])), dict(budget.losses)
         running = 1 - budget.blocked - losses.get("shrunk", 0.0)
@@ -58,7 +59,7 @@ class Drained(Workload):
     def running_size(self, supply: Supply, reserves: Ints) -> Floats:
         return self.steady.running_size(supply, reserves)
 
-    def error_estimate(self, supply: Supply, reserved: int) -> float:
+    def error_estimate(self, supply: Supply, reserved: Reserve) -> float:
         return self.steady.error_estimate(supply, reserved)
 
     def _log_factor(self, supply: Supply, reserves: Ints) -> Floats:
@@ -76,7 +77,7 @@ class Drained(Workload):
         rescued = np.maximum(rescued, 0) / np.maximum(-np.expm1(log_usual), TINY)
         waste = np.zeros((zone.inputs.size, len(reserves)))
         for column in np.flatnonzero((np.atleast_2d(factor) > 0).any(axis=0)):
-            budget = self.steady.operate(supply, int(reserves[column]))
+            budget = self.steady.operate(supply, listed(reserves)[column])
             lost = sum(budget.losses[name] for name in _WHILE_RUNNING)
             waste[:, column] = np.ravel(lost / np.maximum(budget.kept, 1e-300))
         most = np.log(unpaused) + np.log1p(rescued * waste)
@@ -86,7 +87,7 @@ class Drained(Workload):
 def _paused_share(zone: Zone, reserves: Ints) -> Floats:
     drain, costs = zone.inputs.drain, zone.inputs.checkpoints
     assert drain is not None
-    restart_h = swapping_restart_h(zone, (zone.blocks - reserves).astype(np.float64))
+    restart_h = swapping_restart_h(zone, zone.held(reserves))
     return np.minimum((costs.save_h + restart_h) / drain.lasts_h, 1 - 1e-12)
 
 
@@ -104,8 +105,8 @@ def _log_factor(zone: Zone, reserves: Ints) -> Floats:
 
 def _job(zone: Zone, reserves: Ints) -> tuple[Checkpoints, Floats, Floats]:
     """The job's checkpoints, its period, and the rate of the faults that lose its work."""
-    working, model = (zone.blocks - reserves).astype(np.float64), factors(zone)
-    costs, rate = planned_checkpoints(zone, working), model.interruption_rate(zone, working)
+    held, model = zone.held(reserves), factors(zone)
+    costs, rate = planned_checkpoints(zone, held), model.interruption_rate(zone, held)
     period_h = np.minimum(model.period_h(costs, rate), 1e30)
     rate = np.maximum(rate, TINY) if zone.inputs.needs.rolls_back else np.full_like(rate, TINY)
     return costs, period_h, rate

@@ -22,6 +22,7 @@ from strategies.model.workloads.groups import job_groups
 from strategies.model.workloads.returns import returns_of
 from strategies.model.zone import Zone
 from strategies.scenario.inputs import Checkpoints
+from strategies.scenario.reserves import Reserve
 
 _ROUNDING = 1e-12
 
@@ -33,7 +34,7 @@ class Elastic(Workload):
     )
     batch = 20_000
 
-    def operate(self, supply: Supply, reserved: int) -> TimeBudget:
+    def operate(self, supply: Supply, reserved: Reserve) -> TimeBudget:
         job = _Job(supply, np.array([reserved]))
         costs, (kept, saves, regrowing) = job.costs, job.calm_uses()
         calm, running = job.calm.sum(axis=0), job.running.sum(axis=0)
@@ -66,7 +67,7 @@ class Elastic(Workload):
         fault, and of shorter ones that end in a restart. It keeps no more than the better kind.
         """
         model, costs = factors(zone), zone.inputs.checkpoints
-        faults = model.interruption_rate(zone, (zone.blocks - reserves).astype(np.float64))
+        faults = model.interruption_rate(zone, zone.held(reserves))
         least = zone.inputs.scheme_settings["least_share"].item()
 
         def at_best_size(lost_h: Floats) -> Floats:
@@ -77,7 +78,7 @@ class Elastic(Workload):
         lost_h, period = costs.recovery_h + costs.lag_h, costs.period_h
         if period is None:
             return at_best_size(lost_h)
-        most_faults = model.interruption_rate(zone, np.array([float(zone.blocks)]))
+        most_faults = model.interruption_rate(zone, zone.whole)
         pause_h = _mean_until(most_faults, costs.save_h + costs.restart_h)
         return np.maximum(
             at_best_size(lost_h + (period + costs.save_h) / 2) - np.log1p(costs.save_h / period),
@@ -90,7 +91,7 @@ class Elastic(Workload):
             job.running.sum(axis=0) / np.maximum(job.returns.chance.sum(axis=0), TINY)
         )
 
-    def error_estimate(self, supply: Supply, reserved: int) -> float:
+    def error_estimate(self, supply: Supply, reserved: Reserve) -> float:
         """A term for each approximation, with a factor that is fitted to cover the simulator."""
         job, inputs = _Job(supply, np.array([reserved])), supply.zone.inputs
         costs, returns, faults = job.costs, job.returns, job.faults.max(axis=0)
@@ -102,12 +103,12 @@ class Elastic(Workload):
         error += 0.7 * (faults * costs.recovery_h + exposure / 2) * returns.regained / job.groups
         # How often one return comes during the restart for another. Returns come in bursts
         # where few zones with small groups are short only at times.
-        bursts = 0.4 / (supply.zone.zones * supply.zone.group_blocks) if reserved else 0
+        bursts = 0.4 / (supply.zone.zones * supply.zone.group_blocks) if np.any(reserved) else 0
         error += (0.1 + bursts) * regrowing * faults * (costs.save_h + costs.restart_h)
         if inputs.crews:  # While tickets queue, returns do not thin out during a recovery.
             queued, short = (
                 supply.down[:, most + 1 :].sum(axis=1, keepdims=True)
-                for most in (inputs.crews, reserved)
+                for most in (inputs.crews, supply.zone.in_largest(reserved))
             )
             thinning = -np.expm1(-costs.recovery_h / inputs.mttr_h)
             error += regrowing * thinning * np.minimum(queued / np.maximum(short, TINY), 1)
@@ -119,19 +120,19 @@ class _Job:
 
     def __init__(self, supply: Supply, reserves: Ints) -> None:
         zone = self.zone = supply.zone
-        model, full = factors(zone), (zone.blocks - reserves).astype(np.float64)
+        model, full = factors(zone), zone.held(reserves)
         costs = self.costs = planned_checkpoints(zone, full)
         self.regrowth = replace(costs, restart_h=swapping_restart_h(zone, full))
         groups, group_blocks = job_groups(supply, reserves)
         least = np.ceil(zone.inputs.scheme_settings["least_share"].item() * groups - 1e-9)
         most = groups - np.maximum(least, 1).astype(np.int64)
-        self.groups, self.returns = groups, returns_of(supply, reserves, groups, most)
+        self.groups, self.returns = groups, returns_of(supply, reserves, most)
         chance, self.missing = self.returns.chance, np.clip(self.returns.missing, 0, most)
 
         mean = (chance * self.missing).sum(axis=0) / np.maximum(chance.sum(axis=0), TINY)
         still_missing = np.maximum(1 - self.returns.regained / np.maximum(mean, TINY), 0)
         present = groups - self.missing * still_missing
-        self.faults = model.interruption_rate(zone, present * group_blocks / zone.zones)
+        self.faults = model.interruption_rate(zone, replace(full, blocks=present * group_blocks))
         self.period = model.period_h(costs, model.interruption_rate(zone, full))
 
         # These are shares of the time of all the job's GPUs, and calm time is part of running time.

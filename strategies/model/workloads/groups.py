@@ -16,6 +16,8 @@ from strategies.arrays import Floats, Ints
 from strategies.errors import InputError
 from strategies.jit import compiled
 from strategies.model.supply.blocks import Supply
+from strategies.model.supply.levels import Level
+from strategies.model.zone import Zone
 
 MAX_GROUPS = 50_000
 NEGLIGIBLE = 1e-30
@@ -23,23 +25,31 @@ _BELOW_ROUNDING = 1e-17
 
 
 class Hardware(NamedTuple):
-    """A supply as plain arrays for compiled code. Each table has a row for each cell."""
+    """A supply and some reserves as plain arrays for compiled code.
 
-    zones: int
-    blocks: int
+    Zones that are all alike are solved once, as one *kind*; otherwise each is a kind of its own.
+    Tables have an axis of kinds, and then one of cells or of reserves.
+    """
+
+    copies: int
+    """The zones of each kind."""
+    blocks: Ints
     group_blocks: int
+    reserves: Ints
+    groups: Ints
+    """Those that the job has in a zone."""
     down: Floats
     rarest: float
     """Large numbers of blocks down are left out once their chance is below this. A single cell
     keeps a longer tail, which changes no goodput but shows how small its blocking is."""
     level_blocks: Ints
-    """The blocks that one failure takes down, for each of the supply's levels."""
+    """The blocks that one failure takes down, for each level. This has no axis of kinds."""
     level_rate: Floats
     level_mttr_h: Floats
     outer_zones: Ints
     """The zones under each domain of whole zones, smallest first."""
     outer_odds: Floats
-    """The odds that such a domain is down."""
+    """The odds that such a domain is down, with a row for each cell."""
 
 
 class Missing(NamedTuple):
@@ -64,13 +74,20 @@ class States(NamedTuple):
     """The chance of more than the limit, with a row for each cell and a column for each reserve."""
 
 
-def missing_states(supply: Supply, reserves: Ints, groups: Ints, most: Ints) -> States:
-    """For a job of `groups` groups at each reserve, the states in which it lacks at most `most`."""
-    return States(*_list_states(hardware_of(supply), reserves, groups, most))
+def missing_states(supply: Supply, reserves: Ints, most: Ints) -> States:
+    """At each reserve, the states in which the job lacks at most `most` groups."""
+    return States(*_list_states(hardware_of(supply, reserves), most))
 
 
-def hardware_of(supply: Supply) -> Hardware:
-    zone, levels, cells = supply.zone, supply.levels, supply.zone.inputs.size
+def hardware_of(supply: Supply, reserves: Ints) -> Hardware:
+    zone, cells, outer = supply.zone, supply.zone.inputs.size, supply.zone.outer_domains
+    each = zone.by_zone(reserves)
+    kinds = (supply,) if each is None else supply.each
+    if len(kinds) > 1 and any(1 < zone.zones_under(domain) < zone.zones for domain in outer):
+        raise InputError(
+            f"reserved_blocks: with {zone.inputs.scheme} recovery and a failure domain that spans "
+            "some of the zones, all zones must have the same reserve; give one number"
+        )
 
     def table(columns: list[Floats]) -> Floats:
         result = np.empty((cells, len(columns)))
@@ -78,50 +95,61 @@ def hardware_of(supply: Supply) -> Hardware:
             result[:, index] = column.ravel()
         return result
 
-    racks, outer = zone.inputs.cluster.racks_per_zone, zone.outer_domains
+    # A kind may have a level of blocks more than another. An idle one stands in for it.
+    longest = max((kind.levels for kind in kinds), key=len)
+    idle = Level(count=1, rate=np.zeros(1), mttr_h=np.ones(1))
+    levels = [(*kind.levels, *[idle] * (len(longest) - len(kind.levels))) for kind in kinds]
+    down = supply.down[None]
+    if len(kinds) > 1:
+        width = max(kind.down.shape[1] for kind in kinds)
+        down = np.stack([np.pad(k.down, [(0, 0), (0, width - k.down.shape[1])]) for k in kinds])
+    sizes = [level.racks * zone.blocks_per_rack or 1 for level in longest]
     return Hardware(
-        zones=zone.zones,
-        blocks=zone.blocks,
+        copies=zone.zones // len(kinds),
+        blocks=np.array([kind.zone.blocks for kind in kinds]),
         group_blocks=zone.group_blocks,
-        down=supply.down,
+        reserves=np.ascontiguousarray(reserves[None] if each is None else each.T),
+        groups=np.ascontiguousarray(_groups_by_kind(zone, reserves)),
+        down=down,
         rarest=NEGLIGIBLE if cells == 1 else _BELOW_ROUNDING,
-        level_blocks=np.array([zone.blocks // level.count for level in levels], dtype=np.int64),
-        level_rate=table([level.rate for level in levels]),
-        level_mttr_h=table([level.mttr_h for level in levels]),
-        outer_zones=np.array([domain.racks // racks for domain in outer], dtype=np.int64),
+        level_blocks=np.array(sizes, dtype=np.int64),
+        level_rate=np.stack([table([level.rate for level in own]) for own in levels]),
+        level_mttr_h=np.stack([table([level.mttr_h for level in own]) for own in levels]),
+        outer_zones=np.array([zone.zones_under(domain) for domain in outer], dtype=np.int64),
         outer_odds=table([domain.rate * domain.mttr_h for domain in outer]),
     )
+
+
+def _groups_by_kind(zone: Zone, reserves: Ints) -> Ints:
+    each = zone.by_zone(reserves)
+    working = (zone.blocks - reserves)[None] if each is None else (zone.blocks_by_zone - each).T
+    return np.maximum(np.rint(working / zone.group_blocks), 1).astype(np.int64)
 
 
 def job_groups(supply: Supply, reserves: Ints) -> tuple[Ints, Floats]:
     """At each reserve, the job's groups, and the blocks in each once they are stretched to fit."""
     zone = supply.zone
-    working = zone.blocks - reserves
-    groups = zone.zones * np.maximum(np.rint(working / zone.group_blocks), 1).astype(np.int64)
+    by_kind = _groups_by_kind(zone, reserves)
+    groups = by_kind.sum(axis=0) * (zone.zones // len(by_kind))
     if groups.max() > MAX_GROUPS:
         raise InputError(
             f"placement.group_gpus: the job would have {groups.max():,} groups, and "
             f"{zone.inputs.scheme} recovery is limited to {MAX_GROUPS:,}; use larger groups"
         )
-    return groups, zone.zones * working / groups
+    return groups, zone.held(reserves).blocks / groups
 
 
 @compiled()
-def _list_states(
-    hardware: Hardware, reserves: Ints, groups: Ints, most: Ints
-) -> tuple[Ints, Ints, Ints, Floats, Floats]:
+def _list_states(hardware: Hardware, most: Ints) -> tuple[Ints, Ints, Ints, Floats, Floats]:
     cells = []
     columns = []
     numbers = []
     chances = []
-    beyond = np.zeros((len(hardware.down), len(reserves)))
-    for cell in range(len(hardware.down)):
-        lowest, end = span(hardware.down[cell], hardware.rarest)
-        down, rates = hardware.down[cell, lowest:end], hardware.level_rate[cell]
-        for column in range(len(reserves)):
-            reserved = reserves[column]
-            zone = missing_in_zone(hardware, lowest, down, rates, reserved, groups[column])
-            job = missing_in_job(hardware, cell, zone, groups[column], most[column])
+    beyond = np.zeros((hardware.down.shape[1], len(most)))
+    for cell in range(len(beyond)):
+        spans = spans_of(hardware, cell)
+        for column in range(len(most)):
+            job = missing_in_job(hardware, cell, spans, column, most[column])[0]
             within = job.chance[: most[column] + 1 - job.first]
             beyond[cell, column], least = job.chance[len(within) :].sum(), 1e-16 * within.sum()
             for at in range(len(within)):
@@ -134,32 +162,37 @@ def _list_states(
 
 
 @compiled(cache=False)
-def span(values: Floats, rarest: float) -> tuple[int, int]:
-    """The start and the end of the slice outside which the values are negligible."""
-    start, end = 0, len(values)
-    while end > 1 and values[end - 1] <= rarest:
-        end -= 1
-    while start < end - 1 and values[start] <= NEGLIGIBLE:
-        start += 1
-    return start, end
+def spans_of(hardware: Hardware, cell: int) -> Ints:
+    """For each kind, the start and the end of the blocks down that are not negligible."""
+    spans = np.empty((len(hardware.blocks), 2), dtype=np.int64)
+    for kind in range(len(spans)):
+        values = hardware.down[kind, cell]
+        start, end = 0, len(values)
+        while end > 1 and values[end - 1] <= hardware.rarest:
+            end -= 1
+        while start < end - 1 and values[start] <= NEGLIGIBLE:
+            start += 1
+        spans[kind, 0], spans[kind, 1] = start, end
+    return spans
 
 
 @compiled(cache=False, forceinline=True)
 def missing_in_zone(
-    hardware: Hardware, lowest: int, down: Floats, rates: Floats, reserved: int, groups: int
+    hardware: Hardware, kind: int, column: int, lowest: int, down: Floats, rates: Floats
 ) -> Missing:
     """The groups that one zone lacks, given P(n blocks down) for n from `lowest`.
 
-    `rates` are the failure rates of the levels, and `groups` is the whole job's number.
+    `rates` are the failure rates of the levels.
     """
-    size, held, highest = hardware.group_blocks, groups // hardware.zones, lowest + len(down) - 1
+    size, own_blocks, highest = hardware.group_blocks, hardware.blocks[kind], lowest + len(down) - 1
+    reserved, held = hardware.reserves[kind, column], hardware.groups[kind, column]
     first = min(max(-((reserved - lowest) // size), 0), held)
     last = min(max(-((reserved - highest) // size), 0), held)
     chance, flow = np.zeros(last + 1 - first), np.zeros(last + 1 - first)
     start = lowest
     for lacking in range(first, last + 1):
         # With more blocks down than this edge, the zone lacks a further group.
-        edge = reserved + lacking * size if lacking < held else 2 * hardware.blocks
+        edge = reserved + lacking * size if lacking < held else 2 * own_blocks
         end, total = min(edge, highest) + 1, 0.0
         for count in range(start, end):
             total += down[count - lowest]
@@ -167,27 +200,80 @@ def missing_in_zone(
         for level in range(len(rates)):
             blocks, exposed = hardware.level_blocks[level], 0.0
             for count in range(max(edge + 1 - blocks, start), end):
-                exposed += down[count - lowest] * (hardware.blocks - count)
+                exposed += down[count - lowest] * (own_blocks - count)
             flow[lacking - first] += rates[level] * exposed / blocks
         start = end
     return Missing(first, chance, flow)
 
 
 @compiled(cache=False, forceinline=True)
-def missing_in_job(hardware: Hardware, cell: int, zone: Missing, groups: int, most: int) -> Missing:
-    """The groups that all zones lack together. Every number above `most` counts as `most` + 1."""
+def missing_in_job(
+    hardware: Hardware, cell: int, spans: Ints, column: int, most: int
+) -> tuple[Missing, float, float]:
+    """The groups that all zones lack together. Every number above `most` counts as `most` + 1.
+
+    Also returns the sums, over one zone of each kind, of the flow and of `mean_above_first`.
+    """
+    job, flow, mean = _missing_in_kind(hardware, cell, spans, column, most + 1, 0 * most)
+    for kind in range(1, len(spans)):
+        own, own_flow, own_mean = _missing_in_kind(hardware, cell, spans, column, most + 1, kind)
+        job, flow, mean = _sum_of_two(job, own, most + 1), flow + own_flow, mean + own_mean
+    for index in range(len(hardware.outer_zones)):
+        if hardware.outer_zones[index] > hardware.copies:  # It takes the whole site down.
+            job = _or_lost(job, most + 1, hardware.outer_odds[cell, index])
+    return job, flow, mean
+
+
+@compiled(cache=False, forceinline=True)
+def _missing_in_kind(
+    hardware: Hardware, cell: int, spans: Ints, column: int, cap: int, kind: int
+) -> tuple[Missing, float, float]:
+    lowest, rates = spans[kind, 0], hardware.level_rate[kind, cell]
+    down = hardware.down[kind, cell, lowest : spans[kind, 1]]
+    zone = missing_in_zone(hardware, kind, column, lowest, down, rates)
     part, zones = zone, 1
     for index in range(len(hardware.outer_zones)):
-        covered = hardware.outer_zones[index]
-        part, zones = _sum_of_copies(part, covered // zones, most + 1), covered
-        lost = min(covered * (groups // hardware.zones), most + 1)
-        chance, flow = np.zeros(lost + 1 - part.first), np.zeros(lost + 1 - part.first)
-        up = 1 / (1 + hardware.outer_odds[cell, index])
-        for at in range(len(part.chance)):
-            chance[at], flow[at] = up * part.chance[at], up * part.flow[at]
-        chance[-1] += up * hardware.outer_odds[cell, index]
-        part = Missing(part.first, chance, flow)
-    return _sum_of_copies(part, hardware.zones // zones, most + 1)
+        if (covered := hardware.outer_zones[index]) <= hardware.copies:
+            part, zones = _sum_of_copies(part, covered // zones, cap), covered
+            lost = min(covered * hardware.groups[kind, column], cap)
+            part = _or_lost(part, lost, hardware.outer_odds[cell, index])
+    part = _sum_of_copies(part, hardware.copies // zones, cap)
+    return part, zone.flow.sum(), mean_above_first(zone)
+
+
+@compiled(cache=False, forceinline=True)
+def mean_above_first(missing: Missing) -> float:
+    mean = 0.0
+    for at, chance in enumerate(missing.chance):
+        mean += at * chance
+    return mean
+
+
+@compiled(cache=False, forceinline=True)
+def _or_lost(part: Missing, lost: int, odds: float) -> Missing:
+    """The same under a domain which, with these odds, is down and takes `lost` groups."""
+    chance, flow = np.zeros(lost + 1 - part.first), np.zeros(lost + 1 - part.first)
+    up = 1 / (1 + odds)
+    for at in range(len(part.chance)):
+        chance[at], flow[at] = up * part.chance[at], up * part.flow[at]
+    chance[-1] += up * odds
+    return Missing(part.first, chance, flow)
+
+
+@compiled(cache=False)
+def _sum_of_two(one: Missing, other: Missing, cap: int) -> Missing:
+    """The sum of two independent numbers, up to `cap`."""
+    first = min(one.first + other.first, cap)
+    last = min(cap - first, len(one.chance) + len(other.chance) - 2)
+    chance, flow = np.zeros(last + 1), np.zeros(last + 1)
+    for ours in range(len(one.chance)):
+        for theirs in range(len(other.chance)):
+            at = min(ours + theirs, last)
+            chance[at] += one.chance[ours] * other.chance[theirs]
+            flow[at] += (
+                one.flow[ours] * other.chance[theirs] + one.chance[ours] * other.flow[theirs]
+            )
+    return Missing(first, chance, flow)
 
 
 @compiled(cache=False)

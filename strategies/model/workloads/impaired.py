@@ -9,6 +9,7 @@ from strategies.model.supply.blocks import Supply
 from strategies.model.workloads.base import TimeBudget, Workload
 from strategies.model.zone import Zone
 from strategies.scenario.inputs import LatentInputs
+from strategies.scenario.reserves import Reserve
 
 
 class Impaired(Workload):
@@ -19,7 +20,7 @@ class Impaired(Workload):
         self.smaller_jobs_keep_more = steady.smaller_jobs_keep_more
         self.separable = steady.separable
 
-    def operate(self, supply: Supply, reserved: int) -> TimeBudget:
+    def operate(self, supply: Supply, reserved: Reserve) -> TimeBudget:
         zone, budget, reserves = (
             supply.zone,
             self.steady.operate(supply, reserved),
@@ -49,7 +50,7 @@ def unfound_trays(zone: Zone, kind: LatentInputs, reserves: Ints) -> Floats:
     rate, mean = zone.inputs.tray_rate, zone.inputs.mean_tray_rate
     if mean is not None:
         rate = mean + kind.following * (rate - mean)
-    trays = zone.zones * (zone.blocks - reserves) * zone.working_trays
+    trays = zone.held(reserves).blocks * zone.working_trays
     return trays * rate * kind.share * kind.found_h
 
 

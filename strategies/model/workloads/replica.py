@@ -14,12 +14,13 @@ from scipy.special import betainc
 from strategies.arrays import Floats, Ints
 from strategies.model.factors import factors, planned_checkpoints
 from strategies.model.period import TINY
-from strategies.model.refined import domains_held
+from strategies.model.refined import domains_held, domains_in_job
 from strategies.model.supply.blocks import Supply
 from strategies.model.workloads.base import TimeBudget, Workload
 from strategies.model.workloads.groups import job_groups, missing_states
 from strategies.model.workloads.strikes import at_most_struck
-from strategies.model.zone import Zone
+from strategies.model.zone import Held, Zone
+from strategies.scenario.reserves import Reserve
 
 
 class Replica(Workload):
@@ -33,9 +34,9 @@ class Replica(Workload):
         """How many of its groups a job can do without. It is negative if the job can never run."""
         return np.minimum(int(zone.inputs.scheme_settings["loss_limit"].item()), groups - 1)
 
-    def operate(self, supply: Supply, reserved: int) -> TimeBudget:
+    def operate(self, supply: Supply, reserved: Reserve) -> TimeBudget:
         job = _Job(self, supply, np.array([reserved]))
-        costs = planned_checkpoints(supply.zone, np.array([float(supply.zone.blocks - reserved)]))
+        costs = planned_checkpoints(supply.zone, supply.zone.held(np.array([reserved])))
         moving = job.moving()
         ready = np.maximum(job.ready(job.recovery_h), moving)
         running = np.maximum(job.running(), ready)
@@ -62,9 +63,9 @@ class Replica(Workload):
 
     def log_ceiling(self, zone: Zone, reserves: Ints) -> Floats:
         """Counting only tray faults, and only those of the fewest groups that may run."""
-        inputs, working = zone.inputs, zone.blocks - reserves
+        inputs, working = zone.inputs, zone.held(reserves).blocks
         stall_h, limit = inputs.scheme_settings["stall"], inputs.scheme_settings["loss_limit"]
-        fewest = np.maximum(zone.zones * working // zone.group_blocks - limit, 1)
+        fewest = np.maximum(working // zone.group_blocks - limit, 1)
         rate = zone.group_blocks * zone.working_trays * inputs.tray_rate
         earlier_h = np.maximum(inputs.checkpoints.recovery_h - stall_h, 0)
         to_spare = fewest - 1 - limit
@@ -77,7 +78,7 @@ class Replica(Workload):
         job = _Job(self, supply, reserves)
         return job.mean(job.size) / np.maximum(job.mean(np.ones(1)), TINY)
 
-    def error_estimate(self, supply: Supply, reserved: int) -> float:
+    def error_estimate(self, supply: Supply, reserved: Reserve) -> float:
         """A term for each approximation, with a factor that is fitted to cover the simulator."""
         job, inputs = _Job(self, supply, np.array([reserved])), supply.zone.inputs
         # The blocking that shared faults cause depends on how many groups each of them strikes.
@@ -86,7 +87,7 @@ class Replica(Workload):
         error = 0.6 * (alone - running) / np.maximum(running, TINY)
         # When whole zones come back all their groups recover, and the model counts only one.
         for domain in supply.zone.outer_domains:
-            outages = inputs.cluster.racks // domain.racks * domain.rate
+            outages = supply.zone.count_of(domain) * domain.rate
             error += outages * inputs.checkpoints.recovery_h
         return float(np.clip(error, 0, 1).max())
 
@@ -105,7 +106,7 @@ class _Job:
         zone = supply.zone
         groups, group_blocks = job_groups(supply, reserves)
         limit = scheme.most_lost(zone, groups)
-        states = missing_states(supply, reserves, groups, np.maximum(limit, 0))
+        states = missing_states(supply, reserves, np.maximum(limit, 0))
         states.chance[limit[states.column] < 0], states.beyond[:, limit < 0] = 0, 1
         self.states, limit = states, np.maximum(limit, 0)
         self.present = (groups[states.column] - states.missing).astype(np.float64)
@@ -115,19 +116,23 @@ class _Job:
         # Each state is a cell of its own from here on, with one column.
         zone = zone.take(states.cell)
         group_blocks = group_blocks[states.column, None]
-        working = self.present[:, None] * group_blocks / zone.zones
-        shared = shared_per_group = np.zeros_like(working)
+        shares = zone.held(reserves).shares
+        held = Held(
+            self.present[:, None] * group_blocks,
+            None if shares is None else shares[states.column, None],
+        )
+        shared = shared_per_group = np.zeros_like(held.blocks)
         for domain in zone.inner_domains:
             if domain.racks * zone.blocks_per_rack > 1:
-                shared = shared + zone.zones * domains_held(zone, domain, working) * domain.rate
+                shared = shared + domains_in_job(zone, domain, held) * domain.rate
                 touched = domains_held(zone, domain, group_blocks)
                 shared_per_group = shared_per_group + touched * domain.rate
-        self.rate = factors(zone).interruption_rate(zone, working).ravel()
+        self.rate = factors(zone).interruption_rate(zone, held).ravel()
         self.shared, self.shared_per_group = shared.ravel(), shared_per_group.ravel()
         self.single_per_group = np.maximum(self.rate - self.shared, 0) / self.present
         struck = self.present * self.shared_per_group / np.maximum(self.shared, TINY)
         self.struck = np.maximum(struck, 1)
-        self.recovery_h = planned_checkpoints(zone, working).recovery_h.ravel()
+        self.recovery_h = planned_checkpoints(zone, held).recovery_h.ravel()
         self.stall_h = zone.inputs.scheme_settings.get("stall", np.zeros(1)).ravel()
 
     def mean(self, values: Floats) -> Floats:

@@ -21,9 +21,10 @@ from strategies.model.workloads.groups import (
     Hardware,
     Missing,
     hardware_of,
+    mean_above_first,
     missing_in_job,
     missing_in_zone,
-    span,
+    spans_of,
 )
 
 
@@ -54,26 +55,27 @@ class Returns:
     decay: Floats
 
 
-def returns_of(supply: Supply, reserves: Ints, groups: Ints, most: Ints) -> Returns:
-    """For a job of `groups` groups at each reserve, which runs while it lacks at most `most`."""
-    zone, hardware = supply.zone, hardware_of(supply)
+def returns_of(supply: Supply, reserves: Ints, most: Ints) -> Returns:
+    """At each reserve, for a job that runs while it lacks at most `most` groups."""
+    zone, hardware = supply.zone, hardware_of(supply, reserves)
     # A restart grows slowly with the job, so that of the largest job serves for every reserve.
-    recovery_h = planned_checkpoints(zone, np.array([float(zone.blocks)])).recovery_h
+    recovery_h = planned_checkpoints(zone, zone.whole).recovery_h
     window_h = np.full(zone.inputs.size, recovery_h.ravel())
-    table = _tabulate(hardware, window_h, reserves, groups, most)
+    table = _tabulate(hardware, window_h, most)
     blocked, regained, rate = table[4:]
     for domain, zones in zip(zone.outer_domains, hardware.outer_zones, strict=True):
-        lost = zones * groups // zone.zones
-        outages = (lost <= most) * (zone.zones // zones) * domain.rate
-        outages = outages / (1 + domain.rate * domain.mttr_h)
-        regained = regained - outages * domain.mttr_h * lost * np.expm1(-recovery_h / domain.mttr_h)
-        rate = rate + outages * np.exp(-recovery_h / domain.mttr_h)
+        lost = zones * hardware.groups
+        survived = (lost <= most) * (hardware.copies // zones)
+        each = domain.rate / (1 + domain.rate * domain.mttr_h)
+        back = -domain.mttr_h * np.expm1(-recovery_h / domain.mttr_h)
+        regained = regained + each * back * (survived * lost).sum(axis=0)
+        rate = rate + each * survived.sum(axis=0) * np.exp(-recovery_h / domain.mttr_h)
 
     # Each level's repair rate counts by the returns that the level causes after a recovery.
-    mttr_h, blocks = hardware.level_mttr_h, hardware.level_blocks
-    weight = hardware.level_rate * np.minimum(1, zone.group_blocks / blocks)
+    mttr_h, sizes = hardware.level_mttr_h, hardware.blocks[:, None, None] / zone.blocks
+    weight = sizes * hardware.level_rate * np.minimum(1, zone.group_blocks / hardware.level_blocks)
     weight = weight * np.exp(-window_h[:, None] / mttr_h)
-    decay = (weight / mttr_h).sum(axis=1) / np.maximum(weight.sum(axis=1), TINY)
+    decay = (weight / mttr_h).sum(axis=(0, 2)) / np.maximum(weight.sum(axis=(0, 2)), TINY)
     return Returns(
         blocked=blocked,
         missing=table[:2],
@@ -85,25 +87,35 @@ def returns_of(supply: Supply, reserves: Ints, groups: Ints, most: Ints) -> Retu
 
 
 @compiled()
-def _tabulate(
-    hardware: Hardware, window_h: Floats, reserves: Ints, groups: Ints, most: Ints
-) -> Floats:
+def _tabulate(hardware: Hardware, window_h: Floats, most: Ints) -> Floats:
     """Along the first axis: `missing` and `chance` (two each), `blocked`, `regained` and `rate`."""
-    table = np.zeros((7, len(window_h), len(reserves)))
+    table = np.zeros((7, len(window_h), len(most)))
     table[2] = 1  # The table starts as that of a job that never lacks a group.
+    kinds, _, width = hardware.down.shape
+    later_down, later_rates = (
+        np.empty((kinds, width)),
+        np.empty((kinds, len(hardware.level_blocks))),
+    )
     for cell in range(len(window_h)):
-        lowest, end = span(hardware.down[cell], hardware.rarest)
-        if reserves.min() >= end - 1 and not len(hardware.outer_zones):
-            continue
-        down, rates = hardware.down[cell, lowest:end], hardware.level_rate[cell]
-        lasting = np.exp(-window_h[cell] / hardware.level_mttr_h[cell])
-        later_down = _after_repairs(hardware, cell, lowest, down, lasting)
-        later_rates = rates * lasting
-        for column, reserved in enumerate(reserves):
-            if reserved >= end - 1 and not len(hardware.outer_zones):
+        spans, prepared = spans_of(hardware, cell), False
+        for column in range(len(most)):
+            may_lack = len(hardware.outer_zones) > 0
+            for kind in range(kinds):
+                may_lack |= hardware.reserves[kind, column] < spans[kind, 1] - 1
+            if not may_lack:
                 continue
-            zone = missing_in_zone(hardware, lowest, down, rates, reserved, groups[column])
-            job = missing_in_job(hardware, cell, zone, groups[column], most[column])
+            for kind in range(0 if prepared else kinds):
+                _after_repairs(
+                    hardware,
+                    kind,
+                    cell,
+                    spans[kind],
+                    window_h[cell],
+                    later_down[kind],
+                    later_rates[kind],
+                )
+            prepared = True
+            job, flow, mean = missing_in_job(hardware, cell, spans, column, most[column])
             running, entry = most[column] + 1 - job.first, table[:, cell, column]
             entry[4], unblocked = job.chance[running:].sum(), job.chance[:running].sum()
             if unblocked < TINY:
@@ -111,57 +123,69 @@ def _tabulate(
                 continue
             entry[0], entry[1], entry[2], entry[3] = _two_points(job.first, job.chance[:running])
             # Groups return as often as they are lost, and a loss that blocks the job does not
-            # count. The changes in one zone are scaled to the flow that does count.
-            scale = job.flow[: running - 1].sum() / unblocked / max(zone.flow.sum(), TINY)
-            later = missing_in_zone(
-                hardware, lowest, later_down, later_rates, reserved, groups[column]
-            )
-            entry[5] = scale * max(_mean_above_first(zone) - _mean_above_first(later), 0.0)
-            entry[6] = scale * later.flow.sum()
+            # count. The changes in each zone are scaled to the flow that does count.
+            scale = job.flow[: running - 1].sum() / unblocked / max(flow, TINY)
+            for kind in range(kinds):
+                lowest, down = spans[kind, 0], later_down[kind, : spans[kind, 1] - spans[kind, 0]]
+                later = missing_in_zone(hardware, kind, column, lowest, down, later_rates[kind])
+                mean -= mean_above_first(later)
+                entry[6] += scale * later.flow.sum()
+            entry[5] = scale * max(mean, 0.0)
     return table
 
 
 @compiled(cache=False, forceinline=True)
 def _after_repairs(
-    hardware: Hardware, cell: int, lowest: int, down: Floats, lasting: Floats
-) -> Floats:
-    """P(n blocks down), given that nothing failed in a window that repairs outlast by `lasting`.
+    hardware: Hardware,
+    kind: int,
+    cell: int,
+    span: Ints,
+    window_h: float,
+    later: Floats,
+    rates: Floats,
+) -> None:
+    """Fill in P(n blocks down) over a span, given that nothing failed in a window.
+
+    `rates` gets each level's rate of failures whose repairs outlast that window.
 
     By Bayes' rule this is P(n) times the chance that every repair under way began before the
     window. Detailed balance gives the mean number of each level's units in repair with n blocks
     down. When each failure takes one block and no repair waits, the relative error in the change
     is only of the order of the share of blocks that are down.
     """
-    later = np.zeros(len(down))
-    odds = hardware.level_rate[cell] * hardware.level_mttr_h[cell] / hardware.level_blocks
+    down, up = hardware.down[kind, cell, span[0] : span[1]], hardware.blocks[kind] - span[0]
+    lasting, odds = np.empty(len(rates)), np.empty(len(rates))
+    for level in range(len(rates)):
+        rate, mttr_h = (
+            hardware.level_rate[kind, cell, level],
+            hardware.level_mttr_h[kind, cell, level],
+        )
+        lasting[level] = math.exp(-window_h / mttr_h)
+        rates[level], odds[level] = (
+            rate * lasting[level],
+            rate * mttr_h / hardware.level_blocks[level],
+        )
     for at, chance in enumerate(down):
-        units, older = 0.0, 0.0
+        units, older, later[at] = 0.0, 0.0, 0.0
         for level in range(len(odds)):
             blocks = hardware.level_blocks[level]
             if at >= blocks:
-                share = down[at - blocks] * (hardware.blocks - lowest - at + blocks) * odds[level]
+                share = down[at - blocks] * (up - at + blocks) * odds[level]
                 units, older = units + share, older + share * lasting[level]
         if units > 0 and chance > 0:
             later[at] = chance * math.exp(units / chance * math.log(max(older / units, TINY)))
         elif at == 0:
             later[at] = chance
-    total = later.sum()
-    return later / total if total > 0 else down
-
-
-@compiled(cache=False, forceinline=True)
-def _mean_above_first(missing: Missing) -> float:
-    mean = 0.0
-    for at, chance in enumerate(missing.chance):
-        mean += at * chance
-    return mean
+    total = later[: len(down)].sum()
+    for at, chance in enumerate(down):
+        later[at] = later[at] / total if total > 0 else chance
 
 
 @compiled(cache=False, forceinline=True)
 def _two_points(first: int, chances: Floats) -> tuple[float, float, float, float]:
     """Two values and their chances, with the total and first three moments of a distribution."""
     total = chances.sum()
-    mean = _mean_above_first(Missing(first, chances, chances)) / total
+    mean = mean_above_first(Missing(first, chances, chances)) / total
     second, third = 0.0, 0.0
     for at, chance in enumerate(chances):
         second += chance * (at - mean) ** 2

@@ -11,6 +11,7 @@ from strategies.model.supply.blocks import Supply
 from strategies.model.workloads.base import TimeBudget
 from strategies.model.workloads.replica import Replica
 from strategies.model.zone import Zone
+from strategies.scenario.reserves import Reserve
 
 
 class Serving(Replica):
@@ -24,7 +25,7 @@ class Serving(Replica):
         capacity = int(np.nan_to_num(zone.inputs.scheme_settings["capacity_gpus"], nan=1).item())
         return groups + -capacity // group_gpus
 
-    def operate(self, supply: Supply, reserved: int) -> TimeBudget:
+    def operate(self, supply: Supply, reserved: Reserve) -> TimeBudget:
         budget = super().operate(supply, reserved)
         losses = {name: budget.losses[name] for name in ("shrunk", "detect", "restart")}
         return replace(budget, losses=losses)

@@ -10,6 +10,7 @@ from strategies.model.supply.blocks import Supply
 from strategies.model.workloads.base import TimeBudget, Workload
 from strategies.model.zone import Zone
 from strategies.scenario.inputs import Checkpoints
+from strategies.scenario.reserves import Reserve
 
 
 class Synchronous(Workload):
@@ -17,10 +18,10 @@ class Synchronous(Workload):
     smaller_jobs_keep_more = separable = True
     batch = 20_000
 
-    def operate(self, supply: Supply, reserved: int) -> TimeBudget:
+    def operate(self, supply: Supply, reserved: Reserve) -> TimeBudget:
         zone, reserves = supply.zone, np.array([reserved])
         model, (costs, rate) = factors(zone), _checkpoints_and_rate(zone, reserves)
-        log_up = zone.zones * supply.log_covered(reserves) + _log_outer_up(zone)
+        log_up = supply.log_all_covered(reserves) + _log_outer_up(zone)
         return TimeBudget(
             kept=np.exp(log_up + model.log_efficiency(costs, rate)),
             blocked=0.0 - np.expm1(log_up),
@@ -28,8 +29,7 @@ class Synchronous(Workload):
         )
 
     def log_kept(self, supply: Supply, reserves: Ints) -> Floats:
-        zone = supply.zone
-        return self.log_ceiling(zone, reserves) + zone.zones * supply.log_covered(reserves)
+        return self.log_ceiling(supply.zone, reserves) + supply.log_all_covered(reserves)
 
     def log_ceiling(self, zone: Zone, reserves: Ints) -> Floats:
         """What the job would keep if no zone were ever short of blocks."""
@@ -38,16 +38,15 @@ class Synchronous(Workload):
 
 
 def _checkpoints_and_rate(zone: Zone, reserves: Ints) -> tuple[Checkpoints, Floats]:
-    working = (zone.blocks - reserves).astype(np.float64)
-    return planned_checkpoints(zone, working), factors(zone).interruption_rate(zone, working)
+    held = zone.held(reserves)
+    return planned_checkpoints(zone, held), factors(zone).interruption_rate(zone, held)
 
 
 def _log_outer_up(zone: Zone) -> Floats:
     """ln P(every domain of one or more whole zones is up)."""
     total = np.zeros(1)
     for domain in zone.outer_domains:
-        count = zone.inputs.cluster.racks // domain.racks
-        total = total - count * np.log1p(domain.rate * domain.mttr_h)
+        total = total - zone.count_of(domain) * np.log1p(domain.rate * domain.mttr_h)
     return total
 
 

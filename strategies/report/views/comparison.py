@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from strategies.report import export, words
 from strategies.report.document import Block, Document, Table, clean
 from strategies.report.views.ranking import losses_figure
+from strategies.scenario.growth import cluster_at
 from strategies.scenario.units import short_duration
 from strategies.studies.compare import Comparison, Contender
 
@@ -49,9 +50,10 @@ def _caveat(result: Comparison) -> str:
 
 
 def _size(c: Contender) -> dict[str, str | None]:
-    design, hourly = c.design, c.cost_per_goodput_gpu_hour
+    design, hourly, cluster = c.design, c.cost_per_goodput_gpu_hour, c.scenario.cluster
     return {
-        "Zones × racks": f"{c.scenario.cluster.zones:,} × {c.racks_per_zone:,}",
+        "Zones × racks": f"{cluster.zones:,} × " * (not cluster.unequal)
+        + words.by_zone(cluster.racks_per_zone),
         "GPUs": f"{c.cluster_gpus:,}",
         "Power": words.power(c.power_kw) if c.power_kw else None,
         "Purchase price": words.money(c.purchase_price, c.scenario) if c.purchase_price else None,
@@ -93,7 +95,7 @@ def _what_if(c: Contender) -> dict[str, str | None]:
     saved = (
         None
         if w.racks_per_zone is None
-        else (c.racks_per_zone - w.racks_per_zone) * c.scenario.cluster.zones
+        else c.scenario.cluster.racks - cluster_at(c.scenario, w.racks_per_zone).racks
     )
     return {
         "Added goodput (GPUs)": f"{w.added_goodput_gpus:+,.0f}",

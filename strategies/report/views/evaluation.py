@@ -12,11 +12,14 @@ from strategies.report.document import Document, Table, clean
 from strategies.report.views import repairs, schedule
 from strategies.scenario.strategy_id import id_of
 from strategies.scenario.units import short_duration
-from strategies.search.design import Design, layout_of, longest_phase, schedule_of, steady_states
-from strategies.search.optimize import Evaluation
+from strategies.search.design import Design, layout_of, longest_phase, steady_states
+from strategies.search.optimize import Evaluation, goodput_along
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+
+_BY_ZONE = ("Blocks per zone", "Reserved blocks", "Spares needed", "Stranded blocks")
 
 
 def facts_table(design: Design, title: str) -> Table:
@@ -45,7 +48,26 @@ def facts_table(design: Design, title: str) -> Table:
         rows.append(["Crews busy", f"{design.crew_utilisation:.1%}"])
     if drained := layout_of(design).zone.drained_blocks:
         rows.insert(3, ["Drained for maintenance", f"{drained:,}"])
+    if design.zones:  # `zone_tables` has the counts of blocks.
+        rows = [row for row in rows if row[0] not in _BY_ZONE]
+        title += " Crews and repairs are the largest zone's." * bool(design.crew_utilisation)
     return Table(title, ["", ""], rows + repairs.stock_rows(design))
+
+
+def zone_tables(design: Design) -> list[Table]:
+    """A row for each zone, if they differ."""
+    rows = [
+        [
+            *(f"{n:,}" for n in (number, z.racks, z.blocks, z.reserved_blocks)),
+            *(f"{n:,}" for n in (z.spares_needed, z.stranded_blocks)),
+            words.share(z.short_probability),
+        ]
+        for number, z in enumerate(design.zones, 1)
+    ]
+    header = ["Zone", "Racks", "Blocks", *(name.replace(" ", "\n") for name in _BY_ZONE[1:])]
+    longest = longest_phase(design)
+    title = f"The zones in {clean(longest.name)}" if longest else ""
+    return [Table(title, [*header, "Time\nshort"], rows)] if rows else []
 
 
 def _scope(design: Design) -> str:
@@ -68,6 +90,7 @@ def describe(result: Evaluation) -> Document:
         + words.shortfall(design, result.scenario),
         blocks=[
             facts_table(design, words.context(result.scenario) + _scope(design)),
+            *zone_tables(design),
             *schedule.tables(design),
             Table(
                 "",
@@ -104,11 +127,7 @@ def draw(result: Evaluation) -> Figure:
     reserves, series = result.reserves, []
     goodputs: list[Series] = []
     for n, (_, steady) in enumerate(steady_states(design)):
-        goodput = (
-            layout_of(steady).goodput_by_reserve(reserves)
-            if design.phases
-            else result.goodput_by_reserve
-        )
+        goodput = goodput_along(steady, reserves) if design.phases else result.goodput_by_reserve
         name = clean(design.phases[n].name)[:24] if design.phases else "Goodput"
         shade = tint(colour, 0.6 * (1 - (n + 1) / len(design.phases))) if design.phases else colour
         series.append(
@@ -129,7 +148,9 @@ def draw(result: Evaluation) -> Figure:
             series.append(
                 Series(label=name, x=reserves[fits], y=goodput[fits], colour=INK, look="dots")
             )
-    x, y = schedule_of(design), [steady.goodput_gpus for _, steady in steady_states(design)]
+    x, y = zip(
+        *((d.reserved_blocks, d.goodput_gpus) for _, d in steady_states(design)), strict=True
+    )
     series.append(Series(label="This design", x=x, y=y, colour=INK, look="star"))
     needed = [(design.spares_needed, f"Spares needed: {design.spares_needed:,}")]
     largest = max(design.losses, key=design.losses.__getitem__)
@@ -140,7 +161,9 @@ def draw(result: Evaluation) -> Figure:
         x_label="Share of all GPU time",
         beside=Chart(
             series=series,
-            x_label="Reserved blocks per zone",
+            x_label="Reserved blocks in the largest zone, with the rest in step"
+            if design.zones
+            else "Reserved blocks per zone",
             y_label="Goodput (GPUs)",
             x_rules=[] if design.phases else needed,
             y_limits=(0, None),

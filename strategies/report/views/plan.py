@@ -7,6 +7,8 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from strategies.report import export, words
 from strategies.report.assumptions import of_scenario
 from strategies.report.document import Block, Document, Table, clean
@@ -53,7 +55,7 @@ def _trays(number: int) -> str:
 def _advice(result: Plan) -> str:
     orders = [f"Use {words.design_phrase(result.design, result.scenario)}"]
     drained = layout_of(result.design).zone.drained_blocks
-    if 0 < drained <= min(schedule_of(result.design)):
+    if 0 < drained <= min(np.min(reserved) for reserved in schedule_of(result.design)):
         orders[0] += f" (the maintenance drain holds {drained:,} of the spare blocks)"
     if result.stock_trays is not None:
         orders.append(f"stock {_trays(result.stock_trays)}")
@@ -134,7 +136,7 @@ def _change(other: Alternative, result: Plan) -> str:
 
 def _rival(other: Alternative, result: Plan) -> str:
     """What a rival's own plan holds."""
-    held = [words.spare_blocks(other.reserved_blocks)]
+    held = [words.spare_blocks(other.reserves_by_zone or other.reserved_blocks)]
     if "repair.stock.trays" in result.chosen:
         held.append(_trays(other.stock_trays or 0))
     if "repair.crews" in result.chosen:

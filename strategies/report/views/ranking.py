@@ -46,7 +46,7 @@ def lead(result: Ranking) -> str:
         why = "mostly through its backfill"
     elif more_stranded > 0.01 and not result.scenario.backfill_value:
         why += (
-            f" and because placement strands {words.count(second.stranded_blocks, 'block')} of "
+            f" and because placement strands {words.count(words.in_zones(second, 'stranded_blocks'), 'block')} of "
             f"{second.label} in each zone"
         )
     return f"It leads the next strategy, {second.label}, by {margin}, {why}."
@@ -69,7 +69,7 @@ def ranking_table(result: Ranking) -> Table:
             d.label,
             *([f"{d.group_gpus:,}"] if groups else []),
             words.reserves(d),
-            *(f"{n:,}" for n in (d.spares_needed, d.stranded_blocks)),
+            *(words.by_zone(words.in_zones(d, n)) for n in ("spares_needed", "stranded_blocks")),
             f"{d.inter_block_spare_share:.1%}",
             words.share(d.blocking_probability),
             f"{d.cett:.2%}",

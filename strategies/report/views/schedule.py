@@ -9,7 +9,7 @@ from strategies.report import words
 from strategies.report.document import Table, clean
 from strategies.scenario.schema import Scenario
 from strategies.scenario.units import HOURS_PER_YEAR, short_duration
-from strategies.search.design import Design, layout_of
+from strategies.search.design import Design, held_by, layout_of, steady_states
 
 if TYPE_CHECKING:
     from figures.curves import Chart
@@ -25,7 +25,7 @@ def tables(design: Design) -> list[Table]:
         [
             phase.name,
             _length(phase.lasts_h),
-            f"{phase.reserved_blocks:,}",
+            words.by_zone(words.in_zones(phase, "reserved_blocks")),
             f"{phase.job_gpus:,}",
             short_duration(phase.checkpoint_period_h),
             words.share(phase.blocking_probability),
@@ -59,8 +59,8 @@ def charts(designs: list[Design], scenario: Scenario) -> list[Chart]:
     reserves = [
         steps(
             d,
-            [p.reserved_blocks / d.blocks_per_zone for p in d.phases],
-            f"{d.label}: {', '.join(f'{p.reserved_blocks:,}' for p in d.phases)} blocks",
+            [_reserved_share(steady) for _, steady in steady_states(d)],
+            f"{d.label}: {words.reserves(d).replace(' → ', ', ')} blocks",
         )
         for d in designs
     ]
@@ -69,7 +69,7 @@ def charts(designs: list[Design], scenario: Scenario) -> list[Chart]:
         Chart(
             reserves,
             "Months in service",
-            "Share of a zone's blocks in reserve",
+            "Share of the blocks in reserve",
             y_ticks=style.percent,
             y_limits=(0, None),
         ),
@@ -77,6 +77,10 @@ def charts(designs: list[Design], scenario: Scenario) -> list[Chart]:
             goodputs, "Months in service", "Goodput (GPUs)", y_limits=(0, None), x_rules=rules[:4]
         ),
     ]
+
+
+def _reserved_share(design: Design) -> float:
+    return 1 - held_by(design).blocks.item() / layout_of(design).zone.site_blocks
 
 
 def _length(hours: float) -> str:

@@ -16,10 +16,14 @@ if TYPE_CHECKING:
 
 
 def _finding(result: Sizing) -> str:
-    racks = f"{words.count(result.racks_per_zone, 'rack')} per zone ({result.cluster_gpus:,} GPUs)"
+    racks = f"{words.racks(result.scenario)} ({result.cluster_gpus:,} GPUs)"
     if "goodput" in result.goal:
         return f"A goodput of {result.goal['goodput']:,.0f} takes {racks}"
     return f"The most goodput within the limit comes from {racks}"
+
+
+def _size_label(result: Sizing) -> str:
+    return "Racks in the largest zone" if result.scenario.cluster.unequal else "Racks per zone"
 
 
 def assumptions(result: Sizing) -> list[str]:
@@ -31,7 +35,7 @@ def describe(result: Sizing) -> Document:
     rows = [
         ["Racks in all", f"{scenario.cluster.racks:,}"],
         ["Job size (GPUs)", f"{design.job_gpus:,}"],
-        ["Stranded blocks per zone", f"{design.stranded_blocks:,}"],
+        ["Stranded blocks per zone", words.by_zone(words.in_zones(design, "stranded_blocks"))],
         ["Job MTBF", short_duration(design.job_mtbf_h)],
         ["Chance of a day undisturbed", words.share(design.undisturbed_day_probability)],
     ]
@@ -43,9 +47,9 @@ def describe(result: Sizing) -> Document:
     if result.unstranded:
         rows = [[f"{p.racks_per_zone:,}", f"{p.goodput_gpus:,.0f}"] for p in result.unstranded]
         blocks.append(
-            Table("Nearby sizes that strand nothing", ["Racks per zone", "Goodput"], rows)
+            Table("Nearby sizes that strand nothing", [_size_label(result), "Goodput"], rows)
         )
-    elif design.stranded_blocks:
+    elif design.losses["stranded_blocks"]:
         blocks.append("Every nearby size strands some blocks too.")
     return Document(
         headline=f"{_finding(result)}. Use {words.design_phrase(design, scenario)}, for "
@@ -93,7 +97,7 @@ def draw(result: Sizing) -> Figure:
         [
             Chart(
                 [series("Best design", points, style.MUTED), *marks, star],
-                "Racks per zone",
+                _size_label(result),
                 "Goodput (GPUs)",
                 title,
                 y_rules=goal,

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 from strategies.report import export, words
 from strategies.report.document import Document, Table
 from strategies.report.views.ranking import MOST_BARS, losses_figure
-from strategies.studies.fewest_spares import SpareCount
+from strategies.search.design import layout_of, reserve_of
+from strategies.studies.fewest_spares import Provision, SpareCount
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -18,28 +19,24 @@ def _finding(result: SpareCount) -> str:
         return (
             f"Keeping {result.job_gpus:,} GPUs serving for all but "
             f"{100 * result.blocking_target:g}% of the time takes "
-            f"{words.count(result.racks_per_zone, 'rack')} per zone"
+            f"{words.racks(result.scenario)}"
         )
     return (
         f"Keeping a job of {result.job_gpus:,} GPUs blocked at most "
         f"{100 * result.blocking_target:g}% "
-        f"of the time takes {words.count(result.racks_per_zone, 'rack')} per zone"
+        f"of the time takes {words.racks(result.scenario)}"
     )
+
+
+def _racks(provision: Provision) -> int | tuple[int, ...]:
+    return layout_of(provision.design).zone.inputs.cluster.racks_per_zone
 
 
 def describe(result: SpareCount) -> Document:
     rows = [
         [
             p.design.label,
-            *(
-                f"{n:,}"
-                for n in (
-                    p.racks_per_zone,
-                    p.design.reserved_blocks,
-                    p.design.job_gpus,
-                    p.idle_gpus,
-                )
-            ),
+            *map(words.by_zone, (_racks(p), reserve_of(p.design), p.design.job_gpus, p.idle_gpus)),
             f"{100 * p.design.blocking_probability:.3g}%",
             f"{p.design.goodput_gpus:,.0f}",
         ]
@@ -63,7 +60,7 @@ def records(result: SpareCount) -> list[dict[str, Any]]:
 def draw(result: SpareCount) -> Figure:
     shown = result.ranking[:MOST_BARS]
     return losses_figure(
-        [f"{p.design.label}, {p.racks_per_zone:,} racks" for p in shown],
+        [f"{p.design.label}, {words.by_zone(_racks(p))} racks" for p in shown],
         [p.design for p in shown],
         title=_finding(result),
         subtitle=f"{words.context(result.scenario)} {words.NOTATION} Racks are per zone.",

@@ -121,7 +121,9 @@ def _row(check: Check) -> list[str]:
         check.change,
         f"{check.cluster_gpus:,}",
         id_of(check).label,
-        str(check.reserved_blocks),
+        words.by_zone(check.reserves_by_zone)
+        if check.reserves_by_zone
+        else str(check.reserved_blocks),
         f"{check.blocking_probability:.0%}",
         f"{check.simulated_cett:.4f}",
         f"{check.half_width:.2%}",

@@ -9,7 +9,7 @@ import numpy as np
 
 from strategies.model import refined
 from strategies.model.factors import planned_checkpoints
-from strategies.search.design import Design, layout_of
+from strategies.search.design import Design, held_by, layout_of, reserve_of
 
 _NEGLIGIBLE = 1e-4
 
@@ -21,10 +21,10 @@ def idle_domains(design: Design) -> float:
     if zone.blocks_per_rack == 1 and len(zone.inner_domains) == 1:
         return 0.0
     shares = _overstated_shares(design)
-    working = np.array([float(zone.blocks - design.reserved_blocks)])
+    working = held_by(design)
     costs = planned_checkpoints(zone, working)
-    excess = zone.zones * sum(
-        share * refined.domains_held(zone, domain, working) * domain.rate
+    excess = sum(
+        share * refined.domains_in_job(zone, domain, working) * domain.rate
         for share, domain in zip(shares, zone.inner_domains, strict=True)
     )
     if inputs.needs.rolls_back:
@@ -40,7 +40,7 @@ def idle_domains(design: Design) -> float:
         for share, domain in zip(shares, zone.inner_domains, strict=True)
     )
     other = layout.with_inputs(replace(inputs, domains=rarer + zone.outer_domains))
-    before, after = (each.log_goodput(design.reserved_blocks).item() for each in (layout, other))
+    before, after = (each.log_goodput(reserve_of(design)).item() for each in (layout, other))
     return abs(math.expm1(before - after))
 
 
@@ -83,5 +83,5 @@ def _overstated_shares(design: Design) -> list[float]:
         first_drawn = settling * blocks[level] * settled / some_held
         really = up * some_held * first_drawn / (first_drawn + emptying)
         modelled = refined.domains_held(zone, domain, np.array([held])).item()
-        shares.append(float(1 - really * zone.blocks / blocks[level] / modelled))
+        shares.append(float(1 - really * math.ceil(zone.blocks / blocks[level]) / modelled))
     return shares

@@ -8,7 +8,7 @@ from __future__ import annotations
 import math
 from dataclasses import replace
 
-from strategies.search.design import Design, layout_of
+from strategies.search.design import Design, layout_of, reserve_of
 from strategies.search.estimates.storms import has_exact_queue, shortage
 
 _NEGLIGIBLE = 1e-4
@@ -16,7 +16,7 @@ _NEGLIGIBLE = 1e-4
 
 def followed_queue(design: Design) -> float:
     """The queue is known by its mean and variance alone, unless `zone_queue` has followed it."""
-    layout, reserved = layout_of(design), design.reserved_blocks
+    layout, reserved = layout_of(design), reserve_of(design)
     zone = layout.zone
     if not (zone.follows_history and zone.tickets_may_wait) or has_exact_queue(zone):
         return 0.0
@@ -36,11 +36,11 @@ def followed_queue(design: Design) -> float:
 
 def late_parts(design: Design) -> float:
     """Each backlog is taken to last long beside a repair, and to be shared by many blocks."""
-    layout, reserved, repair = layout_of(design), design.reserved_blocks, design.repair
+    layout, reserved, repair = layout_of(design), reserve_of(design), design.repair
     zone, stock = layout.zone, layout.zone.inputs.stock
     if stock is None or repair is None or (short := shortage(layout, reserved)) < _NEGLIGIBLE:
         return 0.0
     ample = layout.with_inputs(replace(zone.inputs, stock=None))
     brief = min((repair.total_h - repair.part_h) / stock.lead_h.item() / 2, 0.2)
-    share = (0.12 if zone.spare_trays else 0.02) + brief + 0.4 / (1 + zone.zones * zone.blocks)
+    share = (0.12 if zone.spare_trays else 0.02) + brief + 0.4 / (1 + zone.site_blocks)
     return share * abs(short - shortage(ample, reserved))

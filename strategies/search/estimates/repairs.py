@@ -16,8 +16,10 @@ from strategies.model.supply.crews import running_blocks_wait
 from strategies.model.supply.spare_tray import outage_rate
 from strategies.model.workloads import workload_named
 from strategies.model.zone import Zone
-from strategies.search.design import Design, layout_of
+from strategies.scenario.reserves import Reserve
+from strategies.search.design import Design, layout_of, reserve_of
 from strategies.search.estimates.storms import in_any_regime
+from strategies.search.estimates.zones import mean_over_zones
 
 _QUEUE_ERROR = 0.12
 """Fitted to cover the simulator: the error as a share of what waiting costs, if crews are always
@@ -30,7 +32,7 @@ _MOST_QUEUE_LENGTHS = 2000
 
 def crew_queue(design: Design) -> float:
     """The queue of blocks that run on spare trays is approximate; so is what waiting costs."""
-    layout, reserved = layout_of(design), design.reserved_blocks
+    layout, reserved = layout_of(design), reserve_of(design)
     short = design.losses["blocked"] + design.losses.get("shrunk", 0)
     if not running_blocks_wait(layout.zone) or short < _NEGLIGIBLE * design.cett:
         return 0.0
@@ -66,7 +68,13 @@ def visit_per_tray(design: Design) -> float:
     return in_any_regime(_visit_error, design)
 
 
-def _visit_error(supply: Supply, reserved: int) -> float:
+def _visit_error(supply: Supply, reserved: Reserve) -> float:
+    return mean_over_zones(
+        lambda z, r: _in_equal_zones(Supply(z, supply.solver), r), supply.zone, reserved
+    )
+
+
+def _in_equal_zones(supply: Supply, reserved: int) -> float:
     zone, workload = supply.zone, workload_named(supply.zone.inputs.scheme)
     usual = _outage_rate_without_waiting(zone)
     share, extra = _outages_from_waiting(zone) if running_blocks_wait(zone) else (0.0, 0.0)

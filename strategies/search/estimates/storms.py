@@ -18,7 +18,9 @@ from strategies.model.workloads import workload_named
 from strategies.model.workloads.impaired import unfound_trays
 from strategies.model.zone import Zone
 from strategies.scenario.inputs import StormInputs
-from strategies.search.design import Design, layout_of
+from strategies.scenario.reserves import Reserve
+from strategies.search.design import Design, layout_of, reserve_of
+from strategies.search.estimates.zones import mean_over_zones
 from strategies.search.layouts import Layout
 
 _SHAPE_ERROR, _FOLLOWED_ERROR = 0.05, 0.02
@@ -27,12 +29,12 @@ its distribution is taken as Beta, and where `supply.pipeline` follows it."""
 _LARGEST_LOG_LOSS = 50
 
 
-def in_any_regime(estimate: Callable[[Supply, int], float], design: Design) -> float:
+def in_any_regime(estimate: Callable[[Supply, Reserve], float], design: Design) -> float:
     """An estimate that is meant for constant rates, for a design that may have storms.
 
     Short storms act like the mean rate, and long ones like two steady states. This is the larger.
     """
-    supply, reserved = layout_of(design).supply, design.reserved_blocks
+    supply, reserved = layout_of(design).supply, reserve_of(design)
     at_mean_rate, workload = estimate(supply, reserved), workload_named(supply.zone.inputs.scheme)
     if supply.zone.inputs.storm is None:
         return at_mean_rate
@@ -41,7 +43,7 @@ def in_any_regime(estimate: Callable[[Supply, int], float], design: Design) -> f
         steady = Supply(zone, supply.solver)
         kept = workload.operate(steady, reserved).kept.item()
         in_doubt += share * kept * min(estimate(steady, reserved), 1)
-    held = layout_of(design).job_share(np.array(reserved)).item()
+    held = layout_of(design).job_share(np.array([reserved])).item()
     return max(at_mean_rate, float(in_doubt * held / design.cett))
 
 
@@ -51,7 +53,7 @@ def short_storms(design: Design) -> float:
     What the job gains from uneven rates goes with the variance of the faults expected in that
     window. The estimate is the part of the gain that a change of regime within the window undoes.
     """
-    layout, reserved = layout_of(design), design.reserved_blocks
+    layout, reserved = layout_of(design), reserve_of(design)
     inputs, costs = layout.zone.inputs, layout.zone.inputs.checkpoints
     if (storm := inputs.storm) is None:
         return 0.0
@@ -66,7 +68,7 @@ def short_storms(design: Design) -> float:
     return abs(uneven - even) * undone + _uneven_unfound(layout.zone, reserved)
 
 
-def _uneven_unfound(zone: Zone, reserved: int) -> float:
+def _uneven_unfound(zone: Zone, reserved: Reserve) -> float:
     """The unfound trays vary within a regime too. This is what that variance would gain."""
     storm, error = zone.inputs.storm, 0.0
     assert storm is not None
@@ -85,7 +87,7 @@ def _uneven_unfound(zone: Zone, reserved: int) -> float:
 
 def storm_outages(design: Design) -> float:
     """A block's chance of being out has only an approximate distribution over the weather."""
-    layout, reserved = layout_of(design), design.reserved_blocks
+    layout, reserved = layout_of(design), reserve_of(design)
     zone, inputs = layout.zone, layout.zone.inputs
     exact = not (zone.spare_trays or zone.follows_history or inputs.automatic_share.item())
     if (
@@ -96,8 +98,11 @@ def storm_outages(design: Design) -> float:
         return 0.0
     cost = abs(shortage(layout, reserved) - shortage(_even(layout), reserved))
     if has_exact_queue(zone):
-        with_parts = layout.with_inputs(replace(inputs, stock=None)) if inputs.stock else layout
-        return _SHAPE_ERROR * cost + _backlog(with_parts, reserved)
+        return _SHAPE_ERROR * cost + mean_over_zones(
+            lambda z, r: _backlog(layout.with_inputs(replace(z.inputs, stock=None)), r),
+            zone,
+            reserved,
+        )
     if zone.follows_history:
         return _FOLLOWED_ERROR * cost
     if zone.spare_trays > 1 and inputs.discipline != "batch":  # The storm's moments assume batch.
@@ -123,7 +128,7 @@ def _even(layout: Layout) -> Layout:
     return layout.with_inputs(replace(layout.zone.inputs, storm=None))
 
 
-def shortage(layout: Layout, reserved: int) -> float:
+def shortage(layout: Layout, reserved: Reserve) -> float:
     """What missing blocks take from ln goodput."""
     ample, real = (layout.log_goodput(reserved, never_short=n).item() for n in (True, False))
     return ample - max(real, ample - _LARGEST_LOG_LOSS)

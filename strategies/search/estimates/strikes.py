@@ -9,7 +9,7 @@ from scipy.special import gammaln, xlogy
 
 from strategies.arrays import Floats
 from strategies.model.workloads import workload_named
-from strategies.search.design import Design, layout_of
+from strategies.search.design import Design, held_by, layout_of
 
 
 def uneven_strikes(design: Design) -> float:
@@ -26,11 +26,12 @@ def uneven_strikes(design: Design) -> float:
     if not isinstance(scheme := workload_named(inputs.scheme), Replica):
         return 0.0
     groups = (zone.blocks - design.reserved_blocks) // zone.group_blocks
-    limit = int(scheme.most_lost(zone, np.array(zone.zones * groups)))
+    in_job = round(held_by(design).blocks.item()) // zone.group_blocks
+    limit = int(scheme.most_lost(zone, np.array(in_job)))
 
     # The groups that are already missing or recovering are taken as a Poisson number.
     away = sum(design.losses[name] for name in ("shrunk", "detect", "restart"))
-    absent = zone.zones * groups * away / (away + design.cett + design.losses.get("stall", 0))
+    absent = in_job * away / (away + design.cett + design.losses.get("stall", 0))
     room = np.arange(min(limit + 1, groups))
     weight = np.exp(xlogy(limit - room, absent) - absent - gammaln(limit - room + 1))
 
@@ -39,7 +40,7 @@ def uneven_strikes(design: Design) -> float:
         blocks = domain.racks * zone.blocks_per_rack
         more_than = _more_struck_than(blocks, zone.blocks, groups, zone.group_blocks)
         with_mean = more_than[0] * np.clip(more_than.sum() / more_than[0] - room, 0, 1)
-        failures = inputs.cluster.racks // domain.racks * domain.rate
+        failures = zone.count_of(domain) * domain.rate
         recovering = (failures * (inputs.checkpoints.detect_h + design.restart_h)).item()
         error += recovering * float(weight @ (more_than[: len(room)] - with_mean))
     return abs(math.expm1(min(error, 1)))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from strategies.model.supply.spare_tray import outage_rate
-from strategies.search.design import Design, layout_of
+from strategies.search.design import Design, held_by, layout_of
 
 
 def uncounted_swaps(design: Design) -> float:
@@ -16,7 +16,7 @@ def uncounted_swaps(design: Design) -> float:
     if storm := inputs.storm:
         calm, stormy = map(outage_rate, zone.regimes)
         counted = calm + storm.share * (stormy - calm)
-    blocks = zone.zones * (zone.blocks - design.reserved_blocks)
+    blocks = held_by(design).blocks.item()
     return float(
         blocks * inputs.swap_h.item() * abs(1 / design.tray_outage_mtbf_h - counted.item())
     )

@@ -6,18 +6,22 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Literal
+from typing import Literal, TypeVar
 
 import numpy as np
 
 from strategies.result import IN_JSON_IF_USED
 from strategies.scenario import bills
+from strategies.scenario.reserves import in_each_zone, listed
 from strategies.scenario.schema import Scenario
 from strategies.search.plans.cheapest import NARROW, cheapest
 from strategies.search.plans.offers import Offer, Quote
 from strategies.search.plans.purchase import hours_offered
+from strategies.search.unequal.lattice import Lattice
 
 Change = Literal["reserve", "stock", "crews", "hours", "strategy"]
+
+Amount = TypeVar("Amount")
 
 _CURVE_POINTS = {"reserve": 41, "stock": 41, "crews": 13}
 _MOST_CURVES = 4
@@ -41,6 +45,9 @@ class Alternative:
         Its strategy, stock and working hours, as in a `Design` and a `Plan`.
     reserved_blocks, crews
         Its reserve and its crews, with one entry for each phase. Unlimited crews have none.
+    reserves_by_zone
+        Where zones differ in size, each zone's reserve in each phase. `reserved_blocks` is then the
+        largest zone's, and a step of the reserve is taken in every zone that can take it.
     added_yearly_cost, added_goodput_gpus
         Its yearly cost and its goodput, less the plan's.
     cost_per_goodput_gpu_hour
@@ -63,6 +70,7 @@ class Alternative:
     added_goodput_gpus: float
     cost_per_goodput_gpu_hour: float
     yearly_worth: float
+    reserves_by_zone: tuple[tuple[int, ...], ...] = field(default=(), metadata=IN_JSON_IF_USED)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -132,7 +140,8 @@ def curves(scenario: Scenario, plan: Quote) -> list[Curve]:
 
 def _amounts(scenario: Scenario, plan: Quote) -> Iterator[tuple[Change, int | None, int]]:
     """Each amount that can be stepped: its kind, its phase unless it is for life, and its value."""
-    yield from (("reserve", phase, reserved) for phase, reserved in enumerate(plan.schedule))
+    largest = map(plan.offer.layout.zone.in_largest, plan.schedule)
+    yield from (("reserve", phase, reserved) for phase, reserved in enumerate(largest))
     if scenario.repair.stock is not None:
         yield "stock", None, plan.purchase.stock_trays
     yield from (("crews", phase, n) for phase, n in enumerate(plan.purchase.crews) if n)
@@ -159,20 +168,26 @@ def _varied(plan: Quote, change: Change, phase: int | None, amounts: Sequence[in
     if phase is None:
         return offer.quotes([(amount, crews) for amount in amounts])
 
-    def in_phase(schedule: tuple[int, ...], amount: int) -> tuple[int, ...]:
+    def in_phase(schedule: tuple[Amount, ...], amount: Amount) -> tuple[Amount, ...]:
         return (*schedule[:phase], amount, *schedule[phase + 1 :])
 
     if change == "crews":
         return offer.quotes([(trays, in_phase(crews, amount)) for amount in amounts])
     layout = offer.supplied(phase, crews[phase], [trays])
-    own, *goodputs = layout.value_by_reserve(np.array([plan.schedule[phase], *amounts]))
+    zone, reserved = layout.zone, plan.schedule[phase]
+    reserves = np.array([zone.in_largest(reserved), *amounts])
+    if zone.unequal:
+        lattice = Lattice.of(zone)
+        moved = np.array(reserved) - lattice.least + (reserves - reserves[0])[:, None]
+        reserves = lattice.reserves(lattice.clipped(moved // lattice.step))
+    own, *goodputs = layout.value_by_reserve(reserves)
     return [
         replace(
             plan,
             schedule=in_phase(plan.schedule, amount),
             goodput_gpus=max(plan.goodput_gpus + offer.shares[phase] * float(goodput - own), 0),
         )
-        for amount, goodput in zip(amounts, goodputs, strict=True)
+        for amount, goodput in zip(listed(reserves[1:]), goodputs, strict=True)
     ]
 
 
@@ -184,6 +199,7 @@ def _against(
     step: int = 0,
     phase: int | None = None,
 ) -> Alternative:
+    zone = other.offer.layout.zone
     dearer, added = other.yearly_cost - plan.yearly_cost, other.goodput_gpus - plan.goodput_gpus
     return Alternative(
         change=change,
@@ -192,7 +208,8 @@ def _against(
         **other.offer.layout.strategy.fields,
         stock_trays=other.purchase.stock_trays if scenario.repair.stock else None,
         hours=other.purchase.hours,
-        reserved_blocks=other.schedule,
+        reserved_blocks=tuple(map(zone.in_largest, other.schedule)),
+        reserves_by_zone=tuple(in_each_zone(r, zone.zones) for r in other.schedule if zone.unequal),
         crews=tuple(filter(None, other.purchase.crews)),
         added_yearly_cost=dearer,
         added_goodput_gpus=added,

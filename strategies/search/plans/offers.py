@@ -12,6 +12,7 @@ import numpy as np
 from strategies.scenario import bills
 from strategies.scenario.cells import Cells
 from strategies.scenario.inputs import Inputs
+from strategies.scenario.reserves import Reserve, listed
 from strategies.scenario.schema import Scenario
 from strategies.search.best import best
 from strategies.search.layouts import Layout, all_layouts
@@ -30,7 +31,7 @@ class Quote:
     purchase: Purchase
     yearly_cost: float
     goodput_gpus: float
-    schedule: tuple[int, ...]
+    schedule: tuple[Reserve, ...]
 
     @property
     def price(self) -> float:
@@ -52,7 +53,7 @@ class Offer:
         self.fixed_cost = bills.yearly_fixed(scenario)
         self.tray_cost = bills.yearly_per_tray(scenario)
         self.crew_cost = bills.yearly_per_crew(scenario, hours)
-        self._solved: dict[tuple[int, int, int], tuple[float, int]] = {}
+        self._solved: dict[tuple[int, int, int], tuple[float, Reserve]] = {}
 
     @property
     def most_crews(self) -> int:
@@ -78,7 +79,7 @@ class Offer:
     def crews_wanted(self, phase: int) -> float:
         """The crews that would be busy in a zone if each failed tray took a visit of its own."""
         inputs = self.phases[phase].zone.inputs
-        trays = inputs.cluster.racks_per_zone * inputs.cluster.trays_per_rack
+        trays = inputs.cluster.most_racks * inputs.cluster.trays_per_rack
         return trays * (inputs.tray_rate * inputs.work_h).item() / bills.share_of_week(self.hours)
 
     def solve(self, points: Iterable[tuple[int, int, int]]) -> None:
@@ -90,9 +91,10 @@ class Offer:
             for first in range(0, len(levels), _LEVELS_AT_ONCE):
                 some = levels[first : first + _LEVELS_AT_ONCE]
                 choice = best([self.supplied(phase, crews, some)])
-                scores, reserves = np.ravel(choice.log_score), np.ravel(choice.reserved_blocks)
+                scores = np.ravel(choice.log_score)
+                reserves = listed(choice.schedule[0].reshape(len(scores), -1))
                 for trays, log_goodput, reserved in zip(some, scores, reserves, strict=True):
-                    self._solved[phase, crews, trays] = math.exp(log_goodput), int(reserved)
+                    self._solved[phase, crews, trays] = math.exp(log_goodput), reserved
 
     def supplied(self, phase: int, crews: int, levels: Sequence[int]) -> Layout:
         """The layout in one phase with some crews, and a cell for each level of stock."""

@@ -13,16 +13,12 @@ from dataclasses import replace
 
 from strategies.errors import InputError
 from strategies.scenario import bills
+from strategies.scenario.growth import resized, zone_step
 from strategies.scenario.loading import load_scenario
 from strategies.scenario.schema import Scenario
-from strategies.search.axes import zone_step
 from strategies.search.plans.purchase import Purchase, check_prices
 from strategies.search.plans.settle import settled
 from strategies.search.rack_counts import RackCounts
-
-
-def resized(scenario: Scenario, racks: int) -> Scenario:
-    return load_scenario(scenario, {"cluster.racks_per_zone": int(racks)})
 
 
 def planned_at(scenario: Scenario, racks: int) -> Scenario:
@@ -47,7 +43,7 @@ class InProportion(RackCounts):
         self._asked = asked
 
     def at(self, racks: int) -> Scenario:
-        own, purchase = self.scenario.cluster.racks_per_zone, Purchase.of(self.scenario)
+        own, purchase = self.scenario.cluster.most_racks, Purchase.of(self.scenario)
         scaled = replace(
             purchase,
             stock_trays=math.ceil(purchase.stock_trays * racks / own),

@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from strategies.scenario.loading import load_scenario
+from strategies.scenario.reserves import Reserve
 from strategies.scenario.schema import Scenario
+from strategies.search.design import reserve_of
 from strategies.search.ranking import pick
 
 
@@ -16,7 +18,7 @@ class Trial:
 
     name: str
     scenario: Scenario
-    reserved_blocks: int
+    reserved_blocks: Reserve
     features: tuple[str, ...] = ()
 
 
@@ -34,7 +36,7 @@ class Case:
         only = [{"block_gpus": self.block_gpus, "spare_gpus": self.spare_gpus}]
         scenario = load_scenario("paper", {**self.keys, "strategy": only}, model="refined")
         design, _ = pick(scenario, reserved_blocks=self.reserved_blocks)
-        return Trial(self.change, scenario, design.reserved_blocks)
+        return Trial(self.change, scenario, reserve_of(design))
 
 
 def _size(zones: int, racks: int) -> dict[str, Any]:

@@ -14,7 +14,7 @@ from strategies.scenario.loading import load_scenario
 from strategies.scenario.rules import beyond_paper
 from strategies.scenario.schema import Scenario
 from strategies.search import validity
-from strategies.search.design import Design
+from strategies.search.design import Design, reserve_of
 from strategies.search.ranking import pick
 from strategies.studies.simulate import Simulation, process_of, simulate
 from strategies.studies.validation.cases import Trial
@@ -40,6 +40,8 @@ class Check:
         those features one by one.
     cluster_gpus, block_gpus, spare_gpus, degraded_gpus, reserved_blocks
         The cluster's size, the strategy, and the blocks reserved in each zone.
+    reserves_by_zone
+        Where zones differ in size, the reserve of each, which `simulate` then takes.
     blocking_probability, crew_utilisation
         The shares of time for which the job is blocked and a crew is busy, by the refined model.
     domain_share
@@ -72,6 +74,7 @@ class Check:
     spare_gpus: int
     degraded_gpus: int = field(default=0, metadata=IN_JSON_IF_USED)
     reserved_blocks: int
+    reserves_by_zone: tuple[int, ...] = field(default=(), metadata=IN_JSON_IF_USED)
     blocking_probability: float
     domain_share: float
     crew_utilisation: float | None
@@ -125,7 +128,8 @@ def check(
         block_gpus=design.block_gpus,
         spare_gpus=design.spare_gpus,
         degraded_gpus=design.degraded_gpus,
-        reserved_blocks=reserved,
+        reserved_blocks=design.reserved_blocks,
+        reserves_by_zone=tuple(zone.reserved_blocks for zone in design.zones),
         blocking_probability=design.blocking_probability,
         domain_share=validity.domain_share(design),
         crew_utilisation=design.crew_utilisation,
@@ -160,7 +164,7 @@ def simulate_enough(
     while True:
         run = simulate(
             scenario,
-            reserved_blocks=design.reserved_blocks,
+            reserved_blocks=reserve_of(design),
             seed=seed,
             hours=_rounded(failures / process.failures_per_h),
             executor=executor,

@@ -16,9 +16,11 @@ import numpy as np
 from numpy.random import Generator
 
 from strategies.scenario.loading import load_scenario
+from strategies.scenario.reserves import Reserve, listed
 from strategies.scenario.schema import Scenario
 from strategies.search.design import layout_of, schedule_of
 from strategies.search.ranking import best_design
+from strategies.search.unequal.lattice import moved_with_largest
 from strategies.studies.validation import repair_draws
 from strategies.studies.validation.cases import Trial
 from strategies.studies.validation.chance import (
@@ -129,7 +131,7 @@ def rack_repairs(scenario: Scenario, rng: Generator) -> Keys:
 
 def domains(scenario: Scenario, rng: Generator) -> Keys:
     """Rows of racks, or a whole zone or site, or both."""
-    racks = scenario.cluster.racks_per_zone
+    racks = scenario.cluster.most_racks
     rows = [n for n in range(2, min(racks, 33)) if racks % n == 0]
     row, whole = [one_of(rng, rows)] if rows else [], [one_of(rng, ("zone", "site"))]
     tables = [
@@ -141,6 +143,26 @@ def domains(scenario: Scenario, rng: Generator) -> Keys:
         for size in one_of(rng, (row or whole, whole, row + whole))
     ]
     return {"failures.domain": tables}
+
+
+def short_domains(scenario: Scenario, rng: Generator) -> Keys:
+    """Rows of a length that does not divide the zone, in place of those that do."""
+    racks, levels = scenario.cluster.most_racks, scenario.failures.domain
+    rows = [n for n in range(2, min(racks, 33)) if racks % n]
+    if not (rows and levels and isinstance(levels[0].racks, int)):
+        return {}
+    return {"failures.domain[0].racks": one_of(rng, rows)}
+
+
+def unequal_zones(scenario: Scenario, rng: Generator) -> Keys:
+    """One zone keeps its size, and the others have from a third to three halves as many racks."""
+    cluster = scenario.cluster
+    if cluster.zones == 1:
+        return {}
+    others = (
+        round(cluster.most_racks * between(rng, 1 / 3, 1.5)) for _ in range(cluster.zones - 1)
+    )
+    return {"cluster.racks_per_zone": [cluster.most_racks, *others]}
 
 
 def software_faults(scenario: Scenario, rng: Generator) -> Keys:
@@ -172,7 +194,7 @@ def whole_pipeline(scenario: Scenario, rng: Generator) -> Keys:
 def placement(scenario: Scenario, rng: Generator) -> Keys:
     """Groups of which 2 to 64 fit in a zone."""
     strategy, shape = scenario.strategy[0].id, scenario.cluster
-    blocks = shape.racks_per_zone * shape.rack_gpus // strategy.block_gpus
+    blocks = shape.least_racks * shape.rack_gpus // strategy.block_gpus
     group_blocks = max(1, int(blocks / between(rng, 2, 64)))
     return {"placement.group_gpus": group_blocks * strategy.working_gpus}
 
@@ -272,7 +294,7 @@ def _unnoticed(scenario: Scenario, rng: Generator) -> Keys:
     return {"mtbf": written(mtbf_h), "found_after": written(min(found_h, WEEK))}
 
 
-def reserve(scenario: Scenario, rng: Generator) -> int:
+def reserve(scenario: Scenario, rng: Generator) -> Reserve:
     """The best reserve seven times in ten, and otherwise a smaller or a larger one.
 
     A smaller one still gives a quarter of the best CETT. A larger one adds up to a fifth of a zone.
@@ -281,21 +303,29 @@ def reserve(scenario: Scenario, rng: Generator) -> int:
     if scenario.backfill_value:  # The reserve with the most value may leave no job to check.
         scenario = load_scenario(scenario, {"spares.backfill_value": None})
     design = best_design(scenario)
-    layout, best = layout_of(design), max(schedule_of(design))
+    layout = layout_of(design)
+    worst = max(schedule_of(design), key=layout.zone.in_largest)
+    best = layout.zone.in_largest(worst)
+
+    def everywhere(largest: int) -> Reserve:
+        return listed(moved_with_largest(layout.zone, worst, np.array([largest])))[0]
+
     allowed, kind = layout.zone.reserves, rng.random()
     if kind < 0.15:
         fewer = allowed[allowed < best][-20:]
         enough = math.log(design.goodput_gpus / 4)
-        others = [int(r) for r in fewer if layout.log_goodput(int(r)) > enough]
+        others = [int(r) for r in fewer if layout.log_goodput(everywhere(r)) > enough]
     elif kind < 0.3:
         others = allowed[(allowed > best) & (allowed <= best + 1 + layout.zone.blocks / 5)].tolist()
         if not scenario.recovery.needs.trains:  # A larger reserve may leave too little capacity.
             others = [
-                r for r in others if layout.log_goodput(r) > math.log(design.goodput_gpus / 4)
+                r
+                for r in others
+                if layout.log_goodput(everywhere(r)) > math.log(design.goodput_gpus / 4)
             ]
     else:
         others = []
-    return one_of(rng, others or [best])
+    return everywhere(one_of(rng, others or [best]))
 
 
 _BASICS: tuple[Feature, ...] = (cluster, failures, repairs, recovery)
@@ -305,6 +335,8 @@ _FEATURES: dict[Feature, float] = {
     visit_per_tray: 0.4,
     rack_repairs: 0.3,
     domains: 0.35,
+    short_domains: 0.25,
+    unequal_zones: 0.25,
     software_faults: 0.3,
     storms: 0.25,
     phases: 0.1,

@@ -73,7 +73,7 @@ def rack_parts(scenario: Scenario, rng: Generator) -> Keys:
 
 def maintenance(scenario: Scenario, rng: Generator) -> Keys:
     """Up to a twentieth of a zone's racks, or one, for two hours to a week."""
-    if (racks := scenario.cluster.racks_per_zone) < 8:
+    if (racks := scenario.cluster.least_racks) < 8:
         return {}
     drained = round(between(rng, 1, max(racks / 20, 1)))
     return {"maintenance": {"racks": drained, "lasts": written(between(rng, 2, WEEK))}}

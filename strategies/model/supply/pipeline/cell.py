@@ -55,6 +55,8 @@ class Repairs(NamedTuple):
     tests_h: float
     automatic_share: float
     automatic_h: float
+    site: tuple[int, ...] = ()
+    """The blocks of every zone, if they differ and have queues that make their outages differ."""
 
 
 class Course(NamedTuple):
@@ -91,7 +93,12 @@ def _load_share(repairs: Repairs, shelf: stock.Shelf) -> float:
 @lru_cache(maxsize=256)
 def backlog_of(repairs: Repairs, shelf: stock.Shelf) -> stock.Backlog:
     """The backorders of a cell whose history is followed."""
-    return stock.backlog_of(shelf, table_of(repairs))
+    if not repairs.site:
+        return stock.backlog_of(shelf, table_of(repairs))
+    if repairs.blocks != shelf.blocks:  # All zones share the largest one's.
+        return backlog_of(repairs._replace(blocks=shelf.blocks), shelf)
+    tables = [table_of(repairs._replace(blocks=blocks)) for blocks in repairs.site]
+    return stock.backlog_of(shelf, stock.of_whole_site(tables, repairs.site))
 
 
 def _with_parts_at_hand(zone: Zone) -> Iterator[Repairs]:
@@ -104,13 +111,19 @@ def _with_parts_at_hand(zone: Zone) -> Iterator[Repairs]:
             storm.lasts_h * (1 - storm.share),
         ]
     stages = inputs.work_h, inputs.tests_h, inputs.automatic_share, inputs.automatic_mttr_h
-    shape = zone.zones, zone.blocks, zone.trays, zone.spare_trays, inputs.discipline
     crews = inputs.crews if zone.tickets_may_wait else None
-    for calm, stormy, share, regime_h, *times in rows_of(zone, *weather, *stages):
+    # With no queue, a block fares the same in a zone of any size, so all sizes share one solution.
+    blocks = zone.blocks if crews else zone.most_blocks
+    shape = zone.zones, blocks, zone.trays, zone.spare_trays, inputs.discipline
+    site = tuple(zone.blocks_by_zone.tolist()) if crews and inputs.cluster.unequal else ()
+    for calm, stormy, share, regime_h, work_h, tests_h, quick, quick_h in rows_of(
+        zone, *weather, *stages
+    ):
         if not (share > 0 and stormy > calm):
             stormy, share, regime_h = calm, 0.0, math.inf
         rates = max(calm, _LEAST_RATE), max(stormy, _LEAST_RATE)
-        yield Repairs(*shape, crews, inputs.week, *rates, share, regime_h, *times)
+        times = work_h, tests_h, quick, quick_h
+        yield Repairs(*shape, crews, inputs.week, *rates, share, regime_h, *times, site)
 
 
 def rows_of(zone: Zone, *columns: Floats) -> list[list[float]]:
@@ -139,7 +152,9 @@ def course_of(repairs: Repairs) -> Course:
     )
     mean_rate = repairs.calm_rate + share * (repairs.storm_rate - repairs.calm_rate)
     if week:
-        failures = repairs.blocks * min(repairs.trays * mean_rate, 1 / WEEK_H)
+        failures = max(repairs.site, default=repairs.blocks) * min(
+            repairs.trays * mean_rate, 1 / WEEK_H
+        )
         times = timetable.weekly(week, work_h, failures, repairs.zones, repairs.regime_h)
     else:
         times = timetable.round_the_clock(mttr_h, repairs.regime_h)
@@ -214,7 +229,8 @@ def shelves_of(zone: Zone) -> Iterator[stock.Shelf]:
             trays_held=round(trays),
             lead_h=lead_h,
             zones=repairs.zones,
-            blocks=repairs.blocks,
+            blocks=zone.most_blocks,
+            site_blocks=zone.site_blocks,
             block=late_parts.Block(
                 trays=repairs.trays,
                 spares=repairs.spares,

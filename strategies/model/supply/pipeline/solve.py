@@ -87,6 +87,9 @@ def backlogs(zone: Zone, tables: list[Floats]) -> list[stock.Backlog]:
     """Each cell's backorders, given its table with parts at hand."""
     if zone.follows_history:
         return list(map(cell.backlog_of, cell.repairs_of(zone), cell.shelves_of(zone)))
+    if zone.tickets_may_wait and zone.inputs.cluster.unequal:
+        by_cell = zip(*map(tables_with_parts_at_hand, zone.each), strict=True)
+        tables = [stock.of_whole_site(own, zone.blocks_by_zone.tolist()) for own in by_cell]
     return list(map(stock.backlog_of, cell.shelves_of(zone), tables))
 
 

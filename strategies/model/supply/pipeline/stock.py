@@ -9,6 +9,7 @@ a condition of its own, in which every part is late by the same time.
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -33,7 +34,8 @@ class Shelf(NamedTuple):
     lead_h: float
     zones: int
     blocks: int
-    """In a zone."""
+    """In the largest zone."""
+    site_blocks: int
     block: late_parts.Block
     calm_rate: float
     storm_rate: float
@@ -58,9 +60,17 @@ class Backlog(NamedTuple):
     """The time by which late parts lengthen a visit that waits for all of its block's parts."""
 
 
+def of_whole_site(tables: Sequence[Floats], blocks: Sequence[int]) -> Floats:
+    """One table of outages for all of a site's blocks, from a table and a size for each zone."""
+    weights = (t[WEIGHT] * size / sum(blocks) for t, size in zip(tables, blocks, strict=True))
+    site = np.hstack(tables)
+    site[WEIGHT] = np.concatenate(list(weights))
+    return site
+
+
 def backlog_of(shelf: Shelf, table: Floats) -> Backlog:
     """The backorders of a cell whose `table` of outages is that with no backlog."""
-    held, block, all_blocks = shelf.trays_held, shelf.block, shelf.zones * shelf.blocks
+    held, block, all_blocks = shelf.trays_held, shelf.block, shelf.site_blocks
     per_rate = all_blocks * block.trays * block.needing
     peak, most = per_rate * shelf.storm_rate * shelf.lead_h, all_blocks * (block.spares + 1)
     count = min(int(peak + 12 * math.sqrt(peak)) + 40, held + most) + 1
@@ -169,7 +179,7 @@ def with_backlog(shelf: Shelf, table: Floats, backlog: Backlog) -> Floats:
         both[OUT] = np.maximum(out[:, 1:], both[OUT])
         both[FLOW] *= flow[:, 1:] / flow[:, :1]
     else:  # Each backorder is a block.
-        waiting = np.minimum(backorders / (shelf.zones * shelf.blocks), 1 - 1e-12)
+        waiting = np.minimum(backorders / shelf.site_blocks, 1 - 1e-12)
         both[OUT] += (1 - both[OUT]) * waiting
         both[FLOW] *= 1 - waiting
     if table.shape[1] == 1:

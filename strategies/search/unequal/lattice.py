@@ -1,0 +1,73 @@
+"""The reserves of all zones together, counted in steps of one placement group."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from strategies.arrays import Ints
+from strategies.model.zone import Zone
+from strategies.scenario.reserves import Reserve, in_each_zone
+
+_PATH_GROWTH = 1.25
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Lattice:
+    """Each zone may reserve its `least` blocks and up to `most` further steps of `step` blocks.
+
+    A *point* is a number of steps for each zone, along a last axis.
+    """
+
+    blocks: Ints
+    least: Ints
+    step: int
+    most: Ints
+
+    @classmethod
+    def of(cls, zone: Zone) -> Lattice:
+        """Every reserve that leaves the job whole groups, and at least one, in each zone."""
+        blocks, step = zone.blocks_by_zone, zone.group_blocks
+        return cls(blocks=blocks, least=blocks % step, step=step, most=blocks // step - 1)
+
+    @classmethod
+    def around(cls, zone: Zone, reserved: Ints, reach: int) -> Lattice:
+        """Every reserve within `reach` blocks of one, whether or not it leaves whole groups."""
+        blocks, least = zone.blocks_by_zone, np.maximum(reserved - reach, 0)
+        most = np.minimum(reserved + reach, blocks - 1) - least
+        return cls(blocks=blocks, least=least, step=1, most=most)
+
+    def reserves(self, points: Ints) -> Ints:
+        return self.least + self.step * points
+
+    def clipped(self, points: Ints) -> Ints:
+        return np.clip(points, 0, self.most)
+
+    def in_order(self, points: Ints) -> Ints:
+        """Zones of one size are interchangeable, so the earlier gets the larger reserve."""
+        ordered = points.copy()
+        for size in np.unique(self.blocks):
+            alike = self.blocks == size
+            ordered[..., alike] = -np.sort(-points[..., alike], axis=-1)
+        return ordered
+
+    def path(self) -> Ints:
+        """Points in rising order that reserve a like share of every zone, closest at the ends."""
+        longest = int(self.most.max())
+        count = int(np.log(longest + 1) / np.log(_PATH_GROWTH)) + 2
+        near = np.geomspace(1, longest + 1, count) - 1
+        shares = np.unique(np.r_[near, longest - near[::2], longest]) / max(longest, 1)
+        return np.unique(np.rint(shares[:, None] * self.most).astype(np.int64), axis=0)
+
+
+def moved_with_largest(zone: Zone, reserved: Reserve, largest: Ints) -> Ints:
+    """Reserves by zone, as the largest zone's takes some values and the others follow.
+
+    Each zone moves by the same share of its blocks, in whole groups if the largest does.
+    """
+    blocks, own = zone.blocks_by_zone, np.array(in_each_zone(reserved, zone.zones))
+    change = largest[:, None] - zone.in_largest(reserved)
+    step = np.where(change % zone.group_blocks, 1, zone.group_blocks)
+    moved = np.rint(change * blocks / zone.blocks / step).astype(np.int64)
+    return np.asarray(own + step * np.clip(moved, -(own // step), (blocks - own - 1) // step))
