@@ -362,10 +362,11 @@ def _too_little_stock(finding: Finding) -> str:
 
 def _drain_exceeds_reserve(finding: Finding) -> str:
     e = finding.evidence
+    reserved = words.by_zone(e["reserved_blocks"])
     effect = "never runs" if e["never_runs"] else "never has all of its blocks"
     return (
         f"The maintenance drain takes {words.count(e['drained_blocks'], 'block')} of each zone, "
-        f"and {finding.strategy} reserves {words.by_zone(e['reserved_blocks'])}, so the job {effect}. Reserve "
+        f"and {finding.strategy} reserves {reserved}, so the job {effect}. Reserve "
         "more blocks, or lower maintenance.racks."
     )
 

@@ -332,7 +332,7 @@ def _shared_out(layout: Layout, groups: int) -> Reserve:
 
     def score(_: Ints, reserves: Ints) -> Floats:
         blocked = np.array([[_blocked(layout, reserved) for reserved in listed(reserves[0])]])
-        return -np.log(np.maximum(blocked, 1e-300))
+        return np.asarray(-np.log(np.maximum(blocked, 1e-300)))
 
     points, _ = climb(score, lattice, np.arange(1), start[None], reach=0)
     return reserve_from(lattice.reserves(lattice.in_order(points[0])))

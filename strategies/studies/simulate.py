@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, field, replace
 from itertools import zip_longest
@@ -19,14 +19,17 @@ from strategies.model.restarts import plain_restart_h
 from strategies.result import NOT_IN_JSON, Diagnosed
 from strategies.scenario.hours import WEEK_H
 from strategies.scenario.loading import ScenarioSource, load_scenario
+from strategies.scenario.reserves import written
 from strategies.scenario.schema import Scenario, Shapes
 from strategies.scenario.units import HOURS_PER_YEAR, short_duration
 from strategies.search.design import (
     IDLE_LOSSES,
     Design,
+    held_by,
     held_share,
     layout_of,
     longest_phase,
+    reserve_of,
     steady_states,
 )
 from strategies.search.diagnostics import extended_restarts, input_findings
@@ -116,7 +119,7 @@ def simulate(
     block_gpus: int | None = None,
     spare_gpus: int | None = None,
     degraded_gpus: int | None = None,
-    reserved_blocks: int | None = None,
+    reserved_blocks: int | Sequence[int] | None = None,
     group_gpus: int | None = None,
     seed: int = 0,
     hours: float | None = None,
@@ -262,10 +265,11 @@ def process_of(scenario: Scenario, design: Design) -> Process:
     """The design as the simulator takes it. A job of a fixed size has groups of one block."""
     design = max(steady_states(design), key=lambda state: state[0])[1]  # The longest phase.
     zone, shapes = layout_of(design).zone, scenario.simulation or Shapes()
-    if shapes.resize and shapes.resize.headroom > (most := zone.blocks - zone.group_blocks):
+    least = int(zone.blocks_by_zone.min())
+    if shapes.resize and shapes.resize.headroom > (most := least - zone.group_blocks):
         raise InputError(
             f"simulation.resize.headroom = {shapes.resize.headroom}: with {design.label}, a zone "
-            f"has {zone.blocks:,} blocks and the job needs at least {zone.group_blocks:,}; use "
+            f"has {least:,} blocks and the job needs at least {zone.group_blocks:,}; use "
             f"{most:,} or fewer"
         )
     costs, drain = zone.inputs.checkpoints, zone.inputs.drain
@@ -275,14 +279,14 @@ def process_of(scenario: Scenario, design: Design) -> Process:
             f"takes {short_duration(written_h)} to be written, and must be done before the next; "
             "use a longer time"
         )
-    restart_h = plain_restart_h(zone, np.array([float(zone.blocks - design.reserved_blocks)]))
+    restart_h = plain_restart_h(zone, held_by(design))
     return Process(
         inputs=replace(zone.inputs, checkpoints=replace(costs, restart_h=restart_h), restarts=None),
         shapes=shapes,
         trays=zone.trays,
         spare_trays=zone.spare_trays,
         degraded=zone.degraded,
-        reserved_blocks=design.reserved_blocks,
+        reserved_blocks=reserve_of(design),
         group_blocks=zone.group_blocks if zone.inputs.needs.runs_in_groups or shapes.resize else 1,
         period_h=design.checkpoint_period_h,
         samples_reserve=design.backfill_gpus is not None and not shapes.resize,
@@ -313,10 +317,9 @@ def loss_shares(design: Design, per_hour: Mapping[str, float]) -> dict[str, floa
 def _with_drained_blocks(design: Design, shares: dict[str, float], held: float) -> dict[str, float]:
     """Count the drained blocks as `maintenance`, as far as they fit in those outside the job."""
     zone = layout_of(design).zone
-    assert zone.inputs.drain is not None
     in_blocks = 1 - shares["spare_trays"]
     reserve = max(0.0, in_blocks - held)
-    drained = min(reserve, in_blocks * zone.inputs.drain.racks / zone.inputs.cluster.racks_per_zone)
+    drained = min(reserve, in_blocks * zone.zones * zone.drained_blocks / zone.site_blocks)
     stranded = min(shares["stranded_blocks"], reserve - drained)
     spare = reserve - drained - stranded
     return shares | {
@@ -404,9 +407,10 @@ def _check_request(
 def _never_runs(design: Design) -> InputError:
     return InputError(
         f"the job never gets to save any work: by the model, {design.label} with "
-        f"{design.reserved_blocks} reserved blocks is blocked {design.blocking_probability:.1%} of "
-        f"the time and interrupted {design.interruptions_per_h:.3g} times an hour. Reserve more "
-        "blocks, shorten the checkpoint period, or simulate for longer"
+        f"{written(reserve_of(design))} reserved blocks is blocked "
+        f"{design.blocking_probability:.1%} of the time and interrupted "
+        f"{design.interruptions_per_h:.3g} times an hour. Reserve more blocks, "
+        "shorten the checkpoint period, or simulate for longer"
     )
 
 

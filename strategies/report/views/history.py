@@ -15,7 +15,8 @@ if TYPE_CHECKING:
 
 
 def _named(design: Design) -> str:
-    return f"{design.label} with {words.count(design.reserved_blocks, 'spare block')}"
+    spares = words.spare_blocks([words.in_zones(design, "reserved_blocks")])
+    return f"{design.label} with {spares}"
 
 
 def _model(history: History) -> str:
@@ -95,7 +96,7 @@ def _table(history: History, outcomes: Outcomes, caption: str) -> Table:
             name,
             o.design.label,
             *([f"{o.design.group_gpus:,}" if o.design.group_gpus else "–"] if grouped else []),
-            f"{o.design.reserved_blocks:,}",
+            words.reserves(o.design),
             words.share(o.blocking_probability),
             f"{o.cett:.2%}",
             f"{o.goodput_gpus:,.0f}",
@@ -152,7 +153,7 @@ def chart(history: History) -> Chart:
     own, peaks = history.design.reserved_blocks, [curve.max() for curve in (*curves, modelled)]
     return Chart(
         series,
-        "Spare blocks in each zone",
+        f"Spare blocks in {'the largest' if history.design.zones else 'each'} zone",
         "CETT",
         f"{history.design.label} over the record",
         y_ticks=style.percent,

@@ -45,10 +45,8 @@ def lead(result: Ranking) -> str:
     if best.value_gpus - second.value_gpus > 2 * (best.goodput_gpus - second.goodput_gpus):
         why = "mostly through its backfill"
     elif more_stranded > 0.01 and not result.scenario.backfill_value:
-        why += (
-            f" and because placement strands {words.count(words.in_zones(second, 'stranded_blocks'), 'block')} of "
-            f"{second.label} in each zone"
-        )
+        stranded = words.count(words.in_zones(second, "stranded_blocks"), "block")
+        why += f" and because placement strands {stranded} of {second.label} in each zone"
     return f"It leads the next strategy, {second.label}, by {margin}, {why}."
 
 

@@ -149,7 +149,8 @@ def draw(result: Simulation) -> Figure:
     chart = Chart(
         series,
         "Time (h)",
-        f"{down_label} in the worst zone",
+        f"{down_label} in the worst zone"
+        + ",\nagainst the largest zone's reserve" * bool(design.zones),
         y_limits=(0, top),
         y_rules=rules,
     )

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from strategies.report import export
+from strategies.report import export, words
 from strategies.report.document import Document, Table
 from strategies.scenario.strategy_id import id_of
 from strategies.studies.validation import Check, Validation

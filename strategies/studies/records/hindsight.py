@@ -18,8 +18,11 @@ from strategies.arrays import Floats, Ints
 from strategies.model import refined
 from strategies.scenario.cells import Cells
 from strategies.scenario.inputs import Inputs
-from strategies.search.design import Design, held_share, layout_of, work_out
+from strategies.scenario.reserves import Reserve, listed
+from strategies.search.best import best as best_of
+from strategies.search.design import Design, held_share, layout_of, reserve_of, work_out
 from strategies.search.layouts import Layout, all_layouts
+from strategies.search.unequal.lattice import moved_with_largest
 from strategies.simulation import recorded
 from strategies.simulation.campaign import Estimate
 from strategies.simulation.process import Process
@@ -52,13 +55,13 @@ def best_in_hindsight(
     layouts = all_layouts(Cells(copies.scenario))
     scored = sorted(_scores(copies, layouts, process_for(known[0].design)), key=lambda s: -s[0])
     leaders = [entry for entry in scored[:_LEADERS] if entry[0] >= (1 - _WITHIN) * scored[0][0]]
-    tried = {_key(layout_of(each.design), each.design.reserved_blocks): each for each in known}
+    tried = {_key(layout_of(each.design), reserve_of(each.design)): each for each in known}
     affordable = _OUTAGES_IN_ALL_RUNS // (copies.work * len(copies.layouts))
     most = len(tried) + int(np.clip(affordable, _LEAST_RUNS, _MOST_RUNS))
 
-    def run(layout: Layout, reserved: int) -> None:
+    def run(layout: Layout, reserved: Reserve) -> None:
         key = _key(layout, reserved)
-        if key not in tried and reserved in layout.zone.reserves and len(tried) < most:
+        if key not in tried and layout.zone.fits(reserved) and len(tried) < most:
             design = work_out(layout, reserved)
             tried[key] = Tried(design, copies.run(process_for(design)))
 
@@ -68,19 +71,24 @@ def best_in_hindsight(
     for rank in range(_RESERVES_OF_A_LEADER):
         for _, layout, reserves in leaders:
             if rank < len(reserves):
-                run(layout, int(reserves[rank]))
+                run(layout, listed(reserves)[rank])
     # A pattern search: the step doubles after a gain, and is halved when there is none.
     leader = best()
     step = max(2, leader.design.reserved_blocks // layout_of(leader.design).zone.group_blocks // 16)
     while step:
         layout = layout_of(leader.design)
-        for change in (-step, step):
-            run(layout, leader.design.reserved_blocks + change * layout.zone.group_blocks)
+        zones = layout.zone.zones
+        moves = (
+            np.r_[np.ones((1, zones)), np.eye(zones)] if layout.zone.unequal else np.ones((1, 1))
+        )
+        for move in (side * step * layout.zone.group_blocks * moves for side in (-1, 1)):
+            for reserved in listed(np.array(reserve_of(leader.design)) + move):
+                run(layout, reserved)
         step, leader = step // 2 if best() is leader else 2 * step, best()
     return leader
 
 
-def _key(layout: Layout, reserved: int) -> tuple[object, ...]:
+def _key(layout: Layout, reserved: Reserve) -> tuple[object, ...]:
     return layout.strategy, layout.group_gpus, reserved
 
 
@@ -99,7 +107,9 @@ def _scores(
         process = replace(process, trays=zone.trays, spare_trays=zone.spare_trays)
         down = np.concatenate([recorded.blocks_down(process, each, moments) for each in events])
         # A drained block may be down as well, but only the runs that follow need to know that.
-        down += (process.drained_blocks * (1 - down / zone.blocks)).round().astype(down.dtype)
+        down += (
+            (process.drained_blocks * (1 - down / zone.blocks_by_zone)).round().astype(down.dtype)
+        )
         for layout in group_sizes:
             reserves, running = _running(layout, process, down)
             share = layout.job_share(reserves)
@@ -111,19 +121,36 @@ def _scores(
 def _running(layout: Layout, process: Process, down: Ints) -> tuple[Ints, Floats]:
     """Some reserves, and with each the mean share of the job that has its blocks and may run."""
     zone, reserves = layout.zone, layout.zone.reserves
+    if zone.unequal:
+        return _running_by_zone(layout, process, down)
     if not zone.inputs.needs.runs_in_groups:
         worst = np.bincount(down.max(axis=1), minlength=zone.blocks)
         return reserves, np.cumsum(worst)[reserves] / len(down)
     thinned = reserves[:: 1 + len(reserves) // _MOST_GROUPED_RESERVES]
     short = reserves[reserves < down.max() + zone.group_blocks]
     reserves = np.union1d(thinned, short[:: 1 + len(short) // _MOST_GROUPED_RESERVES])
-    fitting, running = (zone.blocks - down) // zone.group_blocks, np.ones(len(reserves))
-    for index in np.flatnonzero(reserves < down.max()):
-        sized = replace(process, reserved_blocks=reserves[index], group_blocks=zone.group_blocks)
-        present = np.minimum(fitting, sized.zone_groups).sum(axis=1)
-        enough = present >= job_type(sized).least_groups(sized)
-        running[index] = np.mean(present * enough) / sized.groups
-    return reserves, running
+    return reserves, _with_blocks(layout, process, down, reserves)
+
+
+def _running_by_zone(layout: Layout, process: Process, down: Ints) -> tuple[Ints, Floats]:
+    """The same for unequal zones, at reserves that move together from the model's best."""
+    zone, (_, (reserved,)) = layout.zone, best_of([layout]).of([layout])
+    useful = zone.reserves[zone.reserves < max(down.max(), np.max(reserved)) + zone.group_blocks]
+    largest = useful[:: 1 + len(useful) // _MOST_GROUPED_RESERVES]
+    reserves = moved_with_largest(zone, reserved, largest)
+    return reserves, _with_blocks(layout, process, down, reserves)
+
+
+def _with_blocks(layout: Layout, process: Process, down: Ints, reserves: Ints) -> Floats:
+    zone, running = layout.zone, np.ones(len(reserves))
+    fitting, most_down = (zone.blocks_by_zone - down) // zone.group_blocks, down.max(axis=0)
+    for index, reserved in enumerate(listed(reserves)):
+        if (most_down > reserved).any():
+            sized = replace(process, reserved_blocks=reserved, group_blocks=zone.group_blocks)
+            present = np.minimum(fitting, sized.zone_groups).sum(axis=1)
+            enough = present >= job_type(sized).least_groups(sized)
+            running[index] = np.mean(present * enough) / sized.groups
+    return running
 
 
 def _efficiency(copies: Copies, inputs: Inputs) -> Floats:

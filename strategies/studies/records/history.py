@@ -15,11 +15,13 @@ from strategies.ledger.records import Ledger
 from strategies.result import NOT_IN_JSON, Diagnosed
 from strategies.scenario.candidates import has_degraded
 from strategies.scenario.loading import load_scenario
+from strategies.scenario.reserves import listed
 from strategies.scenario.schema import Resize, Scenario, Shapes
-from strategies.search.design import Design, held_share, layout_of, work_out
+from strategies.search.design import Design, held_share, layout_of, reserve_of, work_out
 from strategies.search.diagnostics import diagnose
 from strategies.search.plans.settle import settled, with_choices
 from strategies.search.ranking import pick
+from strategies.search.unequal.lattice import moved_with_largest
 from strategies.simulation.campaign import Estimate
 from strategies.simulation.process import Process
 from strategies.studies.records.fit import Fit, fit
@@ -32,7 +34,7 @@ DEFAULT_LEAST_SHARE = 0.5
 _MOST_MISFIT = 0.02
 _CURVE_POINTS = 14
 
-Named = tuple[int | None, int | None, int | None, int | None]
+Named = tuple[int | None, int | None, int | Sequence[int] | None, int | None]
 """The block GPUs, spare GPUs, reserved blocks and group GPUs that the user asked for."""
 
 
@@ -195,7 +197,8 @@ def cett_by_reserve(history: History) -> tuple[Ints, Floats, list[Floats]]:
     every = layout.zone.reserves
     near = every[every <= 1.5 * marked.max() + 4 * layout.zone.group_blocks]
     reserves = np.union1d(near[:: 1 + len(near) // _CURVE_POINTS], marked[np.isin(marked, every)])
-    designs, curves = [work_out(layout, int(reserved)) for reserved in reserves], []
+    everywhere = moved_with_largest(layout.zone, reserve_of(history.design), reserves)
+    designs, curves = [work_out(layout, reserved) for reserved in listed(everywhere)], []
     for in_step in (False, True)[: len(bounds)]:
         copies = replace(history._copies, in_step=in_step)
         runs = ((d, copies.run(_planned(history.scenario, d))) for d in designs)
@@ -225,8 +228,8 @@ def _as_written(
 ) -> tuple[Design | None, float | None]:
     """The best design at the scenario's own rates and its CETT there, unless it is `tested`."""
     own, _ = pick(settled(base))
-    named = own.block_gpus, own.spare_gpus, own.reserved_blocks, own.group_gpus
-    if named == (*tested.strategy, tested.reserved_blocks, tested.group_gpus):
+    named = own.block_gpus, own.spare_gpus, reserve_of(own), own.group_gpus
+    if named == (*tested.strategy, reserve_of(tested), tested.group_gpus):
         return None, None
     return pick(scenario, *named)[0], own.cett
 
@@ -251,9 +254,11 @@ def _outcomes(
         return _outcome(design, copies.run(changed))
 
     fixed, elastic = run(design, "synchronous"), run(design, "elastic")
-    fits = rule.headroom + zone.group_blocks <= zone.blocks
+    fits = rule.headroom + zone.group_blocks <= zone.blocks_by_zone.min()
     resized = run(design, "synchronous", rule) if fits else None
-    without_spares = run(work_out(layout, int(zone.reserves[0])), "elastic")
+    without_spares = run(
+        work_out(layout, listed(zone.blocks_by_zone[None] % zone.group_blocks)[0]), "elastic"
+    )
     begin(f"Searching for the best design{how}")
     best = best_in_hindsight(copies, known, lambda design: _planned(scenario, design))
     outcomes = Outcomes(

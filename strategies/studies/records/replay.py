@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import count, pairwise
 from typing import TYPE_CHECKING
@@ -180,7 +180,7 @@ def replay(
     scenario: ScenarioSource | None = None,
     block_gpus: int | None = None,
     spare_gpus: int | None = None,
-    reserved_blocks: int | None = None,
+    reserved_blocks: int | Sequence[int] | None = None,
     group_gpus: int | None = None,
     seed: int = 0,
     progress: Callable[[str, int, int], None] | None = None,
