@@ -5,13 +5,11 @@ from itertools import product
 
 import numpy as np
 import pytest
-from click.testing import CliRunner
+from checks import first_of
 from scipy.stats import binom
 
 import strategies
-from checks import first_of
 from strategies import InputError, load_scenario
-from strategies.cli import main
 from strategies.model.supply.blocks import Supply
 from strategies.model.supply.conditions import Conditions, together
 from strategies.model.zone import Zone
@@ -108,7 +106,9 @@ def test_branch_and_bound_finds_the_best_from_a_poor_start(seed):
         return layout.value_by_reserve(lattice.reserves(point[None])).item()
 
     worth = 0 if layout.backfill_value is None else layout.backfill_value.item() / peak
-    found = exact.improved(layout, layout.supply, lattice, worth, start, np.log(value(start) / peak))
+    found = exact.improved(
+        layout, layout.supply, lattice, worth, start, np.log(value(start) / peak)
+    )
     values = layout.value_by_reserve(every_reserve(layout.zone))
     assert value(found) == pytest.approx(values.max(), rel=1e-10)
 
@@ -146,7 +146,10 @@ def test_many_cells_at_once_equal_each_alone(extra):
 
 @pytest.mark.parametrize("solver", ["sparse", "closed-form"])
 def test_short_domains_equal_every_state_enumerated(solver):
-    rows = [{"racks": 2, "mtbf": "50 h", "mttr": "5 h"}, {"racks": 4, "mtbf": "90 h", "mttr": "7 h"}]
+    rows = [
+        {"racks": 2, "mtbf": "50 h", "mttr": "5 h"},
+        {"racks": 4, "mtbf": "90 h", "mttr": "7 h"},
+    ]
     scenario = site(7, {"cluster.zones": 1, "failures.domain": rows, "failures.rack_mtbf": "99 h"})
     units = [(range(n, min(n + 2, 7)), 5 / 55) for n in (0, 2, 4, 6)]
     units += [(range(4), 7 / 97), (range(4, 7), 7 / 97)]
@@ -187,7 +190,7 @@ def test_joined_conditions_keep_each_size_s_own_distribution():
 def test_the_model_agrees_with_the_simulator(extra):
     result = strategies.simulate(site([60, 41, 17], extra), precision=0.002)
     assert result.cett == pytest.approx(result.analytic_cett, rel=0.01)
-    assert result.backfill_gpus == pytest.approx(result.design.backfill_gpus, rel=0.05)
+    assert (result.backfill_gpus or 0) == pytest.approx(result.design.backfill_gpus or 0, rel=0.05)
 
 
 @pytest.mark.parametrize("scheme", [{}, ELASTIC, REPLICA])
@@ -234,11 +237,11 @@ def test_a_robust_design_has_the_best_mean_of_all():
     assert result.best.expected_goodput_gpus == pytest.approx(means.max(), rel=1e-9)
 
 
-def test_the_flag_gives_each_zone_its_reserve_and_the_result_opens_again(tmp_path):
+def test_the_flag_gives_each_zone_its_reserve_and_the_result_opens_again(run, tmp_path):
     path = tmp_path / "site.json"
     path.write_text(json.dumps(site([420, 420, 260]).to_dict()))
-    run = ["evaluate", str(path), "--format", "json", "--reserved-blocks"]
-    path.write_text(CliRunner().invoke(main, [*run, "30,33,20"]).stdout)
+    command = "evaluate site.json --format json --reserved-blocks"
+    path.write_text(run(f"{command} 30,33,20").stdout)
     zones = json.loads(path.read_text())["zones"]
     assert [(z["racks"], z["blocks"], z["reserved_blocks"]) for z in zones] == [
         (420, 420, 30),
@@ -247,9 +250,7 @@ def test_the_flag_gives_each_zone_its_reserve_and_the_result_opens_again(tmp_pat
     ]
     assert reserve_of(strategies.evaluate(path, reserved_blocks=25).design) == 25
     for bad, remedy in (("30,33", "each of the 3"), ("1,1,260", "zone 3 has 260"), ("a", "32,32")):
-        refused = CliRunner().invoke(main, [*run, bad])
-        assert refused.exit_code == 2
-        assert remedy in refused.stderr
+        assert remedy in run(f"{command} {bad}", code=2).stderr
 
 
 @pytest.mark.parametrize(

@@ -233,7 +233,8 @@ def _missing_in_kind(
     zone = missing_in_zone(hardware, kind, column, lowest, down, rates)
     part, zones = zone, 1
     for index in range(len(hardware.outer_zones)):
-        if (covered := hardware.outer_zones[index]) <= hardware.copies:
+        covered = hardware.outer_zones[index]
+        if covered <= hardware.copies:
             part, zones = _sum_of_copies(part, covered // zones, cap), covered
             lost = min(covered * hardware.groups[kind, column], cap)
             part = _or_lost(part, lost, hardware.outer_odds[cell, index])
