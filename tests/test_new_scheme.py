@@ -18,7 +18,7 @@ class Instant(Workload):
     def operate(self, supply, reserved):
         reserves = np.array([reserved])
         groups, _ = job_groups(supply, reserves)
-        states = missing_states(supply, reserves, groups, most=groups - 1)
+        states = missing_states(supply, reserves, most=groups - 1)
         working = states.chance * (1 - states.missing / groups)
         kept = np.bincount(states.cell, working, len(states.beyond))[:, None]
         shrunk = 1 - kept - states.beyond

@@ -77,7 +77,10 @@ def test_files_from_windows_editors_read_the_same(tmp_path, encoding):
         ({"repair.crews": 4}, 'repair.crews: model = "paper" cannot honour'),
         ({"recovery.stall": "5 s"}, "recovery.stall has no effect"),
         ({"recovery.checkpoint_period_floor": "5 s"}, "no effect"),
-        ({"failures.domain": [{"racks": 7, "mtbf": "1 y", "mttr": "1 h"}]}, "must nest"),
+        (
+            {"failures.domain": [{"racks": n, "mtbf": "1 y", "mttr": "1 h"} for n in (7, 8)]},
+            "must nest",
+        ),
         ({"failures.domain": {"racks": 8}}, r"\[\[failures.domain\]\]"),
         ({"placement.llm_scale": [1, 2]}, "give one each"),
     ],

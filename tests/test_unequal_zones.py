@@ -181,11 +181,12 @@ def test_joined_conditions_keep_each_size_s_own_distribution():
     "extra",
     [
         {"failures.domain": [{"racks": 8, "mtbf": "20000 h", "mttr": "6 h"}]},
-        STORM | HOURS | {"repair.crews": 1, "repair.stock": {"trays": 45, "lead_time": "1 week"}},
+        STORM | HOURS | {"repair.crews": 1},
+        STORM | HOURS | {"repair.stock": {"trays": 45, "lead_time": "1 week"}},
         ELASTIC | {"failures.domain": [{"racks": "zone", "mtbf": "2000 h", "mttr": "6 h"}]},
         REPLICA | {"spares.backfill_value": 0.2},
     ],
-    ids=["short domains", "pipeline", "elastic", "replica"],
+    ids=["short domains", "crews", "stock", "elastic", "replica"],
 )
 def test_the_model_agrees_with_the_simulator(extra):
     result = strategies.simulate(site([60, 41, 17], extra), precision=0.002)

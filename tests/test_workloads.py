@@ -9,7 +9,7 @@ from scipy.stats import binom, poisson
 
 import ctmc
 from strategies import evaluate, load_scenario, optimize, simulate
-from strategies.model.workloads.groups import job_groups, missing_states
+from strategies.model.workloads.groups import missing_states
 from strategies.model.workloads.returns import returns_of
 from strategies.model.workloads.strikes import at_most_struck
 from strategies.scenario.cells import Cells
@@ -111,12 +111,12 @@ def test_missing_groups_match_every_state_enumerated(reserved, most):
     for state in itertools.product([*zone, (held, 0.1)], repeat=3):
         missing, chances = zip(*state, strict=True)
         exact[sum(missing)] += np.prod(chances)
-    states = missing_states(supply, reserves, job_groups(supply, reserves)[0], np.array([most]))
+    states = missing_states(supply, reserves, np.array([most]))
     assert states.missing.tolist() == list(range(most + 1))
     assert states.chance == pytest.approx(exact[: most + 1], rel=1e-10, abs=0)
     assert states.beyond.item() == pytest.approx(exact[most + 1 :].sum(), rel=1e-10, abs=0)
 
-    returns = returns_of(supply, reserves, np.array([3 * held]), np.array([most]))
+    returns = returns_of(supply, reserves, np.array([most]))
     for power in range(4):
         moment = exact[: most + 1] @ np.arange(most + 1) ** power
         assert (returns.chance * returns.missing**power).sum() == pytest.approx(moment, rel=1e-9)
@@ -146,7 +146,7 @@ def test_returns_match_the_exact_chain_of_a_recovery_without_faults(group_blocks
         return max(0, -((reserved - sum(state)) // group_blocks))
 
     groups = np.array([(6 - reserved) // group_blocks])
-    returns = returns_of(layout.supply, np.array([reserved]), groups, groups)
+    returns = returns_of(layout.supply, np.array([reserved]), groups)
     regained = sum((steady[state] - later[state]) * missing(state) for state in states)
     rate = sum(later[old] * speed for old, new, speed in repairs if missing(new) < missing(old))
     # The model is exact to first order in the share of blocks that are down.
