@@ -184,7 +184,7 @@ def _fail_tray(h: Hardware, ops: Operations | None, tray: int, rng: Generator) -
     state, now = h.state[0], h.state[0].now
     index = tray // state.trays
     block, place, zone = h.blocks[index], tray - index * state.trays, h.placement.blocks[index].zone
-    if ops is not None and now < h.visits.visits[index].skipped_to:
+    if ops is not None and state.skips_up_to and now < h.visits.visits[index].skipped_to:
         block.failed = block.had_failed
         visits.reopen(h.visits, ops, h.timers, now, index)
     if block.failed > state.spares or place >= state.trays - block.failed:
@@ -240,8 +240,9 @@ def _replace_trays(
     block, zone = h.blocks[index], h.placement.blocks[index].zone
     if ops is not None:
         _release_parts(h, ops, index, visit)
+        block.had_failed = block.failed
     out, failed = block.failed > state.spares, block.failed
-    block.failed, block.had_failed = 0 if out or state.batch else failed - 1, failed
+    block.failed = 0 if out or state.batch else failed - 1
     if h.degradation[0].in_use:
         degradation.set_failed(h.degradation[0], h.placement, index, block.failed)
     if len(h.wears_at):
