@@ -49,7 +49,8 @@ class Process:
     @property
     def zone_blocks(self) -> Ints:
         """The blocks in each zone."""
-        return np.array(self.inputs.cluster.zone_racks) * self.blocks_per_rack
+        racks: Ints = np.array(self.inputs.cluster.zone_racks)
+        return racks * self.blocks_per_rack
 
     @property
     def zone_reserves(self) -> Ints:
@@ -59,7 +60,8 @@ class Process:
     @property
     def zone_groups(self) -> Ints:
         """The job's groups in each zone. A zone may have none."""
-        return np.maximum(self.zone_blocks - self.zone_reserves, 0) // self.group_blocks
+        held: Ints = np.maximum(self.zone_blocks - self.zone_reserves, 0)
+        return held // self.group_blocks
 
     @property
     def block_zones(self) -> Ints:
