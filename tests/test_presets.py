@@ -1,6 +1,7 @@
 """Presets take published figures where there are any, and name every guess."""
 
 import re
+from itertools import count
 from pathlib import Path
 
 import pytest
@@ -20,16 +21,17 @@ def written(preset, folder):
 
 def comments(text):
     """The comment on each key that holds an input, rather than a choice of what to search."""
-    table, found = None, {}
+    table, found, phases = None, {}, count()
     for line in text.splitlines():
         if header := re.match(r"\[+([\w.]+)\]", line):
-            table = header[1]
+            table = header[1] + (f"[{next(phases)}]" if header[1] == "failures.phase" else "")
         elif table not in (None, "search", "upgrade", "placeholders") and (
             key := re.match(r"(\w+) = ", line)
         ):
             found[f"{table}.{key[1]}"] = line.partition("#")[2].strip()
     del found["recovery.checkpoint_period"]
-    return found
+    choices = ("].name", "strategy.block_gpus", "strategy.spare_gpus")
+    return {key: mark for key, mark in found.items() if mark or not key.endswith(choices)}
 
 
 def test_h100_is_interrupted_as_often_as_llama_3_was():

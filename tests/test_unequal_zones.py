@@ -106,9 +106,7 @@ def test_branch_and_bound_finds_the_best_from_a_poor_start(seed):
         return layout.value_by_reserve(lattice.reserves(point[None])).item()
 
     worth = 0 if layout.backfill_value is None else layout.backfill_value.item() / peak
-    found = exact.improved(
-        layout, layout.supply, lattice, worth, start, np.log(value(start) / peak)
-    )
+    found = exact.improved(layout, layout.supply, lattice, worth, start)
     values = layout.value_by_reserve(every_reserve(layout.zone))
     assert value(found) == pytest.approx(values.max(), rel=1e-10)
 

@@ -82,11 +82,11 @@ def _in_chunk(
         return np.asarray(np.logaddexp(log_cett(cells, reserves), idle))
 
     cells = np.arange(len(worth))
-    points, scores = local.search(score, lattice, len(cells), reach(layout.zone))
+    points, _ = local.search(score, lattice, len(cells), reach(layout.zone))
     for cell in cells if prove else ():
         from strategies.search.unequal import exact
 
         own = supply.take(cells[cell : cell + 1])
-        points[cell] = exact.improved(layout, own, lattice, worth[cell], points[cell], scores[cell])
+        points[cell] = exact.improved(layout, own, lattice, worth[cell], points[cell])
     reserves = lattice.reserves(points)[:, None]
     return reserves[:, 0], log_cett(cells, reserves)[:, 0], score(cells, reserves)[:, 0]
