@@ -64,10 +64,21 @@ def test_every_input_of_the_starter_is_a_placeholder_and_none_of_the_paper(tmp_p
     assert load_scenario("paper").placeholders == ()
 
 
+def test_the_starter_opens_with_a_whole_scenario_of_twenty_lines(tmp_path):
+    path = written("starter", tmp_path)
+    essentials = path.read_text(encoding="utf-8").partition("# Without throughput scales")[0]
+    path.write_text(essentials, encoding="utf-8")
+    assert optimize(path).best.cett > 0.5
+    assert len(re.findall(r"(?m)^[^#\n]", essentials)) <= 20
+    assert not re.search(r"(?m)^# (\w+ =|\[)", essentials)
+
+
 def test_the_starters_storm_and_phases_load_once_uncommented(tmp_path):
     path = written("starter", tmp_path)
     before, example, after = re.split(
-        r"(# \[failures\.storm\].*?)(?=\[repair\])", path.read_text(encoding="utf-8"), flags=re.S
+        r"(# \[failures\.storm\].*?)(?=# \[repair\.stock\])",
+        path.read_text(encoding="utf-8"),
+        flags=re.S,
     )
     path.write_text(before + re.sub("(?m)^# ", "", example) + after, encoding="utf-8")
     failures = load_scenario(path).failures

@@ -20,7 +20,8 @@ TYPICAL = {"share": 0.1, "lasts": "2 d", "factor": 6}
 """docs/storms.md sets this beside the storms that were fitted to real records."""
 
 _MOST_TRAYS_FOR_SPARSE = 40_000
-"""A larger zone has so many conditions that the compiled solver repays its loading time."""
+"""A larger zone, or several sizes of zone, have so many chains that the compiled solver repays its
+loading time."""
 
 
 def typical_storm(scenario: Scenario, design: Design, solver: Solver) -> list[Finding]:
@@ -29,7 +30,8 @@ def typical_storm(scenario: Scenario, design: Design, solver: Solver) -> list[Fi
     if scenario.model == "paper" or inputs.storm or not inputs.tray_rate or design.cett < 1e-6:
         return []
     stormy = load_scenario(scenario, {"failures.storm": TYPICAL})
-    if scenario.cluster.most_racks * scenario.cluster.trays_per_rack > _MOST_TRAYS_FOR_SPARSE:
+    cluster = scenario.cluster
+    if cluster.unequal or cluster.most_racks * cluster.trays_per_rack > _MOST_TRAYS_FOR_SPARSE:
         solver = "closed-form"
     options = layouts(Cells(stormy), design.strategy, solver)
     (same,) = (layout for layout in options if layout.group_gpus == design.group_gpus)
