@@ -45,7 +45,7 @@ _RC: Any = {
     "grid.color": FAINT,
     "legend.frameon": False,
     "hatch.linewidth": 0.5,
-    "hatch.color": "#ffffff",
+    "hatch.color": INK,
     "svg.hashsalt": "figures",
 }
 _UNDATED: dict[str, Any] = {"png": {}, "svg": {"Date": None}, "pdf": {"CreationDate": None}}

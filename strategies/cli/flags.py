@@ -13,7 +13,7 @@ import click
 from strategies.errors import InputError
 from strategies.report.document import clean
 
-_SHARES = {"--blocking", "--mfu", "--precision", "--split", "--target"}
+_SHARES = {"--blocking", "--mfu", "--precision", "--split", "--target", "--tolerance"}
 _ONE_VALUE_FOR_EACH_KEY = {"--range", "--state", "--what-if"}
 
 

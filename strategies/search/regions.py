@@ -8,39 +8,42 @@ from typing import Literal
 
 import numpy as np
 
-from strategies.arrays import Floats
+from strategies.arrays import Floats, Ints
 from strategies.errors import InputError, suggestion
 from strategies.findings import Finding, Note, found
 from strategies.result import IN_JSON_IF_USED, NOT_IN_JSON, Diagnosed
 from strategies.scenario.cells import Cells, check_ranges, with_values
 from strategies.scenario.loading import ScenarioSource, load_scenario
 from strategies.scenario.schema import Scenario
-from strategies.scenario.strategy_id import id_of
+from strategies.scenario.strategy_id import StrategyId, id_of
 from strategies.search.axes import Axis, parse_axis, without_parts
+from strategies.search.cover import Contenders
+from strategies.search.design import Design, reserve_of
 from strategies.search.diagnostics import caveats, hands_on_clipped, input_findings, narrow_search
 from strategies.search.effort import Progress, affordable, effort, fewer_than_usual, step_of
 from strategies.search.layouts import STAGES, Stage
 from strategies.search.plans.settle import follows_plan
 from strategies.search.ranking import pick, rank
 from strategies.search.validity import doubts
-from strategies.search.winners import Winners, winners
+from strategies.search.winners import Winners, breaks_placement, held_log_value, is_listed, winners
 
 MAX_POINTS = 2048
 NARROW_MARGIN = 0.005
+_ROUNDING = 1e-12
 _DEFAULT_POINTS = (200, 100, 64, 48, 32, 24, 16, 12)
 """The first is the usual number, and the others are for repairs that are slow to solve."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Region:
-    """The part of a map that one strategy wins.
+    """The part of a map that goes to one strategy.
 
     Attributes
     ----------
     block_gpus, spare_gpus, degraded_gpus
         The strategy: the GPUs in a block, and how many are spare or may be missing.
     share
-        The share of the map's cells that it wins.
+        The share of the map's cells that it has.
     """
 
     block_gpus: int
@@ -63,12 +66,28 @@ class StageMap:
         The share of cells won by less than 0.5%.
     cells
         The `Winners`, with a row for each y value and a column for each x value.
+    tolerance
+        The share of a cell's best value that the strategy shown there may give up.
+    shown
+        A `Region` for each of the fewest strategies that keep every cell within the tolerance,
+        largest first. They include the scenario's own winner, unless it is their best in no cell.
+    shown_cells
+        The best of those in each cell, as a position in `cells.strategies`; −1 if none can run.
+    shortfall
+        The largest share of a cell's best value that the strategy shown there does give up.
+    own_winner
+        The best strategy at the scenario's own point, or None if that is not on the map.
     """
 
     stage: Stage
     regions: tuple[Region, ...]
     narrow_share: float
     cells: Winners = field(repr=False, compare=False, metadata=NOT_IN_JSON)
+    tolerance: float
+    shown: tuple[Region, ...]
+    shown_cells: Ints = field(repr=False, compare=False, metadata=NOT_IN_JSON)
+    shortfall: float
+    own_winner: StrategyId | None = field(metadata=NOT_IN_JSON)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -84,7 +103,11 @@ class RegionMap(Diagnosed):
     stages
         A `StageMap` for each stage that was asked for.
     regions
-        The regions of the last stage, largest first.
+        The regions of the last stage's exact winners, largest first.
+    design, given_up
+        The `Design` that was held fixed, and the share of each cell's best value that it gives up,
+        with a row for each y value. That is 1 where its job does not fit, and 0 where it does as
+        well as the best or nothing can run. Both are None if no design was given.
     findings, notes, warnings, assumptions
         Each `Finding` about the result, the same in words, and what the numbers rest on.
 
@@ -105,6 +128,8 @@ class RegionMap(Diagnosed):
     stages: tuple[StageMap, ...]
     x_values: Floats = field(repr=False, compare=False, metadata=NOT_IN_JSON)
     y_values: Floats = field(repr=False, compare=False, metadata=NOT_IN_JSON)
+    design: Design | None = field(default=None, metadata=IN_JSON_IF_USED)
+    given_up: Floats | None = field(default=None, repr=False, compare=False, metadata=NOT_IN_JSON)
 
 
 @follows_plan
@@ -116,6 +141,8 @@ def map_regions(
     points: int | None = None,
     stage: Stage | Literal["all"] = "placement",
     log: bool = True,
+    tolerance: float = 0.005,
+    design: Design | None = None,
     progress: Progress | None = None,
 ) -> RegionMap:
     """The best strategy in each cell of a grid, with its spares optimised there.
@@ -134,6 +161,12 @@ def map_regions(
         scale, the "hardware" scale, and the "placement" rule. "all" gives the four maps.
     log
         Whether to space values evenly in the logarithm. An axis from zero never is.
+    tolerance
+        The figure and the text show the fewest strategies of which one is within this share of the
+        best in every cell. With 0 they show the exact winners, which the data always hold.
+    design
+        A `Design` from `optimize` or `evaluate`. The result then says what it gives up in each
+        cell, with its strategy and the size of its job held fixed.
     progress
         Called as the work advances, with the step's name, the number done and the total.
 
@@ -144,12 +177,20 @@ def map_regions(
     >>> result = strategies.map_regions("paper", y=mttr, points=20, stage="hardware")
     >>> [(region.block_gpus, region.spare_gpus, region.share) for region in result.regions]
     [(72, 8, 0.5425), (72, 0, 0.4575)]
+    >>> held = strategies.map_regions("paper", points=20, design=strategies.optimize("paper").best)
+    >>> held.given_up.shape, round(float(held.given_up.min()), 6)
+    ((20, 20), 0.0)
     """
     scenario = load_scenario(scenario)
     if stage not in (*STAGES, "all"):
         raise InputError(f"stage = {stage!r}: {suggestion(stage, (*STAGES, 'all'))}")
     if points is not None and not 2 <= points <= MAX_POINTS:
         raise InputError(f"points = {points}: use 2 to {MAX_POINTS:,} along each axis")
+    if not 0 <= tolerance < 1:
+        raise InputError(
+            f"tolerance = {tolerance:g}: use a share from 0 to below 1, such as 0.005 for 0.5%"
+        )
+    cautions = [] if design is None else _check_design(scenario, design, stage)
     across, up = parse_axis(scenario, x, log=log), parse_axis(scenario, y, log=log)
     if across.key == up.key:
         raise InputError(f"both axes are {up.key}; choose two different keys")
@@ -164,7 +205,13 @@ def map_regions(
     check_ranges(base, {across.key: (xs[0], xs[-1]), up.key: (ys[0], ys[-1])})
 
     cells = Cells(base, {across.key: xs[None, :], up.key: ys[:, None]})
-    stages = tuple(_stage_map(cells, each, progress) for each in wanted)
+    on_map = all(a.current is not None and a.low <= a.current <= a.high for a in (across, up))
+    stages = []
+    for each in wanted:
+        contenders = Contenders(cells.shape, tolerance)
+        won = winners(cells, each, step_of(progress, f"Mapping stage {each}"), contenders.add)
+        own = _own_winner(scenario, each) if on_map else None
+        stages.append(_stage_map(each, won, contenders, own))
     notes += hands_on_clipped(cells, "cells")
     notes += [found(Note.LOCAL_SEARCH)] if scenario.cluster.unequal else []
     last = stages[-1]
@@ -180,10 +227,12 @@ def map_regions(
         x=across,
         y=up,
         regions=last.regions,
-        stages=stages,
-        findings=(*notes, *corner_doubts(cells, last.cells)),
+        stages=tuple(stages),
+        findings=(*notes, *cautions, *corner_doubts(cells, last.cells)),
         x_values=xs,
         y_values=ys,
+        design=design,
+        given_up=None if design is None else _given_up(cells, design, contenders.best),
     )
 
 
@@ -195,20 +244,68 @@ def default_points(scenario: Scenario, across: Axis, up: Axis, stages: int) -> i
     return affordable(_DEFAULT_POINTS, lambda n: work * len(across.values(n)) * len(up.values(n)))
 
 
-def _stage_map(grid: Cells, stage: Stage, progress: Progress | None) -> StageMap:
-    cells = winners(grid, stage, step_of(progress, f"Mapping stage {stage}"))
-    won = np.bincount(cells.winner.ravel() + 1, minlength=len(cells.strategies) + 1)[1:]
-    regions = [
-        Region(**strategy.fields, share=int(count) / cells.winner.size)
-        for strategy, count in zip(cells.strategies, won, strict=True)
-        if count
-    ]
+def _own_winner(scenario: Scenario, stage: Stage) -> StrategyId | None:
+    there = winners(Cells(scenario), stage)
+    return there.strategies[int(there.winner)] if there.winner >= 0 else None
+
+
+def _stage_map(
+    stage: Stage, cells: Winners, contenders: Contenders, own: StrategyId | None
+) -> StageMap:
+    keep = cells.strategies.index(own) if own in cells.strategies else None
+    shown, shortfall = contenders.fewest(cells.winner, keep)
     return StageMap(
         stage=stage,
-        regions=tuple(sorted(regions, key=lambda region: -region.share)),
+        regions=_regions(cells.strategies, cells.winner),
         narrow_share=float((cells.margin < NARROW_MARGIN).mean()),
         cells=cells,
+        tolerance=contenders.tolerance,
+        shown=_regions(cells.strategies, shown),
+        shown_cells=shown,
+        shortfall=shortfall,
+        own_winner=own,
     )
+
+
+def _regions(strategies: tuple[StrategyId, ...], positions: Ints) -> tuple[Region, ...]:
+    counts = np.bincount(positions.ravel() + 1, minlength=len(strategies) + 1)[1:]
+    regions = [
+        Region(**strategy.fields, share=int(count) / positions.size)
+        for strategy, count in zip(strategies, counts, strict=True)
+        if count
+    ]
+    return tuple(sorted(regions, key=lambda region: -region.share))
+
+
+def _check_design(scenario: Scenario, design: Design, stage: str) -> list[Finding]:
+    """Refuse a design that cannot be mapped, and warn of an irregular one as `evaluate` does."""
+    if not isinstance(design, Design):
+        raise InputError(
+            f"design: give a Design and not {type(design).__name__}, such as "
+            "optimize(scenario).best or evaluate(scenario).design"
+        )
+    if stage not in ("placement", "all"):
+        raise InputError(
+            f"stage = {stage!r}: what a design gives up counts every factor; use stage placement "
+            "or all"
+        )
+    if len(design.phases) not in (0, len(scenario.failures.phase)):
+        raise InputError(
+            "design: it has a reserve for each of other phases than this scenario's; take it from "
+            "optimize or evaluate on this scenario"
+        )
+    if is_listed(scenario, design) and not breaks_placement(scenario, design):
+        return []
+    reserved = reserve_of(design) if breaks_placement(scenario, design) else None
+    return pick(scenario, reserved_blocks=reserved, solver="closed-form", **design.strategy.fields)[
+        1
+    ]
+
+
+def _given_up(cells: Cells, design: Design, log_best: Floats) -> Floats:
+    runs = log_best > -np.inf
+    gap = np.subtract(held_log_value(cells, design), log_best, np.zeros(cells.shape), where=runs)
+    return np.where(gap < -_ROUNDING, -np.expm1(np.minimum(gap, 0)), 0.0)
 
 
 def corner_doubts(cells: Cells, won: Winners) -> list[Finding]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,14 +11,15 @@ import numpy as np
 
 from strategies.arrays import Floats, Ints
 from strategies.errors import InputError
-from strategies.scenario.candidates import candidates
+from strategies.scenario.candidates import candidates, check_strategy
 from strategies.scenario.cells import Cells
 from strategies.scenario.reserves import Reserve, reserve_from
+from strategies.scenario.schema import Scenario, Strategy
 from strategies.scenario.strategy_id import StrategyId
 from strategies.search.best import Choice, best
 from strategies.search.design import Design, layout_of, schedule_of
 from strategies.search.effort import Tell, effort
-from strategies.search.layouts import Layout, Stage, layouts
+from strategies.search.layouts import Layout, Stage, layouts, unplaced
 
 _BATCH_EFFORT = 1500
 """Slow cells are solved in batches of this much `effort`, so that progress can be shown."""
@@ -47,17 +48,28 @@ class Winners:
     value_gpus: Floats = field(default_factory=lambda: np.empty(0))
 
 
-def winners(cells: Cells, stage: Stage = "placement", tell: Tell | None = None) -> Winners:
-    """The best strategy in each cell, with its reserve optimised there."""
+def winners(
+    cells: Cells,
+    stage: Stage = "placement",
+    tell: Tell | None = None,
+    scored: Callable[[Any, int, Floats], None] | None = None,
+) -> Winners:
+    """The best strategy in each cell, with its reserve optimised there.
+
+    `scored` is given each index into the cells, a strategy's position, and its ln value there.
+    """
     order = {strategy.id: n for n, strategy in enumerate(candidates(cells.scenario))}
     winner, reserved = np.full(cells.shape, -1), np.zeros(cells.shape, dtype=np.int64)
     first, second, log_cett, log_goodput = (np.full(cells.shape, -np.inf) for _ in range(4))
     for at, strategy, choice in _choices(cells, stage, tell):
+        position = order.setdefault(strategy, len(order))
+        if scored:
+            scored(at, position, choice.log_score)
         wins = choice.log_score > first[at]
         second[at] = np.maximum(second[at], np.minimum(first[at], choice.log_score))
         for held, new in (
             (first, choice.log_score),
-            (winner, order.setdefault(strategy, len(order))),
+            (winner, position),
             (reserved, choice.reserved_blocks),
             (log_cett, choice.log_cett),
             (log_goodput, choice.log_goodput),
@@ -98,21 +110,44 @@ def held_layouts(cells: Cells, design: Design) -> Iterator[tuple[Any, Layout, li
     """The layouts that run a design's job unchanged, in cells that may differ in their counts.
 
     Yields an index into the cells, the layout there, and the reserve that leaves the job its
-    blocks. Cells in which the job does not fit are left out.
+    blocks. Cells in which the job does not fit are left out. As in `evaluate`, a design may have a
+    strategy that the scenario does not list, or stand outside its placement rule.
     """
     zone = layout_of(design).zone
     working = [zone.blocks_by_zone - np.array(reserved) for reserved in schedule_of(design)]
     if not design.zones:  # The same job in each zone, however many there are.
         working = [blocks[:1] for blocks in working]
+    own = not is_listed(cells.scenario, design)
     for at, part in cells.by_counts():
-        listed = any(strategy.id == design.strategy for strategy in candidates(part.scenario))
-        options = layouts(part, design.strategy) if listed else []
+        if not (_can_build(part.scenario, design) if own else is_listed(part.scenario, design)):
+            continue
+        options = layouts(part, design.strategy)
+        if breaks_placement(part.scenario, design):
+            options = [unplaced(part, design.strategy)]
         if not options or len(working[0]) not in (1, part.scenario.cluster.zones):
             continue
         schedule = [reserve_from(options[0].zone.blocks_by_zone - blocks) for blocks in working]
         if fitting := [o for o in options if all(map(o.zone.fits, schedule))]:
             layout = max(fitting, key=lambda layout: layout.group_gpus == design.group_gpus)
             yield at, layout, schedule
+
+
+def is_listed(scenario: Scenario, design: Design) -> bool:
+    return any(strategy.id == design.strategy for strategy in candidates(scenario))
+
+
+def breaks_placement(scenario: Scenario, design: Design) -> bool:
+    """Whether a design has no groups under a placement rule, and a job that can run without."""
+    ruled = scenario.placement is not None and not scenario.recovery.needs.runs_in_groups
+    return ruled and design.group_gpus is None
+
+
+def _can_build(scenario: Scenario, design: Design) -> bool:
+    try:
+        check_strategy(scenario.cluster, Strategy.model_construct(None, **design.strategy.fields))
+    except InputError:
+        return False
+    return True
 
 
 def _choices(
