@@ -11,6 +11,7 @@ from strategies.model.zone import Zone
 from strategies.scenario.reserves import Reserve, in_each_zone
 
 _PATH_GROWTH = 1.25
+_LEAPS_PER_DOMAIN = 20
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -24,12 +25,15 @@ class Lattice:
     least: Ints
     step: int
     most: Ints
+    leaps: tuple[int, ...] = ()
+    """Numbers of steps that may lie between two peaks in one zone's reserve."""
 
     @classmethod
     def of(cls, zone: Zone) -> Lattice:
         """Every reserve that leaves the job whole groups, and at least one, in each zone."""
         blocks, step = zone.blocks_by_zone, zone.group_blocks
-        return cls(blocks=blocks, least=blocks % step, step=step, most=blocks // step - 1)
+        least, most = blocks % step, blocks // step - 1
+        return cls(blocks=blocks, least=least, step=step, most=most, leaps=_leaps(zone))
 
     @classmethod
     def around(cls, zone: Zone, reserved: Ints, reach: int) -> Lattice:
@@ -59,6 +63,14 @@ class Lattice:
         near = np.geomspace(1, longest + 1, count) - 1
         shares = np.unique(np.r_[near, longest - near[::2], longest]) / max(longest, 1)
         return np.unique(np.rint(shares[:, None] * self.most).astype(np.int64), axis=0)
+
+
+def _leaps(zone: Zone) -> tuple[int, ...]:
+    """Covering one more domain makes another peak, up to about a domain's blocks further on."""
+    racks = [domain.racks for domain in zone.inner_domains if domain.racks > 1]
+    longest = 1.25 * np.array(racks) * zone.blocks_per_rack / zone.group_blocks
+    shares = np.arange(1, _LEAPS_PER_DOMAIN + 1) / _LEAPS_PER_DOMAIN
+    return tuple(np.unique(np.ceil(np.outer(longest, shares)).astype(np.int64)).tolist())
 
 
 def moved_with_largest(zone: Zone, reserved: Reserve, largest: Ints) -> Ints:

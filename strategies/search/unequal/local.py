@@ -2,7 +2,7 @@
 
 It starts from the peaks along a path of proportional reserves, since a reserve that rides out a
 storm and one that does not can both be peaks. It ends where no step in one zone, in all zones
-together, or from one zone to another does better.
+together, or from one zone to another does better, nor any leap over a failure domain.
 """
 
 from __future__ import annotations
@@ -53,7 +53,9 @@ def climb(
     lengths = np.array([sign * n for n in range(1, reach + 1) for sign in (-1, 1)], dtype=np.int64)
     singles = (units[:, None] * lengths[:, None]).reshape(-1, zones)
     swaps = np.array([one - other for one, other in permutations(units, 2)])
-    wider = np.vstack([swaps, np.full((2, zones), [[-1], [1]])]) if reach else swaps
+    far = np.array([sign * n for n in lattice.leaps if n > reach for sign in (-1, 1)], np.int64)
+    leaps = (units[:, None] * far[:, None]).reshape(-1, zones)
+    wider = np.vstack([swaps, np.full((2, zones), [[-1], [1]]), leaps]) if reach else swaps
 
     def attempt(rows: Ints, moves: Ints) -> tuple[Floats, Ints]:
         """Take each problem's best move if it gains. Returns all the gains, and the rows moved."""
