@@ -213,8 +213,75 @@ def test_a_site_grows_in_proportion_to_the_fewest_racks_that_reach_a_goal():
     assert bills.racks_within(scenario, "power", 72 * 120 - 1) == 59
 
 
-def test_the_fewest_racks_for_a_job_equal_brute_force():
-    scenario = site([30, 20, 10])
+def rows(racks, mtbf):
+    return {"failures.domain": [{"racks": racks, "mtbf": mtbf, "mttr": "24 h"}]}
+
+
+@pytest.mark.parametrize(
+    "extra", [rows(12, "3000 h"), rows(8, "1500 h") | STORM], ids=["constant", "storm"]
+)
+def test_the_local_search_leaps_to_a_reserve_that_covers_a_domain(extra):
+    scenario = site([96, 24], extra)
+    (layout,) = layouts(Cells(scenario), StrategyId(72, 0))
+    most = layout.goodput_by_reserve(every_reserve(layout.zone)).max()
+    many = Cells(scenario, {"repair.mttr": np.full(65, scenario.repair.mttr)})
+    assert winners(many).goodput_gpus == pytest.approx(most, rel=1e-6)
+
+
+def test_a_tiny_zone_does_not_keep_the_site_from_being_small():
+    scenario = site([400, 1])
+    goodputs = [best_design(growth.resized(scenario, n)).goodput_gpus for n in range(1, 13)]
+    least = 1 + np.argmax(np.array(goodputs) >= 500)
+    assert strategies.size(scenario, goodput=500, max_racks=12).racks_per_zone == least > 1
+    with pytest.raises(InputError, match="up to 3 racks in the largest zone"):
+        strategies.size(scenario, goodput=500, max_racks=3)
+
+
+def test_a_sweep_varies_one_zone_and_keeps_it_larger_than_the_drain():
+    scenario = site([14, 40, 9], {"maintenance": {"racks": 2, "lasts": "12 h"}})
+    result = strategies.sweep(scenario, "cluster.racks_per_zone[2]", points=2)
+    assert "over racks in zone 3 from 3 to 90" in str(result)
+    for key in ("cluster.zones", "cluster.racks_per_zone"):
+        with pytest.raises(InputError, match=r"vary one zone's racks"):
+            strategies.sweep(scenario, key)
+
+
+def test_size_names_every_zone_of_a_strategy_that_gives_more_for_each_rack():
+    keys = {"strategy": [{"block_gpus": 72, "llm_scale": 2}, {"block_gpus": 18, "llm_scale": 1}]}
+    scenario = site([30, 20, 10], keys, {"failures.tray_mtbf": "3000 h"})
+    result = strategies.fewest_spares(scenario, job_gpus=72 * 25, blocking=0.01)
+    racks = "/".join(str(zone.racks) for zone in result.ranking[1].design.zones)
+    assert f"72 (0) takes {racks} racks but" in str(result)
+
+
+def test_size_gives_the_stranded_blocks_of_each_phase():
+    phases = [{"name": "early", "lasts": "1 y", "factor": 8}, {"name": "late", "lasts": "4 y"}]
+    scenario = site([12, 8], {"failures.phase": phases, "placement.group_gpus": 288})
+    result = strategies.size(scenario, goodput=300, max_racks=12)
+    (row,) = (line for line in str(result).splitlines() if line.startswith("Stranded"))
+    assert row.count("→") == len(result.design.phases) - 1 == 1
+
+
+def test_replay_names_the_zone_that_is_too_small_to_resize(tmp_path):
+    path = tmp_path / "ledger.csv"
+    rows = (f"t{n % 18},{40 * n},{40 * n + 1 + n % 7}" for n in range(1, 40))
+    path.write_text("\n".join(["unit,start_h,end_h", *rows]))
+    ledger = strategies.read_ledger(path, units=18, start=0, end=1700)
+    assert "A zone of 2 blocks is too small" in str(
+        strategies.replay(ledger, scenario=site([9, 2]))
+    )
+
+
+def test_the_timeline_of_unequal_reserves_is_short_just_above_zero():
+    result = strategies.simulate(site([14, 40, 3]), reserved_blocks=(3, 7, 1), hours=2000)
+    (axes,) = strategies.plot(result).axes
+    (curve,) = (line for line in axes.lines if "less the zone's reserve" in line.get_label())
+    assert min(curve.get_ydata()) == -1  # The smallest reserve, when nothing is down.
+
+
+@pytest.mark.parametrize("extra", [{}, rows(6, "2000 h")], ids=["racks", "rows"])
+def test_the_fewest_racks_for_a_job_equal_brute_force(extra):
+    scenario = site([30, 20, 10], extra)
     result = strategies.fewest_spares(scenario, job_gpus=72 * 25, blocking=0.01)
 
     def least_blocked(racks):

@@ -97,10 +97,6 @@ _TEMPLATES: dict[Note | Doubt, str] = {
         "Sizes are multiples of {racks} racks, so that the failure domains nest. A domain whose "
         'racks are "zone" would grow with it.'
     ),
-    Note.MORE_GOODPUT_PER_RACK: (
-        "{strategy} takes {racks_per_zone:,} racks but gives the most goodput for each: "
-        "{goodput_gpus:,.0f} in all, against {chosen_goodput_gpus:,.0f}."
-    ),
     Note.PHASE_MISSES_TARGET: (
         "The target is met on average over the cluster's life. In {phase}, the job is blocked "
         "{blocking_probability:.1%} of the time."
@@ -426,6 +422,15 @@ def _placeholder_prices(finding: Finding) -> str:
     return f"The plan rests on placeholder prices: {', '.join(finding.evidence['keys'])}."
 
 
+def _more_goodput_per_rack(finding: Finding) -> str:
+    e = finding.evidence
+    return (
+        f"{finding.strategy} takes {words.count(e['racks_per_zone'], 'rack')} but gives the most "
+        f"goodput for each: {e['goodput_gpus']:,.0f} in all, against "
+        f"{e['chosen_goodput_gpus']:,.0f}."
+    )
+
+
 def _planned(finding: Finding) -> str:
     e = finding.evidence
     chosen = {
@@ -453,4 +458,5 @@ _COMPOSED: dict[Note | Doubt, Callable[[Finding], str]] = {
     Note.PLACEHOLDERS: _placeholders,
     Note.PLACEHOLDER_PRICES: _placeholder_prices,
     Note.PLANNED: _planned,
+    Note.MORE_GOODPUT_PER_RACK: _more_goodput_per_rack,
 }

@@ -27,6 +27,10 @@ def cluster_at(scenario: Scenario, racks: int) -> Cluster:
     )
 
 
+def size_in_words(scenario: Scenario, racks: int) -> str:
+    return f"{racks:,} racks {'in the largest zone' if scenario.cluster.unequal else 'a zone'}"
+
+
 def zone_step(scenario: Scenario) -> int:
     """Zones that are made of whole domains stay so, and grow by this many racks at a time."""
     if (largest := _largest_domain(scenario)) > scenario.cluster.most_racks:
@@ -41,8 +45,9 @@ def fewest_racks(scenario: Scenario) -> int:
     """The smallest size that holds the domains, and of which the drain takes no zone whole."""
     step, drained = zone_step(scenario), scenario.maintenance.racks if scenario.maintenance else 0
     cluster, largest = scenario.cluster, _largest_domain(scenario)
-    # Rounding gives the smallest zone a further step from half a step on.
-    least = (step * (drained // step + 0.5)) * cluster.most_racks / cluster.least_racks
+    # Every zone has a first step, and rounding gives it each further one from half a step on.
+    steps = drained // step + 0.5 if drained >= step else 0
+    least = step * steps * cluster.most_racks / cluster.least_racks
     racks = step * max(math.ceil(least / step), math.ceil(largest / step))
     if racks == largest and cluster.unequal and cluster_at(scenario, racks).unequal:
         racks += step

@@ -46,6 +46,11 @@ def numeric_key(scenario: Scenario, key: str) -> NumericKey:
     """Look a key up; an entry of a list may go by its position or by its name."""
     known = numeric_keys(scenario)
     name = canonical(scenario.to_dict(), key)
+    if scenario.cluster.unequal and name in ("cluster.zones", "cluster.racks_per_zone"):
+        raise InputError(
+            f"{key} cannot vary while the zones differ in size; vary one zone's racks, such as "
+            "cluster.racks_per_zone[0] for the first, or grow them all with `sparing size`"
+        )
     name = name if name in known or f"{name}[1]" in known else f"{name}[0]"
     if name not in known:
         endings = [full for full in known if full.endswith(f".{key}")]

@@ -82,6 +82,8 @@ def parse_axis(scenario: Scenario, text: str, *, log: bool = True) -> Axis:
             "maintenance.racks": scenario.cluster.least_racks - 1,
         }
         high = min(high, longest.get(key.name, high))
+        if key.name.startswith("cluster.racks_per_zone") and scenario.maintenance:
+            low = max(low, scenario.maintenance.racks + 1)
     step = zone_step(scenario) if key.name == "cluster.racks_per_zone" else 1
     if key.kind is Kind.COUNT and math.floor(high / step) <= math.ceil(low / step):
         raise InputError(f"{text}: the range holds fewer than two multiples of {step}; widen it")

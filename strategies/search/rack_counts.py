@@ -14,7 +14,7 @@ from strategies.model.workloads import steady_workload, workload_of
 from strategies.model.zone import Zone
 from strategies.scenario.candidates import MAX_BLOCKS_PER_ZONE
 from strategies.scenario.cells import Cells
-from strategies.scenario.growth import cluster_at, fewest_racks, resized, zone_step
+from strategies.scenario.growth import cluster_at, fewest_racks, resized, size_in_words, zone_step
 from strategies.scenario.schema import Scenario
 from strategies.search.design import Design
 from strategies.search.effort import Progress
@@ -57,9 +57,8 @@ class RackCounts:
     def goodput(self, racks: int) -> float:
         if racks not in self.goodputs:
             if self._progress:
-                self._progress(
-                    f"Trying {racks:,} racks a zone", len(self.goodputs), len(self.racks)
-                )
+                what = f"Trying {size_in_words(self.scenario, racks)}"
+                self._progress(what, len(self.goodputs), len(self.racks))
             self.goodputs[int(racks)] = float(winners(Cells(self.at(racks))).goodput_gpus)
         return self.goodputs[racks]
 

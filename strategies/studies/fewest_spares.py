@@ -222,7 +222,7 @@ def _fewest(
                 richest.design.label,
                 richest.design.goodput_gpus * best.cluster_gpus / richest.cluster_gpus
                 - best.design.goodput_gpus,
-                racks_per_zone=richest.racks_per_zone,
+                racks_per_zone=cluster_at(scenario, richest.racks_per_zone).racks_per_zone,
                 goodput_gpus=richest.design.goodput_gpus,
                 chosen_goodput_gpus=best.design.goodput_gpus,
             )
@@ -323,19 +323,48 @@ def _least_that_holds(scenario: Scenario, zone: Zone, groups: int) -> int:
 
 
 def _shared_out(layout: Layout, groups: int) -> Reserve:
-    """The reserves of a job of some groups, once no move of a group makes it less often blocked."""
+    """The reserves of a job of some groups, once no move of a group makes it less often blocked.
+
+    The search starts from `_best_apart`, or from like shares of every zone if those do better.
+    """
     lattice = Lattice.of(layout.zone)
     if not layout.zone.inputs.needs.trains:
         return reserve_from(lattice.least)
-    spare, most = int(lattice.most.sum()) + layout.zone.zones - groups, lattice.most
-    start = np.diff(spare * np.r_[0, most.cumsum()] // max(most.sum(), 1))
+    spare = int(lattice.most.sum()) + layout.zone.zones - groups
+    starts = np.array([_in_proportion(spare, lattice.most), _best_apart(layout, lattice, spare)])
 
     def score(_: Ints, reserves: Ints) -> Floats:
         blocked = np.array([[_blocked(layout, reserved) for reserved in listed(reserves[0])]])
         return np.asarray(-np.log(np.maximum(blocked, 1e-300)))
 
+    start = starts[score(np.arange(1), lattice.reserves(starts[None])).argmax()]
     points, _ = climb(score, lattice, np.arange(1), start[None], reach=0)
     return reserve_from(lattice.reserves(lattice.in_order(points[0])))
+
+
+def _in_proportion(steps: int, room: Ints) -> Ints:
+    return np.asarray(np.diff(steps * np.r_[0, room.cumsum()] // max(room.sum(), 1)))
+
+
+def _best_apart(layout: Layout, lattice: Lattice, spare: int) -> Ints:
+    """The best of all ways to share out some spare groups, if zones run short independently.
+
+    Moves of one group cannot find it, since a reserve helps in jumps as it comes to cover a domain.
+    """
+    from strategies.search.unequal.splits import best_splits
+
+    reserves = lattice.reserves(np.arange(min(spare, lattice.most.max()) + 1)[:, None]).T
+    short = np.zeros(reserves.shape)
+    for share, phase in layout.phases:
+        for index, own in enumerate(phase.supply.each):
+            at_least = np.r_[own.mean_down[0, ::-1].cumsum()[::-1], 0]
+            short[index] += share.item() * at_least.take(reserves[index] + 1, mode="clip")
+    useful = np.minimum((short > _LEAST_TARGET**2).sum(axis=1), reserves.shape[1] - 1)
+    useful = np.minimum(useful, lattice.most)
+    total = min(spare, int(useful.sum()))
+    covered = np.log1p(-np.minimum(short, 1 - 1e-15))
+    point = best_splits(covered, np.zeros_like(useful), useful, total + 1)[1][total]
+    return np.asarray(point + _in_proportion(spare - total, lattice.most - point))
 
 
 def _blocked(layout: Layout, reserved: Reserve, *, never_short: bool = False) -> float:

@@ -15,7 +15,7 @@ from strategies.findings import Note, found
 from strategies.result import Diagnosed
 from strategies.scenario import bills
 from strategies.scenario.cells import Cells
-from strategies.scenario.growth import zone_step
+from strategies.scenario.growth import size_in_words, zone_step
 from strategies.scenario.loading import ScenarioSource, load_scenario
 from strategies.scenario.schema import Scenario
 from strategies.search.design import Design, layout_of
@@ -169,7 +169,7 @@ def size(
     racks = _most_goodput(sizes) if goodput is None else _reach(sizes, goodput, most is not None)
     if (design := sizes.design(racks)) is None:
         raise InputError(
-            f"no strategy fits the placement rule within {sizes.racks[-1]:,} racks a zone"
+            f"no strategy fits the placement rule within {size_in_words(scenario, sizes.racks[-1])}"
         )
     planned = []
     if scenario.repair.left_to_plan:
@@ -238,8 +238,9 @@ def _reach_with_plans(scenario: Scenario, goal: float, least: int, most: int) ->
     at = first_true(sizes, lambda racks: _planned_goodput(scenario, racks) >= goal * (1 - 1e-11))
     if at == len(sizes):
         raise InputError(
-            f"a goodput of {goal:,.0f} is out of reach with up to {sizes[-1]:,} racks a zone: the "
-            f"cheapest plan there gives {_planned_goodput(scenario, sizes[-1]):,.0f}. It takes "
+            f"a goodput of {goal:,.0f} is out of reach with up to "
+            f"{size_in_words(scenario, sizes[-1])}: the cheapest plan there gives "
+            f"{_planned_goodput(scenario, sizes[-1]):,.0f}. It takes "
             f"more than is worth buying of {', '.join(scenario.repair.left_to_plan)}; give the "
             "amounts yourself, or allow more racks"
         )
@@ -304,7 +305,8 @@ def _out_of_reach(sizes: RackCounts, goal: float, peak: int, last: int) -> str:
     ceiling = _sampled_ceiling(sizes, peak, last)
     racks = min((n for n, g in sizes.goodputs.items() if g >= 0.999 * ceiling), default=last)
     design = sizes.design(racks)
-    words = f"a goodput of {goal:,.0f} is out of reach with up to {last:,} racks a zone"
+    limit = size_in_words(sizes.scenario, last)
+    words = f"a goodput of {goal:,.0f} is out of reach with up to {limit}"
     if design is None:
         return f"{words}: no strategy fits the placement rule"
     waits = long_waits(sizes.design(min(2 * racks, last)) or design)

@@ -119,8 +119,8 @@ def _settings(history: History) -> str:
         f"The resized job starts with the design's spares and goes {source}: "
         f"{words.resize_rule(history.resize)}."
         if history.outcomes.resized
-        else f"A zone of {words.count(zone.blocks, 'block')} is too small to resize {source}; "
-        "set a smaller headroom."
+        else f"A zone of {words.count(int(zone.blocks_by_zone.min()), 'block')} is too small to "
+        f"resize {source}; set a smaller headroom."
     )
     if (
         history.outcomes.resized

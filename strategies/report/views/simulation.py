@@ -133,11 +133,16 @@ def draw(result: Simulation) -> Figure:
     colour = words.colour(result.scenario, id_of(design))
     lacking = result.losses.get("shrunk")
     shrunk = f", and loses {words.share(lacking)} of GPU time to running short" if lacking else ""
-    top = 1.15 * max(down.max(), reserved, 1)
     down_label = "Blocks down or drained" if result._process.inputs.drain else "Blocks down"
+    y_label, rule = f"{down_label} in the worst zone", f"Spare blocks: {reserved:,}"
+    if isinstance(words.in_zones(design, "reserved_blocks"), tuple):
+        down, reserved, rule = down - reserved, 0, "No spare block left"
+        down_label += ", less the zone's reserve"
+        y_label += ",\nless its reserve" + " at the start" * ("resizing" in result.losses)
+    top = 1.15 * max(down.max(), reserved, 1)
     series = [Series(label=down_label, x=hours, y=down, colour=colour, look="step")]
     subject = f"With {words.spares_of(design)} per zone"
-    rules = [(float(reserved), f"Spare blocks: {reserved:,}")]
+    rules = [(float(reserved), rule)]
     if "resizing" in result.losses:  # The reserve changes, so no one line shows when it runs out.
         subject, rules = "Resized by operators", []
         shrunk = f"; its CETT is {result.cett:.1%}, against {design.cett:.1%} at a fixed size"
@@ -149,9 +154,8 @@ def draw(result: Simulation) -> Figure:
     chart = Chart(
         series,
         "Time (h)",
-        f"{down_label} in the worst zone"
-        + ",\nagainst the largest zone's reserve" * bool(design.zones),
-        y_limits=(0, top),
+        y_label,
+        y_limits=(1.15 * min(down.min(), 0), top),
         y_rules=rules,
     )
     longest = longest_phase(design)

@@ -32,10 +32,11 @@ def assumptions(result: Sizing) -> list[str]:
 
 def describe(result: Sizing) -> Document:
     design, scenario = result.design, result.scenario
+    stranded = (words.in_zones(each, "stranded_blocks") for each in design.phases or [design])
     rows = [
         ["Racks in all", f"{scenario.cluster.racks:,}"],
         ["Job size (GPUs)", f"{design.job_gpus:,}"],
-        ["Stranded blocks per zone", words.by_zone(words.in_zones(design, "stranded_blocks"))],
+        ["Stranded blocks per zone", " → ".join(map(words.by_zone, stranded))],
         ["Job MTBF", short_duration(design.job_mtbf_h)],
         ["Chance of a day undisturbed", words.share(design.undisturbed_day_probability)],
     ]

@@ -39,10 +39,9 @@ def _headline(result: Sweep) -> str:
         else ["nothing"]
     )
     runs = [(name, next(at)) for name, at in groupby(range(len(winners)), winners.__getitem__)]
-    over = (
-        f"{words.key_name(axis.key, result.scenario)} {axis.kind.show(axis.low)} to "
-        f"{axis.kind.show(axis.high)}"
-    )
+    what = words.key_name(axis.key, result.scenario)
+    what += " from" * what[-1].isdigit()  # As in "racks in zone 3 from 1 to 30".
+    over = f"{what} {axis.kind.show(axis.low)} to {axis.kind.show(axis.high)}"
     if len(runs) == 1:
         return f"{runs[0][0]} wins throughout, over {words.mid_sentence(over)}"
     later = ", then ".join(
