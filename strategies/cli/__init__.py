@@ -33,6 +33,7 @@ COMMANDS = (
     "fit",
     "replay",
     "report",
+    "explore",
 )
 
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import shutil
 import sys
-import tomllib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import wraps
@@ -20,7 +19,7 @@ from strategies.errors import InputError
 from strategies.files import check_writable
 from strategies.report.document import clean
 from strategies.result import Result
-from strategies.scenario import units
+from strategies.scenario import keys, units
 
 Callback = Callable[..., None]
 FORMATS = ("table", "json", "csv", "markdown")
@@ -44,10 +43,7 @@ def overrides(settings: Iterable[str]) -> dict[str, object]:
         key, equals, text = (part.strip() for part in setting.partition("="))
         if not equals or not key:
             raise InputError(f"--set {setting}: write it as KEY=VALUE, such as repair.mttr=8h")
-        try:
-            found[key] = tomllib.loads(f"value = {text}")["value"] if key != "name" else text
-        except (ValueError, RecursionError):
-            found[key] = text or None
+        found[key] = text if key == "name" else keys.typed_value(text)
     return found
 
 

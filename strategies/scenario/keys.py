@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -136,6 +137,14 @@ def canonical(tables: Mapping[str, Any], key: str) -> str:
         else:
             node = node.get(str(part)) if isinstance(node, Mapping) else None
     return join(path)
+
+
+def typed_value(text: str) -> Any:
+    """A value as it is typed outside a file: TOML if it parses, else text, and None if empty."""
+    try:
+        return tomllib.loads(f"value = {text}")["value"]
+    except (ValueError, RecursionError):
+        return text or None
 
 
 def assign(tables: dict[str, Any], key: str, value: object) -> None:

@@ -76,7 +76,7 @@ def parse_axis(scenario: Scenario, text: str, *, log: bool = True) -> Axis:
         except InputError as error:
             raise InputError(f"{text}: {error}") from None
     else:
-        low, high = _around(key, current)
+        low, high = around(key, current)
         longest = {
             "repair.hands_on": scenario.repair.mttr,
             "maintenance.racks": scenario.cluster.least_racks - 1,
@@ -127,7 +127,8 @@ def without_parts(scenario: Scenario, varied: Sequence[str]) -> tuple[Scenario, 
     return scenario, notes
 
 
-def _around(key: keys.NumericKey, current: float | None) -> tuple[float, float]:
+def around(key: keys.NumericKey, current: float | None) -> tuple[float, float]:
+    """The ends of a key's range where none is given."""
     if key.name in _SPANS:  # The ranges of the published maps, widened to hold the scenario.
         low, high = _SPANS[key.name]
         if current is None or low * 1.25 <= current <= high / 1.25:
