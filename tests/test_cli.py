@@ -101,7 +101,10 @@ def test_bad_input_exits_2_and_writes_nothing(run, line, words):
 
 
 @pytest.mark.parametrize("name", COMMANDS)
-def test_the_examples_in_each_help_work(run, name):
+def test_the_examples_in_each_help_work(run, name, monkeypatch):
+    if name == "explore":  # It would open a browser, and serve for ever.
+        monkeypatch.setattr("webbrowser.open", str)
+        monkeypatch.setattr("waitress.server.TcpWSGIServer.run", lambda server: server.close())
     lines = [line.strip() for line in run(f"{name} --help").stdout.splitlines()]
     examples = [line.removeprefix("sparing ") for line in lines if line.startswith("sparing ")]
     assert examples
@@ -114,4 +117,4 @@ def test_optimize_loads_no_slow_library():
     log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     loaded = {line.rpartition("|")[2].strip() for line in log.splitlines()}
     assert "scipy.sparse.linalg" in loaded
-    assert not loaded & {"scipy.stats", "matplotlib", "sympy", "numba", "networkx"}
+    assert not loaded & {"scipy.stats", "matplotlib", "sympy", "numba", "networkx", "flask"}

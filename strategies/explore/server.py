@@ -8,7 +8,7 @@ import socket
 from collections.abc import Callable
 from contextlib import closing
 
-from waitress import create_server
+from waitress.server import create_server
 
 from strategies.errors import InputError
 from strategies.explore import answers

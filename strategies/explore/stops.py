@@ -1,4 +1,4 @@
-"""The values at which a slider, or a point on the map, can stop. Each is text as a user types it."""
+"""The values at which a slider or the point on a map can stop, each as a user would type it."""
 
 from __future__ import annotations
 
