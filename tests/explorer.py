@@ -22,7 +22,7 @@ class Server:
             response.content = response.read()
             return response
 
-    def post(self, path, **body):
+    def post(self, path, /, **body):
         return self.request("POST", path, json.dumps(body), {"Content-Type": "application/json"})
 
     def ask(self, path, **body):

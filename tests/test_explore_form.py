@@ -150,7 +150,9 @@ def test_a_step_that_the_form_could_not_make_is_refused(step):
         draft(PAPER, step)
 
 
-@pytest.mark.parametrize("text", ["[]", "{}", "[[1]]", "true", "nan", "-1", "08:00:00", "9" * 400])
+@pytest.mark.parametrize(
+    "text", ["[]", "{}", "[[1],2]", "true", "nan", "-1", "08:00:00", "9" * 400]
+)
 def test_no_text_at_any_field_breaks_the_form(text):
     everywhere = draft(SITE, dict.fromkeys(fields(draft(SITE)), text))
     assert form.describe(everywhere)["error"]

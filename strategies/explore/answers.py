@@ -15,9 +15,10 @@ from strategies.report.present import describe
 Tables = dict[str, Any]
 
 
-def warm_up() -> None:
+def warm_up(for_maps: bool = True) -> None:
     """Load what a worker needs, before anyone waits for it."""
-    for module in ("strategies.report.views.ranking", "strategies.report.views.regions"):
+    slow = ("strategies.explore.maps", "strategies.jit", "figures.regions")
+    for module in ("strategies.report.views.ranking", *slow * for_maps):
         import_module(module)
 
 

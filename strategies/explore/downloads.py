@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import tempfile
-from pathlib import Path
 from typing import Literal
 
 import tomli_w
 
 import strategies
+from strategies.explore import scratch
 from strategies.explore.answers import Tables, optimized
 from strategies.explore.maps import MapOf
 from strategies.report.views import regions
@@ -34,6 +33,6 @@ def figure(name: Figure, kind: str, wanted: MapOf) -> bytes:
 
 
 def report(tables: Tables) -> bytes:
-    with tempfile.TemporaryDirectory() as folder:
-        strategies.write_report(tables, path := Path(folder, "report.html"))
+    with scratch.folder() as folder:
+        strategies.write_report(tables, path := folder / "report.html")
         return path.read_bytes()

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _COARSE_POINTS = (4, 10, 32)
+_FEW_POINTS = 64
 _WORTH_SHOWING_S = 1.0
 """A coarse map that took this long is shown, since the next will take several times as long."""
 _STOPS = 121
@@ -54,7 +55,9 @@ def picture(wanted: MapOf, finer_than: int = 0) -> dict[str, Any]:
     for points in (n for n in _COARSE_POINTS if finer_than < n <= usual / 2):
         started = time.monotonic()
         result = wanted.result(points)
-        if time.monotonic() - started > _WORTH_SHOWING_S:
+        # The first may be slow only because it loads compiled code, unless the repairs are slow.
+        telling = points > _COARSE_POINTS[0] or usual <= _FEW_POINTS
+        if telling and time.monotonic() - started > _WORTH_SHOWING_S:
             return {**_drawn(result), "coarse": points}
     return {**_drawn(wanted.result()), "coarse": None}
 

@@ -7,6 +7,7 @@ import os
 import socket
 from collections.abc import Callable
 from contextlib import closing
+from functools import partial
 
 from waitress.server import create_server
 
@@ -42,6 +43,7 @@ def serve(scenario: Scenario, listener: socket.socket, ready: Callable[[str], No
             threads=_THREADS,
             max_request_body_size=MAX_REQUEST_BYTES,
         )
-        pool.start(2)  # For the first ranking and the first map.
+        pool.prepare("ranking", partial(answers.warm_up, for_maps=False))
+        pool.prepare("map", answers.warm_up)
         ready(f"http://127.0.0.1:{port}/")
         server.run()

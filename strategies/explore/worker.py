@@ -22,10 +22,11 @@ from types import FrameType
 from typing import Any, BinaryIO
 
 from strategies.errors import InputError
+from strategies.explore import scratch
 
 _NOT_INTERRUPTED = ("importlib", "_frozen_importlib", "numba", "llvmlite")
 """Importing and compiling leave half-made state behind if they are interrupted."""
-_RETRY_S, _LAST_WORDS_S = 0.01, 0.5
+_RETRY_S = 0.01
 
 
 class _Cancelled(BaseException):
@@ -98,9 +99,7 @@ def _listen(requests: BinaryIO, calls: queue.SimpleQueue[_Call]) -> None:
                 _cancel(call)
             else:
                 calls.put(call := _Call(pickled))
-    if not call.over:  # Give it the time to remove any temporary files.
-        _cancel(call)
-        time.sleep(_LAST_WORDS_S)
+    scratch.remove_all()
     os._exit(0)
 
 

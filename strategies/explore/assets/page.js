@@ -44,7 +44,7 @@ async function check(checked) {
   rank(state);
   if (!isLatest) return;
   form.markProblem(null);
-  document.title = byId("name").textContent = `What if?${reply.name ? ` ${reply.name}` : ""}`;
+  document.title = byId("title").textContent = `What if?${reply.name ? ` ${reply.name}` : ""}`;
   map.follow({inputs, answered, pinned});
 }
 
