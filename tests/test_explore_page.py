@@ -101,6 +101,22 @@ def assert_equals_optimize(page, run, arguments=""):
     assert sorted(remarks) == sorted(sentence.replace("`", "") for sentence in said)
 
 
+def test_a_tap_a_key_and_a_click_each_give_the_commands_answer(page, run):
+    page.settle_map()
+    page.resize(*browsers.PHONE)
+    page.tap("#plot")
+    page.wait("key => document.getElementById(key).value !== '24 h'", MTTR)
+    page.type("name", "<b>A</b>")
+    page.click("#switch-backfill")
+    page.settle()
+    changed = page.settings(TRAY, MTTR, "name", "spares.backfill_value")
+    guessed = "--set 'placeholders=[\"spares.backfill_value\"]'"
+    assert_equals_optimize(page, run, f"paper {changed} {guessed}")
+    assert page.text("h1") == "What if? <b>A</b>"
+    assert page.evaluate(FITS)
+
+
+@pytest.mark.long
 def test_by_mouse_on_a_laptop(page, run, run_json):
     assert_equals_optimize(page, run)
     page.settle_map()
@@ -133,6 +149,7 @@ def test_by_mouse_on_a_laptop(page, run, run_json):
     assert_equals_optimize(page, run)
 
 
+@pytest.mark.long
 def test_by_keyboard_with_a_bad_value_on_the_way(page, run):
     page.type(TRAY, "12 %/year")
     assert_equals_optimize(page, run, f"paper {page.settings(TRAY)}")
@@ -161,6 +178,7 @@ def test_by_keyboard_with_a_bad_value_on_the_way(page, run):
     assert_equals_optimize(page, run, f"paper {page.settings(TRAY, MTTR)}")
 
 
+@pytest.mark.long
 def test_by_touch_on_a_phone(page, run):
     page.resize(*browsers.PHONE)
     page.settle_map()
@@ -178,6 +196,7 @@ def test_by_touch_on_a_phone(page, run):
         assert page.evaluate("() => scrollY") > 0
 
 
+@pytest.mark.long
 def test_users_text_stays_text_and_the_page_prints(page):
     name = '<img src=x onerror="alert(1)"></h1>&amp;'
     page.type("name", name)
@@ -193,6 +212,7 @@ def test_users_text_stays_text_and_the_page_prints(page):
     assert 1 <= len(re.findall(rb"/Type\s*/Page\b", page.pdf())) <= 3
 
 
+@pytest.mark.long
 def test_switches_and_the_downloaded_scenario(page, run):
     page.click("#switch-storms")
     page.settle()

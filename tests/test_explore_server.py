@@ -83,6 +83,7 @@ def test_a_port_in_use_is_a_clear_error(run):
     assert result.stdout == ""
 
 
+@pytest.mark.long
 @pytest.mark.skipif(os.name != "posix", reason="sends Ctrl-C to a process group")
 def test_ctrl_c_during_a_report_leaves_nothing_behind(tmp_path):
     options = {"stderr": subprocess.PIPE, "env": os.environ | {"TMPDIR": str(tmp_path)}}
