@@ -33,6 +33,7 @@ PLAN := --set repair.hands_on=1.5h --set repair.crews=optimal --set 'repair.hour
 
 gallery: $(VENV)/.installed
 	$(call draw,maps,map paper --stage all --points 400)
+	$(call draw,robustness,map nvl576 --gives-up)
 	$(call draw,ranking,optimize paper)
 	$(call draw,losses,evaluate paper --block-gpus 72 --spare-gpus 0)
 	$(call draw,tornado,sensitivity $(FREE))

@@ -14,9 +14,11 @@ from numpy.typing import NDArray
 from figures import style
 
 _TINT = 0.3
+_DARKEST = 52.0
+"""The least lightness of a fill, so that dark lines can be seen on it."""
 _OTHERS = ("#F0E442", "#EE8866", "#44BB99", "#AA4499", "#FFAABB", "#BBCC33", "#117733", "#BBBBBB")
 """More colours of Okabe and Ito and of Paul Tol, to stand in for one that is too like another."""
-_PATTERNS = ("..", "//", "\\\\", "xx", "oo", "||", "--", "++")
+_PATTERNS = ("///", "\\\\\\", "xxx", "---", "|||", "+++", "..")
 _VISIONS = np.array(
     [
         np.eye(3),
@@ -29,7 +31,7 @@ _TO_XYZ = np.array([[0.434, 0.376, 0.190], [0.213, 0.715, 0.072], [0.018, 0.109,
 """From linear RGB to CIE XYZ, relative to daylight."""
 _LEAST_DIFFERENCE = 12.0
 """In CIELAB, for each kind of vision. About 2 is the least that can be noticed."""
-_LEAST_IN_HUE = 24.0
+_LEAST_IN_HUE = 20.0
 """In CIELAB without its lightness, so that two shades of one colour do not count as distinct."""
 
 
@@ -39,7 +41,7 @@ class Fill(NamedTuple):
 
 
 def distinct_fills(preferred: Sequence[str]) -> list[Fill]:
-    """A fill for each colour: a tint of it, unless that is too like an earlier one.
+    """A fill for each colour: a tint of it, unless that is too dark or too like an earlier one.
 
     It then gets the colour that is furthest from those in use. When no distinct colour is left,
     the colours are used again under a pattern.
@@ -50,7 +52,7 @@ def distinct_fills(preferred: Sequence[str]) -> list[Fill]:
         if _room(colour, used) >= 1:
             fills[n] = Fill(colour)
             used.append(colour)
-    spare = [style.tint(colour, _TINT) for colour in (*style.PALETTE, *_OTHERS)]
+    spare = [style.tint(c, tint) for c in (*style.PALETTE, *_OTHERS) for tint in (_TINT, 0.55)]
     waiting = [n for n in range(len(preferred)) if n not in fills]
     while waiting and _room(colour := max(spare, key=lambda c: _room(c, used)), used) >= 1:
         fills[waiting.pop(0)] = Fill(colour)
@@ -67,6 +69,8 @@ def distinct_fills(preferred: Sequence[str]) -> list[Fill]:
 
 def _room(colour: str, used: Sequence[str]) -> float:
     """How far a colour is from white and from the nearest in use; 1 is far enough."""
+    if _lab(colour)[0, 0] < _DARKEST:
+        return 0.0
     gaps = np.array([_lab(colour) - _lab(other) for other in ("white", *used)])
     in_hue = np.linalg.norm(gaps[1:, 0, 1:], axis=-1).min(initial=np.inf)
     overall = np.linalg.norm(gaps, axis=-1).min()

@@ -21,7 +21,7 @@ Pixel = tuple[int, int]
 _NAME_POINTS = 10
 _MARGIN_POINTS = 9
 """What a label's frame and the gap around it add to the width and height of its text."""
-_STAR_POINTS = 17
+STAR_POINTS = 17
 _LEADER_POINTS = 13
 """The length at which a leader line reads best."""
 
@@ -40,25 +40,23 @@ class Labels:
         self.busy = np.zeros((pixels, pixels))
         """Lines and small areas, which a label should cover as little as it can."""
 
-    def star(self, x: float, y: float) -> Pixel:
-        """Mark a point that is given in shares of the plot's width and height."""
-        look: Any = {"color": style.INK, "mec": "white", "mew": 1.2, "clip_on": False, "zorder": 6}
-        (star,) = self.axes.plot(x, y, "*", ms=_STAR_POINTS, transform=self.axes.transAxes, **look)
-        star.set_in_layout(False)
+    def keep_clear(self, x: float, y: float) -> Pixel:
+        """Leave room for the star, at a point given in shares of the plot's width and height."""
         row, column = self._pixels_of(np.array([[x, y]]))
-        self.taken[self._box(at := (row[0], column[0]), self._odd(np.full(2, _STAR_POINTS)))] = True
+        self.taken[self._box(at := (row[0], column[0]), self._odd(np.full(2, STAR_POINTS)))] = True
         return at
 
     def inside(self, name: str, piece: Mask) -> bool:
-        """Write a name deep inside a piece of the map, if it has room."""
-        size = self._size(name, _NAME_POINTS, "bold")
-        snug = self._odd(np.array(size) * self.pitch - _MARGIN_POINTS / 2)
-        fits = self._free(size) & ndimage.minimum_filter(piece, snug, mode="constant")
-        if not fits.any():
-            return False
-        depth = self._depth(piece & ~self.taken)
-        self._write(name, _largest(depth * fits), size, weight="bold", size=_NAME_POINTS)
-        return True
+        """Write a name deep inside a piece of the map, on its side if need be, if it has room."""
+        for turned in (False, True):
+            extent = _extent(name, _NAME_POINTS, "bold")[:: -1 if turned else 1]
+            size, snug = self._odd(extent), self._odd(extent - _MARGIN_POINTS / 2)
+            fits = self._free(size) & ndimage.minimum_filter(piece, snug, mode="constant")
+            if fits.any():
+                at = _largest(self._depth(piece & ~self.taken) * fits)
+                self._write(name, at, size, weight="bold", size=_NAME_POINTS, rotation=90 * turned)
+                return True
+        return False
 
     def beside(self, name: str, piece: Mask) -> bool:
         """Write a name near a piece of the map, with a leader line that ends in a dot on it."""
@@ -69,7 +67,7 @@ class Labels:
 
     def point_at(self, name: str, targets: Mask, *, dot: bool = False) -> bool:
         """Write a name with a line to the nearest of some pixels that crosses no other label."""
-        size = self._size(name, _NAME_POINTS, "bold")
+        size = self._odd(_extent(name, _NAME_POINTS, "bold"))
         nearest = np.asarray(
             ndimage.distance_transform_edt(
                 ~targets, tuple(self.pitch), return_distances=False, return_indices=True
@@ -83,7 +81,7 @@ class Labels:
             at = divmod(int(place), self.pixels)
             end = tuple(nearest[:, at[0], at[1]])
             line = np.linspace(at, end, self.pixels).round().astype(int)
-            clear_of_star = np.hypot(*((line - end) * self.pitch).T) > _STAR_POINTS * 0.8
+            clear_of_star = np.hypot(*((line - end) * self.pitch).T) > STAR_POINTS * 0.8
             if self.taken[tuple(line[dot | clear_of_star].T)].any():
                 continue
             self._write(name, at, size, to=end, weight="bold", size=_NAME_POINTS)
@@ -105,7 +103,7 @@ class Labels:
 
     def along(self, text: str, line: Mask, points: float) -> bool:
         """Write a text on a line, where it covers the least of other lines."""
-        size = self._size(text, points, "normal")
+        size = self._odd(_extent(text, points, "normal"))
         if not (fits := line & self._free(size)).any():
             return False
         room = np.minimum(self._depth(~self.taken), 30)
@@ -135,13 +133,6 @@ class Labels:
         ).set_in_layout(False)
         self.taken[self._box(at, room)] = True
 
-    def _size(self, text: str, points: float, weight: str) -> Pixel:
-        font = FontProperties(size=points, weight=weight)
-        width = text_to_path.get_text_width_height_descent(text, font, ismath=False)[0]
-        return self._odd(
-            np.array([points, width]) + _MARGIN_POINTS * (1 if weight == "bold" else 0.7)
-        )
-
     def _odd(self, points: Floats) -> Pixel:
         """A height and a width as odd numbers of pixels, so that the box has a middle."""
         height, width = (math.ceil(n) | 1 for n in points / self.pitch)
@@ -168,6 +159,13 @@ class Labels:
     def _pixels_of(self, shares: Floats) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
         columns, rows = np.clip(shares * self.pixels, 0, self.pixels - 1).astype(np.int64).T
         return rows, columns
+
+
+def _extent(text: str, points: float, weight: str) -> Floats:
+    """The height and width that a label takes, in points."""
+    font = FontProperties(size=points, weight=weight)
+    width = text_to_path.get_text_width_height_descent(text, font, ismath=False)[0]
+    return np.array([points, width]) + _MARGIN_POINTS * (1 if weight == "bold" else 0.7)
 
 
 def _largest(values: Floats) -> Pixel:

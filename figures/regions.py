@@ -22,10 +22,12 @@ from scipy import ndimage
 
 from figures import style
 from figures.fills import Fill, distinct_fills
-from figures.map_labels import Floats, Labels, Mask
+from figures.map_labels import STAR_POINTS, Floats, Labels, Mask
 
 _LOSS_COLOURS = ("#f4f6f8", "#fee9c4", "#fdcf94", "#fca86c", "#f0784f", "#cf4a3c", "#96303f")
 """One for each band between the levels. Each is darker than the last, so they need no hue."""
+_EMPTY = Fill("white")
+_KEY_SPACING: Any = {"handlelength": 1.6, "handleheight": 1, "columnspacing": 1.2}
 _COARSE = 64
 """A map with fewer cells than this along an axis is painted cell by cell."""
 _PIXELS = 200
@@ -143,14 +145,11 @@ def region_figure(
     return figure
 
 
-_KEY_SPACING: Any = {"handlelength": 1.6, "handleheight": 1, "columnspacing": 1.2}
-
-
 def _handles(fills: Mapping[int, Fill], names: Sequence[str], empty: bool) -> list[Artist]:
     named = [(names[n], fill) for n, fill in fills.items()]
     return [
-        Patch(fc=fill.colour, ec=style.INK, lw=0.5, hatch=fill.pattern * 2, label=name)
-        for name, fill in named + [("nothing can run", Fill("white"))] * empty
+        Patch(fc=fill.colour, ec=style.INK, lw=0.5, hatch=fill.pattern, label=name)
+        for name, fill in named + [("nothing can run", _EMPTY)] * empty
     ]
 
 
@@ -171,6 +170,9 @@ def _frame(axes: Axes, title: str, x: Scale, y: Scale) -> None:
     axes.spines[:].set_visible(True)
     style.ticks(axes.xaxis)
     style.ticks(axes.yaxis)
+    if x.marked is not None and y.marked is not None:
+        look: Any = {"color": style.INK, "mec": "white", "mew": 1.2, "clip_on": False, "zorder": 6}
+        axes.plot(x.marked, y.marked, "*", ms=STAR_POINTS, transform=axes.transAxes, **look)
 
 
 def _fix_layout(figure: Figure, plots: Sequence[Axes]) -> None:
@@ -189,7 +191,7 @@ def _fix_layout(figure: Figure, plots: Sequence[Axes]) -> None:
 
 
 def _star(labels: Labels, x: Scale, y: Scale) -> tuple[int, int] | None:
-    return None if x.marked is None or y.marked is None else labels.star(x.marked, y.marked)
+    return None if x.marked is None or y.marked is None else labels.keep_clear(x.marked, y.marked)
 
 
 def _draw_regions(
@@ -201,7 +203,8 @@ def _draw_regions(
     fills: Mapping[int, Fill],
     small_points: float,
 ) -> None:
-    for index, fill in fills.items():
+    labels.axes.set_facecolor(style.MUTED)  # It shows, as a boundary, where three regions meet.
+    for index, fill in {-1: _EMPTY, **fills}.items():
         if (won := panel.winner == index).any():
             _paint(labels.axes, won, x, y, fill)
     pixels = (np.arange(_PIXELS) + 0.5) / _PIXELS
@@ -220,7 +223,8 @@ def _draw_regions(
         labels.beside(names[index], piece)
     low, high = np.quantile(panel.height, [0.02, 0.99])
     if high - low > 1e-6 * high:
-        levels = [float(v) for v in MaxNLocator(6).tick_values(low, high) if low < v < high]
+        round_values = MaxNLocator(7, steps=[1, 2, 5, 10]).tick_values(low, high)
+        levels = [float(v) for v in round_values if low < v < high]
         texts = {level: panel.height_label(level) for level in levels}
         _contours(labels, panel.height, x, y, texts, small_points, linestyles=":", alpha=0.7)
 

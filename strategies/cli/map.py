@@ -17,6 +17,7 @@ from strategies.cli.common import (
     takes_scenario,
     tell,
 )
+from strategies.errors import InputError
 from strategies.files import write_whole
 
 _DESIGN = ("block_gpus", "spare_gpus", "degraded_gpus", "reserved_blocks", "group_gpus")
@@ -39,7 +40,7 @@ _DESIGN = ("block_gpus", "spare_gpus", "degraded_gpus", "reserved_blocks", "grou
 @click.option("--log/--linear", default=True, help="Spacing of the axes.  [default: log]")
 @click.option(
     "--tolerance",
-    default=0.005,
+    type=float,
     help="Show the fewest strategies that stay this close to the best; 0 shows the exact winners."
     "  [default: 0.5%]",
 )
@@ -72,10 +73,14 @@ def command(
     """
     from strategies.report.views.regions import cells_csv
 
+    if options["tolerance"] and format == "csv" and not out:
+        raise InputError(
+            "--tolerance: CSV holds the exact winners; add --out, or use another format"
+        )
     if (named := given(**{name: options.pop(name) for name in _DESIGN})) or gives_up:
         options["design"] = strategies.evaluate(scenario, **named).design
     with progress_bar() as progress:
-        result = strategies.map_regions(scenario, progress=progress, **options)
+        result = strategies.map_regions(scenario, progress=progress, **given(**options))
     if data:
         write_whole(data, cells_csv(result))
     emit(result, format, out or ("map.png" if format == "table" and not data else None))

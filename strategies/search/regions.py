@@ -106,8 +106,8 @@ class RegionMap(Diagnosed):
         The regions of the last stage's exact winners, largest first.
     design, given_up
         The `Design` that was held fixed, and the share of each cell's best value that it gives up,
-        with a row for each y value. That is 1 where its job does not fit, and 0 where it does as
-        well as the best or nothing can run. Both are None if no design was given.
+        with a row for each y value. That is 1 where its job cannot run, and 0 where it does at
+        least as well as the best. Both are None if no design was given.
     findings, notes, warnings, assumptions
         Each `Finding` about the result, the same in words, and what the numbers rest on.
 
@@ -289,10 +289,10 @@ def _check_design(scenario: Scenario, design: Design, stage: str) -> list[Findin
             f"stage = {stage!r}: what a design gives up counts every factor; use stage placement "
             "or all"
         )
-    if len(design.phases) not in (0, len(scenario.failures.phase)):
+    if len(design.phases) != len(scenario.failures.phase):
         raise InputError(
-            "design: it has a reserve for each of other phases than this scenario's; take it from "
-            "optimize or evaluate on this scenario"
+            f"design: it has {len(design.phases)} phases of life and the scenario has "
+            f"{len(scenario.failures.phase)}; take it from optimize or evaluate on this scenario"
         )
     if is_listed(scenario, design) and not breaks_placement(scenario, design):
         return []
@@ -303,8 +303,8 @@ def _check_design(scenario: Scenario, design: Design, stage: str) -> list[Findin
 
 
 def _given_up(cells: Cells, design: Design, log_best: Floats) -> Floats:
-    runs = log_best > -np.inf
-    gap = np.subtract(held_log_value(cells, design), log_best, np.zeros(cells.shape), where=runs)
+    held = held_log_value(cells, design)
+    gap = np.subtract(held, log_best, np.full(cells.shape, -np.inf), where=held > -np.inf)
     return np.where(gap < -_ROUNDING, -np.expm1(np.minimum(gap, 0)), 0.0)
 
 

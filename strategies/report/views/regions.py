@@ -253,7 +253,7 @@ def draw(result: RegionMap, *, bare: bool = False) -> Figure:
     subtitle = f"{words.context(result.scenario)} {words.NOTATION} Spares are optimised per cell."
     if held:
         panels.append(_loss_panel(result, f"{len(stages) + 1}. What one design gives up"))
-        title += f". {given_up_finding(result)}"
+        title = given_up_finding(result)
         subtitle = f"{subtitle[:-1]}, but the last panel holds one strategy and job size fixed."
     height = "CETT" if stages[-1].stage == "cett" else "goodput (GPUs)"
     return region_figure(
