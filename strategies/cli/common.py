@@ -121,12 +121,13 @@ DURATION = _Quantity("duration", units.parse_duration)
 AMOUNT = _Quantity("number", units.parse_amount)
 POWER = _Quantity("power", units.parse_power)
 
+choose_option = click.option(
+    "--choose",
+    type=click.Choice(["expected", "p5", "regret"]),
+    help="Choose by expected goodput, its 5th percentile, or the least worst-case regret.",
+)
 robust_options = options(
-    click.option(
-        "--choose",
-        type=click.Choice(["expected", "p5", "regret"]),
-        help="Choose by expected goodput, its 5th percentile, or the least worst-case regret.",
-    ),
+    choose_option,
     click.option(
         "--resize", is_flag=True, default=None, help="Size the job after the rates are known."
     ),

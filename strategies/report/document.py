@@ -118,7 +118,7 @@ class Document:
 
     def html(self) -> str:
         """A fragment of HTML in which all text is escaped."""
-        parts = [f"<p><strong>{_html(self.headline)}</strong></p>"] if self.headline else []
+        parts = [f"<p><strong>{with_code(self.headline)}</strong></p>"] if self.headline else []
         for block in self.blocks:
             if isinstance(block, Table):
                 parts.append(_html_table(block))
@@ -128,9 +128,9 @@ class Document:
             elif isinstance(block, Listing):
                 parts.append(f"<p>{_html(block.caption)}</p><pre>{html.escape(block.lines)}</pre>")
             else:
-                parts.append(f"<p>{_html(block)}</p>")
+                parts.append(f"<p>{with_code(block)}</p>")
         for title, items in self._lists(True):
-            entries = "".join(f"<li>{_with_code(item)}</li>" for item in items)
+            entries = "".join(f"<li>{with_code(item)}</li>" for item in items)
             parts.append(f'<div class="{title.lower()}"><p>{title}</p><ul>{entries}</ul></div>')
         return "\n".join(parts)
 
@@ -148,8 +148,8 @@ def _html(text: str) -> str:
     return html.escape(clean(text))
 
 
-def _with_code(text: str) -> str:
-    return re.sub("`([^`]+)`", r"<code>\1</code>", _html(text))
+def with_code(text: str) -> str:
+    return re.sub("`((?:sparing |--)[^`]+)`", r"<code>\1</code>", _html(text))
 
 
 def _html_table(table: Table) -> str:

@@ -58,6 +58,20 @@ _KEYS = {
     "performance.hardware.exposed_share": "Exposed communication",
     "performance.hardware.exponent": "Power exponent",
     "performance.hardware.power_cap": "Power cap",
+    "repair.hours": "Working hours",
+    "search.spare_gpus": "Spare GPUs to try",
+    "cluster.trays_per_rack": "Trays per rack",
+    "cluster.gpus_per_tray": "GPUs per tray",
+    "cluster.gpu_speed": "GPU speed",
+    "performance.llm.baseline_gpus": "LLM baseline size",
+    "cost.gpu_price": "Price of a GPU",
+    "cost.rack_price": "Price of a rack",
+    "cost.tray_price": "Price of a tray",
+    "cost.crew_price": "Price of a crew",
+    "cost.energy_price": "Price of energy",
+    "cost.lifetime": "Hardware's lifetime",
+    "cost.gpu_kw": "Power of a GPU",
+    "cost.rack_kw": "Power of a rack",
     "cluster.zones": "Zones",
     "cluster.racks_per_zone": "Racks per zone",
 }
@@ -66,7 +80,9 @@ _KEYS = {
 def key_name(key: str, scenario: Scenario | None = None) -> str:
     """A key in words where it has some; entries of lists go by their names in the scenario."""
     path = paths.split(key)
-    if scenario and path[0] == "strategy":
+    if scenario and path[0] == "upgrade" and len(path) == 3:
+        return f"Price of {clean(scenario.upgrade[int(path[1])].name)[:40]}"
+    if scenario and path[0] == "strategy" and str(path[-1]).endswith("scale"):
         strategy = scenario.strategy[int(path[1])]
         scale = "LLM scale" if path[2] == "llm_scale" else "Hardware scale"
         return f"{scale} of {id_of(strategy).label}"

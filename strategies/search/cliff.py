@@ -102,13 +102,13 @@ def find_cliff(designs: Sequence[Design]) -> Cliff | None:
 
 
 def _steady_cliff(designs: Sequence[Design], where: str | None) -> Cliff | None:
-    first, worse = designs[0], _with_half_the_mtbf(designs[0])
+    first, worse = designs[0], with_half_the_mtbf(layout_of(designs[0]))
     over, fallen, restored = (a.item() for a in over_the_cliff(worse, reserve_of(first)))
     drained = worse.zone.drained_blocks
     if not over or (np.min(reserve_of(first)) < drained and not first.goodput_gpus):
         return None
     rivals = [
-        (np.exp(_with_half_the_mtbf(d).log_goodput(reserve_of(d))).item(), d) for d in designs[1:]
+        (np.exp(with_half_the_mtbf(layout_of(d)).log_goodput(reserve_of(d))).item(), d) for d in designs[1:]
     ]
     held, safer = max(rivals, key=lambda rival: rival[0], default=(0.0, first))
     better = HOLDS_UP * held > fallen and held > restored / 2
@@ -140,11 +140,11 @@ def _steady_cliff(designs: Sequence[Design], where: str | None) -> Cliff | None:
     )
 
 
-def _with_half_the_mtbf(design: Design) -> Layout:
-    inputs = layout_of(design).zone.inputs
+def with_half_the_mtbf(layout: Layout) -> Layout:
+    inputs = layout.zone.inputs
     domains = tuple(replace(d, rate=2 * d.rate) if d.racks == 1 else d for d in inputs.domains)
     kinds = inputs.slow, inputs.silent  # These have MTBFs of their own, which stay as they are.
     factor = 2 - sum((kind.share for kind in kinds if kind), np.zeros(1))
     slow, silent = (kind and replace(kind, share=kind.share / factor) for kind in kinds)
     worse = replace(inputs, tray_rate=factor * inputs.tray_rate, domains=domains)
-    return layout_of(design).with_inputs(replace(worse, slow=slow, silent=silent))
+    return layout.with_inputs(replace(worse, slow=slow, silent=silent))

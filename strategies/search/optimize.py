@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from strategies.arrays import Floats, Ints
-from strategies.findings import Note, found
+from strategies.findings import Finding, Note, found
 from strategies.model.supply.blocks import Solver
 from strategies.result import NOT_IN_JSON, Diagnosed
 from strategies.scenario.loading import ScenarioSource, load_scenario
@@ -192,6 +192,10 @@ def evaluate(
     design, cautions = pick(
         scenario, block_gpus, spare_gpus, reserved_blocks, group_gpus, solver, degraded_gpus
     )
+    return evaluation_of(scenario, design, cautions)
+
+
+def evaluation_of(scenario: Scenario, design: Design, cautions: Sequence[Finding] = ()) -> Evaluation:
     zone = layout_of(design).zone
     own = [zone.in_largest(reserved) for reserved in schedule_of(design)]
     every = zone.reserves if zone.inputs.needs.runs_in_groups else np.arange(zone.blocks)

@@ -113,18 +113,22 @@ def cost(scenario: ScenarioSource) -> Costs:
     >>> round(step.added_goodput_gpus), step.pays
     (6432, True)
     """
-    asked = load_scenario(scenario)
+    return costs_of(load_scenario(scenario))
+
+
+def costs_of(asked: Scenario, given: Design | None = None) -> Costs:
+    """`cost`; or the costs of a given design, for which no upgrade is priced."""
     scenario = settled(asked)
     parts = bills.yearly_costs(scenario)
     if scenario.cost is None or not (yearly := sum(parts.values())):
         raise InputError("cost: nothing has a price; add [cost] with gpu_price or rack_price")
-    design = best_design(scenario)
+    design = given or best_design(scenario)
     if not design.goodput_gpus:
         raise InputError(
             "the job can never run, so its goodput has no price; see `sparing optimize`"
         )
     hourly = bills.per_gpu_hour(yearly, design.value_gpus)
-    steps = _rank_upgrades(asked, design, scenario.cost.lifetime, hourly)
+    steps = () if given else _rank_upgrades(asked, design, scenario.cost.lifetime, hourly)
     notes = long_waits(design) + input_findings(scenario) + backfill_counted(scenario)
     notes += [
         found(Note.UPGRADES_OVERLAP, upgrades=[one.name, other.name], key=min(shared))

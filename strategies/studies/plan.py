@@ -157,14 +157,14 @@ def plan(
         empty_shelf_probability=_empty_shelf(design),
         crews=crews or None,
         hours=purchase.hours,
-        technicians=_technicians(scenario, crews, purchase.hours),
+        technicians=people_for(scenario, crews, purchase.hours),
         working_week_h=WORKING_WEEK_H,
         phases=tuple(
             PhasePlan(
                 name=phase.name,
                 reserved_blocks=phase.reserved_blocks,
                 crews=own or None,
-                technicians=_technicians(scenario, own, purchase.hours),
+                technicians=people_for(scenario, own, purchase.hours),
                 empty_shelf_probability=_empty_shelf(steady),
             )
             for phase, own, (_, steady) in zip(
@@ -209,7 +209,7 @@ def _empty_shelf(design: Design) -> float | None:
     return design.repair.empty_shelf_probability if design.repair else None
 
 
-def _technicians(scenario: Scenario, crews: int, hours: str | None) -> int | None:
+def people_for(scenario: Scenario, crews: int, hours: str | None) -> int | None:
     """Each crew on duty takes a person, or as many as share its hours."""
     each = max(1.0, bills.share_of_week(hours) * WEEK_H / WORKING_WEEK_H)
     return math.ceil(round(crews * scenario.cluster.zones * each, 6)) or None

@@ -1,97 +1,110 @@
-"""Everything that a design review needs, gathered in one pass."""
+"""Everything that a design review needs, gathered in one pass and all about one design."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from strategies.errors import InputError
 from strategies.scenario import bills
 from strategies.scenario.loading import load_scenario
 from strategies.scenario.rules import beyond_paper
 from strategies.scenario.schema import Scenario
-from strategies.search.axes import parse_axis, without_parts
-from strategies.search.layouts import STAGES
-from strategies.search.optimize import Evaluation, Ranking, evaluate, optimize
-from strategies.search.regions import RegionMap, default_points, map_regions
-from strategies.studies.cost import Costs, cost
+from strategies.search.optimize import Evaluation, Ranking, evaluation_of, optimize
+from strategies.search.plans.settle import with_choices
+from strategies.search.validity import doubts
+from strategies.findings import Finding
+from strategies.studies.cost import Costs, bill_findings, costs_of
+from strategies.studies.decision import Decision, decide
 from strategies.studies.derivations.derive import MAX_SPARE_TRAYS, Derivation, derive
-from strategies.studies.sensitivity import Sensitivity, sensitivity
-from strategies.studies.simulate import Simulation, process_of, simulate
-from strategies.studies.uncertainty import Uncertainty, uncertainty
+from strategies.studies.review_maps import ReviewMaps, review_maps
+from strategies.studies.risks import Risk, risks
+from strategies.studies.sensitivity import Sensitivity, for_review
+from strategies.studies.uncertainty import Criterion
+from strategies.studies.witness import Witness, witness
 
-MAP_POINTS = 100
-SIMULATED_FAILURES = 1e7
+STEPS = 6
 
 T = TypeVar("T")
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(frozen=True, slots=True)
 class Skipped:
-    """A part of the review that could not be worked out, with one of two reasons."""
+    """A part of the review whose study refused the scenario."""
 
-    error: InputError | None = None
-    """The error with which the study refused the scenario."""
-    beyond_paper: tuple[str, ...] = ()
-    """The scenario's keys that the paper's model cannot express."""
+    error: InputError
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Review:
-    """The parts of a report. A part is None if the scenario has no ranges or no prices for it."""
+    """The parts of a report. A part is None if the scenario has nothing for it, such as prices."""
 
     ranking: Ranking
+    """At the central values of any ranges."""
+    decision: Decision
+    findings: tuple[Finding, ...]
+    """About the design that is presented, with any doubts about its rival and its bill."""
     evaluation: Evaluation
-    maps: RegionMap | Skipped
+    maps: ReviewMaps | Skipped
     sensitivity: Sensitivity | Skipped
-    uncertainty: Uncertainty | Skipped | None
+    risks: list[Risk] | Skipped
     costs: Costs | Skipped | None
-    other_model: Ranking | Skipped
-    simulation: Simulation | Skipped
+    upgrades: Costs | Skipped | None
+    other_model: Ranking | None
+    witness: Witness | Skipped
     derivations: tuple[Derivation, ...]
 
 
-def review(scenario: Scenario, seed: int, begin: Callable[[str], None]) -> Review:
-    """Run the studies that a report shows. `begin` is called with each one's name as it starts."""
+def review(
+    asked: Scenario,
+    named: Mapping[str, Any],
+    choose: Criterion | None,
+    seed: int,
+    begin: Callable[[str], None],
+) -> Review:
+    """Run the studies that a report shows. `begin` is called with each step's name as it starts."""
     begin("Ranking strategies")
-    ranking = optimize(scenario)
-    asked, scenario = scenario, ranking.scenario  # Any open keys now hold the plan's choice.
-    best, whole = ranking.best, not scenario.recovery.needs.runs_in_groups
+    ranking = optimize(asked)
+    scenario = ranking.scenario  # Any open keys now hold the plan's choice.
+    decision = decide(ranking, named, choose, seed)
+    design, rival = decision.design, decision.rival
+    evaluation = evaluation_of(scenario, design, decision.cautions)
     begin("Mapping regions")
-    maps = _or_skipped(lambda: _maps(scenario, every_stage=whole))
+    maps = _or_skipped(lambda: review_maps(scenario, design))
     begin("Moving each input")
-    moved = _or_skipped(lambda: sensitivity(scenario))
-    ranged = _or_skipped(lambda: uncertainty(scenario, seed=seed)) if scenario.ranges else None
-    begin("Comparing models")
-    if beyond := beyond_paper(scenario):
-        other: Ranking | Skipped = Skipped(beyond_paper=tuple(beyond))
-    else:
-        other = optimize(
-            load_scenario(scenario, model="paper" if scenario.model == "refined" else "refined")
-        )
+    moved = _or_skipped(lambda: for_review(scenario, design, is_best=design == ranking.best))
+    ranked_risks = moved if isinstance(moved, Skipped) else _or_skipped(lambda: risks(moved))
+    begin("Pricing")
+    priced = any(bills.yearly_costs(scenario).values())
+    costs = _or_skipped(lambda: costs_of(asked, design)) if priced else None
+    upgrades = _or_skipped(lambda: costs_of(asked)) if priced and asked.upgrade else None
     begin("Simulating")
-    hours = SIMULATED_FAILURES / (process_of(scenario, best).failures_per_h or 1)
-    simulation = _or_skipped(lambda: simulate(scenario, seed=seed, hours=hours))
-    if isinstance(simulation, Simulation) and simulation.interrupted:
-        raise KeyboardInterrupt
+    simulated = _or_skipped(lambda: witness(scenario, design, seed))
+    other = "paper" if scenario.model == "refined" else "refined"
+    other_model = None if beyond_paper(scenario) else optimize(load_scenario(scenario, model=other))
     begin("Deriving formulas")
-    spares = min(
-        (best.spare_gpus or best.degraded_gpus) // scenario.cluster.gpus_per_tray, MAX_SPARE_TRAYS
-    )
+    spares = (design.spare_gpus or design.degraded_gpus) // scenario.cluster.gpus_per_tray
+    findings = [*evaluation.findings, *doubts([rival.design] if rival else [])]
+    findings += bill_findings(scenario) if priced else []
     return Review(
         ranking=ranking,
-        evaluation=evaluate(scenario),
+        decision=decision,
+        findings=tuple(with_choices(asked, scenario, findings)),
+        evaluation=evaluation,
         maps=maps,
         sensitivity=moved,
-        uncertainty=ranged,
-        costs=_or_skipped(lambda: cost(asked))
-        if any(bills.yearly_costs(scenario).values())
-        else None,
-        other_model=other,
-        simulation=simulation,
+        risks=ranked_risks,
+        costs=costs,
+        upgrades=upgrades,
+        other_model=other_model,
+        witness=simulated,
         derivations=(
-            derive("spare-tray", spare_trays=spares, discipline=scenario.repair.discipline),
+            derive(
+                "spare-tray",
+                spare_trays=min(spares, MAX_SPARE_TRAYS),
+                discipline=scenario.repair.discipline,
+            ),
             derive("spare-block"),
             derive("checkpoint", model=scenario.model),
             *([derive("storm")] if scenario.failures.storm else []),
@@ -99,17 +112,8 @@ def review(scenario: Scenario, seed: int, begin: Callable[[str], None]) -> Revie
     )
 
 
-def _maps(scenario: Scenario, every_stage: bool) -> RegionMap:
-    """The default maps, with no more points than a page needs."""
-    across, up = (parse_axis(scenario, key) for key in ("failures.tray_mtbf", "repair.mttr"))
-    base, _ = without_parts(scenario, (across.key, up.key))
-    coarse = default_points(base, across, up, len(STAGES) if every_stage else 1) < MAP_POINTS
-    points = None if coarse else MAP_POINTS
-    return map_regions(scenario, points=points, stage="all" if every_stage else "placement")
-
-
 def _or_skipped(work: Callable[[], T]) -> T | Skipped:
     try:
         return work()
     except InputError as error:
-        return Skipped(error=error)
+        return Skipped(error)

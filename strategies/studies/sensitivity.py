@@ -206,6 +206,29 @@ def sensitivity(
     )
 
 
+def for_review(scenario: Scenario, design: Design, *, is_best: bool) -> Sensitivity:
+    """The same for any design, with no findings. Only the best has break-even points.
+
+    A scenario that is slow to solve gets its tornado alone.
+    """
+    stated = {key: (span.low, span.high) for key, span in scenario.ranges.items()}
+    inputs, quick = _inputs(scenario, design), is_quick(scenario)
+    return Sensitivity(
+        scenario=scenario,
+        model=scenario.model,
+        design=design,
+        elasticities=_elasticities(scenario, design, inputs, on_grids=False) if quick else {},
+        tornado=_tornado(scenario, design, inputs, stated),
+        break_even=_break_even(scenario, design, inputs, FINE, None) if quick and is_best else (),
+        cliff_edges=_edges(scenario, design, inputs, FINE) if quick else (),
+        cliff=None,
+    )
+
+
+def is_quick(scenario: Scenario) -> bool:
+    return not effort(Cells(scenario))
+
+
 def _inputs(scenario: Scenario, design: Design) -> list[Direction]:
     """The keys that can be moved by a factor: continuous ones with a finite value above zero.
 

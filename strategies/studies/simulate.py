@@ -162,6 +162,27 @@ def simulate(
     design, cautions = pick(
         scenario, block_gpus, spare_gpus, reserved_blocks, group_gpus, degraded_gpus=degraded_gpus
     )
+    return simulation_of(
+        scenario, design, cautions, seed=seed, hours=hours, precision=precision, work_h=work_h,
+        runs=runs, executor=executor, workers=workers, progress=progress,
+    )
+
+
+def simulation_of(
+    scenario: Scenario,
+    design: Design,
+    cautions: Sequence[Finding] = (),
+    *,
+    seed: int,
+    hours: float | None,
+    precision: float | None = None,
+    work_h: float | None = None,
+    runs: int | None = None,
+    executor: Executor | None = None,
+    workers: int | None = None,
+    progress: Callable[[str, int, int], None] | None = None,
+) -> Simulation:
+    """`simulate` for a design that has been worked out, which may have a reserve for each phase."""
     if design.cett < _NEVER_RUNS:
         raise _never_runs(design)
     if workers is not None and (executor is not None or workers < 1):

@@ -117,6 +117,7 @@ class Uncertainty(Diagnosed):
     nominal: Prospect
     excluded: tuple[Excluded, ...]
     sobol: tuple[sampling.SobolIndex, ...]
+    _hindsight: Floats | None = field(default=None, repr=False, compare=False, metadata=NOT_IN_JSON)
 
     @property
     def best(self) -> Prospect:
@@ -172,19 +173,15 @@ def uncertainty(
         notes = fewer_than_usual(samples, _DEFAULT_SAMPLES[0], "samples", "uncertainty --samples")
     _check_request(scenario, choose, samples, seed)
     nominal, excluded = rank(scenario, solver="closed-form")
-    drawn, ends = sampling.sample(scenario, samples, seed), sampling.corners(scenario)
-    values = {key: np.r_[drawn[key], ends[key]] for key in drawn}
+    values = _samples_and_corners(scenario, samples, seed)
+    drawn = {key: every[:samples] for key, every in values.items()}
     check_ranges(scenario, {key: (v.min(), v.max()) for key, v in values.items()})
 
     cells = Cells(scenario, values)
     resized = value_by_strategy(cells, step_of(progress, "Solving each sample"))
     hindsight = np.maximum(np.max(list(resized.values()), axis=0), 1e-300)
     best_strategy = np.argmax(list(resized.values()), axis=0)[:samples]
-    criteria = {  # The corners of the ranges follow the samples, and count only as worst cases.
-        "expected": objectives.expected(samples),
-        "p5": objectives.quantile(samples, 0.05),
-        "regret": objectives.least_regret(hindsight),
-    }
+    criteria = _criteria(samples, hindsight)
 
     def outcome(design: Design, at: Values) -> Floats:
         if not resize:
@@ -229,6 +226,7 @@ def uncertainty(
         nominal=prospect(nominal[0], central, central[:samples] >= table.max(axis=0) * (1 - 1e-12)),
         excluded=excluded,
         sobol=sobol,
+        _hindsight=hindsight,
         findings=(
             *notes,
             *backfill_counted(scenario),
@@ -240,6 +238,29 @@ def uncertainty(
             *doubts(designs),
         ),
     )
+
+
+def scores_of(result: Uncertainty, design: Design) -> dict[str, float]:
+    """Any design's score by each criterion, on a result's own samples. More is always better."""
+    assert result._hindsight is not None
+    values = _samples_and_corners(result.scenario, result.samples, result.seed)
+    goodput = np.exp(held_log_value(Cells(result.scenario, values), design))
+    criteria = _criteria(result.samples, result._hindsight)
+    return {name: float(objective(goodput)) for name, objective in criteria.items()}
+
+
+def _samples_and_corners(scenario: Scenario, samples: int, seed: int) -> dict[str, Floats]:
+    drawn, ends = sampling.sample(scenario, samples, seed), sampling.corners(scenario)
+    return {key: np.r_[drawn[key], ends[key]] for key in drawn}
+
+
+def _criteria(samples: int, hindsight: Floats) -> dict[str, objectives.Objective]:
+    """The corners of the ranges follow the samples, and count only as worst cases."""
+    return {
+        "expected": objectives.expected(samples),
+        "p5": objectives.quantile(samples, 0.05),
+        "regret": objectives.least_regret(hindsight),
+    }
 
 
 def _check_request(scenario: Scenario, choose: str, samples: int, seed: int) -> None:

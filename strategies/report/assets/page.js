@@ -1,75 +1,79 @@
 "use strict";
-(() => {
-  const { x, y, stages } = JSON.parse(document.getElementById("cells").textContent);
-  const tabs = [...document.querySelectorAll('[role="tab"]')];
-  const panels = [...document.querySelectorAll('[role="tabpanel"]')];
-  const lastColumn = x.values.length - 1;
-  const lastRow = y.values.length - 1;
-  const moves = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowDown: [0, -1], ArrowUp: [0, 1] };
-  const within = (value, last) => Math.max(0, Math.min(last, Math.round(value)));
-  let column = x.own;
-  let row = y.own;
 
-  // Leads are in hundredths of a percent, and 1e10 stands for no rival.
-  function verdict(stage, cell) {
-    if (stage.winner[cell] < 0) return "Nothing can run here.";
-    const spares = stage.reserved[cell];
-    const lead = stage.lead[cell] >= 1e10 ? "no rival" : `lead ${(stage.lead[cell] / 100).toFixed(2)}%`;
-    const goodput = stage.goodput[cell].toLocaleString("en-US");
-    return `${stage.names[stage.winner[cell]]} wins with ${spares} spare block${spares === 1 ? "" : "s"}: ` +
-      `goodput ${goodput} GPUs, ${lead}`;
-  }
+// MathML never wraps, so the style sheet shrinks a formula that is wider than the page.
+for (const fold of document.querySelectorAll("details:has(math)")) {
+  fold.addEventListener("toggle", () => {
+    for (const formula of fold.open ? fold.querySelectorAll("math") : []) {
+      const size = parseFloat(getComputedStyle(formula).fontSize);
+      formula.style.setProperty("--ems", formula.getBoundingClientRect().width / size);
+    }
+  });
+}
 
-  function moveTo(toColumn, toRow) {
-    column = within(toColumn, lastColumn);
-    row = within(toRow, lastRow);
-    panels.forEach((panel, index) => {
-      const readout = panel.querySelector(".readout");
-      const place = `${x.name} ${x.texts[column]}, ${y.name} ${y.texts[row]}`;
-      readout.textContent = `${place}\n${verdict(stages[index], row * x.values.length + column)}`;
-      Object.assign(readout.dataset, { x: x.values[column], y: y.values[row] });
-      Object.assign(panel.querySelector(".cells i").style, {
-        left: `${(100 * column) / lastColumn}%`,
-        top: `${100 - (100 * row) / lastRow}%`,
-      });
-    });
-  }
-
-  function select(chosen) {
-    tabs.forEach((tab, index) => {
-      tab.setAttribute("aria-selected", index === chosen);
-      tab.tabIndex = index === chosen ? 0 : -1;
-      panels[index].classList.toggle("inactive", index !== chosen);
-    });
-  }
-
+function setUpTabs(tabs) {
+  const select = (chosen) => {
+    for (const tab of tabs) {
+      tab.setAttribute("aria-selected", tab === chosen);
+      tab.tabIndex = tab === chosen ? 0 : -1;
+      document.getElementById(tab.getAttribute("aria-controls")).classList.toggle("inactive", tab !== chosen);
+    }
+  };
   tabs.forEach((tab, index) => {
-    tab.addEventListener("click", () => select(index));
+    tab.addEventListener("click", () => select(tab));
     tab.addEventListener("keydown", (event) => {
-      const step = moves[event.key]?.[0];
+      const step = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
       if (!step) return;
-      const next = (index + step + tabs.length) % tabs.length;
+      const next = tabs.at((index + step) % tabs.length);
       select(next);
-      tabs[next].focus();
+      next.focus();
     });
   });
+  select(tabs.at(-1));
+}
 
+// The two menus hold the point. It moves only on a click, a tap or a key, and never with a scroll.
+function setUpMaps({ axes, readouts }) {
+  const menus = [...document.querySelectorAll("#point select")];
+  const moves = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowDown: [0, -1], ArrowUp: [0, 1] };
+
+  const show = () => {
+    const [column, row] = menus.map((menu) => menu.selectedIndex);
+    for (const [id, sentences] of Object.entries(readouts)) {
+      const panel = document.getElementById(id);
+      const readout = panel.querySelector(".readout");
+      readout.textContent = sentences[row * axes[0].values.length + column];
+      Object.assign(readout.dataset, { x: axes[0].values[column], y: axes[1].values[row] });
+      Object.assign(panel.querySelector(".cells i").style, {
+        left: `${100 * axes[0].places[column]}%`,
+        top: `${100 - 100 * axes[1].places[row]}%`,
+      });
+    }
+  };
+  const moveTo = (indices) => {
+    menus.forEach((menu, n) => (menu.selectedIndex = Math.max(0, Math.min(menu.length - 1, indices[n]))));
+    show();
+  };
+  const nearest = (axis, place) => {
+    const distances = axis.places.map((own) => Math.abs(own - place));
+    return distances.indexOf(Math.min(...distances));
+  };
+
+  for (const menu of menus) menu.addEventListener("change", show);
   for (const cells of document.querySelectorAll(".cells")) {
-    const follow = (event) => {
+    cells.addEventListener("click", (event) => {
       const box = cells.getBoundingClientRect();
-      moveTo(((event.clientX - box.left) / box.width) * lastColumn, ((box.bottom - event.clientY) / box.height) * lastRow);
-    };
-    cells.addEventListener("pointermove", follow);
-    cells.addEventListener("pointerdown", follow);
+      const places = [(event.clientX - box.left) / box.width, (box.bottom - event.clientY) / box.height];
+      moveTo(axes.map((axis, n) => nearest(axis, places[n])));
+    });
     cells.addEventListener("keydown", (event) => {
-      const move = moves[event.key];
-      if (!move) return;
+      if (!moves[event.key]) return;
       event.preventDefault();
-      const stride = event.shiftKey ? 10 : 1;
-      moveTo(column + stride * move[0], row + stride * move[1]);
+      moveTo(menus.map((menu, n) => menu.selectedIndex + moves[event.key][n]));
     });
   }
+  show();
+}
 
-  select(tabs.length - 1);
-  moveTo(column, row);
-})();
+setUpTabs([...document.querySelectorAll('[role="tab"]')]);
+const data = document.getElementById("cells");
+if (data) setUpMaps(JSON.parse(data.textContent));

@@ -26,7 +26,7 @@ def _finding(result: Costs) -> str:
     )
 
 
-def _upgrade_finding(result: Costs) -> str:
+def upgrade_finding(result: Costs) -> str:
     paying = [step for step in result.upgrades if step.pays]
     if not paying:
         return "No upgrade buys goodput more cheaply than the cluster itself"
@@ -87,7 +87,7 @@ def describe(result: Costs) -> Document:
         blocks.append(Table("Upgrades, each on top of those above it", header, rows))
     return Document(
         headline=f"{_finding(result)}."
-        + (f" {_upgrade_finding(result)}." if result.upgrades else ""),
+        + (f" {upgrade_finding(result)}." if result.upgrades else ""),
         blocks=blocks,
     )
 
@@ -141,7 +141,7 @@ def draw(result: Costs) -> Figure:
     )
     return curve_figure(
         [Chart(series, f"Spent on upgrades ({clean(result.currency)} a year)", "Goodput (GPUs)")],
-        title=_upgrade_finding(result),
+        title=upgrade_finding(result),
         subtitle=(
             f"{context} Each is priced on top of those before it, and pays if it is "
             "steeper than the dashed line."

@@ -80,12 +80,16 @@ def main_risk(result: Sensitivity) -> str:
 
 
 def describe(result: Sensitivity) -> Document:
-    def name(key: str) -> str:
-        return words.key_name(key, result.scenario)
+    return Document(
+        headline=f"{what_matters(result)}. {main_risk(result)}",
+        blocks=[swing_table(result), break_even(result), *edge_tables(result)],
+    )
 
+
+def swing_table(result: Sensitivity) -> Table:
     swings = [
         [
-            name(swing.key),
+            words.key_name(swing.key, result.scenario),
             f"{result.elasticities[swing.key]:+z.3f}" if swing.key in result.elasticities else "–",
             _span(result, swing) + ("" if swing.stated else " *"),
             *(f"{g:,.0f}" for g in (*swing.held_goodput_gpus, *swing.reoptimized_goodput_gpus)),
@@ -100,10 +104,13 @@ def describe(result: Sensitivity) -> Document:
         f"{design.value_gpus:,.0f} with {design.label} "
         f"and {words.spares_of(design)}. * marks a default range."
     )
-    blocks: list[Block] = [Table(title, header, swings)]
+    return Table(title, header, swings)
+
+
+def break_even(result: Sensitivity) -> Block:
     changes = [
         [
-            name(p.key),
+            words.key_name(p.key, result.scenario),
             _show(result, p.key, p.value),
             f"{p.factor:.3g}×" if p.factor < math.inf else "–",
             id_of(p).label,
@@ -114,30 +121,27 @@ def describe(result: Sensitivity) -> Document:
         "Where the winner changes; no other rate or time changes it within "
         f"{REACH:.0f} times either way"
     )
-    blocks.append(
+    return (
         Table(title, ["Input", "Breaks even at", "Factor", "Then"], changes)
         if changes
         else f"No rate or time changes the winner within {REACH:.0f} times either way."
     )
+
+
+def edge_tables(result: Sensitivity) -> list[Table]:
     edges = [
         [
-            name(e.key) + (f", in {e.phase}" if e.phase else ""),
+            words.key_name(e.key, result.scenario) + (f", in {e.phase}" if e.phase else ""),
             "–" if e.value is None else _show(result, e.key, e.value),
             f"{e.factor:.3g}×",
         ]
         for e in result.cliff_edges
     ]
-    if edges:
-        title = (
-            f"Distance to the cliff, where the design keeps under {HOLDS_UP:.0%} of what a "
-            "larger reserve would restore"
-        )
-        blocks.append(Table(title, ["Input", "Edge at", "Factor"], edges))
-    risk = main_risk(result)
-    return Document(
-        headline=f"{what_matters(result)}. {risk}",
-        blocks=blocks,
+    title = (
+        f"Distance to the cliff, where the design keeps under {HOLDS_UP:.0%} of what a "
+        "larger reserve would restore"
     )
+    return [Table(title, ["Input", "Edge at", "Factor"], edges)] if edges else []
 
 
 def records(result: Sensitivity) -> list[dict[str, Any]]:

@@ -1,0 +1,235 @@
+"""The first page of a report: the decision, in words that a reader from finance can follow."""
+
+from __future__ import annotations
+
+import re
+from functools import partial
+from typing import NamedTuple
+
+from strategies.findings import Finding, Note
+from strategies.report import words
+from strategies.report.document import Table, clean
+from strategies.report.findings import sentences
+from strategies.report.page import trust
+from strategies.scenario import bills, keys
+from strategies.scenario.schema import Scenario
+from strategies.search.design import held_by, layout_of
+from strategies.search.typical_storm import TYPICAL
+from strategies.studies.decision import Contender, Decision
+from strategies.studies.plan import people_for
+from strategies.studies.review import Review, Skipped
+from strategies.studies.risks import Risk
+
+_MOST_RISKS, _SLIGHT = 4, 0.01
+_MOST_NAMED = 6
+_NEAR_TIE = 0.005
+_UP_FRONT = (
+    Note.JOB_HARDLY_RUNS,
+    Note.JOB_TOO_LARGE,
+    Note.BACKFILL_SHRINKS_JOB,
+    Note.CAPACITY_OUT_OF_REACH,
+    Note.DRAIN_EXCEEDS_RESERVE,
+    Note.TOO_FEW_CREWS,
+    Note.TOO_LITTLE_STOCK,
+    Note.SEARCH_TOO_NARROW,
+    Note.NO_SCALES,
+    Note.NO_LLM_SCALE,
+    Note.PRICE_MISSING,
+    Note.CREWS_NOT_CHARGED,
+)
+"""Notes that bear on the decision as much as a warning does."""
+_TOPICS = {
+    "cluster": "the cluster's size",
+    "failures.storm": "storms",
+    "failures.phase": "phases",
+    "failures": "failure rates",
+    "repair.stock": "the stock",
+    "repair": "repairs",
+    "maintenance": "maintenance",
+    "spares": "the use of spares",
+    "recovery": "recovery times",
+    "cost": "prices",
+    "upgrade": "upgrades",
+}
+
+
+class Summary(NamedTuple):
+    """Its text is plain, except that commands stand between backticks."""
+
+    recommendation: str
+    outcome: str
+    rival: str
+    purchase: Table
+    risks: Table | str
+    cautions: list[str]
+
+
+def summary(found: Review) -> Summary:
+    scenario, decision = found.ranking.scenario, found.decision
+    return Summary(
+        recommendation=recommendation(decision, scenario),
+        outcome=outcome(decision, scenario),
+        rival=rival(decision, scenario),
+        purchase=_purchase(decision, scenario),
+        risks=_risks(found),
+        cautions=_cautions(found),
+    )
+
+
+def recommendation(decision: Decision, scenario: Scenario) -> str:
+    phrase = words.design_phrase(decision.design, scenario)
+    if phases := decision.design.phases:
+        phrase += f", over the phases {' and '.join(clean(phase.name) for phase in phases)}" * (
+            len(phases) == 2 and "then" in phrase
+        )
+    return f"You chose {phrase}." if decision.is_named else f"Use {phrase}."
+
+
+def outcome(decision: Decision, scenario: Scenario) -> str:
+    """What the design gives, and what was taken into account in choosing it."""
+    own, failures = decision.presented, scenario.failures
+    said = f"It gives a goodput of {own.goodput_gpus:,.0f} GPUs"
+    said += ", backfill included," * bool(scenario.backfill_value)
+    said += f" from the cluster's {scenario.cluster.gpus:,}"
+    weighed = ["storms"] * bool(failures.storm) + ["its whole life"] * bool(failures.phase)
+    weighed += ["the inputs' ranges"] * bool(decision.ranged)
+    said += f", on average over {_listed(weighed)}" if weighed else ""
+    if own.p5_goodput_gpus is not None:
+        said += f", and at least {own.p5_goodput_gpus:,.0f} in 19 cases of 20"
+    return f"{said}.{words.shortfall(decision.design, scenario)}"
+
+
+def rival(decision: Decision, scenario: Scenario) -> str:
+    if (other := decision.rival) is None:
+        return "No other design was weighed."
+    design, own = words.design_phrase(other.design, scenario), decision.presented
+    if not decision.is_best:
+        return f"A better design is {design}: it {_against(other, own, decision)}."
+    tie = " So close a result can go either way." * (other.score > (1 - _NEAR_TIE) * own.score)
+    return f"The runner-up is {design}: it {_against(other, own, decision)}.{tie}"
+
+
+def _against(one: Contender, other: Contender, decision: Decision) -> str:
+    choose = decision.ranged.choose if decision.ranged else None
+    if choose == "regret":
+        return f"has a worst regret of {1 - one.score:.1%}, against {1 - other.score:.1%}"
+    what = {None: "goodput", "expected": "goodput on average", "p5": "goodput at P5"}[choose]
+    if one.score == other.score:
+        return f"gives the same {what}"
+    if one.score > other.score:
+        return f"gives {words.lead(one.score, other.score)} more {what}"
+    return f"gives {_percent(1 - one.score / other.score)} less {what}"
+
+
+def _percent(share: float) -> str:
+    return words.share(share) if share < 0.001 else f"{share:.1%}"
+
+
+def _purchase(decision: Decision, scenario: Scenario) -> Table:
+    """What to buy, with each price that the scenario gives."""
+    cluster, design, parts = scenario.cluster, decision.design, bills.yearly_costs(scenario)
+    money = partial(words.money, scenario=scenario)
+    hardware, job = bills.hardware_price(scenario), held_by(design).blocks.item()
+    idle = 1 - job * design.strategy.working_gpus / cluster.gpus
+    lines = [(f"{words.count(cluster.racks, 'rack')}, {cluster.gpus:,} GPUs", hardware, parts.get("hardware", 0))]
+    when = " in the longest phase" * bool(design.phases)
+    of_which = f"of which {idle:.1%} are spare{when}"
+    lines.append((of_which, idle * hardware, idle * parts.get("hardware", 0)))
+    if stock := scenario.repair.stock:
+        trays = words.count(int(stock.trays), "tray")
+        lines.append((f"{trays} in stock", bills.stock_price(scenario), parts.get("stock", 0)))
+    if layout_of(design).zone.inputs.crews:
+        hours = scenario.repair.hours
+        assert not isinstance(hours, tuple)
+        people = [people_for(scenario, n, hours) or 0 for _, n in bills.crews_by_phase(scenario)]
+        staff = f"{words.in_turn(people, 'technician')}, {hours or 'round the clock'}"
+        lines.append((staff, 0, parts.get("crews", 0)))
+    if power := bills.power_kw(scenario):
+        lines.append((f"{words.power(power)} of power", 0, parts["energy"]))
+    if not (yearly := sum(parts.values())):
+        return Table("The scenario has no prices.", [""], [[what] for what, _, _ in lines])
+    lines.append(("Total", bills.purchase_price(scenario) or bills.stock_price(scenario), yearly))
+    goodput = decision.presented.goodput_gpus
+    return Table(
+        f"A GPU-hour of goodput costs {money(bills.per_gpu_hour(yearly, goodput))}." if goodput else "",
+        ["", "To buy", "Per year"],
+        [[what, *(money(price) if price else "–" for price in prices)] for what, *prices in lines],
+    )
+
+
+def _risks(found: Review) -> Table | str:
+    if isinstance(found.risks, Skipped):
+        return trust.why_skipped(found.risks)
+    scenario, value = found.ranking.scenario, found.decision.design.value_gpus
+    if not found.risks:
+        return "None of the changes that were tried lowers its goodput."
+    shown = [risk for risk in found.risks[:_MOST_RISKS] if risk.lost_gpus >= _SLIGHT * value]
+    yearly = bills.yearly_total(scenario)
+    rows = [
+        [
+            event(risk, scenario),
+            _percent(risk.lost_gpus / value),
+            *([words.money(yearly * risk.lost_gpus / value, scenario)] if yearly else []),
+            _percent(risk.least_lost_gpus / value) if risk.least_lost_gpus else "0%",
+        ]
+        for risk in shown or found.risks[:1]
+    ]
+    start = "Each from the central values, and ranked" if found.decision.ranged else "Ranked"
+    return Table(
+        f"{start} by cost, not by chance. The last column is the loss with a design made for that case.",
+        ["If", "Goodput\nlost", *["Per\nyear"] * bool(yearly), "If\nforeseen"],
+        rows,
+    )
+
+
+def event(risk: Risk, scenario: Scenario) -> str:
+    if risk.kind == "hardware":
+        return "Trays and racks fail twice as often"
+    if risk.kind == "storm":
+        return (
+            f"Failures come in storms, {TYPICAL['factor']} times as fast for "
+            f"{TYPICAL['share']:.0%} of the time"
+        )
+    assert risk.key is not None and risk.value is not None
+    key = keys.numeric_key(scenario, risk.key)
+    usual = "the end of its range" if risk.stated else f"not {key.kind.show(key.value or 0)}"
+    return f"{words.key_name(risk.key, scenario)} is {key.kind.show(risk.value)}, {usual}"
+
+
+def _cautions(found: Review) -> list[str]:
+    scenario, findings = found.ranking.scenario, found.findings
+    said = sentences(findings, "warning") + sentences(filter(is_up_front, findings), "note")
+    if not isinstance(found.witness, Skipped):
+        said += trust.disagreement(found.witness) + list(found.witness.simulation.warnings)
+    caveats = set(scenario.caveats)  # These are the user's own words.
+    worded = [each if each in caveats else _keys_in_words(each, scenario) for each in said]
+    return list(dict.fromkeys([*_placeholders(scenario), *worded]))
+
+
+def is_up_front(finding: Finding) -> bool:
+    return finding.severity == "warning" or finding.cause in _UP_FRONT
+
+
+def _keys_in_words(sentence: str, scenario: Scenario) -> str:
+    def in_words(match: re.Match[str]) -> str:
+        name = words.key_name(match[0], scenario)
+        return name if name == match[0] else f"the {words.mid_sentence(name)}"
+
+    worded = re.sub(r"\b(cluster|failures|repair|recovery|maintenance|spares|cost|search)(\.\w+)+", in_words, sentence)
+    return worded[0].upper() + worded[1:] if worded.startswith("the ") else worded
+
+
+def _placeholders(scenario: Scenario) -> list[str]:
+    """A few by name, and many by their topics."""
+    if not (guessed := scenario.placeholders):
+        return []
+    names = [words.mid_sentence(words.key_name(key, scenario)) for key in guessed]
+    if len(guessed) > _MOST_NAMED or set(names) & set(guessed):
+        topics = (next((t for start, t in _TOPICS.items() if key.startswith(start)), "GPU speeds") for key in guessed)
+        names = list(dict.fromkeys(topics))
+    are = "input is a placeholder" if len(guessed) == 1 else "inputs are placeholders"
+    return [f"{len(guessed)} {are}, for {_listed(names)}. Replace such guesses before you buy."]
+
+
+def _listed(names: list[str]) -> str:
+    return " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))
