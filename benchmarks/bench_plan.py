@@ -22,8 +22,12 @@ RACKS_PER_ZONE = 350
 
 
 def run(*words):
+    return timed(*words, "--format", "json")
+
+
+def timed(*words):
     """The CPU seconds and the peak memory in MB of one command, in a process of its own."""
-    line = [sys.executable, "-m", "strategies", *words, "--format", "json"]
+    line = [sys.executable, "-m", "strategies", *words]
     child = subprocess.Popen(line, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     _, status, usage = os.wait4(child.pid, 0)
     child.returncode = os.waitstatus_to_exitcode(status)

@@ -11,6 +11,7 @@ import pytest
 
 import strategies
 from strategies.cli import COMMANDS
+from strategies.report.page.terms import TERMS
 from strategies.scenario import schema
 from strategies.scenario.fields import Table
 
@@ -27,7 +28,10 @@ def test_console_examples(run, page):
     ran = 0
     for language, block in re.findall(r"```(\w+)\n(.*?)```", read(page), re.S):
         if language == "toml":
-            Path(block.split()[1]).write_text(block)
+            path, text = Path(block.split()[1].rstrip(",")), block
+            if table := re.match(r".* in place of (\[\w+\])", block):
+                text = re.sub(rf"(?s){re.escape(table[1])}.*?\n\n", "", path.read_text()) + block
+            path.write_text(text)
         for example in block.split("$ sparing ")[1:] if language == "console" else ():
             command, *shown = example.replace("\\\n", "").splitlines()
             printed, ran = " ".join(run(command).stdout.split()), ran + 1
@@ -54,6 +58,11 @@ def test_every_key_command_and_export_is_in_the_manual():
         ("python", strategies.__all__),
     ):
         assert set(names) - set(re.findall(r"\w+", read(f"docs/{page}.md"))) == set()
+
+
+def test_the_glossary_holds_the_report_s_own_definitions():
+    rows = set(re.findall(r"(?m)^\| \*\*(.*?)\*\* \| (.*?) \|$", read("docs/glossary.md")))
+    assert rows == {(term.name, term.meaning) for term in TERMS}
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -1,148 +1,196 @@
-"""The report, in headless Chromium."""
+"""The report's page, in headless Chromium and Firefox. test_decision.py has its contents."""
 
-import shutil
+import base64
+import io
+import re
 import tomllib
 
 import pytest
+from pypdf import PdfReader
 
-from strategies import InputError, load_scenario, optimize, write_report
+import browsers
+from strategies import evaluate, load_scenario, optimize, presets, write_report
+from strategies.report.page.terms import TERMS
 from strategies.scenario.cells import with_values
 
 HOSTILE = '</title></script><img src=x onerror="window.hacked=1">{{ 7*7 }} $x^$ &amp;'
-SCENARIO = load_scenario("paper", {"name": HOSTILE, "placement": None})
+KEYS = {"name": HOSTILE, "placement": None, "cost.gpu_price": 40_000, "caveats": HOSTILE}
+SCENARIO = load_scenario("paper", KEYS | {"failures.tray_mtbf": "21000 h"})
+READOUT, CELLS = "#map-placement .readout", "#map-placement .cells"
 
 
 @pytest.fixture(scope="module")
-def report(request, tmp_path_factory):
+def report(tmp_path_factory):
     path, steps = tmp_path_factory.mktemp("report") / "report.html", []
-    scenario = getattr(request, "param", SCENARIO)
-    write_report(scenario, path, progress=lambda what, done, total: steps.append((done, total)))
+    write_report(SCENARIO, path, progress=lambda what, done, total: steps.append((done, total)))
     assert steps == [(n, 7) for n in range(7)]
     return path
 
 
+@pytest.fixture(scope="module", params=browsers.NAMES)
+def browser(request):
+    with browsers.launch(request.param) as browser:
+        yield browser
+
+
 @pytest.fixture
-def page(report):
-    program = shutil.which("chromium") or shutil.which("chromium-browser")
-    if program is None:
-        pytest.skip("Chromium is not on the PATH")
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as driver, driver.chromium.launch(executable_path=program) as browser:
-        page, problems = browser.new_page(viewport={"width": 1280, "height": 900}), []
-        page.on("console", lambda message: problems.append(message.text))
-        page.on("pageerror", problems.append)
-        page.on(
-            "request",
-            lambda r: r.url.startswith(("data:", report.as_uri())) or problems.append(r.url),
-        )
-        page.goto(report.as_uri())
-        yield page
-        assert problems == []
+def page(browser, report):
+    browser.open(report.as_uri())
+    yield browser
+    assert browser.problems == []
 
 
-def assert_readout_equals_optimize(page):
-    readout = page.locator("#map-placement .readout")
-    point = [float(readout.get_attribute(f"data-{axis}")) for axis in "xy"]
-    there = with_values(
-        SCENARIO, dict(zip(("failures.tray_mtbf", "repair.mttr"), point, strict=True))
-    )
-    best, second, *_ = optimize(there).ranking
-    text = readout.inner_text()
-    assert f"{best.label} wins with {best.reserved_blocks} spare block" in text
-    assert (
-        f"goodput {best.goodput_gpus:,.0f} GPUs, lead "
-        f"{best.goodput_gpus / second.goodput_gpus - 1:.2%}"
-    ) in text
-    return point
+def point(page):
+    return page.evaluate("s => ['x', 'y'].map(n => +document.querySelector(s).dataset[n])", READOUT)
 
 
-def test_pointing_and_keys_show_what_optimize_gives(page):
-    cells = page.locator("#map-placement .cells")
-    box = cells.bounding_box()
-    for across, up in ((0.1, 0.9), (0.5, 0.5), (0.9, 0.2)):
-        cells.hover(position={"x": across * box["width"], "y": (1 - up) * box["height"]})
-        x, y = assert_readout_equals_optimize(page)
-        assert (x, y) == pytest.approx((1000 * 50**across, 40**up), rel=0.03)
-    cells.press("ArrowLeft")
-    cells.press("Shift+ArrowUp")
-    assert assert_readout_equals_optimize(page) == pytest.approx(
-        [x / 50 ** (1 / 99), y * 40 ** (10 / 99)]
+def box(page, selector):
+    return page.evaluate(
+        "s => document.querySelector(s).getBoundingClientRect().toJSON()", selector
     )
 
 
-def test_tabs_switch_stages_and_print_shows_them_all(page):
-    assert page.locator("[role=tabpanel]:visible").get_attribute("id") == "map-placement"
+def pages_of(page):
+    return [
+        " ".join(each.extract_text().split()) for each in PdfReader(io.BytesIO(page.pdf())).pages
+    ]
+
+
+def assert_readouts_equal_the_commands(page):
+    keys = ("failures.tray_mtbf", "repair.mttr")
+    there = with_values(SCENARIO, dict(zip(keys, point(page), strict=True)))
+    best, own = optimize(there).best, optimize(SCENARIO).best
+    assert f"{best.label} wins with {best.reserved_blocks} spare block" in page.text(READOUT)
+    assert f"goodput {best.goodput_gpus:,.0f} GPUs" in page.text(READOUT)
+    held = evaluate(there, **own.strategy.fields, reserved_blocks=own.reserved_blocks).design
+    lost = 1 - held.goodput_gpus / best.goodput_gpus
+    said = f"gives {held.goodput_gpus:,.0f} GPUs, and gives up {lost:.1%}"
+    assert said in page.text("#map-held .readout")
+
+
+def test_the_first_screen_is_the_decision(page):
+    best, second, *_ = optimize(SCENARIO).ranking
+    assert f"{best.reserved_blocks} spare blocks per zone" in page.text("#summary")
+    assert f"a goodput of {best.goodput_gpus:,.0f} GPUs" in page.text("#summary")
+    assert f"{1 - second.goodput_gpus / best.goodput_gpus:.1%} less" in page.text("#rival")
+    assert "$2.95B" in page.text("#purchase")  # 73,728 GPUs at $40,000.
+    assert "twice as often" in page.text("#risks")
+    assert box(page, "#decision")["bottom"] <= browsers.LAPTOP[1]
+
+
+def test_the_map_opens_on_the_scenario_and_reads_round_values_by_mouse_and_keys(page):
+    assert point(page) == [21_000, 24]
+    assert_readouts_equal_the_commands(page)
+    page.click(CELLS, at=(0.59, 0.44))
+    assert point(page) == [10_000, 8]
+    assert_readouts_equal_the_commands(page)
+    page.focus(CELLS)
+    page.press("ArrowLeft", "ArrowUp")
+    assert point(page) == [8000, 12]
+    page.focus("#point select")
+    page.press("ArrowDown")
+    assert point(page) == [10_000, 12]
+    assert_readouts_equal_the_commands(page)
+
+
+def test_the_point_stays_when_the_tab_changes(page):
+    page.click(CELLS, at=(0.3, 0.3))
+    chosen = point(page)
     page.click("#tab-cett")
-    assert "36 (0) wins" in page.locator(".readout:visible").inner_text()
-    page.keyboard.press("ArrowRight")
-    assert page.locator("[role=tabpanel]:visible").get_attribute("id") == "map-llm"
-    page.emulate_media(media="print")
-    assert page.locator("[role=tabpanel]:visible").count() == 4
+    assert "wins" in page.text("#map-cett .readout")
+    assert box(page, "#map-placement")["height"] == 0 < box(page, "#map-cett")["height"]
+    page.press("ArrowLeft")
+    assert box(page, "#map-placement")["height"] > 0
+    assert point(page) == chosen
+    assert not page.evaluate("() => document.querySelector('#map-hardware')")  # It is the same map.
 
 
-def test_a_hostile_name_stays_text_and_the_page_fits_a_phone(page):
-    assert page.locator("h1").inner_text() == HOSTILE
-    assert page.evaluate("window.hacked") is None
-    assert page.evaluate("[...document.images].every((image) => image.naturalWidth > 0)")
-    assert "6,847" in page.locator("#summary p").nth(2).inner_text()
-    assert load_scenario(tomllib.loads(page.locator("#inputs").text_content())) == SCENARIO
-    page.set_viewport_size({"width": 375, "height": 700})
-    assert page.evaluate("document.documentElement.scrollWidth") <= 375
+def test_on_a_phone_a_tap_moves_the_point_and_a_swipe_does_not(page):
+    page.resize(*browsers.PHONE)
+    page.tap(CELLS, at=(0.59, 0.44))
+    page.wait("s => document.querySelector(s).dataset.x == 10000", READOUT)
+    page.drag(CELLS, by=(0, -120), at=(0.2, 0.8), touch=True)
+    assert point(page) == [10_000, 8]
 
 
-@pytest.mark.parametrize("report", ["paper"], indirect=True)  # Four spare trays: a long formula.
-def test_long_formulas_fit_a_laptop_and_a_printed_page(page):
-    for media, width in (("screen", 1280), ("print", 680)):
-        page.emulate_media(media=media)
-        page.set_viewport_size({"width": width, "height": 900})
-        spills = page.locator(".wide:has(math)").evaluate_all(
-            "(boxes) => boxes.map((box) => box.scrollWidth - box.clientWidth)"
-        )
-        assert set(spills) == {0}
+def assert_fits_a_phone(page):
+    page.resize(*browsers.PHONE)
+    assert page.evaluate("() => document.documentElement.scrollWidth") <= browsers.PHONE[0]
+    for table in ("#purchase table", "#risks table", "#ranking td:nth-child(2)"):
+        assert box(page, table)["right"] <= browsers.PHONE[0]
+    for uri, width in page.evaluate("() => [...document.images].map(i => [i.src, i.width])"):
+        if width and "svg" in uri[:20]:
+            points = float(
+                re.search(rb'width="([\d.]+)pt"', base64.b64decode(uri.split(",")[1]))[1]
+            )
+            assert 10 * width / points > 8.5  # The pixels of 10 pt text.
 
 
-def test_the_report_is_small(report):
-    assert report.stat().st_size < 3_000_000
+def test_text_and_goodput_can_be_read_on_a_phone(page):
+    assert_fits_a_phone(page)
 
 
-def test_a_scenario_beyond_the_paper_says_why(tmp_path):
-    keys = {"recovery.scheme": "elastic", "recovery.least_share": 0.8, "placement.group_gpus": 2304}
-    keys |= {"repair.mttr": "12 h .. 48 h", "search": {"block_gpus": [72], "spare_gpus": [0, 8]}}
-    write_report(load_scenario("gb200-nvl72", keys), tmp_path / "report.html")
-    text = (tmp_path / "report.html").read_text(encoding="utf-8")
-    for words in (
-        "cannot express recovery.scheme",
-        "Over the stated ranges",
-        "Redundant rack cooling",
-    ):
-        assert words in text
-    assert "Beta(" not in text
+def assert_prints_the_decision_first(page):
+    first, *rest = pages_of(page)
+    for heading in ("runner-up", "What to buy", "What could go wrong", "Goodput:"):
+        assert heading in first
+    assert "1. The designs, ranked" in rest[0]
+    assert len(rest) <= 6
 
 
-def test_a_part_that_is_refused_gives_its_reason(tmp_path, monkeypatch):
-    def refuse(*args, **options):
-        raise InputError("too <large>")
+def test_the_first_printed_page_is_the_decision(page):
+    assert_prints_the_decision_first(page)
 
-    for study in ("map_regions", "sensitivity", "simulate"):
-        monkeypatch.setattr(f"strategies.studies.review.{study}", refuse)
-    write_report(SCENARIO, tmp_path / "report.html")
-    text = (tmp_path / "report.html").read_text(encoding="utf-8")
-    assert (
-        text.count("This could not be worked out: too &lt;large&gt;.") == 4
-    )  # One is the summary.
-    assert "Both models choose" in text
-    assert "closer to simulation" not in text
-    assert "placeholder" not in text
+
+def assert_terms_are_explained_where_first_used(page):
+    parts = page.evaluate(
+        """() => [...document.querySelectorAll("header, section")].map((part) => [
+          part.innerText, [...part.querySelectorAll(":scope > dl dt")].map((dt) => dt.textContent)])"""
+    )
+    explained = set()
+    for text, names in parts:
+        assert not explained & set(names)
+        explained |= set(names)
+        used = {t.name for t in TERMS if re.search(t.pattern, text.removeprefix(HOSTILE), re.I)}
+        assert used <= explained
+    assert {"MTBF", "MTTR", "Zone", "CETT", "Goodput"} <= explained
+    page.evaluate("() => document.querySelectorAll('details').forEach((d) => (d.open = true))")
+    prose = page.text("body").replace(page.text("#inputs"), "")
+    assert "`" not in prose
+    assert "T_c" not in prose
+
+
+def test_every_term_is_explained_where_it_is_first_used(page):
+    assert_terms_are_explained_where_first_used(page)
+
+
+def test_the_contents_lead_to_their_sections_and_formulas_fit(page):
+    page.click("nav a[href='#trust']")
+    page.wait("() => document.querySelector('#trust').getBoundingClientRect().top < 500")
+    page.focus("details:has(math) summary")
+    page.press("Enter")
+    page.wait("() => document.querySelector('math').style.getPropertyValue('--ems')")
+    spills = "() => [...document.querySelectorAll('.wide:has(math)')]"
+    assert set(page.evaluate(f"{spills}.map((box) => box.scrollWidth - box.clientWidth)")) == {0}
+
+
+def test_users_text_stays_text_and_the_scenario_can_be_taken_out(page):
+    assert page.text("h1") == HOSTILE
+    assert HOSTILE in page.text("#cautions")
+    assert page.evaluate("() => window.hacked ?? null") is None
+    assert page.evaluate("() => [...document.images].every((image) => image.naturalWidth > 0)")
+    inputs = page.evaluate("() => document.querySelector('#inputs').textContent")
+    assert load_scenario(tomllib.loads(inputs)) == SCENARIO
 
 
 @pytest.mark.long
-def test_the_starter_with_a_storm_names_its_guesses_and_derives_the_storm(tmp_path, monkeypatch):
-    monkeypatch.setattr("strategies.studies.review.MAP_POINTS", 8)
-    monkeypatch.setattr("strategies.studies.review.SIMULATED_FAILURES", 1e5)
-    keys = {"failures.storm": {"share": 0.1, "lasts": "2 d", "factor": 6}, "repair.mttr": "8 h"}
-    write_report(load_scenario("starter", keys), tmp_path / "report.html")
-    header, body = (tmp_path / "report.html").read_text(encoding="utf-8").split("</header>")
-    assert "These hold placeholders, not data: cluster.zones" in header
-    assert "repair.mttr" not in header
-    assert "in calm is Beta(α, β + 1)" in body
+@pytest.mark.parametrize("preset", presets())
+def test_every_preset_makes_a_small_page_that_holds_to_all_of_this(browser, preset, tmp_path):
+    write_report(preset, path := tmp_path / "report.html")
+    assert path.stat().st_size < 3_000_000
+    browser.open(path.as_uri())
+    assert box(browser, "#risks")["bottom"] <= browsers.LAPTOP[1]
+    assert_prints_the_decision_first(browser)
+    assert_fits_a_phone(browser)
+    assert_terms_are_explained_where_first_used(browser)
+    assert browser.problems == []

@@ -32,5 +32,7 @@ def command(scenario: strategies.Scenario, out: str, seed: int, choose: Any, **n
     with common.progress_bar() as progress:
         found = write_review(scenario, out, named, choose, seed, progress)
     decision = found.decision
-    common.emit(found.evaluation if decision.is_named else decision.ranged or found.ranking, "table")
+    common.emit(
+        found.evaluation if decision.is_named else decision.ranged or found.ranking, "table"
+    )
     common.tell(f"Wrote {out}")

@@ -108,7 +108,8 @@ def _steady_cliff(designs: Sequence[Design], where: str | None) -> Cliff | None:
     if not over or (np.min(reserve_of(first)) < drained and not first.goodput_gpus):
         return None
     rivals = [
-        (np.exp(with_half_the_mtbf(layout_of(d)).log_goodput(reserve_of(d))).item(), d) for d in designs[1:]
+        (np.exp(with_half_the_mtbf(layout_of(d)).log_goodput(reserve_of(d))).item(), d)
+        for d in designs[1:]
     ]
     held, safer = max(rivals, key=lambda rival: rival[0], default=(0.0, first))
     better = HOLDS_UP * held > fallen and held > restored / 2

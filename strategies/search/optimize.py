@@ -195,7 +195,9 @@ def evaluate(
     return evaluation_of(scenario, design, cautions)
 
 
-def evaluation_of(scenario: Scenario, design: Design, cautions: Sequence[Finding] = ()) -> Evaluation:
+def evaluation_of(
+    scenario: Scenario, design: Design, cautions: Sequence[Finding] = ()
+) -> Evaluation:
     zone = layout_of(design).zone
     own = [zone.in_largest(reserved) for reserved in schedule_of(design)]
     every = zone.reserves if zone.inputs.needs.runs_in_groups else np.arange(zone.blocks)

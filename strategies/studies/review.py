@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from strategies.errors import InputError
+from strategies.findings import Finding
 from strategies.scenario import bills
 from strategies.scenario.loading import load_scenario
 from strategies.scenario.rules import beyond_paper
@@ -14,7 +15,6 @@ from strategies.scenario.schema import Scenario
 from strategies.search.optimize import Evaluation, Ranking, evaluation_of, optimize
 from strategies.search.plans.settle import with_choices
 from strategies.search.validity import doubts
-from strategies.findings import Finding
 from strategies.studies.cost import Costs, bill_findings, costs_of
 from strategies.studies.decision import Decision, decide
 from strategies.studies.derivations.derive import MAX_SPARE_TRAYS, Derivation, derive

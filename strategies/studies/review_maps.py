@@ -44,9 +44,13 @@ def review_maps(scenario: Scenario, design: Design) -> ReviewMaps:
     """A stage is left out if the next has the same winners, or if the scenario is slow to solve."""
     base, _ = without_parts(scenario, _AXES)
     work = effort(Cells(scenario))
-    points = int(np.clip(np.sqrt(_AFFORDABLE / work), _LEAST_POINTS, MAP_POINTS)) if work else MAP_POINTS
+    points = (
+        int(np.clip(np.sqrt(_AFFORDABLE / work), _LEAST_POINTS, MAP_POINTS)) if work else MAP_POINTS
+    )
     staged = not (work or scenario.recovery.needs.runs_in_groups)
-    regions = map_regions(scenario, points=points, stage="all" if staged else "placement", design=design)
+    regions = map_regions(
+        scenario, points=points, stage="all" if staged else "placement", design=design
+    )
     stages = [
         stage
         for stage, following in zip(regions.stages, (*regions.stages[1:], None), strict=True)

@@ -80,7 +80,9 @@ def _of_hardware(scenario: Scenario, design: Design) -> Risk:
         return float(np.exp(best([with_half_the_mtbf(layout)]).log_score))
 
     held = np.exp(with_half_the_mtbf(layout_of(design)).log_value(schedule_of(design))).item()
-    return Risk(kind="hardware", **_losses(design, held, max(map(most, all_layouts(Cells(scenario))))))
+    return Risk(
+        kind="hardware", **_losses(design, held, max(map(most, all_layouts(Cells(scenario)))))
+    )
 
 
 def _losses(design: Design, held: float, redesigned: float) -> dict[str, Any]:

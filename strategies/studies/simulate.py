@@ -163,8 +163,17 @@ def simulate(
         scenario, block_gpus, spare_gpus, reserved_blocks, group_gpus, degraded_gpus=degraded_gpus
     )
     return simulation_of(
-        scenario, design, cautions, seed=seed, hours=hours, precision=precision, work_h=work_h,
-        runs=runs, executor=executor, workers=workers, progress=progress,
+        scenario,
+        design,
+        cautions,
+        seed=seed,
+        hours=hours,
+        precision=precision,
+        work_h=work_h,
+        runs=runs,
+        executor=executor,
+        workers=workers,
+        progress=progress,
     )
 
 
@@ -180,7 +189,7 @@ def simulation_of(
     runs: int | None = None,
     executor: Executor | None = None,
     workers: int | None = None,
-    progress: Callable[[str, int, int], None] | None = None,
+    progress: Progress | None = None,
 ) -> Simulation:
     """`simulate` for a design that has been worked out, which may have a reserve for each phase."""
     if design.cett < _NEVER_RUNS:

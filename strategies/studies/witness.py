@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from strategies.scenario.loading import load_scenario
 from strategies.scenario.rules import beyond_paper
-from strategies.scenario.schema import Scenario
+from strategies.scenario.schema import ModelName, Scenario
 from strategies.search.design import Design, layout_of, schedule_of, work_out
 from strategies.studies.simulate import Simulation, process_of, simulation_of
 
@@ -32,9 +32,9 @@ def witness(scenario: Scenario, design: Design, seed: int) -> Witness:
             raise KeyboardInterrupt
         return result
 
-    layout, by_model = layout_of(design), {scenario.model: design.cett}
+    layout, by_model = layout_of(design), dict[str, float]({scenario.model: design.cett})
     if not beyond_paper(scenario):
-        other = "paper" if scenario.model == "refined" else "refined"
+        other: ModelName = "paper" if scenario.model == "refined" else "refined"
         there = layout.with_inputs(replace(layout.zone.inputs, model=other))
         by_model[other] = work_out(there, schedule_of(design)).cett
     changed = scenario.simulation and (scenario.simulation.given or scenario.simulation.resize)

@@ -118,13 +118,19 @@ def _page(found: Review, seed: int, flags: str) -> str:
     decision = {
         "purchase": blocks_html(first.purchase),
         "risks": blocks_html(first.risks),
-        **{name: getattr(first, name) for name in ("recommendation", "outcome", "rival", "cautions")},
+        **{
+            name: getattr(first, name)
+            for name in ("recommendation", "outcome", "rival", "cautions")
+        },
     }
     # What print leaves out has terms of its own, so that the printed page explains all of its own.
     shown = [Markup(" ".join(map(str, decision.values()))).striptags(), *map(_words_of, rest)]
     used = list(terms.first_uses(shown))
     folded = [
-        [list(terms.first_uses([" ".join(shown[: n + 2]), f"{title} {html.striptags()}"]))[1] for title, html in section.more.items()]
+        [
+            list(terms.first_uses([" ".join(shown[: n + 2]), f"{title} {html.striptags()}"]))[1]
+            for title, html in section.more.items()
+        ]
         for n, section in enumerate(rest)
     ]
     environment = Environment(

@@ -76,7 +76,11 @@ def ranking_table(decision: Decision) -> Table:
 
     places = enumerate(decision.contenders, 1)
     rows = [row(n, each) for n, each in places if n <= _MOST_ROWS or each is decision.presented]
-    header = ["Block\n(spare)", "Average\ngoodput" if ranged else "Goodput\n(GPUs)", *["P5"] * bool(ranged)]
+    header = [
+        "Block\n(spare)",
+        "Average\ngoodput" if ranged else "Goodput\n(GPUs)",
+        *["P5"] * bool(ranged),
+    ]
     header += ["Worst\nregret" if regret else "Behind\nthe best", "Spare blocks\nper zone"]
     rest = len(decision.contenders) - len(rows)
     title = "★ is the design of this report." + f" {rest} more rank lower." * bool(rest)
@@ -86,7 +90,8 @@ def ranking_table(decision: Decision) -> Table:
 def _ranking(found: Review, context: str) -> Section:
     decision, central = found.decision, found.ranking
     ranged, top = decision.ranged, decision.contenders[0].design
-    finding = f"By {_CRITERIA[ranged.choose if ranged else None]}, {top.label} with {words.spares_of(top)} per zone ranks first."
+    criterion = _CRITERIA[ranged.choose if ranged else None]
+    finding = f"By {criterion}, {top.label} with {words.spares_of(top)} per zone ranks first."
     blocks: list[Block] = [ranking_table(decision), *words.left_out(central.excluded)]
     if not ranged and top == central.best:
         finding += f" {ranking.lead(central)}"
@@ -102,8 +107,12 @@ def _ranking(found: Review, context: str) -> Section:
                 f"{ranged.nominal.p5_goodput_gpus:,.0f} at P5, with a worst regret of "
                 f"{ranged.nominal.worst_regret:.1%}."
             )
-    table = Document(headline="", blocks=[ranking.ranking_table(central)], warnings=central.warnings)
-    more["Every strategy in detail" + ", at the central values" * bool(ranged)] = as_html(table, context)
+    table = Document(
+        headline="", blocks=[ranking.ranking_table(central)], warnings=central.warnings
+    )
+    more["Every strategy in detail" + ", at the central values" * bool(ranged)] = as_html(
+        table, context
+    )
     return Section(
         name="ranking",
         title="The designs, ranked",
@@ -123,9 +132,12 @@ def _losses(found: Review, context: str) -> Section:
         name="losses",
         title="Where the GPU time goes",
         finding=f"{at}{design.label} keeps {design.cett:.1%} of all GPU time as work, which is its "
-        f"CETT. Its largest loss is {words.loss_name(largest).lower()}, at {design.losses[largest]:.1%}.",
+        f"CETT. Its largest loss is {words.loss_name(largest).lower()}, at "
+        f"{design.losses[largest]:.1%}.",
         picture=picture(plot(found.evaluation)),
-        body=as_html(Document(headline="", blocks=schedule.tables(design), notes=sentences(left, "note"))),
+        body=as_html(
+            Document(headline="", blocks=schedule.tables(design), notes=sentences(left, "note"))
+        ),
         more={"The design in figures": blocks_html(*details.blocks, context=context)},
     )
 
@@ -141,8 +153,8 @@ def _maps(found: Review) -> Section:
     return Section(
         name=name,
         title=title,
-        finding="The first map has the best strategy if the tray MTBF and the MTTR were known to be "
-        "other values. The second has what this design would then give up.",
+        finding="The first map has the best strategy if the tray MTBF and the MTTR were known "
+        "to be other values. The second has what this design would then give up.",
         maps=maps(found.maps),
         body=as_html(Document(headline="", notes=notes, warnings=warnings)),
     )
@@ -155,23 +167,39 @@ def _sensitivity(found: Review, context: str) -> Section:
     more = {"Each input in figures": blocks_html(sensitivity.swing_table(moved), context=context)}
     if not is_quick(moved.scenario):
         finding = "These are the inputs that move this design's goodput most."
-        rest: list[Block] = ["`sparing sensitivity` also finds where the winner changes, which is slow here."]
+        rest: list[Block] = [
+            "`sparing sensitivity` also finds where the winner changes, which is slow here."
+        ]
     else:
         finding, rest = f"{sensitivity.what_matters(moved)}.", [*sensitivity.edge_tables(moved)]
         if moved.design == found.ranking.best:
             more["Where the winner changes"] = blocks_html(sensitivity.break_even(moved))
-    return Section(name=name, title=title, finding=finding, picture=picture(plot(moved)), body=blocks_html(*rest), more=more)
+    return Section(
+        name=name,
+        title=title,
+        finding=finding,
+        picture=picture(plot(moved)),
+        body=blocks_html(*rest),
+        more=more,
+    )
 
 
 def _money(found: Review, context: str) -> Section | None:
     name, title, priced, upgrades = "money", "Money", found.costs, found.upgrades
-    if priced is None or isinstance(priced, Skipped):
-        return priced and Section(name=name, title=title, finding=trust.why_skipped(priced))
+    if priced is None:
+        return None
+    if isinstance(priced, Skipped):
+        return Section(name=name, title=title, finding=trust.why_skipped(priced))
     document, blocks = describe(priced), list[Block]()
     if isinstance(upgrades, Skipped):
         blocks.append(trust.why_skipped(upgrades))
     elif upgrades:
-        on = "" if upgrades.design == priced.design else f" They are priced on {upgrades.design.label} with {words.spares_of(upgrades.design)}."
+        on = (
+            ""
+            if upgrades.design == priced.design
+            else f" They are priced on {upgrades.design.label} with "
+            f"{words.spares_of(upgrades.design)}."
+        )
         blocks += [f"{costs.upgrade_finding(upgrades)}.{on}", describe(upgrades).blocks[-1]]
     at = "At the central values: " * bool(found.decision.ranged)
     return Section(
@@ -186,7 +214,9 @@ def _money(found: Review, context: str) -> Section | None:
 def _trust(found: Review, context: str) -> Section:
     witness, more = found.witness, {}
     if not isinstance(witness, Skipped):
-        more["The simulation in figures"] = blocks_html(*describe(witness.simulation).blocks, context=context)
+        more["The simulation in figures"] = blocks_html(
+            *describe(witness.simulation).blocks, context=context
+        )
     more["The formulas"] = _formulas(found)
     ranged = found.decision.ranged
     assumed = (ranged or found.ranking).assumptions
@@ -194,28 +224,40 @@ def _trust(found: Review, context: str) -> Section:
     return Section(
         name="trust",
         title="How far to trust it",
-        finding=trust.why_skipped(witness) if isinstance(witness, Skipped) else trust.verdict(witness),
+        finding=trust.why_skipped(witness)
+        if isinstance(witness, Skipped)
+        else trust.verdict(witness),
         body=as_html(Document(headline="", blocks=choices, assumptions=assumed)),
         more=more,
     )
 
 
 def _formulas(found: Review) -> Markup:
-    parts = [blocks_html("Derived by sympy from the chains, for synchronous recovery with one kind of repair that never waits.")]
+    parts = [
+        blocks_html(
+            "Derived by sympy from the chains, for synchronous recovery with one kind of repair "
+            "that never waits."
+        )
+    ]
     for each in found.derivations:
         shown = replace(each, formulas=each.formulas[-2:]) if each.topic == "spare-block" else each
-        parts.append(as_html(replace(describe(shown), headline=each.topic.replace("-", " ").capitalize())))
+        parts.append(
+            as_html(replace(describe(shown), headline=each.topic.replace("-", " ").capitalize()))
+        )
     return Markup(re.sub(r"\b(\w)_(\w+)\b", r"\1<sub>\2</sub>", "\n".join(parts)))
 
 
 def _inputs(found: Review, seed: int, flags: str) -> Section:
     scenario = found.ranking.scenario
-    names = ", ".join(words.mid_sentence(words.key_name(key, scenario)) for key in scenario.placeholders)
+    names = ", ".join(
+        words.mid_sentence(words.key_name(key, scenario)) for key in scenario.placeholders
+    )
     text = Markup('<pre id="inputs">{}</pre>').format(tomli_w.dumps(scenario.to_dict()))
     return Section(
         name="redo",
         title="The inputs",
-        finding=f"To make this page again, save the scenario below as scenario.toml and run `sparing report scenario.toml{flags} --seed {seed}`.",
+        finding=f"To make this page again, save the scenario below as scenario.toml and run "
+        f"`sparing report scenario.toml{flags} --seed {seed}`.",
         body=blocks_html(f"These are placeholders: {names}.") if names else Markup(),
         more={"The scenario": text},
     )

@@ -131,7 +131,13 @@ def _purchase(decision: Decision, scenario: Scenario) -> Table:
     money = partial(words.money, scenario=scenario)
     hardware, job = bills.hardware_price(scenario), held_by(design).blocks.item()
     idle = 1 - job * design.strategy.working_gpus / cluster.gpus
-    lines = [(f"{words.count(cluster.racks, 'rack')}, {cluster.gpus:,} GPUs", hardware, parts.get("hardware", 0))]
+    lines = [
+        (
+            f"{words.count(cluster.racks, 'rack')}, {cluster.gpus:,} GPUs",
+            hardware,
+            parts.get("hardware", 0),
+        )
+    ]
     when = " in the longest phase" * bool(design.phases)
     of_which = f"of which {idle:.1%} are spare{when}"
     lines.append((of_which, idle * hardware, idle * parts.get("hardware", 0)))
@@ -151,7 +157,9 @@ def _purchase(decision: Decision, scenario: Scenario) -> Table:
     lines.append(("Total", bills.purchase_price(scenario) or bills.stock_price(scenario), yearly))
     goodput = decision.presented.goodput_gpus
     return Table(
-        f"A GPU-hour of goodput costs {money(bills.per_gpu_hour(yearly, goodput))}." if goodput else "",
+        f"A GPU-hour of goodput costs {money(bills.per_gpu_hour(yearly, goodput))}."
+        if goodput
+        else "",
         ["", "To buy", "Per year"],
         [[what, *(money(price) if price else "–" for price in prices)] for what, *prices in lines],
     )
@@ -176,7 +184,8 @@ def _risks(found: Review) -> Table | str:
     ]
     start = "Each from the central values, and ranked" if found.decision.ranged else "Ranked"
     return Table(
-        f"{start} by cost, not by chance. The last column is the loss with a design made for that case.",
+        f"{start} by cost, not by chance. The last column is the loss with a design made for "
+        "that case.",
         ["If", "Goodput\nlost", *["Per\nyear"] * bool(yearly), "If\nforeseen"],
         rows,
     )
@@ -215,7 +224,11 @@ def _keys_in_words(sentence: str, scenario: Scenario) -> str:
         name = words.key_name(match[0], scenario)
         return name if name == match[0] else f"the {words.mid_sentence(name)}"
 
-    worded = re.sub(r"\b(cluster|failures|repair|recovery|maintenance|spares|cost|search)(\.\w+)+", in_words, sentence)
+    worded = re.sub(
+        r"\b(cluster|failures|repair|recovery|maintenance|spares|cost|search)(\.\w+)+",
+        in_words,
+        sentence,
+    )
     return worded[0].upper() + worded[1:] if worded.startswith("the ") else worded
 
 
@@ -225,7 +238,10 @@ def _placeholders(scenario: Scenario) -> list[str]:
         return []
     names = [words.mid_sentence(words.key_name(key, scenario)) for key in guessed]
     if len(guessed) > _MOST_NAMED or set(names) & set(guessed):
-        topics = (next((t for start, t in _TOPICS.items() if key.startswith(start)), "GPU speeds") for key in guessed)
+        topics = (
+            next((t for start, t in _TOPICS.items() if key.startswith(start)), "GPU speeds")
+            for key in guessed
+        )
         names = list(dict.fromkeys(topics))
     are = "input is a placeholder" if len(guessed) == 1 else "inputs are placeholders"
     return [f"{len(guessed)} {are}, for {_listed(names)}. Replace such guesses before you buy."]

@@ -41,7 +41,8 @@ def verdict(found: Witness) -> str:
     """Which model is nearer to the simulation, as far as its interval can tell, and why."""
     run, by_model = found.simulation, found.cett_by_model
     given = ", and ".join(f"{_MODELS[name]} gives {cett:.2%}" for name, cett in by_model.items())
-    said = f"This design's simulated CETT is {run.cett:.2%} ± {100 * _margin(run):.2f} points; {given}."
+    interval = f"{run.cett:.2%} ± {100 * _margin(run):.2f} points"
+    said = f"This design's simulated CETT is {interval}; {given}."
     if len(by_model) == 2:
         nearer = min(by_model, key=lambda name: abs(by_model[name] - run.cett))
         if _differs(sum(by_model.values()) / 2, run):
