@@ -3,8 +3,8 @@
 import tempfile
 from pathlib import Path
 
-from bench_plan import timed
 from measure import report
+from bench_plan import timed
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:

@@ -5,9 +5,9 @@ from html import unescape
 
 import numpy as np
 import pytest
+from checks import first_of
 
 import strategies
-from checks import first_of
 from strategies import InputError, evaluate, load_scenario, optimize, uncertainty, write_report
 from strategies.report import words
 from strategies.report.page import evidence, summary, trust

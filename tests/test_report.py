@@ -5,10 +5,10 @@ import io
 import re
 import tomllib
 
+import browsers
 import pytest
 from pypdf import PdfReader
 
-import browsers
 from strategies import evaluate, load_scenario, optimize, presets, write_report
 from strategies.report.page.terms import TERMS
 from strategies.scenario.cells import with_values
@@ -145,7 +145,8 @@ def test_the_first_printed_page_is_the_decision(page):
 def assert_terms_are_explained_where_first_used(page):
     parts = page.evaluate(
         """() => [...document.querySelectorAll("header, section")].map((part) => [
-          part.innerText, [...part.querySelectorAll(":scope > dl dt")].map((dt) => dt.textContent)])"""
+          part.innerText,
+          [...part.querySelectorAll(":scope > dl dt")].map((dt) => dt.textContent)])"""
     )
     explained = set()
     for text, names in parts:

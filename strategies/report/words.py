@@ -59,7 +59,7 @@ _KEYS = {
     "performance.hardware.exponent": "Power exponent",
     "performance.hardware.power_cap": "Power cap",
     "repair.hours": "Working hours",
-    "search.spare_gpus": "Spare GPUs to try",
+    "search.spare_gpus": "Search's limit on spare GPUs",
     "cluster.trays_per_rack": "Trays per rack",
     "cluster.gpus_per_tray": "GPUs per tray",
     "cluster.gpu_speed": "GPU speed",

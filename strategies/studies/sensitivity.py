@@ -29,6 +29,7 @@ from strategies.search.winners import held_layouts, held_log_value, winners
 
 BOTH_MTBFS = "Tray and rack MTBF"
 _BACKFILL, _GOAL = "spares.backfill_value", "recovery.capacity_gpus"
+_SCALES, _FEW_BARS = ("cluster", "strategy", "placement", "performance"), 7
 _STEP, _GRID_STEP = 1e-5, 1e-3
 _SCAN_POINTS, _COARSE_ZOOMS = (96, 48, 24, 12), 4
 
@@ -179,8 +180,6 @@ def sensitivity(
     report("Searching", 0, 4)
     ranking = ranked(scenario, "closed-form")
     design = ranking.best
-    if design.goodput_gpus == 0:
-        raise InputError("the job can never run, so nothing matters yet; see `sparing optimize`")
     inputs = _inputs(scenario, design)
     report("Moving each input", 1, 4)
     tornado = _tornado(scenario, design, inputs, stated)
@@ -209,16 +208,18 @@ def sensitivity(
 def for_review(scenario: Scenario, design: Design, *, is_best: bool) -> Sensitivity:
     """The same for any design, with no findings. Only the best has break-even points.
 
-    A scenario that is slow to solve gets its tornado alone.
+    A scenario that is slow to solve gets only a tornado, of its costliest rates and times.
     """
     stated = {key: (span.low, span.high) for key, span in scenario.ranges.items()}
     inputs, quick = _inputs(scenario, design), is_quick(scenario)
+    if not quick:
+        inputs = [each for each in inputs if not each.name.startswith(_SCALES)]
     return Sensitivity(
         scenario=scenario,
         model=scenario.model,
         design=design,
         elasticities=_elasticities(scenario, design, inputs, on_grids=False) if quick else {},
-        tornado=_tornado(scenario, design, inputs, stated),
+        tornado=_tornado(scenario, design, inputs, stated, None if quick else _FEW_BARS),
         break_even=_break_even(scenario, design, inputs, FINE, None) if quick and is_best else (),
         cliff_edges=_edges(scenario, design, inputs, FINE) if quick else (),
         cliff=None,
@@ -234,6 +235,8 @@ def _inputs(scenario: Scenario, design: Design) -> list[Direction]:
 
     Of the scales that strategies give for themselves, only the chosen design's are included.
     """
+    if design.goodput_gpus == 0:
+        raise InputError("the job can never run, so nothing matters yet; see `sparing optimize`")
     own = [f"strategy[{n}]." for n, s in enumerate(scenario.strategy) if s.id == design.strategy]
     return [
         Direction(name, {name: key.value})
@@ -266,7 +269,9 @@ def _tornado(
     design: Design,
     inputs: list[Direction],
     stated: Mapping[str, tuple[float, float]],
+    bars: int | None = None,
 ) -> tuple[Swing, ...]:
+    """A bar for each input; or only so many `bars`, for those that can cost the design most."""
     known, spans = keys.numeric_keys(scenario), {}
     for direction in inputs:
         wide = known[direction.name].kind not in (Kind.NUMBER, Kind.SHARE)
@@ -281,11 +286,12 @@ def _tornado(
                 spans[name] = (math.ceil(key.value / 2), min(2 * key.value, most))
             elif key.kind is Kind.THRESHOLD:
                 spans[name] = (0.9 * key.value, min(1.1 * key.value, 1))
-    swings = []
-    for name, span in {**spans, **stated}.items():
-        ends = Cells(scenario, {name: np.array(span, dtype=np.float64)})
-        held = np.exp(held_log_value(ends, design)).tolist()
-        best = winners(ends).value_gpus.tolist()
+    spans, swings = {**spans, **stated}, []
+    ends = {key: Cells(scenario, {key: np.array(span, np.float64)}) for key, span in spans.items()}
+    as_held = {name: np.exp(held_log_value(cells, design)).tolist() for name, cells in ends.items()}
+    costliest = sorted(spans, key=lambda name: min(as_held[name]))[:bars]
+    for name in (name for name in spans if name in costliest):
+        span, held, best = spans[name], as_held[name], winners(ends[name]).value_gpus.tolist()
         swings.append(
             Swing(
                 key=name,

@@ -20,7 +20,7 @@ from strategies.report.document import clean, with_code
 from strategies.report.page import terms
 from strategies.report.page.evidence import Section, sections
 from strategies.report.page.parts import blocks_html
-from strategies.report.page.summary import summary
+from strategies.report.page.summary import summarise
 from strategies.scenario.loading import ScenarioSource, load_scenario
 from strategies.search.optimize import Ranking
 from strategies.studies.review import STEPS, Review, review
@@ -114,7 +114,7 @@ def _flags(arguments: Mapping[str, Any]) -> str:
 
 
 def _page(found: Review, seed: int, flags: str) -> str:
-    scenario, first, rest = found.ranking.scenario, summary(found), sections(found, seed, flags)
+    scenario, first, rest = found.ranking.scenario, summarise(found), sections(found, seed, flags)
     decision = {
         "purchase": blocks_html(first.purchase),
         "risks": blocks_html(first.risks),

@@ -149,6 +149,13 @@ def _maps(found: Review) -> Section:
     result = found.maps.regions
     own = (Note.HANDS_ON_CLIPPED, Note.AXIS_REPLACES_PARTS)
     notes = sentences([f for f in result.findings if f.cause in own], "note")
+    if (central := found.ranking.best) != found.decision.design:
+        notes.insert(
+            0,
+            f"The star is at the {'central' if found.decision.ranged else 'given'} values. "
+            f"If they are the true ones, {central.label} with "
+            f"{words.spares_of(central)} is the best.",
+        )
     warnings = sentences([f for f in result.findings if f.where], "warning")
     return Section(
         name=name,
@@ -166,7 +173,7 @@ def _sensitivity(found: Review, context: str) -> Section:
         return Section(name=name, title=title, finding=trust.why_skipped(moved))
     more = {"Each input in figures": blocks_html(sensitivity.swing_table(moved), context=context)}
     if not is_quick(moved.scenario):
-        finding = "These are the inputs that move this design's goodput most."
+        finding = "Of the rates, times and counts, these can cost this design the most."
         rest: list[Block] = [
             "`sparing sensitivity` also finds where the winner changes, which is slow here."
         ]

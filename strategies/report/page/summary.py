@@ -64,7 +64,7 @@ class Summary(NamedTuple):
     cautions: list[str]
 
 
-def summary(found: Review) -> Summary:
+def summarise(found: Review) -> Summary:
     scenario, decision = found.ranking.scenario, found.decision
     return Summary(
         recommendation=recommendation(decision, scenario),
@@ -155,9 +155,9 @@ def _purchase(decision: Decision, scenario: Scenario) -> Table:
     if not (yearly := sum(parts.values())):
         return Table("The scenario has no prices.", [""], [[what] for what, _, _ in lines])
     lines.append(("Total", bills.purchase_price(scenario) or bills.stock_price(scenario), yearly))
-    goodput = decision.presented.goodput_gpus
+    goodput, over = decision.presented.goodput_gpus, ", over the ranges" * bool(decision.ranged)
     return Table(
-        f"A GPU-hour of goodput costs {money(bills.per_gpu_hour(yearly, goodput))}."
+        f"A GPU-hour of goodput costs {money(bills.per_gpu_hour(yearly, goodput))}{over}."
         if goodput
         else "",
         ["", "To buy", "Per year"],
@@ -244,7 +244,7 @@ def _placeholders(scenario: Scenario) -> list[str]:
         )
         names = list(dict.fromkeys(topics))
     are = "input is a placeholder" if len(guessed) == 1 else "inputs are placeholders"
-    return [f"{len(guessed)} {are}, for {_listed(names)}. Replace such guesses before you buy."]
+    return [f"{len(guessed)} {are}, for {_listed(names)}. Replace them before you buy."]
 
 
 def _listed(names: list[str]) -> str:

@@ -63,7 +63,7 @@ TERMS = (
     ),
     Term(
         "MTTR",
-        "Mean time to repair, not counting any wait for a part, a crew or working hours.",
+        "Mean time to repair, not counting any time spent waiting.",
         "MTTR",
     ),
     Term(
@@ -124,6 +124,13 @@ TERMS = (
         "Placement",
         "The rule that the job takes its GPUs in whole groups of one size, in each zone.",
         "placement|groups of",
+    ),
+    Term(
+        "Inputs of the scales",
+        "Serial share is the work that a larger block does not speed up. The power cap "
+        "and exponent say how much faster GPUs run on the power that spare trays leave, "
+        "and exposed communication is the time that does not gain.",
+        "serial share|power cap|power exponent|exposed comm",
     ),
     Term("Blocked", "Stopped, for want of blocks that are up.", "blocked"),
     Term(

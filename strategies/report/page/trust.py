@@ -62,12 +62,12 @@ def _reason(found: Witness) -> str:
         cause = "resizing" if "resizing" in run.losses else "spread of lifetimes and repair times"
         return (
             f"The gap is mostly due to the scenario's {cause}, which only the simulator follows: "
-            f"without that, it is {abs(plain.cett / own - 1):.1%}."
+            f"without that, the gap is {abs(plain.cett / own - 1):.1%}."
         )
     if abs(refined - run.cett) < gap / 2:
         return (
             "The gap is mostly due to the shortcuts of the paper's model: with `--model refined` "
-            f"it is {abs(run.cett / refined - 1):.1%}."
+            f"the gap is {abs(run.cett / refined - 1):.1%}."
         )
     return ""
 
