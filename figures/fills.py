@@ -43,20 +43,20 @@ class Fill(NamedTuple):
 def distinct_fills(preferred: Sequence[str]) -> list[Fill]:
     """A fill for each colour: a tint of it, unless that is too dark or too like an earlier one.
 
-    It then gets the colour that is furthest from those in use. When no distinct colour is left,
-    the colours are used again under a pattern.
+    It then gets the colour that is furthest from those in use. If that leaves some with none, later
+    colours give way where that makes room for more. The rest use a colour again under a pattern.
     """
-    fills: dict[int, Fill] = {}
-    used: list[str] = []
+    kept: dict[int, str] = {}
     for n, colour in enumerate(style.tint(colour, _TINT) for colour in preferred):
-        if _room(colour, used) >= 1:
-            fills[n] = Fill(colour)
-            used.append(colour)
-    spare = [style.tint(c, tint) for c in (*style.PALETTE, *_OTHERS) for tint in (_TINT, 0.55)]
+        if _room(colour, list(kept.values())) >= 1:
+            kept[n] = colour
+    plain: dict[int, str] = {}
+    for count in range(len(kept), min(len(kept), 1) - 1, -1):
+        if len(plain) < len(preferred):
+            trial = _filled_up(dict(islice(kept.items(), count)), len(preferred))
+            plain = max(plain, trial, key=len)
+    fills, used = {n: Fill(colour) for n, colour in plain.items()}, list(plain.values())
     waiting = [n for n in range(len(preferred)) if n not in fills]
-    while waiting and _room(colour := max(spare, key=lambda c: _room(c, used)), used) >= 1:
-        fills[waiting.pop(0)] = Fill(colour)
-        used.append(colour)
     light = sorted(used, key=lambda colour: -_lab(colour)[0, 0])
     patterned = [
         Fill(colour, _PATTERNS[(turn + n) % len(_PATTERNS)])
@@ -65,6 +65,18 @@ def distinct_fills(preferred: Sequence[str]) -> list[Fill]:
     ]
     fills.update(zip(waiting, islice(cycle(patterned), len(waiting)), strict=True))
     return [fills[n] for n in range(len(preferred))]
+
+
+def _filled_up(given: dict[int, str], count: int) -> dict[int, str]:
+    """Some colours by position, with others at the first free positions while any is distinct."""
+    spare = [style.tint(c, tint) for c in (*style.PALETTE, *_OTHERS) for tint in (_TINT, 0.55)]
+    colours = dict(given)
+    for n in (n for n in range(count) if n not in given):
+        room = {colour: _room(colour, list(colours.values())) for colour in spare}
+        if not (spare := [colour for colour in spare if room[colour] >= 1]):
+            break
+        colours[n] = max(spare, key=room.__getitem__)
+    return colours
 
 
 def _room(colour: str, used: Sequence[str]) -> float:

@@ -165,7 +165,8 @@ def _extent(text: str, points: float, weight: str) -> Floats:
     """The height and width that a label takes, in points."""
     font = FontProperties(size=points, weight=weight)
     width = text_to_path.get_text_width_height_descent(text, font, ismath=False)[0]
-    return np.array([points, width]) + _MARGIN_POINTS * (1 if weight == "bold" else 0.7)
+    margin = _MARGIN_POINTS * (1 if weight == "bold" else 0.7)
+    return np.array([points + margin, width + margin])
 
 
 def _largest(values: Floats) -> Pixel:

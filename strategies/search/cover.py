@@ -33,10 +33,10 @@ class Contenders:
         best = self.best[at] = np.maximum(self.best[at], log_score)
         if not self._slack:
             return
-        near = (log_score >= best - self._slack) & (log_score > -np.inf)
-        scores = np.broadcast_to(log_score, near.shape)[near]
-        self._parts.append((strategy, self._places[at][near], scores))
-        self._held += len(scores)
+        near = np.flatnonzero((log_score >= best - self._slack) & (log_score > -np.inf))
+        scores = np.broadcast_to(log_score, best.shape).take(near)
+        self._parts.append((strategy, self._places[at].take(near), scores))
+        self._held += len(near)
         if self._held > min(self._room, 2 * MAX_NEAR_TIES):
             self._drop_beaten()
 
@@ -46,7 +46,7 @@ class Contenders:
         `winner` holds the exact winners, and the strategy `keep` is taken in any case. Among
         equally small sets, the one that wins the most cells is chosen.
         """
-        if not self._slack:
+        if not self._parts:  # The tolerance is 0, or no strategy fits.
             return winner, 0.0
         self._drop_beaten()
         won = np.bincount(winner.ravel() + 1)[1:] / winner.size
@@ -64,8 +64,8 @@ class Contenders:
     def _drop_beaten(self) -> None:
         least = self.best.ravel() - self._slack
         for n, (strategy, cells, scores) in enumerate(self._parts):
-            near = scores >= least[cells]
-            self._parts[n] = strategy, cells[near], scores[near]
+            near = np.flatnonzero(scores >= least.take(cells))
+            self._parts[n] = strategy, cells.take(near), scores.take(near)
         self._held = sum(len(cells) for _, cells, _ in self._parts)
         self._room = max(self._room, 2 * self._held)
         if self._held > MAX_NEAR_TIES:
@@ -76,10 +76,10 @@ class Contenders:
 
     def _cover(self, won: Floats, chosen: set[int]) -> set[int]:
         """A strategy that has a cell to itself must be taken. That often covers every cell."""
-        rivals = np.zeros(self.best.size, dtype=np.int32)
-        for _, cells, _ in self._parts:
-            rivals[cells] += 1
-        chosen = chosen | {s for s, cells, _ in self._parts if (rivals[cells] == 1).any()}
+        every = np.concatenate([cells for _, cells, _ in self._parts])
+        rivals = np.bincount(every, minlength=self.best.size)
+        alone = rivals == 1
+        chosen = chosen | {s for s, cells, _ in self._parts if alone.take(cells).any()}
         uncovered = rivals > 0
         for strategy, cells, _ in self._parts:
             if strategy in chosen:
