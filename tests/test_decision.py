@@ -57,14 +57,25 @@ def test_the_summary_names_no_design_that_the_evidence_ranks_lower(seed, quick):
         ranked = [p.design for p in uncertainty(scenario, choose=choose or "expected").ranking]
     else:
         ranked = optimize(scenario, solver="closed-form").ranking
-    assert words.design_phrase(ranked[0], scenario) in summary.recommendation(decision, scenario)
-    assert words.design_phrase(ranked[1], scenario) in summary.rival(decision, scenario)
+    assert summary.phrase(ranked[0], scenario) in summary.recommendation(decision, scenario)
+    assert summary.phrase(ranked[1], scenario) in summary.rival(decision, scenario)
     assert "better" not in summary.rival(decision, scenario)
     rows = evidence.ranking_table(decision).rows
     assert [row[0] for row in rows[:2]] == [f"1. {ranked[0].label} ★", f"2. {ranked[1].label}"]
     column = {"p5": 2, "regret": 3}.get(choose, 1)
     scores = [float(re.sub("[,%<]", "", row[column])) for row in rows]
     assert scores == sorted(scores, reverse=choose != "regret")
+
+
+def test_the_reserves_of_zones_and_phases_are_spelt_out():
+    life = [{"name": "early", "lasts": "1 y", "factor": 8}, {"name": "late", "lasts": "4 y"}]
+    keys = {"cluster.racks_per_zone": [60, 13], "failures.phase": life, "search.spare_gpus": 0}
+    result = optimize(load_scenario("gb200-nvl72", SMALL | keys), solver="closed-form")
+    (a, b), (c, d) = schedule_of(result.best)
+    assert summary.phrase(result.best, result.scenario).endswith(
+        f"{a} and {b} spare blocks in the 2 zones in the early phase, then {c} and {d} in the late "
+        "phase"
+    )
 
 
 def test_with_ranges_the_whole_page_is_about_the_robust_design(quick, run, tmp_path):
@@ -149,6 +160,7 @@ def test_warnings_and_placeholders_are_on_the_first_page_in_words(quick, tmp_pat
     first, rest = text_of(tmp_path / "report.html")
     assert "inputs are placeholders, for failure rates, repairs, recovery times" in first
     assert "Raise the crews per zone" in first
+    assert "The price of a crew is missing or zero" in first
     assert not re.search(r"[a-z]\.[a-z]+_?[a-z]|`", first)
     assert "These are placeholders: tray MTBF" in rest
 

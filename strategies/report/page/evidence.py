@@ -40,6 +40,8 @@ class Section:
     finding: str
     body: Markup = field(default_factory=Markup)
     picture: Picture | None = None
+    brief: Markup = field(default_factory=Markup)
+    """The picture's main figures, for a screen that is too narrow to show it whole."""
     maps: dict[str, Any] | None = None
     more: dict[str, Markup] = field(default_factory=dict)
 
@@ -127,7 +129,11 @@ def _losses(found: Review, context: str) -> Section:
     design, at = found.decision.design, "At the central values, " if found.decision.ranged else ""
     largest = max(design.losses, key=design.losses.__getitem__)
     left = [f for f in found.findings if not summary.is_up_front(f) and f.cause not in _ELSEWHERE]
-    details = describe(found.evaluation)
+    details, by_size = (
+        describe(found.evaluation),
+        sorted(design.losses.items(), key=lambda p: -p[1]),
+    )
+    losses = [[words.loss_name(name), words.share(share)] for name, share in by_size if share]
     return Section(
         name="losses",
         title="Where the GPU time goes",
@@ -135,6 +141,7 @@ def _losses(found: Review, context: str) -> Section:
         f"CETT. Its largest loss is {words.loss_name(largest).lower()}, at "
         f"{design.losses[largest]:.1%}.",
         picture=picture(plot(found.evaluation)),
+        brief=blocks_html(Table("", ["Loss", "Share of GPU time"], losses)),
         body=as_html(
             Document(headline="", blocks=schedule.tables(design), notes=sentences(left, "note"))
         ),
@@ -172,6 +179,13 @@ def _sensitivity(found: Review, context: str) -> Section:
     if isinstance(moved, Skipped):
         return Section(name=name, title=title, finding=trust.why_skipped(moved))
     more = {"Each input in figures": blocks_html(sensitivity.swing_table(moved), context=context)}
+    worst = [
+        [
+            words.key_name(s.key, moved.scenario),
+            f"{min(s.held_goodput_gpus) / moved.design.value_gpus - 1:+z.1%}",
+        ]
+        for s in moved.tornado[:_MOST_ROWS]
+    ]
     if not is_quick(moved.scenario):
         finding = "Of the rates, times and counts, these can cost this design the most."
         rest: list[Block] = [
@@ -186,6 +200,7 @@ def _sensitivity(found: Review, context: str) -> Section:
         title=title,
         finding=finding,
         picture=picture(plot(moved)),
+        brief=blocks_html(Table("", ["Input, at its worse end", "Goodput"], worst)),
         body=blocks_html(*rest),
         more=more,
     )

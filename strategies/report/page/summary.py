@@ -11,9 +11,9 @@ from strategies.report import words
 from strategies.report.document import Table, clean
 from strategies.report.findings import sentences
 from strategies.report.page import trust
-from strategies.scenario import bills, keys
+from strategies.scenario import bills, keys, paths
 from strategies.scenario.schema import Scenario
-from strategies.search.design import held_by, layout_of
+from strategies.search.design import Design, held_by, layout_of, schedule_of
 from strategies.search.typical_storm import TYPICAL
 from strategies.studies.decision import Contender, Decision
 from strategies.studies.plan import people_for
@@ -21,7 +21,7 @@ from strategies.studies.review import Review, Skipped
 from strategies.studies.risks import Risk
 
 _MOST_RISKS, _SLIGHT = 4, 0.01
-_MOST_NAMED = 6
+_MOST_NAMED, _MOST_PHASES_NAMED, _LONGEST_LIST = 6, 3, 30
 _NEAR_TIE = 0.005
 _UP_FRONT = (
     Note.JOB_HARDLY_RUNS,
@@ -77,12 +77,28 @@ def summarise(found: Review) -> Summary:
 
 
 def recommendation(decision: Decision, scenario: Scenario) -> str:
-    phrase = words.design_phrase(decision.design, scenario)
-    if phases := decision.design.phases:
-        phrase += f", over the phases {' and '.join(clean(phase.name) for phase in phases)}" * (
-            len(phases) == 2 and "then" in phrase
+    return f"{'You chose' if decision.is_named else 'Use'} {phrase(decision.design, scenario)}."
+
+
+def phrase(design: Design, scenario: Scenario) -> str:
+    """`words.design_phrase`, with the reserves of any zones and phases spelt out."""
+    schedule, usual = schedule_of(design), words.design_phrase(design, scenario)
+    reserves = [
+        _listed([f"{n:,}" for n in each]) if isinstance(each, tuple) else f"{each:,}"
+        for each in schedule
+    ]
+    by_zone = any(isinstance(each, tuple) for each in schedule)
+    if max(map(len, reserves)) > _LONGEST_LIST or len(schedule) > _MOST_PHASES_NAMED:
+        return usual
+    where = f"in the {scenario.cluster.zones} zones" if by_zone else "per zone"
+    spelt = f"{reserves[0]} spare block{'s' * (schedule[0] != 1)} {where}"
+    if len(set(schedule)) > 1:
+        first, *later = (clean(phase.name)[:40] for phase in design.phases)
+        spelt += f" in the {first} phase"
+        spelt += "".join(
+            f", then {n} in the {name} phase" for n, name in zip(reserves[1:], later, strict=True)
         )
-    return f"You chose {phrase}." if decision.is_named else f"Use {phrase}."
+    return usual.replace(f"{words.spares_of(design)} per zone", spelt)
 
 
 def outcome(decision: Decision, scenario: Scenario) -> str:
@@ -96,13 +112,16 @@ def outcome(decision: Decision, scenario: Scenario) -> str:
     said += f", on average over {_listed(weighed)}" if weighed else ""
     if own.p5_goodput_gpus is not None:
         said += f", and at least {own.p5_goodput_gpus:,.0f} in 19 cases of 20"
+    if own.goodput_gpus > scenario.cluster.gpus:
+        scale = decision.design.hardware_scale * decision.design.llm_scale
+        said += f"; a working GPU counts as {scale:.2f} standard ones"
     return f"{said}.{words.shortfall(decision.design, scenario)}"
 
 
 def rival(decision: Decision, scenario: Scenario) -> str:
     if (other := decision.rival) is None:
         return "No other design was weighed."
-    design, own = words.design_phrase(other.design, scenario), decision.presented
+    design, own = phrase(other.design, scenario), decision.presented
     if not decision.is_best:
         return f"A better design is {design}: it {_against(other, own, decision)}."
     tie = " So close a result can go either way." * (other.score > (1 - _NEAR_TIE) * own.score)
@@ -178,7 +197,7 @@ def _risks(found: Review) -> Table | str:
             event(risk, scenario),
             _percent(risk.lost_gpus / value),
             *([words.money(yearly * risk.lost_gpus / value, scenario)] if yearly else []),
-            _percent(risk.least_lost_gpus / value) if risk.least_lost_gpus else "0%",
+            _percent(risk.least_lost_gpus / value) if risk.least_lost_gpus else "0.0%",
         ]
         for risk in shown or found.risks[:1]
     ]
@@ -200,7 +219,10 @@ def event(risk: Risk, scenario: Scenario) -> str:
             f"{TYPICAL['share']:.0%} of the time"
         )
     assert risk.key is not None and risk.value is not None
-    key = keys.numeric_key(scenario, risk.key)
+    key, path = keys.numeric_key(scenario, risk.key), paths.split(risk.key)
+    if path[1] == "phase" and path[-1] == "factor" and risk.value == 2 * (key.value or 0):
+        name = clean(scenario.failures.phase_names[int(path[2])])[:40]
+        return f"Trays fail twice as often in the {name} phase"
     usual = "the end of its range" if risk.stated else f"not {key.kind.show(key.value or 0)}"
     return f"{words.key_name(risk.key, scenario)} is {key.kind.show(risk.value)}, {usual}"
 
@@ -210,6 +232,14 @@ def _cautions(found: Review) -> list[str]:
     said = sentences(findings, "warning") + sentences(filter(is_up_front, findings), "note")
     if not isinstance(found.witness, Skipped):
         said += trust.disagreement(found.witness) + list(found.witness.simulation.warnings)
+    ranked, shown = (
+        found.decision.ranged or found.ranking,
+        {f.strategy for f in findings if f.severity == "warning"},
+    )
+    others = {f.strategy for f in ranked.findings if f.severity == "warning"} - shown - {None}
+    if others:
+        which = "1 other strategy" if len(others) == 1 else f"{len(others)} other strategies"
+        said.append(f"The model is not validated for {which}; the ranking has the details.")
     caveats = set(scenario.caveats)  # These are the user's own words.
     worded = [each if each in caveats else _keys_in_words(each, scenario) for each in said]
     return list(dict.fromkeys([*_placeholders(scenario), *worded]))

@@ -123,7 +123,7 @@ TERMS = (
     Term(
         "Placement",
         "The rule that the job takes its GPUs in whole groups of one size, in each zone.",
-        "placement|groups of",
+        r"\bplacement|groups of",
     ),
     Term(
         "Inputs of the scales",
