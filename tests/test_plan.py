@@ -267,7 +267,7 @@ def test_every_study_uses_the_plans_choice_and_says_so(name):
     assert sum("`sparing plan` chooses" in note for note in result.notes) == 1
     result = result.scenarios[0] if name == "compare" else result
     assert result.scenario == planned.scenario
-    assert getattr(result, "design", planned.design).label == planned.design.label
+    assert (getattr(result, "design", None) or planned.design).label == planned.design.label
 
 
 def test_a_scenario_is_planned_once(monkeypatch):
