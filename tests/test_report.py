@@ -60,7 +60,9 @@ def assert_readouts_equal_the_commands(page):
     keys = ("failures.tray_mtbf", "repair.mttr")
     there = with_values(SCENARIO, dict(zip(keys, point(page), strict=True)))
     best, own = optimize(there).best, optimize(SCENARIO).best
-    assert f"{best.label} wins with {best.reserved_blocks} spare block" in page.text(READOUT)
+    assert f"{best.label} is the best, with {best.reserved_blocks} spare block" in page.text(
+        READOUT
+    )
     assert f"goodput {best.goodput_gpus:,.0f} GPUs" in page.text(READOUT)
     held = evaluate(there, **own.strategy.fields, reserved_blocks=own.reserved_blocks).design
     lost = 1 - held.goodput_gpus / best.goodput_gpus
@@ -97,7 +99,7 @@ def test_the_point_stays_when_the_tab_changes(page):
     page.click(CELLS, at=(0.3, 0.3))
     chosen = point(page)
     page.click("#tab-cett")
-    assert "wins" in page.text("#map-cett .readout")
+    assert "is the best" in page.text("#map-cett .readout")
     assert box(page, "#map-placement")["height"] == 0 < box(page, "#map-cett")["height"]
     page.press("ArrowLeft")
     assert box(page, "#map-placement")["height"] > 0

@@ -103,20 +103,20 @@ class Layout:
 
     def log_value(self, reserved: Schedule) -> Floats:
         """ln of the goodput and the worth of any backfill, in each cell with a given reserve."""
-        log_goodput = self.log_goodput(reserved)
         if self.backfill_value is None:
-            return log_goodput
-        idle = np.zeros(())
+            return self.log_goodput(reserved)
+        log_value = np.asarray(-np.inf)
         for share, phase, reserve in self.in_phases(reserved):
-            parts = [
-                np.broadcast_to(
-                    backfill_gpus(chunk, np.array([reserve])), (chunk.zone.inputs.size, 1)
-                )
-                for chunk in phase.supply.chunks()
-            ]
-            idle = idle + share * np.concatenate(parts).reshape(phase.zone.inputs.shape)
-        with np.errstate(divide="ignore"):
-            return np.asarray(np.logaddexp(log_goodput, np.log(self.backfill_value * idle)))
+            reserves, parts = np.array([reserve]), []
+            for chunk in phase.supply.chunks():  # Each is solved once, for both.
+                both = self.workload.log_kept(chunk, reserves), backfill_gpus(chunk, reserves)
+                parts.append([np.broadcast_to(each, (chunk.zone.inputs.size, 1)) for each in both])
+            log_kept, idle = np.hstack(parts).reshape(2, *phase.zone.inputs.shape)
+            full = self.peak_goodput * phase.throughput * self.job_share(reserves)[0]
+            with np.errstate(divide="ignore"):
+                own = np.logaddexp(log_kept + np.log(full), np.log(self.backfill_value * idle))
+            log_value = np.logaddexp(log_value, own + np.log(share))
+        return np.asarray(log_value)
 
     def value_by_reserve(self, reserves: Ints) -> Floats:
         """`goodput_by_reserve`, with the worth of any backfill."""

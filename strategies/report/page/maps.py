@@ -28,6 +28,7 @@ def maps(found: ReviewMaps) -> dict[str, Any]:
         _panel(regions.draw(replace(result, stages=(stage,)), bare=True))
         | {
             "name": stage.stage,
+            "caption": regions.simplification(stage),
             "tab": _TABS.get(stage.stage, "Full answer"),
             "finding": f"By {words.mid_sentence(regions.objective(result, stage))}, "
             f"{regions.finding(stage)}.",
@@ -41,7 +42,8 @@ def maps(found: ReviewMaps) -> dict[str, Any]:
     }
     return {
         "stages": stages,
-        "held": held | {"finding": f"{regions.given_up_finding(result).rstrip('.')}."},
+        "held": held
+        | {"caption": "", "finding": f"{regions.given_up_finding(result).rstrip('.')}."},
         "axes": [_axis(result.x, found.x_values), _axis(result.y, found.y_values)],
         "readouts": readouts | {"map-held": _given_up(found)},
     }
@@ -75,7 +77,7 @@ def _winners(won: Winners, found: ReviewMaps, full: bool) -> list[str]:
         gives = f"goodput {won.value_gpus[at]:,.0f} GPUs" if full else f"CETT {won.cett[at]:.1%}"
         margin = won.margin[at]
         lead = "no rival" if margin == np.inf else f"lead {words.lead(1 + margin, 1)}"
-        return f"{won.strategies[won.winner[at]].label} wins with {spares}{where}: {gives}, {lead}."
+        return f"{won.strategies[won.winner[at]].label} is the best, with {spares}{where}: {gives}, {lead}."
 
     return list(map(said, np.ndindex(won.winner.shape)))
 
