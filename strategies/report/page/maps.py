@@ -77,7 +77,8 @@ def _winners(won: Winners, found: ReviewMaps, full: bool) -> list[str]:
         gives = f"goodput {won.value_gpus[at]:,.0f} GPUs" if full else f"CETT {won.cett[at]:.1%}"
         margin = won.margin[at]
         lead = "no rival" if margin == np.inf else f"lead {words.lead(1 + margin, 1)}"
-        return f"{won.strategies[won.winner[at]].label} is the best, with {spares}{where}: {gives}, {lead}."
+        label = won.strategies[won.winner[at]].label
+        return f"{label} is the best, with {spares}{where}: {gives}, {lead}."
 
     return list(map(said, np.ndindex(won.winner.shape)))
 
