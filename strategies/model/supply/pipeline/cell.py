@@ -15,9 +15,10 @@ import numpy as np
 from strategies.arrays import Floats
 from strategies.model.supply.pipeline import (
     history,
-    late_parts,
+    late_batch,
     outages,
     stock,
+    storm_queue,
     timetable,
     zone_queue,
 )
@@ -27,13 +28,13 @@ from strategies.scenario.hours import WEEK_H, Week
 from strategies.scenario.schema import Discipline
 
 _LEAST_RATE = 1e-30
-_SLIGHT_RELIEF = 0.95
+_SLIGHT_RELIEF, _SLIGHT_WAIT = 0.95, 0.005
 _STIFFEST = 2000
 """No stage is taken as shorter than a repair, or a night or weekend, divided by this."""
 _DISCIPLINES = {
-    "batch": late_parts.BATCH,
-    "single": late_parts.SINGLE,
-    "independent": late_parts.INDEPENDENT,
+    "batch": late_batch.BATCH,
+    "single": late_batch.SINGLE,
+    "independent": late_batch.INDEPENDENT,
 }
 
 
@@ -69,6 +70,8 @@ class Course(NamedTuple):
     """The relative change that the last period still made."""
     shapes: Floats | None = None
     """The distributions of blocks out that the table's `SHAPE` names, if it names any."""
+    stretches: Floats | None = None
+    """What `storm_queue` does to the length of the queue in each regime, if anything."""
 
 
 def repairs_of(zone: Zone) -> Iterator[Repairs]:
@@ -140,8 +143,7 @@ def course_of(repairs: Repairs) -> Course:
     """Follow one cell through its weeks and storms."""
     week, share = repairs.week, repairs.storm_share
     mttr_h = repairs.work_h + repairs.tests_h
-    rest_h = max(end - start for start, end, on in week.stretches if not on) if week else 0.0
-    shortest_h = max(mttr_h, rest_h) / _STIFFEST
+    shortest_h = max(mttr_h, _longest_rest_h(week)) / _STIFFEST
     work_h = max(repairs.work_h, shortest_h)
     stages = StageTimes(
         work_h=work_h,
@@ -174,24 +176,65 @@ def course_of(repairs: Repairs) -> Course:
         tests_rate=1 / tests_h,
         tested=stages.tests_h / tests_h,
         ticket_rate=repairs.trays * (1 - stages.automatic_share) / (1 + per_tray * repairs.spares),
-        repair_h=repairs.tests_h + (work_h / week.share + rest_h / 4 if week else work_h),
+        repair_h=_repair_h(repairs),
         bins=(9 if week else min(16 + int(math.sqrt(repairs.blocks)), 100)) if share else 0,
         tolerance=1e-4 if share else 1e-8,
     )
     if site.crews and week and not (share or repairs.spares):
-        faults, automatic = repairs.trays * mean_rate, stages.automatic_share
-        rates = zone_queue.Rates(
-            tickets=faults * (1 - automatic),
-            automatic_faults=faults * automatic,
-            work=site.work_rate,
-            tested=site.tested,
-            tests=site.tests_rate,
-            automatic_repairs=1 / stages.automatic_h,
-        )
+        faults = repairs.trays * mean_rate
+        rates = _queue_rates(faults, stages, site)
         if followed := zone_queue.follow(site.blocks, site.crews, rates, times):
             return _course_from(followed, times, site, faults)
     chain = block_chain(repairs.trays, repairs.spares, repairs.discipline, stages)
-    return Course(times, *history.follow(chain, times, site))
+    course = Course(times, *history.follow(chain, times, site))
+    if site.crews and share and not repairs.spares:
+        return course._replace(stretches=_stretches(repairs, stages, site, course))
+    return course
+
+
+def _longest_rest_h(week: Week | None) -> float:
+    return max(end - start for start, end, on in week.stretches if not on) if week else 0.0
+
+
+def _repair_h(repairs: Repairs) -> float:
+    """About how long a ticket takes if it has its parts and a crew."""
+    on_duty = repairs.week.share if repairs.week else 1.0
+    return repairs.tests_h + repairs.work_h / on_duty + _longest_rest_h(repairs.week) / 4
+
+
+def _queue_rates(faults: float, stages: StageTimes, site: history.Site) -> zone_queue.Rates:
+    """For blocks with no spare trays, which fail at the rate `faults` while they are up."""
+    return zone_queue.Rates(
+        tickets=faults * (1 - stages.automatic_share),
+        automatic_faults=faults * stages.automatic_share,
+        work=site.work_rate,
+        tested=site.tested,
+        tests=site.tests_rate,
+        automatic_repairs=1 / stages.automatic_h,
+    )
+
+
+def _stretches(
+    repairs: Repairs, stages: StageTimes, site: history.Site, course: Course
+) -> Floats | None:
+    """The correction of `storm_queue`. It fades out where hardly any ticket waits for a crew."""
+    table, count = course.table[: outages.ROWS].copy(), np.arange(site.blocks + 1)
+    step, excess, tickets, at_work = course.table[history.STEP :]
+    on_duty = table[outages.WEIGHT] * course.times.working[step.astype(np.int64)]
+    waiting = 1 - on_duty @ at_work / max(on_duty @ tickets, 1e-300)
+    if (strength := min(waiting / _SLIGHT_WAIT - 1, 1)) <= 0:
+        return None
+    calm, stormy = (
+        _queue_rates(repairs.trays * rate, stages, site)
+        for rate in (repairs.calm_rate, repairs.storm_rate)
+    )
+    weather = zone_queue.Weather(repairs.storm_share, repairs.regime_h)
+    true = storm_queue.lengths(site.blocks, site.crews, (calm, stormy), weather, course.times)
+    if true is None:
+        return None
+    table[outages.OUT], table[outages.EXCESS] = table[outages.QUEUED], excess
+    table = outages.shortened(table, site.blocks, repairs.zones)
+    return np.asarray(count + strength * (storm_queue.stretches(table, true, site.blocks) - count))
 
 
 def _course_from(
@@ -219,6 +262,11 @@ def table_of(repairs: Repairs) -> Floats:
     return outages.shortened(table, repairs.blocks, repairs.zones) if repairs.storm_share else table
 
 
+@lru_cache(maxsize=256)
+def stretches_of(repairs: Repairs) -> Floats | None:
+    return course_of(repairs).stretches
+
+
 def shelves_of(zone: Zone) -> Iterator[stock.Shelf]:
     """The stock of each of a list of cells."""
     held = zone.inputs.stock
@@ -231,15 +279,16 @@ def shelves_of(zone: Zone) -> Iterator[stock.Shelf]:
             zones=repairs.zones,
             blocks=zone.most_blocks,
             site_blocks=zone.site_blocks,
-            block=late_parts.Block(
+            block=late_batch.Block(
                 trays=repairs.trays,
                 spares=repairs.spares,
-                discipline=_DISCIPLINES[repairs.discipline],
+                discipline=_DISCIPLINES[repairs.discipline if repairs.spares > 1 else "batch"],
                 needing=max(share * (1 - repairs.automatic_share), _LEAST_RATE),
-                ticketed=1.0 - repairs.automatic_share,
+                ticketed=max(1.0 - repairs.automatic_share, 1e-6),
             ),
             calm_rate=repairs.calm_rate,
             storm_rate=repairs.storm_rate,
             storm_share=repairs.storm_share,
             regime_h=repairs.regime_h if repairs.storm_share else 1.0,
+            repair_h=_repair_h(repairs),
         )

@@ -29,9 +29,9 @@ _EXCESS, _EARLIER_STORM, _WEIGHT, _OTHER_ROWS = (-8, -5), -2, -1, 8
 """`_EXCESS` has the first of three rows for the tickets of blocks that are out, and for all."""
 _URGENT, _ALL = range(2)
 
-STEP, TICKETS, AT_WORK = range(outages.ROWS, outages.ROWS + 3)
-"""Further rows of the result: the step of the timetable, a zone's tickets that need a crew, and
-its crews that are at work."""
+STEP, QUEUE_EXCESS, TICKETS, AT_WORK = range(outages.ROWS, outages.ROWS + 4)
+"""Further rows of the result: the step of the timetable; and the excess variance of a zone's
+tickets that need a crew, those tickets, and its crews that are at work."""
 
 _MOST_PERIODS = 80
 _LONGEST_SERIES = 20.0
@@ -447,9 +447,11 @@ def _record(
         if site.crews:
             served = crews_at_work(tickets, variance + now[row, at], site.crews)[0]
         table[outages.OUT, column], table[outages.QUEUED, column] = out, queued
+        table[outages.DAMAGED, column] = max(1 - now[0, at], out)
         table[outages.EXCESS, column] = max(excess, 0.0)
         table[outages.FLOW, column] = flow * (site.calm_rate if at < calm else site.storm_rate)
         table[outages.EARLIER_STORM, column] = now[_EARLIER_STORM, at]
         table[outages.STORM, column] = site.storm_share + kept * ((at >= calm) - site.storm_share)
         table[outages.WEIGHT, column] = now[_WEIGHT, at]
+        table[QUEUE_EXCESS, column] = max(now[row, at], 0.0)
         table[TICKETS, column], table[AT_WORK, column] = tickets, served * tickets

@@ -1,108 +1,104 @@
 """A block whose parts all come late by the same time, compiled.
 
 Times are measured here in a whole block's mean times between tray failures. A *visit* is the
-length of a repair that has its parts, and the *wait* is how late each part is.
+length of a ticket that has its parts, and the *wait* is how late each part is. The block's life is
+a series of cycles: a time with no failed tray, a spell with some, and perhaps an outage.
+`late_batch` and `late_trays` solve the spell.
 """
 
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
 from strategies.arrays import Floats
 from strategies.jit import compiled, inner
+from strategies.model.supply.pipeline import late_batch, late_trays
+from strategies.model.supply.pipeline.late_batch import BATCH, Block, Spell
 
-BATCH, SINGLE, INDEPENDENT = range(3)
+OUT, DAMAGED, OUTAGES, FAILURES, VISITS, MISSING = range(6)
+"""A block's chances of being out and of having any failed tray; its outages, tray failures and
+visits per unit of time; and its mean failed trays, counted while it runs."""
+
+_NO_LATTICE = np.empty((0, 0, 0))
 
 
-class Block(NamedTuple):
-    trays: int
-    spares: int
-    discipline: int
-    needing: float
-    """The share of tray failures that need a part."""
-    ticketed: float
-    """The share of visits that are not automatic, and so wait for parts."""
+def outcomes(block: Block, visits: Floats, waits: Floats) -> Floats:
+    """The figures from `OUT` to `MISSING`, along the first axis, for a table of visits.
+
+    `visits` and `waits` each hold those of a running block, and then those of one that is out.
+    There is a wait for each column of the visits.
+    """
+    return _outcomes(block, *map(np.ascontiguousarray, (visits, waits)), _lattice(block))
+
+
+def visits_for(block: Block, figure: int, chances: Floats) -> Floats:
+    """The visits that give these chances of `OUT` or of `DAMAGED` if no part is late."""
+    return _visits_for(block, figure, np.ascontiguousarray(chances), _lattice(block))
+
+
+def _lattice(block: Block) -> Floats:
+    return _NO_LATTICE if block.discipline == BATCH else late_trays.lattice_for(block)
 
 
 @compiled(nogil=True)
-def outcomes(block: Block, visits: Floats, waits: Floats) -> Floats:
-    """A block's chance of being out, and its outages, tray failures and visits per unit of time.
-
-    These four lie along the first axis, the visits along the second and the waits along the third.
-    """
-    found = np.empty((4, len(visits), len(waits)))
-    for row in range(len(visits)):
-        for column in range(len(waits)):
-            out, outages, failures, done = _outcome(block, visits[row], waits[column])
-            found[0, row, column], found[1, row, column] = out, outages
-            found[2, row, column], found[3, row, column] = failures, done
+def _outcomes(block: Block, visits: Floats, waits: Floats, lattice: Floats) -> Floats:
+    found = np.empty((MISSING + 1, visits.shape[1], visits.shape[2]))
+    work = np.zeros((block.spares + 2, 2, block.spares + 2))
+    for column in range(visits.shape[2]):
+        late_batch.prepare(block, waits[0, column], work)
+        for row in range(visits.shape[1]):
+            if block.discipline == BATCH:
+                spell = late_batch.spell(block, visits[0, row, column], work)
+            else:
+                spell = late_trays.spell(block, visits[0, row, column], waits[0, column], lattice)
+            figures = _figures(block, spell, visits[1, row, column], waits[1, column])
+            for figure in range(len(figures)):
+                found[figure, row, column] = figures[figure]
     return found
 
 
 @compiled(nogil=True)
-def visits_for(block: Block, chances_out: Floats) -> Floats:
-    """The visits that keep a block out with these chances if no part is late. Secant method."""
-    visits = np.empty(len(chances_out))
+def _visits_for(block: Block, figure: int, chances: Floats, lattice: Floats) -> Floats:
+    """The secant method, on the logarithms of the visit and of the odds."""
+    visits, work = np.empty(len(chances)), np.zeros((block.spares + 2, 2, block.spares + 2))
+    late_batch.prepare(block, 0.0, work)
     for at in range(len(visits)):
-        out = min(max(chances_out[at], 1e-250), 1 - 1e-12)
-        target, slope = math.log(out / (1 - out)), block.spares + 1.0
+        chance = min(max(chances[at], 1e-250), 1 - 1e-12)
+        target, slope = math.log(chance / (1 - chance)), 1.0 + block.spares * (figure == OUT)
         guess, last, last_miss = target / slope, 0.0, 0.0
         for attempt in range(40):
-            out = _outcome(block, math.exp(guess), 0.0)[0]
-            miss = math.log(out / max(1 - out, 1e-15)) - target
+            visit = math.exp(guess)
+            if block.discipline == BATCH:
+                spell = late_batch.spell(block, visit, work)
+            else:
+                spell = late_trays.spell(block, visit, 0.0, lattice)
+            chance = _figures(block, spell, visit, 0.0)[figure]
+            miss = math.log(max(chance, 1e-300) / max(1 - chance, 1e-15)) - target
             if abs(miss) < 1e-11 or (attempt and guess == last):
                 break
             if attempt:
                 slope = min(max((miss - last_miss) / (guess - last), 1.0), block.spares + 1.0)
-            last, last_miss, guess = guess, miss, guess - miss / slope
+            last, last_miss, guess = guess, miss, min(max(guess - miss / slope, -600.0), 40.0)
         visits[at] = math.exp(guess)
     return visits
 
 
 @inner
-def _outcome(block: Block, visit: float, wait: float) -> tuple[float, float, float, float]:
-    """The first-passage recurrence of `scenario.parts`, with each visit made longer by the wait.
-
-    A batch visit goes on only once no part is awaited. A tray that needs none may fail while an
-    earlier one's part still is: the chance of that is `pending`, and `left` is the mean wait that
-    then remains. Where each tray has its own visit, the oldest of n waits is taken to have 1/n of
-    its length left. The ticket of a block that is out waits for all of its parts.
-    """
-    late, pending, left = block.needing * wait, 0.0, 0.0
-    total = step = failures = step_failures = visits = 1.0
-    batch = block.discipline == BATCH or block.spares < 2
-    for failed in range(1, block.spares + 1):
-        at_risk = 1 - failed / block.trays
-        if batch:
-            earlier = (1 - block.needing) * pending
-            overtaken = -block.needing * math.expm1(-at_risk * wait)
-            overtaken -= earlier * math.expm1(-at_risk * left)
-            odds = (at_risk * visit + overtaken) / max(1 - overtaken, 1e-100)
-            left = block.needing * _unspent(wait, at_risk) + earlier * _unspent(left, at_risk)
-            left, pending = left / max(overtaken, 1e-300), overtaken * (1 + 1 / odds)
-            setback, setback_failures, visits = total, failures, min(visits + visits / odds, 1e280)
-        else:
-            own = visit if block.discipline == SINGLE else visit / failed
-            odds, setback, setback_failures = at_risk * (own + late / failed), step, step_failures
-        step = min(1 / at_risk + setback / odds, 1e280)
-        step_failures = min(1 + setback_failures / odds, 1e280)
-        total, failures = total + step, failures + step_failures
-    if not batch:  # The longest of the waits that remain, each of which is uniform.
-        visits = failures - block.spares
-        waiting, trays = late / (visit + late), block.spares + 1
-        pending, left = 1.0, wait * waiting * block.spares / 2
-        if waiting > 1e-5:
-            left = wait * (1 - (1 - (1 - waiting) ** trays) / (trays * waiting))
-    out = visit + late + max(block.ticketed - block.needing, 0.0) * pending * left
-    cycle = total + out
-    return out / cycle, 1 / cycle, failures / cycle, visits / cycle
-
-
-@inner
-def _unspent(wait: float, rate: float) -> float:
-    """The mean part of a wait that is left when a failure of this rate comes."""
-    exposure = rate * wait
-    return exposure * wait / 2 if exposure < 1e-6 else wait + math.expm1(-exposure) / rate
+def _figures(
+    block: Block, spell: Spell, visit: float, wait: float
+) -> tuple[float, float, float, float, float, float]:
+    """The ticket of a block that is out waits for all of its parts, whatever the discipline."""
+    late = block.needing + max(block.ticketed - block.needing, 0.0) * spell.awaited
+    out = spell.outages * (block.ticketed * visit + late * wait)
+    rate, failures = 1 / (1 + spell.length + out), 1 + spell.length - spell.missing / block.trays
+    visits = 1.0 if block.discipline == BATCH else failures - block.spares * spell.outages
+    return (
+        out * rate,
+        (spell.length + out) * rate,
+        spell.outages * rate,
+        failures * rate,
+        visits * rate,
+        spell.missing * rate,
+    )

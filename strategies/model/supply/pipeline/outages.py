@@ -25,12 +25,14 @@ EARLIER_STORM = 4
 """The chance that there was a storm one repair time ago."""
 STORM = 5
 """The chance that there is a storm now. It is 0 or 1 once a table has been shortened."""
-SHAPE = 6
+DAMAGED = 6
+"""Each block's chance of having any failed tray while parts are at hand; 0 if it is not known."""
+SHAPE = 7
 """Which of the cell's distributions the `QUEUED` blocks have, counted from 1. If it is 0, they
 have the beta-binomial distribution with their mean and variance."""
-WEIGHT = 7
+WEIGHT = 8
 """The share of the time."""
-ROWS = 8
+ROWS = 9
 
 _LEAST_BINS, _MOST_BINS = 6, 200
 

@@ -12,7 +12,7 @@ from strategies.model.supply import product_form
 from strategies.model.supply.conditions import Conditions
 from strategies.model.supply.crews import tray_outage_rate
 from strategies.model.supply.levels import Level, Levels, domain_levels, levels_of, tray_levels
-from strategies.model.supply.pipeline import cell, outages, stock
+from strategies.model.supply.pipeline import cell, outages, stock, storm_queue
 from strategies.model.supply.pipeline.outages import EXCESS, FLOW, OUT, QUEUED, STORM, WEIGHT
 from strategies.model.supply.storm import equivalent_tray_rate, storm_conditions
 from strategies.model.zone import Zone
@@ -69,7 +69,19 @@ class Solution:
             known = np.flatnonzero((cells == index) & (shape > 0))
             uneven[known] = 0
             uneven[known, : shapes.shape[1]] = shapes[shape[known] - 1]
+        if self.zone.inputs.storm and not self.zone.spare_trays:
+            self._stretch(uneven, rows)
         return Levels(chains=(*domains, level(even)), queued=level(queued), queued_down=uneven)
+
+    def _stretch(self, queues: Floats, rows: Ints) -> None:
+        """Give the queues of some of the conditions their true shape."""
+        cells = np.unique(self.cell[rows])
+        for index, repairs in zip(cells, cell.repairs_of(self.zone.take(cells)), strict=True):
+            if (stretches := cell.stretches_of(repairs)) is None:
+                continue
+            for regime, stretch in enumerate(stretches):
+                own = (self.cell[rows] == index) & (self.table[STORM, rows] == regime)
+                queues[own] = storm_queue.stretched(queues[own], stretch)
 
 
 def solve(zone: Zone) -> Solution:

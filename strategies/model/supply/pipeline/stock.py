@@ -1,9 +1,9 @@
 """The site's stock of trays: its backorders, and the blocks that they keep out.
 
 The orders outstanding are a birth-death chain that the weather modulates. They would be Poisson
-(Palm's theorem), but blocks that are out do not fail, so a backlog slows its own growth. The stock
-changes over a lead time, which is long beside a repair. Each size of backlog is therefore taken as
-a condition of its own, in which every part is late by the same time.
+(Palm's theorem), but blocks that are out do not fail, so a backlog slows its own growth. Parts come
+in order, so the backorders are the failures of some recent span of time, the *wait*. Given the wait,
+blocks are independent. Each wait is therefore a condition, in which every part is that late.
 """
 
 from __future__ import annotations
@@ -17,12 +17,14 @@ import numpy as np
 from strategies.arrays import Floats
 from strategies.errors import InputError
 from strategies.model.supply.pipeline import late_parts, outages
+from strategies.model.supply.pipeline.late_batch import BATCH, Block
 from strategies.model.supply.pipeline.merging import merged
-from strategies.model.supply.pipeline.orders import outstanding
-from strategies.model.supply.pipeline.outages import EARLIER_STORM, FLOW, OUT, STORM, WEIGHT
+from strategies.model.supply.pipeline.modulated import steady_weights
+from strategies.model.supply.pipeline.outages import DAMAGED, EARLIER_STORM, FLOW, OUT, STORM, WEIGHT
 
 MAX_ORDERS = 20_000_000
 _RARE, _RAREST = 1e-3, 1e-20
+_MOMENTS = 3
 _WAITS = np.tan(np.linspace(0, np.pi / 2, 161) * (1 - 1e-3)) ** 2
 """The waits that are tabulated, for each tray that a block must lose to go out."""
 
@@ -36,11 +38,13 @@ class Shelf(NamedTuple):
     blocks: int
     """In the largest zone."""
     site_blocks: int
-    block: late_parts.Block
+    block: Block
     calm_rate: float
     storm_rate: float
     storm_share: float
     regime_h: float
+    repair_h: float
+    """About how long a ticket takes if it has its parts."""
 
 
 class Backlog(NamedTuple):
@@ -58,6 +62,8 @@ class Backlog(NamedTuple):
     block that waits does not fail, or has its later failures mended in the same visit."""
     batch_wait_h: float
     """The time by which late parts lengthen a visit that waits for all of its block's parts."""
+    usual_visits: Floats
+    """The mean visit over all time, and its slope on the chance of an earlier storm."""
 
 
 def of_whole_site(tables: Sequence[Floats], blocks: Sequence[int]) -> Floats:
@@ -73,111 +79,187 @@ def backlog_of(shelf: Shelf, table: Floats) -> Backlog:
     held, block, all_blocks = shelf.trays_held, shelf.block, shelf.site_blocks
     per_rate = all_blocks * block.trays * block.needing
     peak, most = per_rate * shelf.storm_rate * shelf.lead_h, all_blocks * (block.spares + 1)
-    count = min(int(peak + 12 * math.sqrt(peak)) + 40, held + most) + 1
+    count = min(int(peak + 12 * math.sqrt(peak)) + 40, held + most) + 1 + _MOMENTS
     if count > MAX_ORDERS:
         raise InputError(
             f"repair.stock: up to {count:,} trays could be on order at once, and the limit is "
             f"{MAX_ORDERS:,}; check repair.stock.lead_time and the trays' MTBF"
         )
-    sizes, stormy = np.arange(max(count - held, 1)), table[STORM] * table[WEIGHT]
-    times = np.array([table[WEIGHT] - stormy, stormy])
-    out = times @ table[OUT] / np.maximum(times.sum(axis=1), 1e-300)
+    sizes, waits = np.arange(max(count - held, 1)), _WAITS * (block.spares + 1)
+    usual_visits, found = _in_each_regime(shelf, table, waits)
+    failures, visits = found[late_parts.FAILURES], found[late_parts.VISITS]
 
     # By Little's law, the backorders are the wait times the rate at which parts are asked for.
-    waits = _WAITS * (block.spares + 1)
-    chances_out, _, failures, visits = late_parts.outcomes(
-        block, late_parts.visits_for(block, out), waits
-    )
     backorders = np.maximum.accumulate(all_blocks * block.needing * waits * failures, axis=1)
-    demand = np.empty((2, count))
-    for regime, rate in enumerate((shelf.calm_rate, shelf.storm_rate)):
-        demand[regime] = per_rate * rate * failures[regime, 0]
-        late = np.interp(sizes[1:], backorders[regime], failures[regime])
-        demand[regime, held + 1 :] = per_rate * rate * late
-    share = shelf.storm_share
-    orders = outstanding(demand, shelf.lead_h, share / shelf.regime_h, (1 - share) / shelf.regime_h)
+    rates, asked = np.array([[shelf.calm_rate], [shelf.storm_rate]]), np.empty((2, count))
+    for regime in range(2):
+        asked[regime] = failures[regime, 0]
+        asked[regime, held + 1 :] = np.interp(sizes[1:], backorders[regime], failures[regime])
+    share, deliveries = shelf.storm_share, np.arange(count) / shelf.lead_h
+    changes = share / shelf.regime_h, (1 - share) / shelf.regime_h
+    orders = steady_weights(per_rate * rates * asked, deliveries, *changes)
     orders /= orders.sum()
-    chances = np.column_stack([orders[:, : held + 1].sum(axis=1), orders[:, held + 1 :]])
 
     nodes, made, usual, held_up = [], 0.0, 0.0, 0.0
     for regime in range(2 if share else 1):
-        chance = chances[regime] / chances[regime].sum()
-        chance = chance[: np.flatnonzero(chance > _RAREST)[-1] + 1]
-        backlog = _without_sampling_noise(chance, most)
-        asked, out = (
-            np.interp(backlog, backorders[regime], v[regime]) for v in (failures, chances_out)
-        )
-        rate = (shelf.storm_rate if regime else shelf.calm_rate) * block.trays
-        done = chances[regime, : len(chance)] * np.interp(
-            backlog, backorders[regime], visits[regime]
-        )
-        made += rate * done.sum()
-        usual += rate * chances[regime].sum() * visits[regime, 0]
-        held_up += chances[regime].sum() - done.sum() / visits[regime, 0]
-        values = np.array([backlog, backlog / (all_blocks * block.needing * asked)])
-        position = outages.grid_positions(out, shelf.blocks, shelf.zones)
-        some = merged(chance * (np.arange(len(chance)) > 0), backlog, position, values)
-        nodes.append(np.column_stack([[*values[:, 0], chance[0]], some]))
+        time, rate = orders[regime].sum(), rates[regime, 0] * block.trays
+        demand = all_blocks * block.needing * asked[regime, held:]
+        wait, chance = _waits_behind(orders[regime, held:] / time, demand)
+        some = np.empty((2, 0))
+        if len(wait):
+            out = np.interp(wait, waits, found[late_parts.OUT, regime])
+            position = outages.grid_positions(out, shelf.blocks, shelf.zones)
+            some = merged(chance, wait, position, wait[None])
+        wait, chance = np.column_stack([[0.0, orders[regime, :held].sum() / time], some])
+        cycle = np.interp(wait, waits, 1 / failures[regime])
+        nodes.append(np.array([all_blocks * block.needing * wait / cycle, wait, chance]))
+        done = time * chance @ (1 / np.interp(wait, waits, 1 / visits[regime]))
+        made += rate * done
+        usual += rate * time * visits[regime, 0]
+        held_up += time - done / visits[regime, 0]
     return Backlog(
         nodes=tuple(nodes),
         empty=min(float(orders[:, held:].sum()), 1.0),
-        backorders=float(chances.sum(axis=0) @ sizes),
+        backorders=float(orders[:, held + 1 :].sum(axis=0) @ sizes[1:]),
         on_order=float(orders.sum(axis=0) @ np.arange(count)),
         visits=min(float(made / usual), 1.0),
         batch_wait_h=max(float(held_up / made), 0.0),
+        usual_visits=usual_visits,
     )
 
 
-def _without_sampling_noise(chance: Floats, most: int) -> Floats:
-    """For each number of backorders, the mean backlog of a condition that stands for it.
+def _waits_behind(chance: Floats, demand: Floats) -> tuple[Floats, Floats]:
+    """Waits and their chances, whose mixture gives this distribution of backorders.
 
-    In a condition, blocks wait independently, which adds binomial noise to the backlog. Each number
-    is therefore moved towards Robbins's (1956) estimate of its mean, just far enough that the
-    mixture has the true variance.
+    Given the wait w, the chance of b backorders is in proportion to wᵇ/b! times the `demand` at
+    each number below b. The ratios of successive chances therefore give the moments of the wait
+    behind b backorders (Robbins, 1956), and the first three of those give a two-point Gauss rule.
     """
-    sizes = np.arange(len(chance), dtype=np.float64)
-    following = np.append(chance[1:], 0.0) / np.maximum(chance, _RAREST**2)
-    shift = ((sizes + 1) * following - sizes) * (chance > _RAREST**2)
-    noise = chance @ (sizes * np.maximum(1 - sizes / most, 0))
-    # A pull of x changes the variance by 2·along·x + square·x², which must take away the noise.
-    along, square = chance @ (sizes * shift), chance @ shift**2
-    root = math.sqrt(max(along**2 - square * noise, 0.0))
-    pull = min(noise / max(root - along, 1e-300), -along / max(square, 1e-300), 1.0)
-    return np.asarray(np.maximum(sizes + max(pull, 0.0) * shift, 0))
+    sizes = np.flatnonzero(chance[:-_MOMENTS] > _RAREST)
+    mean, second, third = (
+        (b + 1) * chance[b + 1] / np.maximum(chance[b] * demand[b], 1e-300)
+        for b in (sizes, sizes + 1, sizes + 2)
+    )
+    rise = np.maximum(second - mean, 1e-9 * mean + 1e-300)
+    middle = np.clip((second * (third - second) / rise - mean + rise) / 2, -mean, mean + rise)
+    reach = np.sqrt(mean * rise + middle**2)
+    low = np.maximum(middle - reach, -mean) - 1e-300
+    high = mean * rise / -low + 1e-300
+    parts = np.array([high, -low]) / (high - low)
+    return np.maximum(mean + np.array([low, high]), 0).ravel(), (chance[sizes] * parts).ravel()
 
 
-def _unevenness(backorders: Floats, spares: int) -> Floats:
-    """By how much equal waits must be longer to take as many blocks out as the real ones do.
+def _in_each_regime(shelf: Shelf, table: Floats, waits: Floats) -> tuple[Floats, Floats]:
+    """The `usual_visits` of a `Backlog`, and the block's `late_parts.outcomes` in each regime."""
+    weight, stormy = table[WEIGHT], table[STORM] * table[WEIGHT]
+    times = np.array([weight - stormy, stormy])
+    means = table @ times.T / np.maximum(times.sum(axis=1), 1e-300)
+    if not shelf.storm_share:
+        means[:, 1] = means[:, 0]
+    visits, earlier = visits_in(shelf.block, table)[1], table[EARLIER_STORM] - shelf.storm_share
+    slope = (weight * earlier) @ visits / max(weight @ earlier**2, 1e-100)
+    usual = np.array([weight @ visits, slope])
+    return usual, _outcomes(shelf, means, usual, waits, np.array([waits, waits]))
 
-    A part comes after one delivery for each backorder before it, so its wait is Erlang. Blocks out
-    go with the wait to the power of one more than the spare trays. Where backorders are few, the
-    conditions themselves hold most of that spread.
+
+def visits_in(block: Block, table: Floats) -> tuple[Floats, Floats]:
+    """For each condition, the exponential visits that give its chances of `OUT` and of `DAMAGED`.
+
+    The first is set by a high moment of the real visit's length, and the second is about its mean.
     """
-    moment = np.log1p(np.arange(spares + 1)[:, None] * backorders / (backorders + 2) ** 2)
-    return np.asarray(np.exp(moment.mean(axis=0)))
+    telling = late_parts.visits_for(block, late_parts.OUT, table[OUT])
+    if not (block.spares and table[DAMAGED].any()):
+        return telling, telling
+    return telling, late_parts.visits_for(block, late_parts.DAMAGED, table[DAMAGED])
+
+
+def _outcomes(shelf: Shelf, table: Floats, usual: Floats, waits: Floats, felt: Floats) -> Floats:
+    """`late_parts.outcomes` in each condition and at each wait, which a block feels as `felt`.
+
+    The more of a repair is the wait, the lower is the moment of the visit that matters. The visits
+    that led to an outage also lie a wait in the past, at any time of the week and in other weather.
+    """
+    block = shelf.block
+    telling, now = (visits[:, None] for visits in visits_in(block, table))
+    if not block.spares:
+        return late_parts.outcomes(block, np.broadcast_to(now, (2, len(now), len(waits))), felt)
+    remembered = 1 / (1 + waits / (block.trays * shelf.storm_rate * shelf.regime_h))
+    earlier = (table[EARLIER_STORM, :, None] - shelf.storm_share) * remembered
+    past = np.maximum(usual[0] + usual[1] * earlier, usual[0] / 100)
+    late = block.needing * waits / (block.needing * waits + block.ticketed * telling)
+    return late_parts.outcomes(block, telling + late * np.array([past - telling, now + 0 * past - telling]), felt)
+
+
+def _felt_waits(shelf: Shelf, backorders: Floats, waits: Floats) -> Floats:
+    """The waits of a block on its way to an outage, and of one that is out.
+
+    A constant wait is exact for a block that goes on failing and gets each tray back with its part.
+    Where backorders are few, it matters that a real one does neither. Its earlier parts may have
+    come although their trays are still failed, and it waits for its last part with no new orders.
+    """
+    from scipy.special import digamma, gammainc
+
+    block, failure = shelf.block, np.arange(1, shelf.block.spares + 2)[:, None]
+    others = backorders * (1 - 1 / shelf.site_blocks)
+    orders, own = shelf.trays_held + others, failure.astype(np.float64)
+    if block.discipline == BATCH:  # Each failure came within a wait of the one before it.
+        span = np.maximum(waits, 1e-3)
+        awaited = np.exp(np.log(gammainc(own, span) + 1e-300) - own * np.log(-np.expm1(-span)))
+        own = own - block.needing * (np.cumsum(1 - awaited, axis=0) - (1 - awaited))
+    real = others / (orders + own) + digamma(orders + own + 1) - digamma(orders + 1)
+    logs = np.log(real * (orders + failure) / (others + failure))
+    running = waits * np.exp(logs[:-1].mean(axis=0) * (block.discipline == BATCH))
+    # A wait also varies by one part in the root of the orders, so a failure overtakes it less often.
+    steadiness = orders + own[:-1].mean(axis=0)
+    running = steadiness * np.log1p(running / steadiness)
+    return np.array([running, waits * np.exp(logs[-1])])
+
+
+def _chances_of_waits(shelf: Shelf, table: Floats, backlog: Backlog) -> Floats:
+    """The chance of each of the backlog's nodes in each condition.
+
+    A block that is back now had its parts a repair time ago, so it is the backlog of that time
+    which counts, and the weather of that time tells how long it is likely to be. The weather before
+    that tells some more. For it, a share of the conditions get the waits of their own rank.
+    """
+    earlier = np.clip(table[EARLIER_STORM], 0, 1)
+    regimes = zip((1 - earlier, earlier), backlog.nodes, strict=False)
+    chances = np.hstack([share[:, None] * nodes[2] for share, nodes in regimes])
+    if not shelf.storm_share:
+        return chances
+    weight, share = table[WEIGHT] / table[WEIGHT].sum(), shelf.storm_share
+    repair_h, lead_h, regime_h = shelf.repair_h, shelf.lead_h, shelf.regime_h
+    # These are slopes of the orders on `earlier`, as shares of all that a lasting storm would add.
+    given = regime_h / (lead_h + regime_h)
+    lacking = repair_h * lead_h / (2 * (repair_h + lead_h) * (lead_h + regime_h))
+    per_rate = shelf.site_blocks * shelf.block.trays * shelf.block.needing * lead_h
+    added = max(per_rate * (shelf.storm_rate - shelf.calm_rate), 1e-100)
+    variance = share * (1 - share) * given + (per_rate * shelf.calm_rate / added + share) / added
+    by_rank = math.sqrt(variance / max(weight @ (earlier - share) ** 2, 1e-100))
+    ranked = lacking / max(by_rank - given, lacking)
+
+    rows, columns = np.argsort(-earlier), np.argsort(-np.hstack(backlog.nodes)[0], kind="stable")
+    ends = np.cumsum(weight[rows])[:, None], np.cumsum(np.append(0, weight @ chances[:, columns]))
+    reached = np.clip((ends[1] - ends[0]) / np.maximum(weight[rows, None], 1e-300) + 1, 0, 1)
+    reached[:, 0], reached[:, -1] = 0, 1
+    chances *= 1 - ranked
+    chances[np.ix_(rows, columns)] += ranked * np.diff(reached)
+    return chances
 
 
 def with_backlog(shelf: Shelf, table: Floats, backlog: Backlog) -> Floats:
-    """A table of `outages` once parts can be late. With an ample stock it is unchanged.
-
-    A block that is back now had its parts a repair time ago, so it is the backlog of that time
-    which counts, and the weather of that time tells how long it is likely to be.
-    """
+    """A table of `outages` once parts can be late. With an ample stock it is unchanged."""
     if all(nodes.shape[1] == 1 for nodes in backlog.nodes):
         return table
-    earlier = np.clip(table[EARLIER_STORM], 0, 1)[:, None]
-    chances = np.hstack(
-        [p * n[2] for p, n in zip((1 - earlier, earlier), backlog.nodes, strict=False)]
-    )
+    chances = _chances_of_waits(shelf, table, backlog)
     backorders, waits, _ = np.hstack(backlog.nodes)
     both = np.repeat(table[:, :, None], len(waits), axis=2)
     both[WEIGHT] *= chances
     if shelf.block.spares:
-        visits = late_parts.visits_for(shelf.block, table[OUT])
-        waits = waits * _unevenness(backorders, shelf.block.spares)
-        out, flow, _, _ = late_parts.outcomes(shelf.block, visits, np.append(0.0, waits))
-        both[OUT] = np.maximum(out[:, 1:], both[OUT])
-        both[FLOW] *= flow[:, 1:] / flow[:, :1]
+        felt = _felt_waits(shelf, backorders, waits)
+        found = _outcomes(shelf, table, backlog.usual_visits, waits, felt)
+        both[OUT] = np.maximum(found[late_parts.OUT], both[OUT])
+        both[FLOW] *= found[late_parts.OUTAGES] / found[late_parts.OUTAGES, :, :1]
     else:  # Each backorder is a block.
         waiting = np.minimum(backorders / shelf.site_blocks, 1 - 1e-12)
         both[OUT] += (1 - both[OUT]) * waiting

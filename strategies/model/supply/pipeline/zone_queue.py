@@ -1,4 +1,4 @@
-"""The whole distribution of a zone's queue for crews over a week with no storms. Compiled.
+"""The whole distribution of a zone's queue for crews over a week. Compiled.
 
 It is for blocks with no spare trays, each of which is up, in the queue, in tests or under automatic
 repair. Given the queue's length, the blocks outside it are taken as independent. That is exact if
@@ -25,6 +25,8 @@ _RAREST = 1e-16
 _TOLERANCE, _MOST_WEEKS = 1e-6, 400
 _MOST_WORK, _LEAST_WEEKS = 3e7, 12
 """The most states × steps that one cell may take, and the weeks that must fit in that."""
+_RAREST_IN_STORMS, _STORMY_TOLERANCE, _LEAST_STORMY_WEEKS = 1e-11, 2e-3, 4
+"""In storms the result only corrects that of `history`, and starts from a closer guess."""
 
 
 class Rates(NamedTuple):
@@ -37,6 +39,17 @@ class Rates(NamedTuple):
     """The share of tickets that go on to tests."""
     tests: float
     automatic_repairs: float
+
+
+class Weather(NamedTuple):
+    storm_share: float
+    regime_h: float
+    """The time in which the weather's correlation with the past falls by a factor of e."""
+
+    @property
+    def changes(self) -> tuple[float, float]:
+        """The rates at which storms begin and end."""
+        return self.storm_share / self.regime_h, (1 - self.storm_share) / self.regime_h
 
 
 class Followed(NamedTuple):
@@ -66,19 +79,121 @@ def follow(blocks: int, crews: int, rates: Rates, times: Timetable) -> Followed 
 
     arrivals = blocks * rates.tickets * week_h
     width = min(np.count_nonzero(chance > _RAREST) + 20 * math.sqrt(arrivals), blocks + 1)
-    automatic = rates.automatic_faults + rates.automatic_repairs if in_automatic else 0.0
-    outside_rate = max(rates.tests if in_tests else 0.0, automatic)
+    outside_rate = _outside_rate(rates)
     jumps = arrivals + crews * rates.work * on_duty + outside_rate * week_h
     weeks = min(_MOST_WORK / width / (jumps + 2 * len(times.step_h)), _MOST_WEEKS)
     if weeks < _LEAST_WEEKS:
         return None
     queue, out = np.zeros((2, np.count_nonzero(times.weight), blocks + 1))
-    stage, other = np.zeros((2, *state.shape))
-    unsettled = _repeat(
-        crews, rates, outside_rate, times, int(weeks), state, stage, other, queue, out
-    )
+    buffers = np.zeros((2, *state.shape))
+    unsettled = _repeat(crews, rates, outside_rate, times, int(weeks), state, buffers, queue, out)
     used = np.flatnonzero(out.any(axis=0))[-1] + 1
     return Followed(queue[:, :used].copy(), out[:, :used].copy(), unsettled)
+
+
+def _outside_rate(rates: Rates) -> float:
+    """The fastest rate at which the blocks outside the queue change their states."""
+    automatic = rates.automatic_faults + rates.automatic_repairs if rates.automatic_faults else 0.0
+    return max(rates.tests if rates.tested else 0.0, automatic)
+
+
+def follow_in_storms(
+    crews: int, rates: tuple[Rates, Rates], weather: Weather, times: Timetable, state: Floats
+) -> Floats | None:
+    """The share of all time in each regime with each length; None if that would take too long.
+
+    `state` is a first guess, with a state for calm and one for storm.
+    """
+    blocks, week_h, outside_rate = state.shape[2] - 2, times.step_h.sum(), _outside_rate(rates[1])
+    arrivals = blocks * (rates[0].tickets + rates[1].tickets) * week_h
+    width = np.count_nonzero(state[:, _CHANCE].sum(axis=0) > _RAREST_IN_STORMS) + arrivals / 4
+    jumps = arrivals + 2 * (crews * rates[0].work * times.working + outside_rate) @ times.step_h
+    weeks = min(_MOST_WORK / min(width, blocks) / (jumps + 4 * len(times.step_h)), _MOST_WEEKS)
+    if weeks < _LEAST_STORMY_WEEKS:
+        return None
+    queue, buffers = np.zeros((2, blocks + 2)), np.zeros(state.shape)
+    _repeat_in_storms(crews, rates, outside_rate, weather, times, int(weeks), state, buffers, queue)
+    return queue
+
+
+@compiled(nogil=True)
+def _repeat_in_storms(
+    crews: int,
+    rates: tuple[Rates, Rates],
+    outside_rate: float,
+    weather: Weather,
+    times: Timetable,
+    weeks: int,
+    state: Floats,
+    buffers: Floats,
+    queue: Floats,
+) -> None:
+    """Run weeks until they repeat, and leave the last in `queue`.
+
+    The regimes go their own ways for a short time, and then exchange some chance (Strang, 1968).
+    """
+    blocks, before = state.shape[2] - 2, 0.0
+    low, high = blocks - blocks, blocks
+    for _ in range(weeks):
+        queue[:] = 0.0
+        after = 1e-300
+        for step in range(len(times.step_h)):
+            pieces = int(3 * times.step_h[step] / weather.regime_h) + 1
+            hours, work = times.step_h[step] / pieces, rates[0].work * times.working[step]
+            for _ in range(pieces):
+                _change_weather(state, low, high, weather, hours / 2)
+                lowest, highest = blocks, 0
+                for regime in range(2):
+                    window = _window(state[regime], low, high, _RAREST_IN_STORMS)
+                    numbers = crews, work, hours, outside_rate, _RAREST_IN_STORMS
+                    window = _advance(state[regime], buffers, window, rates[regime], *numbers)
+                    lowest, highest = min(lowest, window[0]), max(highest, window[1])
+                low, high = lowest, highest
+                _change_weather(state, low, high, weather, hours / 2)
+            for regime in range(2):
+                for length in range(low, high + 1):
+                    chance = times.weight[step] * state[regime, _CHANCE, length]
+                    queue[regime, length] += chance
+                    after += chance * length**2
+        if abs(after - before) < _STORMY_TOLERANCE * after:
+            break
+        before = after
+
+
+@inner_loops
+def _change_weather(state: Floats, low: int, high: int, weather: Weather, hours: float) -> None:
+    forgotten = -math.expm1(-hours / weather.regime_h)
+    for row in range(3):
+        for length in range(np.uint64(low), np.uint64(high + 1)):
+            calm, stormy = state[0, row, length], state[1, row, length]
+            moved = forgotten * (weather.storm_share * (calm + stormy) - stormy)
+            state[0, row, length], state[1, row, length] = calm - moved, stormy + moved
+
+
+@inner_loops
+def _advance(
+    state: Floats,
+    buffers: Floats,
+    window: tuple[int, int],
+    rates: Rates,
+    crews: int,
+    work: float,
+    hours: float,
+    outside_rate: float,
+    rarest: float,
+) -> tuple[int, int]:
+    """Move a state on by some hours. The `window` has its shortest and its longest queue."""
+    blocks, (low, high), stage, other = state.shape[1] - 2, window, buffers[0], buffers[1]
+    fastest = (blocks - low) * rates.tickets + crews * work + outside_rate
+    parts = int(fastest * hours + min(3 * fastest * hours, 2)) + 1
+    for _ in range(parts):
+        # Shu and Osher's (1988) third-order step, which keeps every chance positive.
+        low, high, part_h = max(low - 3, 0), min(high + 3, blocks), hours / parts
+        _euler(state, state, 0.0, stage, low, high, crews, rates, work, part_h)
+        _euler(stage, state, 3 / 4, other, low, high, crews, rates, work, part_h)
+        _euler(other, state, 1 / 3, state, low, high, crews, rates, work, part_h)
+        low, high = _window(state, low, high, rarest)
+    return low, high
 
 
 @compiled(nogil=True)
@@ -89,30 +204,19 @@ def _repeat(
     times: Timetable,
     weeks: int,
     state: Floats,
-    stage: Floats,
-    other: Floats,
+    buffers: Floats,
     queue: Floats,
     out: Floats,
 ) -> float:
-    """Run weeks until they repeat, and record one more. Returns the last relative change.
-
-    `outside_rate` is the fastest at which the blocks outside the queue change their states.
-    """
+    """Run weeks until they repeat, and record one more. Returns the last relative change."""
     blocks = state.shape[1] - 2
-    low, high = _window(state, blocks - blocks, blocks)
+    low, high = _window(state, blocks - blocks, blocks, _RAREST)
     before, change, settled, row = 0.0, 1.0, False, 0
     for week in range(weeks):
         for step in range(len(times.step_h)):
             work, hours = rates.work * times.working[step], times.step_h[step]
-            fastest = (blocks - low) * rates.tickets + crews * work + outside_rate
-            parts = int(fastest * hours + min(3 * fastest * hours, 2)) + 1
-            for _ in range(parts):
-                # Shu and Osher's (1988) third-order step, which keeps every chance positive.
-                low, high, part_h = max(low - 3, 0), min(high + 3, blocks), hours / parts
-                _euler(state, state, 0.0, stage, low, high, crews, rates, work, part_h)
-                _euler(stage, state, 3 / 4, other, low, high, crews, rates, work, part_h)
-                _euler(other, state, 1 / 3, state, low, high, crews, rates, work, part_h)
-                low, high = _window(state, low, high)
+            numbers = crews, work, hours, outside_rate, _RAREST
+            low, high = _advance(state, buffers, (low, high), rates, *numbers)
             if settled and times.weight[step] > 0:
                 _record(state, low, high, queue[row], out[row])
                 row += 1
@@ -127,12 +231,12 @@ def _repeat(
 
 
 @inner
-def _window(state: Floats, low: int, high: int) -> tuple[int, int]:
+def _window(state: Floats, low: int, high: int, rarest: float) -> tuple[int, int]:
     """Drop the negligible lengths at either end."""
-    while high > low + 4 and state[_CHANCE, high] < _RAREST:
+    while high > low + 4 and state[_CHANCE, high] < rarest:
         state[_CHANCE, high] = state[_TESTS, high] = state[_AUTOMATIC, high] = 0.0
         high -= 1
-    while low < high - 4 and state[_CHANCE, low] < _RAREST:
+    while low < high - 4 and state[_CHANCE, low] < rarest:
         state[_CHANCE, low] = state[_TESTS, low] = state[_AUTOMATIC, low] = 0.0
         low += 1
     return low, high
