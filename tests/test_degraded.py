@@ -11,7 +11,7 @@ from checks import assert_cells_equal_optimize
 import ctmc
 import strategies
 from strategies import InputError, evaluate, load_scenario, optimize, simulate, to_text
-from strategies.model.degraded import failed_trays
+from strategies.model.supply.running import failed_trays
 from strategies.search.design import layout_of, work_out
 from strategies.search.ranking import pick
 

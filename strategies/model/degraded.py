@@ -14,6 +14,7 @@ from strategies.model import refined
 from strategies.model.factors import planned_checkpoints
 from strategies.model.period import TINY
 from strategies.model.supply.repair_times import mean_wait_h
+from strategies.model.supply.running import running
 from strategies.model.zone import Zone
 
 
@@ -22,39 +23,37 @@ def throughput(zone: Zone) -> Floats:
 
     It is that of a job on every block, so it has no bearing on the best reserve.
     """
-    inputs, every = zone.inputs, zone.whole
-    waits_h, automatic = mean_wait_h(zone), inputs.automatic_share
-    visit_h = automatic * inputs.automatic_mttr_h + (1 - automatic) * (inputs.mttr_h + waits_h)
-    chance, failed = failed_trays(zone, visit_h), range(zone.spare_trays + 1)
+    waits_h, storm = mean_wait_h(zone), zone.inputs.storm
+    if storm is None:
+        return 1 - _slowing(zone, waits_h)
+    calm, stormy = (_slowing(regime, waits_h) for regime in zone.regimes)
+    in_calm, in_storms = (
+        refined.log_efficiency(planned_checkpoints(z, z.whole), refined.interruption_rate(z, z.whole))
+        for z in zone.regimes
+    )
+    stormy_work = storm.share * np.exp(np.minimum(in_storms - in_calm, 0))
+    return np.asarray(1 - calm - (stormy - calm) * stormy_work / (1 - storm.share + stormy_work))
 
-    def slowing(missing: int) -> Floats:
-        return 1 - (1 - missing / zone.trays) * (1 - inputs.degraded_overhead * (missing > 0))
 
-    usual = sum(p * slowing(n) for p, n in zip(chance, failed, strict=True))
-    by_one_more = sum(chance[n] * (slowing(n + 1) - slowing(n)) for n in failed[:-1])
+def _slowing(zone: Zone, waits_h: Floats) -> Floats:
+    """What a spell of work lacks in one regime, where tickets wait this long."""
+    inputs, every, block = zone.inputs, zone.whole, running(zone)
+    overhead, failures = inputs.degraded_overhead, zone.trays * inputs.tray_rate
+    per_tray = (1 - overhead) / zone.trays
+    usual = per_tray * block.missing + overhead * block.damaged
+
+    # A failure takes one more tray away, unless it takes out a block for which a whole one comes.
+    covered = (zone.trays - block.missing) * inputs.tray_rate - block.outage_rate
+    caused = covered * per_tray + failures * (1 - block.damaged) * overhead
+    replaced = block.outage_rate * (per_tray * zone.spare_trays + overhead)
     restarts = refined.interruption_rate(zone, every)
-    restarts = restarts + 1 / inputs.drain.lasts_h if inputs.drain else restarts
-    caused = zone.trays * inputs.tray_rate / np.maximum(restarts, TINY) * by_one_more
+    restarts = np.maximum(restarts + 1 / inputs.drain.lasts_h if inputs.drain else restarts, TINY)
 
+    automatic, ticket_h = inputs.automatic_share, inputs.mttr_h + waits_h
     recovery_h = planned_checkpoints(zone, every).recovery_h
-    by_ticket = (1 - automatic) * np.exp(-recovery_h / (inputs.mttr_h + waits_h))
+    by_ticket = (1 - automatic) * np.exp(-recovery_h / ticket_h)
     by_automatic = automatic * np.exp(-recovery_h / inputs.automatic_mttr_h)
-    lasting = by_automatic * inputs.automatic_mttr_h + by_ticket * (inputs.mttr_h + waits_h)
-    return np.asarray(1 - usual * lasting / visit_h - caused * (by_automatic + by_ticket))
-
-
-def failed_trays(zone: Zone, visit_h: Floats) -> Floats:
-    """P(n failed trays) in a block that runs, with n along a new first axis.
-
-    Across each cut of its chain, the failures balance the repairs and the outages.
-    """
-    spares, discipline = zone.spare_trays, zone.inputs.discipline
-    load = np.maximum(zone.inputs.tray_rate * visit_h, 1e-100)
-    chance = np.zeros((spares + 1, *load.shape))
-    chance[spares] = 1
-    for n in reversed(range(spares)):
-        visits = n + 1 if discipline == "independent" else 1
-        mended = chance[n + 1 :].sum(axis=0) if discipline == "batch" else visits * chance[n + 1]
-        chance[n] = ((zone.trays - spares) * chance[spares] + mended / load) / (zone.trays - n)
-        chance /= chance.sum(axis=0)
-    return chance
+    lasting = by_automatic * inputs.automatic_mttr_h + by_ticket * ticket_h
+    lasting /= automatic * inputs.automatic_mttr_h + (1 - automatic) * ticket_h
+    earlier = (usual - replaced / restarts) * lasting
+    return np.asarray(earlier + caused / restarts * (by_automatic + by_ticket))

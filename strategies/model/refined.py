@@ -10,6 +10,7 @@ import numpy as np
 
 from strategies.arrays import Floats
 from strategies.model.period import TINY, best_exposure, log_exprel
+from strategies.model.supply.running import sound_trays
 from strategies.model.zone import Held, Zone
 from strategies.scenario.inputs import Checkpoints, DomainLevel
 
@@ -19,11 +20,11 @@ _LONGEST_PRODUCT = 40
 def interruption_rate(zone: Zone, held: Held) -> Floats:
     """Interruptions per hour of a job.
 
-    Each working tray counts, and each domain counts once if it holds any working block. A domain of
+    Each sound working tray counts, and each domain counts once if it holds any working block. A domain of
     one or more whole zones always does.
     """
     inputs = zone.inputs
-    rate = zone.working_trays * held.blocks * inputs.tray_rate + inputs.job_rate
+    rate = sound_trays(zone) * held.blocks * inputs.tray_rate + inputs.job_rate
     for domain in zone.inner_domains:
         rate = rate + domains_in_job(zone, domain, held) * domain.rate
     for domain in zone.outer_domains:

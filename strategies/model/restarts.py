@@ -7,7 +7,7 @@ import numpy as np
 from strategies.arrays import Floats
 from strategies.model import refined
 from strategies.model.period import TINY
-from strategies.model.supply.spare_tray import outage_rate
+from strategies.model.supply.running import running, sound_trays
 from strategies.model.zone import Held, Zone
 
 
@@ -41,6 +41,6 @@ def mean_restart_h(zone: Zone, held: Held) -> Floats:
     if inputs.swap_h is None:
         return restart_h
     rate = refined.interruption_rate(zone, held)
-    covered = np.maximum(zone.working_trays * inputs.tray_rate - outage_rate(zone), 0)
+    covered = np.maximum(sound_trays(zone) * inputs.tray_rate - running(zone).outage_rate, 0)
     in_place = held.blocks * covered + inputs.job_rate
     return restart_h + inputs.swap_h * np.maximum(1 - in_place / np.maximum(rate, TINY), 0)

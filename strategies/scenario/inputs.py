@@ -154,6 +154,8 @@ class Inputs:
     phases: tuple[PhaseInputs, ...] = ()
     mean_tray_rate: Floats | None = None
     """The long-run rate, where `tray_rate` holds only for a while."""
+    spell_of: StormInputs | None = None
+    """The storms that it then comes and goes with, if any."""
 
     @classmethod
     def of(cls, source: Scenario | Cells) -> Inputs:
@@ -230,7 +232,8 @@ class Inputs:
 
     def while_at(self, tray_rate: Floats) -> Inputs:
         """A spell of calm or of storm, in which trays fail at this rate."""
-        return replace(self, tray_rate=tray_rate, mean_tray_rate=self.tray_rate, storm=None)
+        mean, storm = self.tray_rate, self.storm
+        return replace(self, tray_rate=tray_rate, mean_tray_rate=mean, storm=None, spell_of=storm)
 
     @property
     def needs(self) -> Scheme:

@@ -6,8 +6,12 @@ docs/repairs.md describes the process and the method. In the order in which they
 - `timetable`: the moments of the week at which that chain is looked at.
 - `history`: the chain followed through weeks and storms, with `queueing` for the crews.
 - `zone_queue`: the queue's whole distribution instead, with no storms and no spare trays.
-- `stock`: the site's backorders from its `orders`, and what those `late_parts` add.
+- `storm_queue`: the true shape of that queue in storms, which corrects what `history` finds.
+- `stock`: the site's backorders, and the waits for parts that lie behind them.
+- `late_parts`: what such a wait does to a block, by `late_batch` or `late_trays`.
+- `modulated`: a birth-death chain in calm and storms, for both the queue and the stock.
 - `outages`: the table of weighted conditions that these pass along, and `merging` to keep it short.
 - `cell`: those steps for one cell, remembered.
 - `solve`: all of them for a zone, and the levels that a `Supply` is made from.
+- `damage`: the failed trays of the blocks that run.
 """

@@ -84,7 +84,8 @@ def repairs_of(zone: Zone) -> Iterator[Repairs]:
         return
     for repairs, shelf in zip(_with_parts_at_hand(zone), shelves_of(zone), strict=True):
         spared_h = repairs.work_h * (1 - _load_share(repairs, shelf))
-        yield repairs._replace(work_h=repairs.work_h - spared_h, tests_h=repairs.tests_h + spared_h)
+        tests_h = repairs.tests_h + spared_h / (repairs.week.share if repairs.week else 1.0)
+        yield repairs._replace(work_h=repairs.work_h - spared_h, tests_h=tests_h)
 
 
 def _load_share(repairs: Repairs, shelf: stock.Shelf) -> float:
@@ -177,6 +178,7 @@ def course_of(repairs: Repairs) -> Course:
         tested=stages.tests_h / tests_h,
         ticket_rate=repairs.trays * (1 - stages.automatic_share) / (1 + per_tray * repairs.spares),
         repair_h=_repair_h(repairs),
+        lasting=_lasting(repairs, mean_rate),
         bins=(9 if week else min(16 + int(math.sqrt(repairs.blocks)), 100)) if share else 0,
         tolerance=1e-4 if share else 1e-8,
     )
@@ -200,6 +202,18 @@ def _repair_h(repairs: Repairs) -> float:
     """About how long a ticket takes if it has its parts and a crew."""
     on_duty = repairs.week.share if repairs.week else 1.0
     return repairs.tests_h + repairs.work_h / on_duty + _longest_rest_h(repairs.week) / 4
+
+
+def _lasting(repairs: Repairs, mean_rate: float) -> tuple[float, float]:
+    """For `history.Site`. A queue forgets its length at the rate (√service − √arrivals)²."""
+    if not repairs.crews:
+        return 1.0, 1.0
+    service = repairs.crews / repairs.work_h * (repairs.week.share if repairs.week else 1.0)
+    arrivals = repairs.blocks * repairs.trays * mean_rate * (1 - repairs.automatic_share)
+    load = min(arrivals / service, 0.9)
+    queue_h = load / service / (1 - math.sqrt(load)) ** 2
+    tests, automatic = (h / (h + queue_h) for h in (_repair_h(repairs), repairs.automatic_h))
+    return tests, automatic
 
 
 def _queue_rates(faults: float, stages: StageTimes, site: history.Site) -> zone_queue.Rates:

@@ -29,9 +29,10 @@ _EXCESS, _EARLIER_STORM, _WEIGHT, _OTHER_ROWS = (-8, -5), -2, -1, 8
 """`_EXCESS` has the first of three rows for the tickets of blocks that are out, and for all."""
 _URGENT, _ALL = range(2)
 
-STEP, QUEUE_EXCESS, TICKETS, AT_WORK = range(outages.ROWS, outages.ROWS + 4)
-"""Further rows of the result: the step of the timetable; and the excess variance of a zone's
-tickets that need a crew, those tickets, and its crews that are at work."""
+MISSING, STEP, QUEUE_EXCESS, TICKETS, AT_WORK = range(outages.ROWS, outages.ROWS + 5)
+"""Further rows of the result: a block's mean failed trays, counted while it runs; the step of the
+timetable; and the excess variance of a zone's tickets that need a crew, those tickets, and its crews
+that are at work."""
 
 _MOST_PERIODS = 80
 _LONGEST_SERIES = 20.0
@@ -57,6 +58,9 @@ class Site(NamedTuple):
     ticket_rate: float
     """By how much one more ticket slows the raising of others, per unit of the trays' rate."""
     repair_h: float
+    lasting: tuple[float, float]
+    """What a tray in tests, and one under automatic repair, count for when scenarios are merged,
+    beside any other. A long queue outlasts them, and so tells more of the future."""
     bins: int
     tolerance: float
 
@@ -376,7 +380,10 @@ def _change_weather(
     for at in range(count):
         failed[at] = 0.0
         for state in range(states):
-            failed[at] += now[state, at] * chain.failed[state]
+            counted = chain.failed[state]
+            if counted and not (site.spares or chain.queued[state]):
+                counted = site.lasting[0] if chain.in_tests[state] else site.lasting[1]
+            failed[at] += now[state, at] * counted
         position[at] = math.sqrt(failed[at])
         low, high = min(low, position[at]), max(high, position[at])
     for at in range(count):
@@ -427,6 +434,7 @@ def _record(
         column, out, open_tickets, flow = first + at, 0.0, 0.0, 0.0
         for state in range(len(chain.failed)):
             out += now[state, at] * chain.out[state]
+            table[MISSING, column] += now[state, at] * chain.failed[state] * (1 - chain.out[state])
             open_tickets += now[state, at] * (chain.queued[state] + chain.in_tests[state])
         for move in range(len(chain.rate)):
             if chain.driver[move] == FAILURE:

@@ -94,7 +94,8 @@ def backlog_of(shelf: Shelf, table: Floats) -> Backlog:
     rates, asked = np.array([[shelf.calm_rate], [shelf.storm_rate]]), np.empty((2, count))
     for regime in range(2):
         asked[regime] = failures[regime, 0]
-        asked[regime, held + 1 :] = np.interp(sizes[1:], backorders[regime], failures[regime])
+        counted = _as_counted(backorders[regime], failures[regime], block.spares)
+        asked[regime, held + 1 :] = np.interp(sizes[1:], counted, failures[regime])
     share, deliveries = shelf.storm_share, np.arange(count) / shelf.lead_h
     changes = share / shelf.regime_h, (1 - share) / shelf.regime_h
     orders = steady_weights(per_rate * rates * asked, deliveries, *changes)
@@ -105,6 +106,9 @@ def backlog_of(shelf: Shelf, table: Floats) -> Backlog:
         time, rate = orders[regime].sum(), rates[regime, 0] * block.trays
         demand = all_blocks * block.needing * asked[regime, held:]
         wait, chance = _waits_behind(orders[regime, held:] / time, demand)
+        if block.spares:
+            on_order = held + np.interp(wait, waits, backorders[regime])
+            wait, chance = _with_own_noise(shelf, wait, chance, on_order)
         some = np.empty((2, 0))
         if len(wait):
             out = np.interp(wait, waits, found[late_parts.OUT, regime])
@@ -128,6 +132,20 @@ def backlog_of(shelf: Shelf, table: Floats) -> Backlog:
     )
 
 
+def _as_counted(backorders: Floats, failures: Floats, spares: int) -> Floats:
+    """For each wait, the number of backorders at which a block fails at that wait's mean rate.
+
+    It is not the mean number, since the rate is curved. With one spare tray, for example, blocks
+    out go with the square of a mean but with b·(b − 1) of a count. This is that shift to first order.
+    """
+    if not spares:
+        return backorders
+    slope = np.abs(np.diff(failures)) / np.maximum(np.diff(backorders), 1e-100)
+    logs = np.log(np.maximum(slope, 1e-100)), np.log(_WAITS[1:] + _WAITS[:-1])
+    shift = np.clip(np.diff(logs[0]) / np.diff(logs[1]), -spares, spares) / 2
+    return np.maximum.accumulate(backorders + np.r_[0, shift, shift[-1]])
+
+
 def _waits_behind(chance: Floats, demand: Floats) -> tuple[Floats, Floats]:
     """Waits and their chances, whose mixture gives this distribution of backorders.
 
@@ -149,20 +167,45 @@ def _waits_behind(chance: Floats, demand: Floats) -> tuple[Floats, Floats]:
     return np.maximum(mean + np.array([low, high]), 0).ravel(), (chance[sizes] * parts).ravel()
 
 
+def _with_own_noise(shelf: Shelf, wait: Floats, chance: Floats, orders: Floats) -> tuple[Floats, Floats]:
+    """Each wait as two, for the way in which a real one wanders.
+
+    Deliveries are random, but new orders speed them up. Over a whole wait the two cancel, so that a
+    constant wait gives the backorders their true variance. An outage lags behind the failures that
+    cause it, by a share x of the wait, and over that lag they do not cancel. To first order, that
+    leaves the wait a relative variance of e⁻ˣ − 1 + x over the orders. It is twice that where the
+    wait is so long that most blocks go out within it.
+    """
+    block, others = shelf.block, 1 - 1 / shelf.site_blocks
+    reached = 1 / np.maximum(wait / (block.spares + 1), 1)
+    lag = reached * block.spares / (block.spares + 1)
+    spread = np.sqrt(others * (2 - reached) * (np.expm1(-lag) + lag) / np.maximum(orders, 1))
+    return np.concatenate([wait * (1 - spread), wait * (1 + spread)]), np.tile(chance / 2, 2)
+
+
 def _in_each_regime(shelf: Shelf, table: Floats, waits: Floats) -> tuple[Floats, Floats]:
     """The `usual_visits` of a `Backlog`, and the block's `late_parts.outcomes` in each regime."""
-    weight, stormy = table[WEIGHT], table[STORM] * table[WEIGHT]
-    times = np.array([weight - stormy, stormy])
-    means = table @ times.T / np.maximum(times.sum(axis=1), 1e-300)
-    if not shelf.storm_share:
-        means[:, 1] = means[:, 0]
-    visits, earlier = visits_in(shelf.block, table)[1], table[EARLIER_STORM] - shelf.storm_share
+    weight, means = table[WEIGHT], regime_means(table)
+    visits, earlier = _visits_in(shelf.block, table)[1], table[EARLIER_STORM] - shelf.storm_share
     slope = (weight * earlier) @ visits / max(weight @ earlier**2, 1e-100)
     usual = np.array([weight @ visits, slope])
     return usual, _outcomes(shelf, means, usual, waits, np.array([waits, waits]))
 
 
-def visits_in(block: Block, table: Floats) -> tuple[Floats, Floats]:
+def regime_means(table: Floats) -> Floats:
+    """A table with one condition for calm and one for storm, which are alike if there are none."""
+    stormy = table[STORM] * table[WEIGHT]
+    times = np.array([table[WEIGHT] - stormy, stormy if stormy.any() else table[WEIGHT]])
+    return np.asarray(table @ times.T / times.sum(axis=1))
+
+
+def behind(shelf: Shelf, table: Floats, backlog: Backlog, nodes: Floats) -> Floats:
+    """`late_parts.outcomes` in each condition, at some of the backlog's nodes."""
+    felt = _felt_waits(shelf, nodes[0], nodes[1])
+    return _outcomes(shelf, table, backlog.usual_visits, nodes[1], felt)
+
+
+def _visits_in(block: Block, table: Floats) -> tuple[Floats, Floats]:
     """For each condition, the exponential visits that give its chances of `OUT` and of `DAMAGED`.
 
     The first is set by a high moment of the real visit's length, and the second is about its mean.
@@ -180,14 +223,15 @@ def _outcomes(shelf: Shelf, table: Floats, usual: Floats, waits: Floats, felt: F
     that led to an outage also lie a wait in the past, at any time of the week and in other weather.
     """
     block = shelf.block
-    telling, now = (visits[:, None] for visits in visits_in(block, table))
+    telling, now = (visits[:, None] for visits in _visits_in(block, table))
     if not block.spares:
         return late_parts.outcomes(block, np.broadcast_to(now, (2, len(now), len(waits))), felt)
     remembered = 1 / (1 + waits / (block.trays * shelf.storm_rate * shelf.regime_h))
     earlier = (table[EARLIER_STORM, :, None] - shelf.storm_share) * remembered
     past = np.maximum(usual[0] + usual[1] * earlier, usual[0] / 100)
     late = block.needing * waits / (block.needing * waits + block.ticketed * telling)
-    return late_parts.outcomes(block, telling + late * np.array([past - telling, now + 0 * past - telling]), felt)
+    means = np.array(np.broadcast_arrays(past, now))
+    return late_parts.outcomes(block, telling + late * (means - telling), felt)
 
 
 def _felt_waits(shelf: Shelf, backorders: Floats, waits: Floats) -> Floats:
@@ -209,9 +253,6 @@ def _felt_waits(shelf: Shelf, backorders: Floats, waits: Floats) -> Floats:
     real = others / (orders + own) + digamma(orders + own + 1) - digamma(orders + 1)
     logs = np.log(real * (orders + failure) / (others + failure))
     running = waits * np.exp(logs[:-1].mean(axis=0) * (block.discipline == BATCH))
-    # A wait also varies by one part in the root of the orders, so a failure overtakes it less often.
-    steadiness = orders + own[:-1].mean(axis=0)
-    running = steadiness * np.log1p(running / steadiness)
     return np.array([running, waits * np.exp(logs[-1])])
 
 
@@ -256,8 +297,7 @@ def with_backlog(shelf: Shelf, table: Floats, backlog: Backlog) -> Floats:
     both = np.repeat(table[:, :, None], len(waits), axis=2)
     both[WEIGHT] *= chances
     if shelf.block.spares:
-        felt = _felt_waits(shelf, backorders, waits)
-        found = _outcomes(shelf, table, backlog.usual_visits, waits, felt)
+        found = behind(shelf, table, backlog, np.hstack(backlog.nodes))
         both[OUT] = np.maximum(found[late_parts.OUT], both[OUT])
         both[FLOW] *= found[late_parts.OUTAGES] / found[late_parts.OUTAGES, :, :1]
     else:  # Each backorder is a block.
