@@ -28,7 +28,9 @@ def throughput(zone: Zone) -> Floats:
         return 1 - _slowing(zone, waits_h)
     calm, stormy = (_slowing(regime, waits_h) for regime in zone.regimes)
     in_calm, in_storms = (
-        refined.log_efficiency(planned_checkpoints(z, z.whole), refined.interruption_rate(z, z.whole))
+        refined.log_efficiency(
+            planned_checkpoints(z, z.whole), refined.interruption_rate(z, z.whole)
+        )
         for z in zone.regimes
     )
     stormy_work = storm.share * np.exp(np.minimum(in_storms - in_calm, 0))

@@ -20,7 +20,14 @@ from strategies.model.supply.pipeline import late_parts, outages
 from strategies.model.supply.pipeline.late_batch import BATCH, Block
 from strategies.model.supply.pipeline.merging import merged
 from strategies.model.supply.pipeline.modulated import steady_weights
-from strategies.model.supply.pipeline.outages import DAMAGED, EARLIER_STORM, FLOW, OUT, STORM, WEIGHT
+from strategies.model.supply.pipeline.outages import (
+    DAMAGED,
+    EARLIER_STORM,
+    FLOW,
+    OUT,
+    STORM,
+    WEIGHT,
+)
 
 MAX_ORDERS = 20_000_000
 _RARE, _RAREST = 1e-3, 1e-20
@@ -167,7 +174,9 @@ def _waits_behind(chance: Floats, demand: Floats) -> tuple[Floats, Floats]:
     return np.maximum(mean + np.array([low, high]), 0).ravel(), (chance[sizes] * parts).ravel()
 
 
-def _with_own_noise(shelf: Shelf, wait: Floats, chance: Floats, orders: Floats) -> tuple[Floats, Floats]:
+def _with_own_noise(
+    shelf: Shelf, wait: Floats, chance: Floats, orders: Floats
+) -> tuple[Floats, Floats]:
     """Each wait as two, for the way in which a real one wanders.
 
     Deliveries are random, but new orders speed them up. Over a whole wait the two cancel, so that a

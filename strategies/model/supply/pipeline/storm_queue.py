@@ -71,7 +71,11 @@ def _steady_state(
 
 
 def _carried(
-    entering: Floats, leaving: Floats | float, up: Floats, down: Floats, changes: tuple[float, float]
+    entering: Floats,
+    leaving: Floats | float,
+    up: Floats,
+    down: Floats,
+    changes: tuple[float, float],
 ) -> Floats:
     """The mean blocks in a stage outside the queue, times the chance of each regime and length.
 
@@ -95,7 +99,10 @@ def stretches(table: Floats, true: Floats, blocks: int) -> Floats:
     count, found = np.arange(blocks + 1.0), np.empty((2, blocks + 1))
     for regime in range(2):
         weight = table[outages.WEIGHT] * (table[outages.STORM] == regime)
-        ours, wanted = _above(weight @ closed / weight.sum()), _above(true[regime, : blocks + 1])[1:]
+        ours, wanted = (
+            _above(weight @ closed / weight.sum()),
+            _above(true[regime, : blocks + 1])[1:],
+        )
         known = np.flatnonzero((wanted > _TRUSTED) & (wanted < 1 - _TRUSTED))
         found[regime] = count
         if len(known):
