@@ -37,7 +37,12 @@ def test_a_degraded_block_has_the_chain_of_one_with_spare_trays():
     assert (degraded.label, degraded.spare_gpus, degraded.degraded_gpus) == ("72 (-4)", 0, 4)
     assert degraded.blocking_probability == spared.blocking_probability
     assert (degraded.job_gpus, degraded.losses["spare_trays"]) == (4 * 253 * 72, 0)
-    assert degraded.interruptions_per_h == pytest.approx(4 * 253 * (36 / 20_000 + 1 / 10_000))
+    moves = [(n, (n + 1) % 3, (36 - n) / 20_000) for n in range(3)] + [
+        (1, 0, 1 / 24),
+        (2, 0, 1 / 24),
+    ]
+    sound = ctmc.steady_state(ctmc.Chain(moves, states=range(3))) @ np.array([36, 35, 34])
+    assert degraded.interruptions_per_h == pytest.approx(4 * 253 * (sound / 20_000 + 1 / 10_000))
     assert pickle.loads(pickle.dumps(degraded.strategy)) == degraded.strategy != spared.strategy
 
 

@@ -20,8 +20,8 @@ _LONGEST_PRODUCT = 40
 def interruption_rate(zone: Zone, held: Held) -> Floats:
     """Interruptions per hour of a job.
 
-    Each sound working tray counts, and each domain counts once if it holds any working block. A domain of
-    one or more whole zones always does.
+    Each sound working tray counts, and each domain counts once if it holds any working block. A
+    domain of one or more whole zones always does.
     """
     inputs = zone.inputs
     rate = sound_trays(zone) * held.blocks * inputs.tray_rate + inputs.job_rate

@@ -1,6 +1,7 @@
 """The blocks that run although they may have failed trays, with every wait of their repairs.
 
-The job needs to know how often they go out, for its swaps, and what they lack, if they are degraded.
+The job needs to know how often they go out, for its swaps, and what they lack, if they are
+degraded.
 """
 
 from __future__ import annotations
@@ -63,7 +64,7 @@ def running(zone: Zone) -> Running:
 
 
 def _by_regime(zone: Zone) -> Floats:
-    """The figures by regime, then as in `Running`, and then by cell. Equal cells are solved once."""
+    """The figures by regime, then as in `Running`, and then by cell."""
     inputs, storm, stock = zone.inputs, zone.inputs.storm, zone.inputs.stock
     columns = [inputs.tray_rate, inputs.mttr_h, inputs.work_h]
     columns += [inputs.automatic_share, inputs.automatic_mttr_h]

@@ -27,7 +27,11 @@ def followed_queue(design: Design) -> float:
     course = cell.course_of(*cell.repairs_of(zone))
     waiting = abs(short - shortage(layout.with_inputs(zone.inputs.with_crews(None)), reserved))
     share = 0.02
-    if course.shapes is None:  # A busy queue's own tail matters, unless storms cause the shortage.
+    if course.stretches is not None:  # What is left is in how far the zones move together.
+        share = 0.1
+    elif (
+        course.shapes is None
+    ):  # A busy queue's own tail matters, unless storms cause the shortage.
         even = layout.with_inputs(replace(zone.inputs, storm=None))
         own = min(shortage(even, reserved) / short, 1) if zone.inputs.storm else 1
         share = 0.13 + 0.5 * own * (design.crew_utilisation or 0) ** 2
@@ -35,12 +39,17 @@ def followed_queue(design: Design) -> float:
 
 
 def late_parts(design: Design) -> float:
-    """Each backlog is taken to last long beside a repair, and to be shared by many blocks."""
+    """Each wait for parts is taken to last long beside a repair, and beside itself."""
     layout, reserved, repair = layout_of(design), reserve_of(design), design.repair
     zone, stock = layout.zone, layout.zone.inputs.stock
     if stock is None or repair is None or (short := shortage(layout, reserved)) < _NEGLIGIBLE:
         return 0.0
     ample = layout.with_inputs(replace(zone.inputs, stock=None))
     brief = min((repair.total_h - repair.part_h) / stock.lead_h.item() / 2, 0.2)
-    share = (0.12 if zone.spare_trays else 0.02) + brief + 0.4 / (1 + zone.site_blocks)
+    share = 0.02 + brief
+    if zone.spare_trays:  # The spell of a batch visit is exact, if the weather does not change.
+        exact = not zone.inputs.storm and (
+            zone.inputs.discipline == "batch" or zone.spare_trays < 2
+        )
+        share += (0.04 if exact else 0.1) + 0.4 / (1 + zone.site_blocks)
     return share * abs(short - shortage(ample, reserved))

@@ -1,22 +1,19 @@
-"""The error from counting the blocks that run out of spare trays as if no repair waited."""
+"""The error from counting the outages of all the time, although a blocked job makes no swaps."""
 
 from __future__ import annotations
 
-from strategies.model.supply.spare_tray import outage_rate
+from strategies.model.supply.running import running
 from strategies.search.design import Design, held_by, layout_of
 
 
 def uncounted_swaps(design: Design) -> float:
-    """The swap time for each outage more, or fewer, than those that the restart allows for."""
+    """Where repairs wait, outages are commonest while the job is blocked.
+
+    This is the swap time for them, if they are then twice as common as at other times.
+    """
     zone = layout_of(design).zone
-    inputs = zone.inputs
-    if inputs.swap_h is None or not zone.spare_trays:
+    inputs, waits = zone.inputs, zone.has_conditions or zone.tickets_may_wait
+    if inputs.swap_h is None or not (zone.spare_trays and waits):
         return 0.0
-    counted = outage_rate(zone)
-    if storm := inputs.storm:
-        calm, stormy = map(outage_rate, zone.regimes)
-        counted = calm + storm.share * (stormy - calm)
-    blocks = held_by(design).blocks.item()
-    return float(
-        blocks * inputs.swap_h.item() * abs(1 / design.tray_outage_mtbf_h - counted.item())
-    )
+    swapping = (held_by(design).blocks * inputs.swap_h * running(zone).outage_rate).item()
+    return float(swapping * design.blocking_probability / (1 + design.blocking_probability))

@@ -31,8 +31,8 @@ _URGENT, _ALL = range(2)
 
 MISSING, STEP, QUEUE_EXCESS, TICKETS, AT_WORK = range(outages.ROWS, outages.ROWS + 5)
 """Further rows of the result: a block's mean failed trays, counted while it runs; the step of the
-timetable; and the excess variance of a zone's tickets that need a crew, those tickets, and its crews
-that are at work."""
+timetable; and the excess variance of a zone's tickets that need a crew, those tickets, and its
+crews that are at work."""
 
 _MOST_PERIODS = 80
 _LONGEST_SERIES = 20.0

@@ -21,7 +21,7 @@ MOST_SPARES = 8
 """With more, the states are too many, and the waits are taken as exponential."""
 _AGES, _MOST_SWEEPS, _TOLERANCE = 32, 3000, 1e-5
 _LEAST_LOG, _SPACING, _POINTS = -50.0, 0.5, 160
-"""The lattice of the logarithms of visits and waits, between whose points spells are interpolated."""
+"""The lattice of the logarithms of visits and waits on which spells are solved."""
 
 
 @lru_cache(maxsize=16)
@@ -130,7 +130,8 @@ def _sweep(
     """Pass on all that is `pending` in each state. Returns the chance that goes out.
 
     `opening` has the chance that a young tray's visit opens, and `fresh` that of a young tray of
-    age 0 that is the only one. A `single` visit that opens may be automatic, and then so may the next.
+    age 0 that is the only one. A `single` visit that opens may be automatic, and then so may the
+    next.
     """
     spares, single = block.spares, block.discipline == SINGLE
     opens, fresh, outages = work[0], work[1], 0.0
@@ -192,7 +193,8 @@ def _passage(rate: float, step: float) -> tuple[float, float, float]:
 def _find_next(below: Floats, at_end: float, by_age: Floats, result: Floats) -> None:
     """The oldest young tray goes, at the end of its wait or at some age. Add the age of the next.
 
-    `below` has the chance that all the others are below each half step, if the oldest is at the end.
+    `below` has the chance that all the others are below each half step, if the oldest is at the
+    end.
     """
     older = at_end
     for age in range(_AGES - 1, -1, -1):

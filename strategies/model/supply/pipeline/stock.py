@@ -2,8 +2,8 @@
 
 The orders outstanding are a birth-death chain that the weather modulates. They would be Poisson
 (Palm's theorem), but blocks that are out do not fail, so a backlog slows its own growth. Parts come
-in order, so the backorders are the failures of some recent span of time, the *wait*. Given the wait,
-blocks are independent. Each wait is therefore a condition, in which every part is that late.
+in order, so the backorders are the failures of some recent span of time, the *wait*. Given the
+wait, blocks are independent. Each wait is therefore a condition, in which every part is that late.
 """
 
 from __future__ import annotations
@@ -31,7 +31,7 @@ from strategies.model.supply.pipeline.outages import (
 
 MAX_ORDERS = 20_000_000
 _RARE, _RAREST = 1e-3, 1e-20
-_MOMENTS = 3
+_MOMENTS, _FEW_SIZES = 3, 64
 _WAITS = np.tan(np.linspace(0, np.pi / 2, 161) * (1 - 1e-3)) ** 2
 """The waits that are tabulated, for each tray that a block must lose to go out."""
 
@@ -121,7 +121,8 @@ def backlog_of(shelf: Shelf, table: Floats) -> Backlog:
             out = np.interp(wait, waits, found[late_parts.OUT, regime])
             position = outages.grid_positions(out, shelf.blocks, shelf.zones)
             some = merged(chance, wait, position, wait[None])
-        wait, chance = np.column_stack([[0.0, orders[regime, :held].sum() / time], some])
+        at_hand = orders[regime, :held].sum() / time if len(wait) else 1.0
+        wait, chance = np.column_stack([[0.0, at_hand], some])
         cycle = np.interp(wait, waits, 1 / failures[regime])
         nodes.append(np.array([all_blocks * block.needing * wait / cycle, wait, chance]))
         done = time * chance @ (1 / np.interp(wait, waits, 1 / visits[regime]))
@@ -143,7 +144,8 @@ def _as_counted(backorders: Floats, failures: Floats, spares: int) -> Floats:
     """For each wait, the number of backorders at which a block fails at that wait's mean rate.
 
     It is not the mean number, since the rate is curved. With one spare tray, for example, blocks
-    out go with the square of a mean but with b·(b − 1) of a count. This is that shift to first order.
+    out go with the square of a mean but with b·(b − 1) of a count. This is that shift to first
+    order.
     """
     if not spares:
         return backorders
@@ -161,17 +163,24 @@ def _waits_behind(chance: Floats, demand: Floats) -> tuple[Floats, Floats]:
     behind b backorders (Robbins, 1956), and the first three of those give a two-point Gauss rule.
     """
     sizes = np.flatnonzero(chance[:-_MOMENTS] > _RAREST)
+    if not sizes.any():
+        return np.zeros(0), np.zeros(0)
+    # A long distribution is smooth, so beyond its start each size can stand for its neighbours.
+    reach = min(len(sizes) // (4 * _FEW_SIZES), int(math.sqrt(sizes[-1]) / 8))
+    stride, total = 2 * reach + 1, chance[sizes].sum()
+    sizes = np.concatenate([sizes[:_FEW_SIZES], sizes[_FEW_SIZES + reach :: stride]])
+    weight = chance[sizes] * np.where(np.arange(len(sizes)) < _FEW_SIZES, 1, stride)
+    weight *= total / weight.sum()
     mean, second, third = (
         (b + 1) * chance[b + 1] / np.maximum(chance[b] * demand[b], 1e-300)
         for b in (sizes, sizes + 1, sizes + 2)
     )
     rise = np.maximum(second - mean, 1e-9 * mean + 1e-300)
     middle = np.clip((second * (third - second) / rise - mean + rise) / 2, -mean, mean + rise)
-    reach = np.sqrt(mean * rise + middle**2)
-    low = np.maximum(middle - reach, -mean) - 1e-300
+    low = np.maximum(middle - np.sqrt(mean * rise + middle**2), -mean) - 1e-300
     high = mean * rise / -low + 1e-300
     parts = np.array([high, -low]) / (high - low)
-    return np.maximum(mean + np.array([low, high]), 0).ravel(), (chance[sizes] * parts).ravel()
+    return np.maximum(mean + np.array([low, high]), 0).ravel(), (weight * parts).ravel()
 
 
 def _with_own_noise(

@@ -79,8 +79,8 @@ def _carried(
 ) -> Floats:
     """The mean blocks in a stage outside the queue, times the chance of each regime and length.
 
-    They enter and leave the stage, and are carried along as the queue goes `up` or `down` and as the
-    regime `changes`. With the two regimes side by side, that is a system with five diagonals.
+    They enter and leave the stage, and are carried along as the queue goes `up` or `down` and as
+    the regime `changes`. With the two regimes side by side, that is a system with five diagonals.
     """
     bands, switching = np.zeros((5, len(down), 2)), np.array(changes)
     bands[4, :-1], bands[0] = -up.T[:-1], -down[:, None]
@@ -112,7 +112,8 @@ def stretches(table: Floats, true: Floats, blocks: int) -> Floats:
 
 
 def stretched(closed: Floats, stretch: Floats) -> Floats:
-    """Distributions of the queue, a row for each, with their lengths moved by one of `stretches`."""
+    """Distributions of the queue, a row for each, with their lengths moved by one of
+    `stretches`."""
     above = _above(closed)
     used = np.count_nonzero(above.any(axis=0))
     width = min(np.searchsorted(stretch, used) + 1, len(stretch))

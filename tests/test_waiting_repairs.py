@@ -1,0 +1,105 @@
+"""Late parts, stormy queues and the blocks that run meanwhile, against chains and the simulator."""
+
+import itertools
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import ctmc
+from strategies import load_scenario, simulate
+from strategies.model.supply.running import running
+from strategies.search.design import layout_of
+from strategies.search.ranking import pick
+
+STORM = {"share": 0.2, "lasts": "5 h", "factor": 4}
+CHANGES, FACTORS = (1 / 20, 1 / 5), (1 / 1.6, 4 / 1.6)
+"""For calm and storm: the rates at which they end, and their failures over the mean."""
+
+
+def site(trays, racks, keys, **strategy):
+    """One zone whose racks are blocks of one-GPU trays, and never fail as wholes."""
+    cluster = {"zones": 1, "racks_per_zone": racks, "trays_per_rack": trays, "gpus_per_tray": 1}
+    plain = {"cluster": cluster, "placement": None, "failures.rack_mtbf": "never"}
+    plain["strategy"] = [{"block_gpus": trays, **strategy}]
+    return load_scenario("paper", plain | keys, model="refined")
+
+
+def steady(moves):
+    chain = ctmc.Chain(moves)
+    return np.array(chain.states), ctmc.steady_state(chain)
+
+
+def test_a_tiny_site_with_no_stock_has_independent_blocks():
+    stock = {"trays": 0, "lead_time": "200 h"}
+    scenario = site(1, 4, {"failures.tray_mtbf": "1000 h", "repair.stock": stock})
+    blocked = pick(scenario, reserved_blocks=1)[0].blocking_probability
+    assert blocked == pytest.approx(stats.binom.sf(1, 4, 224 / 1224), rel=1e-6)
+
+
+def test_a_tiny_site_with_a_short_stock_is_close_to_its_whole_chain():
+    blocks, held, moves = 4, 2, []
+    for orders, mending in itertools.product(range(held + blocks + 1), range(blocks + 1)):
+        up, state = blocks - max(orders - held, 0) - mending, (orders, mending)
+        if up > 0:
+            moves.append((state, (orders + 1, mending + (orders < held)), up / 1000))
+        if up >= 0 and orders:
+            moves.append((state, (orders - 1, mending + (orders > held)), orders / 600))
+        if up >= 0 and mending:
+            moves.append((state, (orders, mending - 1), mending / 2))
+    states, chance = steady(moves)
+    exact = chance @ (np.maximum(states[:, 0] - held, 0) + states[:, 1] > 1)
+    # The model has only two waits for each number of backorders, so it is not exact here.
+    repair = {"mttr": "2 h", "stock": {"trays": held, "lead_time": "600 h"}}
+    scenario = site(1, blocks, {"failures.tray_mtbf": "1000 h", "repair": repair})
+    assert pick(scenario, reserved_blocks=1)[0].blocking_probability == pytest.approx(
+        exact, rel=0.01
+    )
+
+
+def test_a_busy_queue_in_storms_has_the_tail_of_its_whole_chain():
+    blocks, crews, moves = 80, 4, []
+    for regime, queued in itertools.product(range(2), range(blocks + 1)):
+        state = (regime, queued)
+        moves.append((state, (1 - regime, queued), CHANGES[regime]))
+        if queued < blocks:
+            moves.append((state, (regime, queued + 1), (blocks - queued) * FACTORS[regime] / 600))
+        if queued:
+            moves.append((state, (regime, queued - 1), min(queued, crews) / 24))
+    states, chance = steady(moves)
+    keys = {"failures.tray_mtbf": "600 h", "failures.storm": STORM, "repair.crews": crews}
+    for reserved in (6, 14, 22):
+        blocked = pick(site(1, blocks, keys), reserved_blocks=reserved)[0].blocking_probability
+        assert blocked == pytest.approx(chance @ (states[:, 1] > reserved), rel=2e-3)
+
+
+def test_running_blocks_in_storms_equal_their_chain():
+    moves = [((r, n), (1 - r, n), CHANGES[r]) for r in range(2) for n in range(3)]
+    moves += [((r, n), (r, n + 1), (8 - n) * FACTORS[r] / 900) for r in range(2) for n in range(2)]
+    moves += [((r, n), (r, 0), 1 / 24) for r in range(2) for n in (1, 2)]
+    states, chance = steady(moves)
+    scenario = site(8, 20, {"failures.tray_mtbf": "900 h", "failures.storm": STORM}, spare_gpus=1)
+    for regime, zone in enumerate(layout_of(pick(scenario)[0]).zone.regimes):
+        whole, damaged = (chance[(states == (regime, n)).all(axis=1)].item() for n in range(2))
+        share = damaged / (whole + damaged)
+        expected = [7 * FACTORS[regime] / 900 * share, share, share]
+        assert np.ravel(running(zone)) == pytest.approx(expected, rel=1e-9)
+
+
+EMPTY = {"stock": {"trays": 60, "lead_time": "500 h"}, "mttr": "10 h"}
+AUTOMATIC = {"automatic": {"share": 0.5, "mttr": "10 min"}}
+WEEKDAYS = {"repair.hours": "Mon-Fri 08:00-18:00"}
+CASES = {
+    "empty shelf": ({"repair": EMPTY | AUTOMATIC}, "spare_gpus", 16),
+    "empty shelf, single": ({"repair": EMPTY | {"discipline": "single"}}, "spare_gpus", 40),
+    "swaps": (WEEKDAYS | {"spares.swap_time": "30 min"}, "spare_gpus", 22),
+    "degraded": (WEEKDAYS | {"recovery.restart": "30 min"}, "degraded_gpus", 22),
+}
+
+
+@pytest.mark.parametrize(("keys", "kind", "reserved"), CASES.values(), ids=CASES)
+def test_blocks_whose_repairs_wait_are_within_one_percent_of_the_simulator(keys, kind, reserved):
+    scenario = site(16, 200, {"failures.tray_mtbf": "5000 h"} | keys, **{kind: 2})
+    run = simulate(scenario, reserved_blocks=reserved, hours=2e6)
+    assert run.design.blocking_probability < 0.2
+    assert run.analytic_cett == pytest.approx(run.cett, rel=0.01)
