@@ -98,7 +98,8 @@ def storm_outages(design: Design) -> float:
         return 0.0
     cost = abs(shortage(layout, reserved) - shortage(_even(layout), reserved))
     if has_exact_queue(zone):
-        return _SHAPE_ERROR * cost + mean_over_zones(
+        # One zone is exact, so what is left is mostly in how far several move together.
+        return _SHAPE_ERROR * min(zone.zones, 2) * cost + mean_over_zones(
             lambda z, r: _backlog(layout.with_inputs(replace(z.inputs, stock=None)), r),
             zone,
             reserved,

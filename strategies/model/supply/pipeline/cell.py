@@ -94,7 +94,7 @@ def _load_share(repairs: Repairs, shelf: stock.Shelf) -> float:
     return min(backlog_of(repairs, shelf).visits / _SLIGHT_RELIEF, 1.0)
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=2048)
 def backlog_of(repairs: Repairs, shelf: stock.Shelf) -> stock.Backlog:
     """The backorders of a cell whose history is followed."""
     if not repairs.site:

@@ -379,11 +379,13 @@ def _change_weather(
     low, high = math.inf, 0.0
     for at in range(count):
         failed[at] = 0.0
-        for state in range(states):
-            counted = chain.failed[state]
-            if counted and not (site.spares or chain.queued[state]):
-                counted = site.lasting[0] if chain.in_tests[state] else site.lasting[1]
+    for state in range(states):
+        counted = chain.failed[state]
+        if counted and not (site.spares or chain.queued[state]):
+            counted = site.lasting[0] if chain.in_tests[state] else site.lasting[1]
+        for at in range(count):
             failed[at] += now[state, at] * counted
+    for at in range(count):
         position[at] = math.sqrt(failed[at])
         low, high = min(low, position[at]), max(high, position[at])
     for at in range(count):

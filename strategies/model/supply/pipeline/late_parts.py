@@ -30,7 +30,8 @@ def outcomes(block: Block, visits: Floats, waits: Floats) -> Floats:
     `visits` and `waits` each hold those of a running block, and then those of one that is out.
     There is a wait for each column of the visits.
     """
-    return _outcomes(block, *map(np.ascontiguousarray, (visits, waits)), _lattice(block))
+    visits, waits = np.ascontiguousarray(visits), np.ascontiguousarray(waits)
+    return _outcomes(block, visits, waits, _lattice(block))
 
 
 def visits_for(block: Block, figure: int, chances: Floats) -> Floats:
