@@ -92,7 +92,8 @@ BRIEF_STORM = {"share": 0.1, "lasts": "30 min", "factor": 20}
 QUICK = {"share": 0.6, "mttr": "10 min"}
 WORN = small(1, 8) | {"failures.tray_mtbf": "3000 h", "repair.mttr": "48 h"}
 WORN |= {"repair.discipline": "single"}
-BACKLOG = small(4, 256) | {"failures.storm": STORM | {"factor": 1.5}, "repair.crews": 13}
+BACKLOG = small(8, 48) | {"failures.storm": STORM | {"lasts": "150 h", "factor": 8}}
+BACKLOG |= {"failures.tray_mtbf": "100000 h", "failures.rack_mtbf": "never", "repair.crews": 1}
 BRIEF = small(4, 256) | {"failures.storm": BRIEF_STORM, "recovery.restart": "15 min"}
 FEW_REPLICAS = {"recovery.scheme": "replica", "recovery.loss_limit": 3, "recovery.stall": "5 s"}
 FEW_REPLICAS |= {"failures.rack_mtbf": "1000 h"}
@@ -101,7 +102,7 @@ ONE_CAUSE = {
     "visit_per_tray": Case("crews", 72, 6, 1, WORN | {"repair.crews": 4}),
     "visit_per_tray, automatic": Case("mix", 72, 4, 0, WORN | {"repair.automatic": QUICK}),
     "group_recovery": Case("spread", 18, 0, 128, FEW_REPLICAS),
-    "storm_repairs": Case("backlog", 72, 0, 24, BACKLOG),
+    "storm_repairs": Case("backlog", 72, 0, 8, BACKLOG),
     "short_storms": Case("brief", 72, 0, 40, BRIEF),
 }
 
@@ -173,8 +174,8 @@ def test_the_queue_of_tickets_in_storms_matches_its_full_chain():
     assert storms._tickets(calm, stormy, storm) == pytest.approx(joint / joint.sum(axis=1)[:, None])
 
 
-def test_a_backlog_that_outlasts_its_storm_is_warned_of():
-    """The job is blocked about as long as the model says, but in calm hours that are worth more."""
+def test_a_backlog_that_outlasts_its_storm_is_within_one_percent():
+    """It matters when the job is blocked as well as how long, since calm hours are worth more."""
     keys = {
         "cluster": {"zones": 1, "racks_per_zone": 960, "trays_per_rack": 4, "gpus_per_tray": 8},
         "failures.tray_mtbf": "5560 h",
@@ -186,10 +187,7 @@ def test_a_backlog_that_outlasts_its_storm_is_warned_of():
     }
     scenario = strategies.load_scenario("paper", keys, model="refined")
     run = strategies.simulate(scenario, reserved_blocks=210, hours=1e6)
-    (warning,) = validity.doubts([run.design])
-    error = run.analytic_cett / run.cett - 1
-    assert error > 0.02
-    assert warning.evidence["estimated_error"] == pytest.approx(error, rel=0.3)
+    assert run.analytic_cett == pytest.approx(run.cett, rel=0.01)
 
 
 def test_the_groups_that_a_domain_strikes_match_every_choice_of_its_blocks():
