@@ -43,7 +43,7 @@ def ranking(tables: Tables) -> dict[str, Any]:
     return {
         "headline": clean(document.headline),
         "design": words.design_phrase(best, result.scenario),
-        "brief": f"{best.label}, {words.spares_of(best)}: goodput {best.goodput_gpus:,.0f} GPUs",
+        "brief": f"{best.label} with {words.spares_of(best)}: goodput {best.goodput_gpus:,.0f}",
         "notation": words.NOTATION,
         "blocks": [_block(block) for block in document.blocks],
         "amounts": [{"name": n, "value": v, "text": f"{v:,.0f}"} for n, v in amounts.items()],

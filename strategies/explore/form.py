@@ -13,8 +13,10 @@ from strategies.explore import outline, stops
 from strategies.explore.draft import PARTS, SWITCHES, Draft
 from strategies.report import words
 from strategies.scenario import keys, paths, rules
+from strategies.scenario.fields import Kind
 from strategies.scenario.loading import load_scenario
 from strategies.scenario.schema import Scenario
+from strategies.scenario.units import unit_hours
 from strategies.search.axes import current_value
 
 DEFAULT_AXES = ("failures.tray_mtbf", "repair.mttr")
@@ -28,8 +30,12 @@ Node = dict[str, Any]
 
 
 def as_opened(scenario: Scenario) -> dict[str, Any]:
-    """The tables that a draft starts from, with each range written briefly if that is exact."""
+    """The tables that a draft starts from, with times and ranges written briefly where exact."""
     tables = scenario.to_dict()
+    for name, known in keys.numeric_keys(scenario).items():
+        is_one_time = known.kind is Kind.DURATION and name not in scenario.ranges
+        if is_one_time and (text := _in_long_units(known.value or 0)):
+            keys.assign(tables, name, text)
     for key, span in scenario.ranges.items():
         brief = f"{span.kind.write(span.low)} .. {span.kind.write(span.high)}"
         with suppress(InputError):
@@ -49,12 +55,7 @@ def describe(draft: Draft) -> dict[str, Any]:
         scenario, error = None, str(problem)
     form = _Form(draft, scenario)
     switched = [
-        {
-            "name": name,
-            "label": switch.label,
-            "on": draft.on[name],
-            "nodes": [n for key in switch.keys if "[]" not in key for n in form.nodes(key)],
-        }
+        {"name": name, "label": switch.label, "on": draft.on[name], "nodes": form.switched(name)}
         for name, switch in SWITCHES.items()
     ]
     essentials = [node for key in ESSENTIALS for node in form.nodes(key)]
@@ -89,6 +90,14 @@ class _Form:
         inner = [f"{key}[{n}]" for n in entries] if role == "list" else outline.children(key)
         nodes = [node for each in inner for node in self.nodes(each)]
         return [{"role": role, "key": key, "label": _label(key), "nodes": nodes}]
+
+    def switched(self, name: str) -> list[Node]:
+        """One group with the fields of a switch, or none if it is off."""
+        switch = SWITCHES[name]
+        nodes = [node for key in switch.keys if "[]" not in key for node in self.nodes(key)]
+        if len(nodes) == 1 and "nodes" in nodes[0]:
+            return [{**nodes[0], "label": switch.label}]
+        return [{"role": "table", "key": name, "label": switch.label, "nodes": nodes}] * bool(nodes)
 
     def axes(self) -> list[dict[str, Any]]:
         """The keys that have a value for a map to centre on."""
@@ -159,6 +168,13 @@ class _Form:
             elif kind and written is not None:
                 number = kind.parse(written)
         return number if number is not None and math.isfinite(number) and number >= 0 else None
+
+
+def _in_long_units(hours: float) -> str | None:
+    """A time of two or more whole days, weeks, months or years, in the longest of those units."""
+    counts = ((hours / unit_hours(unit), unit) for unit in ("years", "months", "weeks", "days"))
+    exact = (f"{n:.0f} {unit}" for n, unit in counts if n >= 2 and n.is_integer())
+    return next((text for text in exact if Kind.DURATION.parse(text) == hours), None)
 
 
 def _label(key: str) -> str:

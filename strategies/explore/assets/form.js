@@ -15,6 +15,7 @@ export function show(form) {
   shownForm = form;
   arrange(byId("essentials"), form.essentials.map(render));
   arrange(byId("switches"), form.switches.map(renderSwitch));
+  arrange(byId("switched"), form.switches.flatMap(({nodes}) => nodes.map(render)));
   arrange(byId("rest"), form.rest.map(render));
 }
 
@@ -79,22 +80,15 @@ function renderSwitch({name, label, on, nodes}) {
     const box = make("input", {type: "checkbox", id: `switch-${name}`});
     box.setAttribute("role", "switch");
     box.addEventListener("change", () => take({do: box.checked ? "on" : "off", key: name}));
-    const body = make("div");
-    return {box, body, root: make("div", {className: "switch"}, make("label", {}, box, " ", label), body)};
+    return {box, wasOn: on, root: make("label", {}, box, " ", label)};
   });
-  view.box.checked = on;
-  // A group that has values starts open, so that a switch shows what it has put in force.
-  const unfoldNew = (node) => {
-    if (!node.nodes || views.has(`${node.role} ${node.key}`) || !hasValues(node)) return;
-    viewOf(`${node.role} ${node.key}`, () => group(node)).root.open = true;
-    node.nodes.forEach(unfoldNew);
-  };
-  nodes.forEach(unfoldNew);
-  arrange(view.body, nodes.map(render));
+  // What a switch has just put in force is shown, since it may be a guess.
+  if (on && !view.wasOn) {
+    for (const node of nodes) viewOf(`${node.role} ${node.key}`, () => group(node)).root.open = true;
+  }
+  view.box.checked = view.wasOn = on;
   return view.root;
 }
-
-const hasValues = (node) => (node.nodes ? node.nodes.some(hasValues) : node.text !== "");
 
 /** A table, a list or an entry. Its fields are made only once it is opened. */
 function group({role, key, label}) {

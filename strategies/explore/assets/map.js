@@ -76,14 +76,15 @@ async function redraw() {
   const view = byId("view").value, held = {best: answered, pinned}[view];
   const keys = SIDES.map((side) => (byId(side).dataset.was = byId(side).value));
   const spans = SIDES.map((side) => byId(`${side}-span`).value.trim());
-  if (view === "best" && answered?.form !== inputs.form) {
-    asked = {options: asked.options};
-    return setState("working", "Waiting for the recommendation…");
-  }
 
   // Moving the point within the map keeps its ranges, and a slow map is not made again for that.
   const others = fields(inputs.form).filter(({key}) => !keys.some((k) => k === key || k.startsWith(`${key}[`)));
   const subject = JSON.stringify([view, keys, spans, held?.answer.design, others.map((f) => [f.key, f.text])]);
+  if (view === "best" && answered?.form !== inputs.form) {
+    if (subject === asked.subject) return;
+    asked = {options: asked.options};
+    return setState("working", "Waiting for the recommendation…");
+  }
   const isOnMap = picture?.subject === subject && SIDES.every((side, n) => spans[n] || share(side, point[side]) !== null);
   if (subject === asked.subject && (asked.form === inputs.form || (isOnMap && asked.isSlow))) return;
 
