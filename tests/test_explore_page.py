@@ -145,6 +145,7 @@ def test_by_mouse_on_a_laptop(page, run, run_json):
     was, now = before["goodput_gpus"], after["goodput_gpus"]
     goodput = page.rows("#differences .wide + .wide table")[0]
     assert goodput == ["Goodput (GPUs)", f"{was:,.0f}", f"{now:,.0f}", f"{now / was - 1:+.2%}"]
+    assert page.text("#change").startswith(f"Goodput is {now / was - 1:+.2%} against")
     page.click("#restore")
     assert_equals_optimize(page, run)
 
@@ -210,6 +211,7 @@ def test_users_text_stays_text_and_the_page_prints(page):
     page.click("#reset")
     page.settle_map()
     assert 1 <= len(re.findall(rb"/Type\s*/Page\b", page.pdf())) <= 3
+    assert "recovery.detect = 1 min" in page.text("#printed-inputs")
 
 
 @pytest.mark.long

@@ -20,6 +20,7 @@ from strategies.scenario.fields import as_list
 from strategies.scenario.loading import load_scenario
 from strategies.scenario.schema import Scenario
 from strategies.scenario.units import exact_duration, parse_duration
+from strategies.search.typical_storm import TYPICAL
 
 
 class Step(BaseModel):
@@ -40,11 +41,7 @@ class Switch(NamedTuple):
 
 
 SWITCHES = {
-    "storms": Switch(
-        "Storms",
-        ("failures.storm",),
-        {"failures.storm": {"share": "5%", "lasts": "2 d", "factor": 3}},
-    ),
+    "storms": Switch("Storms", ("failures.storm",), {"failures.storm": TYPICAL}),
     "phases": Switch(
         "Life phases",
         ("failures.phase",),

@@ -19,8 +19,11 @@ export function show({answer}) {
 
 /** Each state has its `form` and its `answer`. */
 export function compare(pinned, now) {
-  byId("comparison").hidden = !pinned;
+  byId("comparison").hidden = byId("versus").hidden = !pinned;
   if (!pinned) return;
+  const ratio = (a, b) => (a ? `${signed(100 * (b / a - 1))}%` : "–");
+  const [then, present] = [pinned, now].map(({answer}) => answer.amounts[0].value);
+  byId("change").textContent = `Goodput is ${ratio(then, present)} against the pinned ${pinned.answer.brief}.`;
   const [before, after] = [pinned, now].map(({form}) => settings(form));
   const inputs = [...new Set([...before.keys(), ...after.keys()])]
     .map((key) => [(after.get(key) ?? before.get(key)).label, ...[before, after].map((s) => s.get(key)?.text || "–")])
@@ -38,11 +41,18 @@ export function compare(pinned, now) {
       header: ["", "Pinned", "Now", "Change"],
       numeric: [false, true, true, true],
       rows: [
-        ...figures("amounts", (a, b) => (a ? `${signed(100 * (b / a - 1))}%` : "–")),
+        ...figures("amounts", ratio),
         ...figures("shares", (a, b) => `${signed(100 * (b - a))} points`),
       ],
     }),
   );
+}
+
+/** Paper cannot unfold the form, so it gets a list of every input that has a value. */
+export function listInputs({form}) {
+  const given = fields(form).filter(({key, text}) => text && !key.endsWith("]"));
+  const items = given.map(({key, text, guessed}) => make("li", {}, `${key} = ${text}${guessed ? " (placeholder)" : ""}`));
+  byId("printed-inputs").replaceChildren(make("h2", {}, "Inputs"), make("ul", {}, ...items));
 }
 
 const signed = (number) =>

@@ -132,6 +132,7 @@ byId("reset").addEventListener("click", () => jumpTo([]));
 for (const button of document.querySelectorAll("[data-file]")) {
   button.addEventListener("click", () => download(button));
 }
+addEventListener("beforeprint", () => answered && answer.listInputs(answered));
 document.addEventListener("click", ({target}) => {
   if (target.isConnected && !byId("downloads").contains(target)) byId("downloads").open = false;
 });
