@@ -1,5 +1,6 @@
 """The live page in a browser. Its numbers are held to those that the commands print."""
 
+import io
 import re
 import shlex
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 import browsers
 import pytest
 from explorer import serving
+from pypdf import PdfReader
 
 import strategies
 from strategies.report.views import regions
@@ -167,7 +169,7 @@ def test_by_keyboard_with_a_bad_value_on_the_way(page, run):
     page.press(*" h", "Tab", "ArrowLeft", "ArrowLeft")  # The slider comes after its field.
     assert_equals_optimize(page, run, f"paper {page.settings(TRAY, MTTR)}")
     assert page.value(MTTR) != "24 h"
-    assert not page.evaluate("() => document.querySelector('[aria-invalid], #stale:not([hidden])')")
+    assert page.evaluate("() => !document.querySelector('[aria-invalid], #stale:not([hidden])')")
 
     page.settle_map()
     slid = page.value(MTTR)
@@ -195,6 +197,9 @@ def test_by_touch_on_a_phone(page, run):
         assert page.settings(TRAY, MTTR) == tapped
     if page.name == "chromium":  # Firefox's emulated finger cannot scroll.
         assert page.evaluate("() => scrollY") > 0
+    page.drag(at(f"slider-{TRAY}"), by=(150, 0), at=(0.5, 0.5), touch=True)
+    assert page.settings(TRAY, MTTR) != tapped
+    assert_equals_optimize(page, run, f"paper {page.settings(TRAY, MTTR)}")
 
 
 @pytest.mark.long
@@ -210,8 +215,12 @@ def test_users_text_stays_text_and_the_page_prints(page):
     assert page.evaluate("() => document.querySelectorAll('img, b').length") == 1  # The map.
     page.click("#reset")
     page.settle_map()
-    assert 1 <= len(re.findall(rb"/Type\s*/Page\b", page.pdf())) <= 3
-    assert "recovery.detect = 1 min" in page.text("#printed-inputs")
+    sheets = PdfReader(io.BytesIO(page.pdf())).pages
+    printed = ["".join(sheet.extract_text().split()) for sheet in sheets]
+    assert len(printed) <= 2
+    assert "".join(page.text("#headline").split()) in printed[0]
+    assert "recovery.detect=1min" in printed[-1]
+    assert "Download" not in "".join(printed)
 
 
 @pytest.mark.long
@@ -260,8 +269,9 @@ def test_the_maps_axes_and_views(page, run):
 
 @pytest.mark.long
 def test_entries_are_added_and_removed_and_a_folded_error_shows(page, run):
+    page.settle_map()
     page.click("#group-strategy > summary")
-    page.wait("() => document.getElementById('remove-strategy[1]')")
+    page.wait("() => document.getElementById('remove-strategy[1]') !== null")
     page.click(at("remove-strategy[1]"))
     page.settle()
     assert "72 (8)" not in [row[0] for row in page.rows("#ranking table")]

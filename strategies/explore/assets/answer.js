@@ -23,7 +23,7 @@ export function compare(pinned, now) {
   if (!pinned) return;
   const ratio = (a, b) => (a ? `${signed(100 * (b / a - 1))}%` : "–");
   const [then, present] = [pinned, now].map(({answer}) => answer.amounts[0].value);
-  byId("change").textContent = `Goodput is ${ratio(then, present)} against the pinned ${pinned.answer.brief}.`;
+  byId("change").textContent = `Goodput is ${ratio(then, present)} against the pinned state.`;
   const [before, after] = [pinned, now].map(({form}) => settings(form));
   const inputs = [...new Set([...before.keys(), ...after.keys()])]
     .map((key) => [(after.get(key) ?? before.get(key)).label, ...[before, after].map((s) => s.get(key)?.text || "–")])

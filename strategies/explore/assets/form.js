@@ -2,7 +2,7 @@
 
 import {arrange, byId, make} from "./dom.js";
 
-const LONG_TEXT = 15;
+const LONG_TEXT = 15, TREMBLE_PX = 8;
 const views = new Map();
 let take, shownForm, marked;
 
@@ -142,24 +142,27 @@ function field({key, label, choices}) {
     input.value = stops[slider.value][1];
     send();
   };
-  const commitTouch = () => {
-    const moved = beforeTouch && beforeTouch.value !== slider.value;
+  const endTouch = (counts) => {
+    if (!beforeTouch) return;
+    const {value} = beforeTouch;
     beforeTouch = null;
-    if (moved) slide();
+    if (!counts) slider.value = value;
+    else if (slider.value !== value) slide();
   };
   slider.addEventListener("pointerdown", ({pointerType, clientX, clientY}) => {
     beforeTouch = pointerType === "touch" ? {value: slider.value, clientX, clientY} : null;
   });
   slider.addEventListener("pointermove", ({clientX, clientY}) => {
-    if (!beforeTouch) return;
+    if (!beforeTouch || beforeTouch.scrolls) return;
     const across = Math.abs(clientX - beforeTouch.clientX), down = Math.abs(clientY - beforeTouch.clientY);
-    if (across > 8 && across > down) commitTouch();
+    if (down > Math.max(across, TREMBLE_PX)) beforeTouch.scrolls = true;
+    else if (across > TREMBLE_PX) endTouch(true);
   });
-  slider.addEventListener("pointerup", commitTouch);
-  slider.addEventListener("pointercancel", () => {
-    if (beforeTouch) slider.value = beforeTouch.value;
-    beforeTouch = null;
+  slider.addEventListener("pointerup", () => {
+    if (beforeTouch?.scrolls) setTimeout(endTouch, 50, false); // Firefox sets the value once more.
+    else endTouch(true);
   });
+  slider.addEventListener("pointercancel", () => endTouch(false));
   slider.addEventListener("input", () => beforeTouch || slide());
 
   const update = (node) => {
