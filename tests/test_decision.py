@@ -10,6 +10,7 @@ from checks import first_of
 import strategies
 from strategies import InputError, evaluate, load_scenario, optimize, uncertainty, write_report
 from strategies.report import words
+from strategies.report.findings import sentences
 from strategies.report.page import evidence, summary, trust
 from strategies.search.design import schedule_of
 from strategies.studies.decision import decide
@@ -104,6 +105,47 @@ def test_a_design_that_the_user_names_is_presented_beside_the_best(quick, run, t
     assert "breaks the placement rule" in first
     assert "could not be worked out" not in first + rest
     assert "no input is uncertain" in run("report paper --choose p5", code=2).stderr
+
+
+def test_a_named_design_that_ties_or_breaks_the_rule_is_not_misdescribed():
+    def said(groups, **named):
+        keys = {"placement.group_gpus": groups, "search": {"block_gpus": 72, "spare_gpus": [0, 4]}}
+        result = optimize(load_scenario("gb200-nvl72", SMALL | keys))
+        decision = decide(result, named, None, 0)
+        rival = summary.rival(decision, result.scenario, len(result.excluded))
+        return rival, evidence.ranking_table(decision)
+
+    rival, table = said([288, 144], group_gpus=144, reserved_blocks=4)
+    assert table.rows[0][1] == table.rows[1][1]
+    assert {row[-1] for row in table.rows} == {"144", "288"}
+    assert rival.startswith("An equally good design is")
+    assert said(864, reserved_blocks=3)[0].startswith("The best design within the placement rule")
+    assert said(288)[0].startswith("Every other strategy was left out")
+
+
+def test_many_phases_are_given_as_a_span_and_unnamed_ones_by_number():
+    def said(*factors):
+        life = [{"lasts": "1 y", "factor": factor} for factor in factors]
+        keys = {"failures.phase": life, "search": {"block_gpus": 72, "spare_gpus": 0}}
+        result = optimize(load_scenario("gb200-nvl72", SMALL | keys), solver="closed-form")
+        return summary.phrase(result.best, result.scenario), schedule_of(result.best)
+
+    phrase, (first, last) = said(8, 1)
+    assert phrase.endswith(f"{first} spare blocks per zone in phase 1, then {last} in phase 2")
+    phrase, (first, *_, last) = said(8, 4, 2, 1)
+    assert phrase.endswith(f"{last} to {first} spare blocks per zone, depending on the phase")
+
+
+def test_a_job_that_keeps_next_to_nothing_is_flagged_and_an_untried_strategy_is_not():
+    keys = {"failures.tray_mtbf": "1 h", "search": {"block_gpus": 72, "spare_gpus": [0, 4]}}
+    result = evaluate(load_scenario("gb200-nvl72", SMALL | keys), block_gpus=36, spare_gpus=4)
+    assert 1e-6 < result.design.cett < 1e-3
+    up_front = " ".join(sentences(filter(summary.is_up_front, result.findings), "note"))
+    assert "can hardly run" in up_front
+    assert "that were tried" not in up_front
+    decision = decide(optimize(result.scenario), {}, None, 0)
+    assert summary.recommendation(decision, result.scenario).startswith("Even the best hardly runs")
+    assert words.money(2.5e200, result.scenario) == "$2.5e+200"
 
 
 def test_what_the_user_leaves_out_is_chosen_over_the_ranges(quick):

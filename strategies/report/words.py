@@ -33,6 +33,8 @@ _KEYS = {
     "repair.rack_mttr": "Rack MTTR",
     "repair.crews": "Crews per zone",
     "repair.hands_on": "Hands-on time",
+    "repair.automatic.share": "Share of automatic repairs",
+    "repair.automatic.mttr": "Automatic repair time",
     "repair.stock.trays": "Stock of trays",
     "repair.stock.lead_time": "Lead time",
     "repair.stock.share": "Share of tickets needing a part",
@@ -40,6 +42,14 @@ _KEYS = {
     "maintenance.lasts": "Time between drain moves",
     "recovery.checkpoint_period": "Checkpoint period",
     "recovery.checkpoint_save": "Checkpoint save",
+    "recovery.checkpoint_period_floor": "Shortest checkpoint period",
+    "recovery.checkpoint_staging": "Checkpoint staging time",
+    "recovery.checkpoint_bandwidth": "Checkpoint bandwidth",
+    "recovery.model_parameters": "Model's parameter count",
+    "recovery.bytes_per_parameter": "Bytes per parameter",
+    "recovery.step_time": "Step time",
+    "recovery.least_share": "Least share of the job that runs",
+    "recovery.loss_limit": "Replica loss limit",
     "recovery.detect": "Detect time",
     "recovery.restart": "Restart time",
     "recovery.restart_factor": "Factor on restart times",
@@ -105,6 +115,8 @@ def money(amount: float, scenario: Scenario) -> str:
     size, suffix = next(((n, s) for n, s in ((1e9, "B"), (1e6, "M")) if abs(amount) >= n), (1, ""))
     shown = abs(amount) / size * (abs(amount) > 1e-9)
     digits = f"{shown:,.0f}" if shown >= 100 else f"{shown:.2f}" if shown >= 0.1 else f"{shown:.2g}"
+    if shown >= 1e6:  # The price of goodput, where there is next to none.
+        digits, suffix = f"{abs(amount):.1e}", ""
     return f"{sign}${digits}{suffix}" if unit == "$" else f"{sign}{digits}{suffix} {unit}"
 
 

@@ -29,9 +29,12 @@ def lift_ranges(tables: dict[str, Any]) -> dict[str, Range]:
             kind = keys.kind_at([*path, name])
             ranged = isinstance(value, str) and _BETWEEN.search(value)
             if kind and ranged and (not kind.smooth or path[0] in ("cluster", "cost")):
+                what, it = "counts and prices take", "a count"
+                if name == "gpu_speed":
+                    what, it = "a GPU's speed takes", "it"
                 raise InputError(
-                    f"{paths.join([*path, name])} = {value!r}: counts and prices take no "
-                    "range; give one value, or sweep a count with `sparing sensitivity --sweep`"
+                    f"{paths.join([*path, name])} = {value!r}: {what} no range; give one value, "
+                    f"or sweep {it} with `sparing sensitivity --sweep`"
                 )
             if (
                 kind

@@ -31,6 +31,8 @@ from strategies.search.unequal.reserves import is_exact
 from strategies.search.validity import doubts
 from strategies.search.waits import long_waits, waits_behind
 
+LEAST_USEFUL_CETT = 1e-3
+"""Below this, a job is said to hardly run."""
 _REPAIRS_TO_SETTLE = 10
 _LEAD_TIMES_TO_SETTLE = 5
 """Orders settle as e^(−t / lead time), so they are then within 1% of their steady number."""
@@ -41,7 +43,7 @@ def diagnose(scenario: Scenario, designs: Sequence[Design]) -> list[Finding]:
     first = designs[0]
     drained = in_each_phase(drain_exceeds_reserve, first)
     capacity = in_each_phase(capacity_findings, first)
-    hardly_runs = first.cett < 1e-6 and not (drained or capacity)
+    hardly_runs = first.cett < LEAST_USEFUL_CETT and not (drained or capacity)
     return [
         *drained,
         *capacity,
@@ -200,6 +202,7 @@ def narrow_search(scenario: Scenario, winners: Sequence[StrategyId]) -> list[Fin
         found(Note.SEARCH_TOO_NARROW, winner.label)
         for winner in winners
         if winner.spare_gpus and winner.working_gpus > tray
+        if any(s.id == winner for s in tried)
         if all(
             s.spare_gpus <= winner.spare_gpus for s in tried if s.block_gpus == winner.block_gpus
         )

@@ -9,7 +9,7 @@ from typing import Any
 import tomli_w
 from markupsafe import Markup
 
-from strategies.findings import Note
+from strategies.findings import Doubt, Note
 from strategies.report import words
 from strategies.report.document import Block, Document, Table, clean
 from strategies.report.page import summary, trust
@@ -65,6 +65,7 @@ def ranking_table(decision: Decision) -> Table:
     """The designs in the order of the criterion that chose the one on the first page."""
     ranged, top = decision.ranged, decision.contenders[0]
     regret = ranged is not None and ranged.choose == "regret"
+    groups = len({each.design.group_gpus for each in decision.contenders}) > 1
 
     def row(place: int, each: Contender) -> list[str]:
         behind = 1 - each.score / (1 if regret else top.score or 1)
@@ -74,6 +75,7 @@ def ranking_table(decision: Decision) -> Table:
             *([f"{each.p5_goodput_gpus:,.0f}"] if ranged else []),
             words.share(behind) if regret or each is not top else "–",
             words.reserves(each.design),
+            *([f"{each.design.group_gpus or 0:,}"] if groups else []),
         ]
 
     places = enumerate(decision.contenders, 1)
@@ -84,8 +86,10 @@ def ranking_table(decision: Decision) -> Table:
         *["P5"] * bool(ranged),
     ]
     header += ["Worst\nregret" if regret else "Behind\nthe best", "Spare blocks\nper zone"]
+    header += ["In groups of\n(GPUs)"] * groups
     rest = len(decision.contenders) - len(rows)
-    title = "★ is the design of this report." + f" {rest} more rank lower." * bool(rest)
+    title = "Each strategy has its best spare blocks, and ★ is the design of this report."
+    title += f" {rest} more are not shown." * bool(rest)
     return Table(title, header, rows)
 
 
@@ -94,6 +98,8 @@ def _ranking(found: Review, context: str) -> Section:
     ranged, top = decision.ranged, decision.contenders[0].design
     criterion = _CRITERIA[ranged.choose if ranged else None]
     finding = f"By {criterion}, {top.label} with {words.spares_of(top)} per zone ranks first."
+    if decision.is_best and any(f.cause is Doubt.BREAKS_PLACEMENT for f in decision.cautions):
+        finding += " Unlike the rest, it breaks the placement rule."
     blocks: list[Block] = [ranking_table(decision), *words.left_out(central.excluded)]
     if not ranged and top == central.best:
         finding += f" {ranking.lead(central)}"
@@ -138,7 +144,7 @@ def _losses(found: Review, context: str) -> Section:
         name="losses",
         title="Where the GPU time goes",
         finding=f"{at}{design.label} keeps {design.cett:.1%} of all GPU time as work, which is its "
-        f"CETT. Its largest loss is {words.loss_name(largest).lower()}, at "
+        f"CETT. Its largest loss, “{words.loss_name(largest)}”, takes "
         f"{design.losses[largest]:.1%}.",
         picture=picture(plot(found.evaluation)),
         brief=blocks_html(Table("", ["Loss", "Share of GPU time"], losses)),
@@ -223,19 +229,23 @@ def _money(found: Review, context: str) -> Section | None:
             f"{words.spares_of(upgrades.design)}."
         )
         blocks += [f"{costs.upgrade_finding(upgrades)}.{on}", describe(upgrades).blocks[-1]]
-    at = "At the central values: " * bool(found.decision.ranged)
+    said = clean(document.headline)
     return Section(
         name=name,
         title=title,
-        finding=at + clean(document.headline),
+        finding=f"At the central values, {said[:1].lower()}{said[1:]}"
+        if found.decision.ranged
+        else said,
         body=blocks_html(*blocks, " ".join(document.assumptions)),
         more={"The price of each loss": blocks_html(*document.blocks, context=context)},
     )
 
 
 def _trust(found: Review, context: str) -> Section:
-    witness, more = found.witness, {}
+    witness, more, warnings = found.witness, {}, []
     if not isinstance(witness, Skipped):
+        up_front = sentences(found.findings, "warning")
+        warnings = [each for each in witness.simulation.warnings if each not in up_front]
         more["The simulation in figures"] = blocks_html(
             *describe(witness.simulation).blocks, context=context
         )
@@ -249,7 +259,7 @@ def _trust(found: Review, context: str) -> Section:
         finding=trust.why_skipped(witness)
         if isinstance(witness, Skipped)
         else trust.verdict(witness),
-        body=as_html(Document(headline="", blocks=choices, assumptions=assumed)),
+        body=as_html(Document(headline="", blocks=choices, warnings=warnings, assumptions=assumed)),
         more=more,
     )
 

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import math
 import re
 from functools import partial
 from typing import NamedTuple
 
-from strategies.findings import Finding, Note
+from strategies.findings import Doubt, Finding, Note
 from strategies.report import words
 from strategies.report.document import Table, clean
 from strategies.report.findings import sentences
@@ -14,6 +15,7 @@ from strategies.report.page import trust
 from strategies.scenario import bills, keys, paths
 from strategies.scenario.schema import Scenario
 from strategies.search.design import Design, held_by, layout_of, schedule_of
+from strategies.search.diagnostics import LEAST_USEFUL_CETT
 from strategies.search.typical_storm import TYPICAL
 from strategies.studies.decision import Contender, Decision
 from strategies.studies.plan import people_for
@@ -50,6 +52,9 @@ _TOPICS = {
     "recovery": "recovery times",
     "cost": "prices",
     "upgrade": "upgrades",
+    "placement": "placement",
+    "job": "the job's needs",
+    "simulation": "the simulation",
 }
 
 
@@ -69,7 +74,7 @@ def summarise(found: Review) -> Summary:
     return Summary(
         recommendation=recommendation(decision, scenario),
         outcome=outcome(decision, scenario),
-        rival=rival(decision, scenario),
+        rival=rival(decision, scenario, left_out=len(found.ranking.excluded)),
         purchase=_purchase(decision, scenario),
         risks=_risks(found),
         cautions=_cautions(found),
@@ -77,7 +82,8 @@ def summarise(found: Review) -> Summary:
 
 
 def recommendation(decision: Decision, scenario: Scenario) -> str:
-    return f"{'You chose' if decision.is_named else 'Use'} {phrase(decision.design, scenario)}."
+    usual = "Use" if decision.design.cett >= LEAST_USEFUL_CETT else "Even the best hardly runs:"
+    return f"{'You chose' if decision.is_named else usual} {phrase(decision.design, scenario)}."
 
 
 def phrase(design: Design, scenario: Scenario) -> str:
@@ -88,17 +94,24 @@ def phrase(design: Design, scenario: Scenario) -> str:
         for each in schedule
     ]
     by_zone = any(isinstance(each, tuple) for each in schedule)
-    if max(map(len, reserves)) > _LONGEST_LIST or len(schedule) > _MOST_PHASES_NAMED:
+    if len(schedule) > _MOST_PHASES_NAMED and len(set(schedule)) > 1:
+        counts = [n for each in schedule for n in (each if isinstance(each, tuple) else [each])]
+        span = f"{min(counts):,} to {max(counts):,} spare blocks per zone, depending on the phase"
+        return usual.replace(f"{words.spares_of(design)} per zone", span + " and zone" * by_zone)
+    if max(map(len, reserves)) > _LONGEST_LIST:
         return usual
     where = f"in the {scenario.cluster.zones} zones" if by_zone else "per zone"
     spelt = f"{reserves[0]} spare block{'s' * (schedule[0] != 1)} {where}"
     if len(set(schedule)) > 1:
-        first, *later = (clean(phase.name)[:40] for phase in design.phases)
-        spelt += f" in the {first} phase"
-        spelt += "".join(
-            f", then {n} in the {name} phase" for n, name in zip(reserves[1:], later, strict=True)
-        )
+        first, *later = (_in_phase(phase.name) for phase in design.phases)
+        spelt += f" {first}"
+        spelt += "".join(f", then {n} {when}" for n, when in zip(reserves[1:], later, strict=True))
     return usual.replace(f"{words.spares_of(design)} per zone", spelt)
+
+
+def _in_phase(name: str) -> str:
+    name = clean(name)[:40]
+    return f"in {name}" if "phase" in name.lower() else f"in the {name} phase"
 
 
 def outcome(decision: Decision, scenario: Scenario) -> str:
@@ -115,15 +128,27 @@ def outcome(decision: Decision, scenario: Scenario) -> str:
     if own.goodput_gpus > scenario.cluster.gpus:
         scale = decision.design.hardware_scale * decision.design.llm_scale
         said += f"; a working GPU counts as {scale:.2f} standard ones"
+    if scenario.recovery.needs.runs_in_groups:
+        said += ". Work can go on with fewer GPUs while blocks are down"
     return f"{said}.{words.shortfall(decision.design, scenario)}"
 
 
-def rival(decision: Decision, scenario: Scenario) -> str:
+def rival(decision: Decision, scenario: Scenario, left_out: int = 0) -> str:
+    """`left_out` counts the strategies that have no design."""
     if (other := decision.rival) is None:
-        return "No other design was weighed."
+        if left_out:
+            return "Every other strategy was left out; the ranking says why."
+        return "No other strategy was weighed."
     design, own = phrase(other.design, scenario), decision.presented
+    if math.isclose(other.score, own.score):
+        return f"An equally good design is {design}."
     if not decision.is_best:
         return f"A better design is {design}: it {_against(other, own, decision)}."
+    if any(each.cause is Doubt.BREAKS_PLACEMENT for each in decision.cautions):
+        return (
+            f"The best design within the placement rule is {design}: it "
+            f"{_against(other, own, decision)}."
+        )
     tie = " So close a result can go either way." * (other.score > (1 - _NEAR_TIE) * own.score)
     return f"The runner-up is {design}: it {_against(other, own, decision)}.{tie}"
 
@@ -133,8 +158,6 @@ def _against(one: Contender, other: Contender, decision: Decision) -> str:
     if choose == "regret":
         return f"has a worst regret of {1 - one.score:.1%}, against {1 - other.score:.1%}"
     what = {None: "goodput", "expected": "goodput on average", "p5": "goodput at P5"}[choose]
-    if one.score == other.score:
-        return f"gives the same {what}"
     if one.score > other.score:
         return f"gives {words.lead(one.score, other.score)} more {what}"
     return f"gives {_percent(1 - one.score / other.score)} less {what}"
@@ -159,7 +182,8 @@ def _purchase(decision: Decision, scenario: Scenario) -> Table:
     ]
     when = " in the longest phase" * bool(design.phases)
     of_which = f"of which {idle:.1%} are spare{when}"
-    lines.append((of_which, idle * hardware, idle * parts.get("hardware", 0)))
+    if idle:
+        lines.append((of_which, idle * hardware, idle * parts.get("hardware", 0)))
     if stock := scenario.repair.stock:
         trays = words.count(int(stock.trays), "tray")
         lines.append((f"{trays} in stock", bills.stock_price(scenario), parts.get("stock", 0)))
@@ -172,7 +196,7 @@ def _purchase(decision: Decision, scenario: Scenario) -> Table:
     if power := bills.power_kw(scenario):
         lines.append((f"{words.power(power)} of power", 0, parts["energy"]))
     if not (yearly := sum(parts.values())):
-        return Table("The scenario has no prices.", [""], [[what] for what, _, _ in lines])
+        return Table("The scenario puts no price on these.", [""], [[what] for what, _, _ in lines])
     lines.append(("Total", bills.purchase_price(scenario) or bills.stock_price(scenario), yearly))
     goodput, over = decision.presented.goodput_gpus, ", over the ranges" * bool(decision.ranged)
     return Table(
@@ -203,7 +227,7 @@ def _risks(found: Review) -> Table | str:
     ]
     start = "Each from the central values, and ranked" if found.decision.ranged else "Ranked"
     return Table(
-        f"{start} by cost, not by chance. The last column is the loss with a design made for "
+        f"{start} by cost, not by chance. The last column is the loss with spares chosen for "
         "that case.",
         ["If", "Goodput\nlost", *["Per\nyear"] * bool(yearly), "If\nforeseen"],
         rows,
@@ -215,14 +239,13 @@ def event(risk: Risk, scenario: Scenario) -> str:
         return "Trays and racks fail twice as often"
     if risk.kind == "storm":
         return (
-            f"Failures come in storms, {TYPICAL['factor']} times as fast for "
-            f"{TYPICAL['share']:.0%} of the time"
+            f"The same failures come in storms, {TYPICAL['factor']} times as fast "
+            f"for {TYPICAL['share']:.0%} of the time"
         )
     assert risk.key is not None and risk.value is not None
     key, path = keys.numeric_key(scenario, risk.key), paths.split(risk.key)
     if path[1] == "phase" and path[-1] == "factor" and risk.value == 2 * (key.value or 0):
-        name = clean(scenario.failures.phase_names[int(path[2])])[:40]
-        return f"Trays fail twice as often in the {name} phase"
+        return f"Trays fail twice as often {_in_phase(scenario.failures.phase_names[int(path[2])])}"
     usual = "the end of its range" if risk.stated else f"not {key.kind.show(key.value or 0)}"
     return f"{words.key_name(risk.key, scenario)} is {key.kind.show(risk.value)}, {usual}"
 
@@ -231,7 +254,7 @@ def _cautions(found: Review) -> list[str]:
     scenario, findings = found.ranking.scenario, found.findings
     said = sentences(findings, "warning") + sentences(filter(is_up_front, findings), "note")
     if not isinstance(found.witness, Skipped):
-        said += trust.disagreement(found.witness) + list(found.witness.simulation.warnings)
+        said += trust.disagreement(found.witness)
     ranked, shown = (
         found.decision.ranged or found.ranking,
         {f.strategy for f in findings if f.severity == "warning"},

@@ -141,7 +141,7 @@ TERMS = (
     ),
     Term(
         "Stranded block",
-        "A spare block beyond those needed, which is idle only because it makes no whole group.",
+        "A spare block beyond those needed, usually left idle because it makes no whole group.",
         "strand",
     ),
     Term(

@@ -31,9 +31,10 @@ def disagreement(found: Witness) -> list[str]:
     if abs(run.analytic_cett - run.cett) - _margin(run) <= _MATTERS * run.analytic_cett:
         return []
     gap = run.cett / run.analytic_cett - 1
+    than = "the model, at the central values" if run.scenario.ranges else "the figures on this page"
     return [
         f"A simulation of this design gives {abs(gap):.1%} {'more' if gap > 0 else 'less'} goodput "
-        f"than the figures on this page. {_reason(found)}".strip()
+        f"than {than}. {_reason(found)}".strip()
     ]
 
 
@@ -42,8 +43,9 @@ def verdict(found: Witness) -> str:
     run, by_model = found.simulation, found.cett_by_model
     given = ", and ".join(f"{_MODELS[name]} gives {cett:.2%}" for name, cett in by_model.items())
     interval = f"{run.cett:.2%} ± {100 * _margin(run):.2f} points"
-    said = f"This design's simulated CETT is {interval}; {given}."
-    if len(by_model) == 2:
+    this = "At the central values, this" if run.scenario.ranges else "This"
+    said = f"{this} design's simulated CETT is {interval}; {given}."
+    if len({f"{cett:.2%}" for cett in by_model.values()}) == 2:
         nearer = min(by_model, key=lambda name: abs(by_model[name] - run.cett))
         if _differs(sum(by_model.values()) / 2, run):
             said += f" Of the two, {_MODELS[nearer]} is the closer."
