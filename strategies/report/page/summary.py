@@ -181,9 +181,8 @@ def _purchase(decision: Decision, scenario: Scenario) -> Table:
         )
     ]
     when = " in the longest phase" * bool(design.phases)
-    of_which = f"of which {idle:.1%} are spare{when}"
-    if idle:
-        lines.append((of_which, idle * hardware, idle * parts.get("hardware", 0)))
+    of_which = f"of which {_percent(idle) if idle else 'none'} are spare{when}"
+    lines.append((of_which, idle * hardware, idle * parts.get("hardware", 0)))
     if stock := scenario.repair.stock:
         trays = words.count(int(stock.trays), "tray")
         lines.append((f"{trays} in stock", bills.stock_price(scenario), parts.get("stock", 0)))
