@@ -220,9 +220,13 @@ def _some(phrases: Iterable[str]) -> str:
 
 
 def _outside_the_range(group: Sequence[Finding], reason: str) -> str:
+    """A strategy that wins in several corners of a map is named once, with its largest error."""
+    in_order = dict.fromkeys(finding.strategy for finding in group)
+    by_error = sorted(group, key=lambda finding: finding.evidence["estimated_error"])
+    largest = {finding.strategy: finding for finding in by_error}
     sizes = _some(
         f"{error:.1%}{' or more' * (error >= 1)} ({f.goodput_gpus:,.0f} GPUs) for {f.strategy}"
-        for f in group
+        for f in (largest[strategy] for strategy in in_order)
         for error in [f.evidence["estimated_error"]]
     )
     return (
