@@ -228,7 +228,7 @@ def test_switches_and_the_downloaded_scenario(page, run):
     page.click("#switch-storms")
     page.settle()
     assert page.value("model") == "refined"
-    assert "placeholders, not data: failures.storm.share" in page.text("#notes")
+    assert "are placeholders, for storms' share of time" in page.text("#notes")
     page.type("failures.storm.factor", "7")
     page.click("#switch-storms")
     assert_equals_optimize(page, run)

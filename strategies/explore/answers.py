@@ -8,8 +8,11 @@ from importlib import import_module
 from typing import Any
 
 import strategies
+from strategies.findings import Note
 from strategies.report import words
 from strategies.report.document import Block, Table, clean
+from strategies.report.findings import sentences
+from strategies.report.plain_words import placeholders
 from strategies.report.present import describe
 
 Tables = dict[str, Any]
@@ -35,6 +38,9 @@ def ranking(tables: Tables) -> dict[str, Any]:
     """What `sparing optimize` prints, with the best design's losses and its figures to compare."""
     result = optimized(tables)
     document, best = describe(result), result.best
+    # The form marks each placeholder, so a short sentence takes the place of their list of keys.
+    listing = sentences([f for f in result.findings if f.cause is Note.PLACEHOLDERS], "note")
+    notes = [note for note in document.notes if note not in listing]
     amounts = {"Goodput (GPUs)": best.goodput_gpus}
     if best.value_gpus != best.goodput_gpus:
         amounts["Value with backfill (GPUs)"] = best.value_gpus
@@ -49,7 +55,7 @@ def ranking(tables: Tables) -> dict[str, Any]:
         "amounts": [{"name": n, "value": v, "text": f"{v:,.0f}"} for n, v in amounts.items()],
         "shares": [{"name": n, "value": v, "text": words.share(v)} for n, v in shares.items()],
         "warnings": [*map(clean, document.warnings)],
-        "notes": [*map(clean, document.notes)],
+        "notes": [*map(clean, notes), *placeholders(result.scenario)],
         "assumptions": [*map(clean, document.assumptions)],
     }
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import re
 from functools import partial
 from typing import NamedTuple
 
@@ -12,6 +11,7 @@ from strategies.report import words
 from strategies.report.document import Table, clean
 from strategies.report.findings import sentences
 from strategies.report.page import trust
+from strategies.report.plain_words import keys_in_words, listed, placeholders
 from strategies.scenario import bills, keys, paths
 from strategies.scenario.schema import Scenario
 from strategies.search.design import Design, held_by, layout_of, schedule_of
@@ -23,7 +23,7 @@ from strategies.studies.review import Review, Skipped
 from strategies.studies.risks import Risk
 
 _MOST_RISKS, _SLIGHT = 4, 0.01
-_MOST_NAMED, _MOST_PHASES_NAMED, _LONGEST_LIST = 6, 3, 30
+_MOST_PHASES_NAMED, _LONGEST_LIST = 3, 30
 _NEAR_TIE = 0.005
 _UP_FRONT = (
     Note.JOB_HARDLY_RUNS,
@@ -40,22 +40,6 @@ _UP_FRONT = (
     Note.CREWS_NOT_CHARGED,
 )
 """Notes that bear on the decision as much as a warning does."""
-_TOPICS = {
-    "cluster": "the cluster's size",
-    "failures.storm": "storms",
-    "failures.phase": "phases",
-    "failures": "failure rates",
-    "repair.stock": "the stock",
-    "repair": "repairs",
-    "maintenance": "maintenance",
-    "spares": "the use of spares",
-    "recovery": "recovery times",
-    "cost": "prices",
-    "upgrade": "upgrades",
-    "placement": "placement",
-    "job": "the job's needs",
-    "simulation": "the simulation",
-}
 
 
 class Summary(NamedTuple):
@@ -90,7 +74,7 @@ def phrase(design: Design, scenario: Scenario) -> str:
     """`words.design_phrase`, with the reserves of any zones and phases spelt out."""
     schedule, usual = schedule_of(design), words.design_phrase(design, scenario)
     reserves = [
-        _listed([f"{n:,}" for n in each]) if isinstance(each, tuple) else f"{each:,}"
+        listed([f"{n:,}" for n in each]) if isinstance(each, tuple) else f"{each:,}"
         for each in schedule
     ]
     by_zone = any(isinstance(each, tuple) for each in schedule)
@@ -122,7 +106,7 @@ def outcome(decision: Decision, scenario: Scenario) -> str:
     said += f" from the cluster's {scenario.cluster.gpus:,}"
     weighed = ["storms"] * bool(failures.storm) + ["its whole life"] * bool(failures.phase)
     weighed += ["the inputs' ranges"] * bool(decision.ranged)
-    said += f", on average over {_listed(weighed)}" if weighed else ""
+    said += f", on average over {listed(weighed)}" if weighed else ""
     if own.p5_goodput_gpus is not None:
         said += f", and at least {own.p5_goodput_gpus:,.0f} in 19 cases of 20"
     if own.goodput_gpus > scenario.cluster.gpus:
@@ -263,41 +247,9 @@ def _cautions(found: Review) -> list[str]:
         which = "1 other strategy" if len(others) == 1 else f"{len(others)} other strategies"
         said.append(f"The model is not validated for {which}; the ranking has the details.")
     caveats = set(scenario.caveats)  # These are the user's own words.
-    worded = [each if each in caveats else _keys_in_words(each, scenario) for each in said]
-    return list(dict.fromkeys([*_placeholders(scenario), *worded]))
+    worded = [each if each in caveats else keys_in_words(each, scenario) for each in said]
+    return list(dict.fromkeys([*placeholders(scenario), *worded]))
 
 
 def is_up_front(finding: Finding) -> bool:
     return finding.severity == "warning" or finding.cause in _UP_FRONT
-
-
-def _keys_in_words(sentence: str, scenario: Scenario) -> str:
-    def in_words(match: re.Match[str]) -> str:
-        name = words.key_name(match[0], scenario)
-        return name if name == match[0] else f"the {words.mid_sentence(name)}"
-
-    worded = re.sub(
-        r"\b(cluster|failures|repair|recovery|maintenance|spares|cost|search)(\.\w+)+",
-        in_words,
-        sentence,
-    )
-    return worded[0].upper() + worded[1:] if worded.startswith("the ") else worded
-
-
-def _placeholders(scenario: Scenario) -> list[str]:
-    """A few by name, and many by their topics."""
-    if not (guessed := scenario.placeholders):
-        return []
-    names = [words.mid_sentence(words.key_name(key, scenario)) for key in guessed]
-    if len(guessed) > _MOST_NAMED or set(names) & set(guessed):
-        topics = (
-            next((t for start, t in _TOPICS.items() if key.startswith(start)), "GPU speeds")
-            for key in guessed
-        )
-        names = list(dict.fromkeys(topics))
-    are = "input is a placeholder" if len(guessed) == 1 else "inputs are placeholders"
-    return [f"{len(guessed)} {are}, for {_listed(names)}. Replace them before you buy."]
-
-
-def _listed(names: list[str]) -> str:
-    return " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))
