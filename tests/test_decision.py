@@ -37,7 +37,7 @@ def text_of(path):
     return [" ".join(part.split()) for part in parts]
 
 
-@pytest.mark.parametrize("seed", first_of(range(120), 10))
+@pytest.mark.parametrize("seed", first_of(range(120), 5))
 def test_the_summary_names_no_design_that_the_evidence_ranks_lower(seed, quick):
     rng = np.random.default_rng(seed)
     low, keys = 10 ** rng.uniform(3, 4.3), dict(SMALL)

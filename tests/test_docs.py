@@ -24,7 +24,10 @@ def read(page):
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/tutorial.md"])
-def test_console_examples(run, page):
+def test_console_examples(run, page, monkeypatch):
+    # The reports' maps and simulations are not shown in the manual, so smaller ones serve.
+    monkeypatch.setattr("strategies.studies.review_maps.MAP_POINTS", 7)
+    monkeypatch.setattr("strategies.studies.witness.SIMULATED_FAILURES", 2e5)
     ran = 0
     for language, block in re.findall(r"```(\w+)\n(.*?)```", read(page), re.S):
         if language == "toml":

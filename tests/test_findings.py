@@ -162,7 +162,7 @@ def assert_more_racks_undo_every_edge(scenario, result):
         assert gain > held / 4 / 2, edge
 
 
-@pytest.mark.parametrize("scheme", SCHEMES)
+@pytest.mark.parametrize("scheme", first_of(SCHEMES, 1))
 def test_more_racks_undo_most_of_the_fall_at_a_cliff_edge(scheme):
     edges = 0
     for seed in range(4):
@@ -273,6 +273,7 @@ def test_crews_are_blamed_by_their_effect_and_not_for_being_busy(crews, costly):
     assert (Note.TOO_FEW_CREWS in causes(limited)) == costly
 
 
+@pytest.mark.long
 def test_the_report_of_the_starter_says_that_its_inputs_are_placeholders(tmp_path):
     few = {"cluster.racks_per_zone": 8, "search": None, "strategy": [{"block_gpus": 72}]}
     strategies.write_report(load_scenario("starter", few), tmp_path / "review.html")

@@ -206,6 +206,7 @@ def test_a_figure_uses_an_installed_font_that_has_the_characters(start, tmp_path
     assert 'id="AAASans-' in (tmp_path / "a.svg").read_text(encoding="utf-8")
 
 
+@pytest.mark.long
 def test_the_dask_example_runs_as_a_script(start, tmp_path):
     manual = (ROOT / "docs/python.md").read_text(encoding="utf-8")
     (tmp_path / "campaign.py").write_text(re.search(r"(from distributed .*?)```", manual, re.S)[1])

@@ -6,6 +6,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from checks import first_of
 from scipy.stats import poisson
 
 import strategies
@@ -68,7 +69,7 @@ def every_combination(scenario, most_trays):
     return found
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", first_of(range(8), 4))
 def test_a_plan_equals_trying_every_combination(seed):
     random = np.random.default_rng(seed)
     keys = {

@@ -89,6 +89,7 @@ def test_a_command_gives_the_same_keys_and_values(name):
     assert not faults, "\n".join(faults)
 
 
+@pytest.mark.long
 def test_validate_simulates_the_same_designs_to_the_same_cett():
     today, faults = release.validation(3e4), []
     for name, recorded in RECORDED["validate"].items():

@@ -264,6 +264,7 @@ def test_ranges_of_the_new_keys_are_sampled(little_time):
     assert result.best.expected_goodput_gpus == pytest.approx(weights @ goodputs / 2, rel=1e-3)
 
 
+@pytest.mark.long
 def test_sensitivity_moves_every_new_key_and_is_not_misled_by_the_grids(little_time):
     """With storms, 10 h shifts gain a step of the model's grid as hands-on time passes 2 h."""
     scenario = everything({"failures.storm": {"share": 0.1, "lasts": "2 d", "factor": 3}})
