@@ -23,7 +23,7 @@ Tell = Callable[[int, int], None]
 
 _AFFORDABLE = 30_000
 _SEARCH, _CONDITIONS_PER_SEARCH, _IN_GROUPS = 0.05, 20, 20
-_STORMS, _WEEK, _STAGES, _STOCK = 14.0, 3.5, 0.5, 1.2
+_STORMS, _STORMY_QUEUE, _WEEK, _STAGES, _STOCK = 14.0, 14.0, 3.5, 0.5, 1.2
 
 
 def effort(cells: Cells) -> float:
@@ -42,6 +42,8 @@ def effort(cells: Cells) -> float:
 def _of_zone(zone: Zone) -> float:
     inputs = zone.inputs
     history = _STORMS if inputs.storm else _WEEK if inputs.week else _STAGES
+    if inputs.storm and inputs.week and zone.tickets_may_wait and not zone.spare_trays:
+        history += _STORMY_QUEUE
     sizes = len(set(inputs.cluster.zone_racks)) if zone.unequal else 1
     queues = sizes if zone.tickets_may_wait else 1
     return (

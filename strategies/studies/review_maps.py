@@ -19,7 +19,7 @@ MAP_POINTS = 100
 _AXES = ("failures.tray_mtbf", "repair.mttr")
 _AFFORDABLE = 12_000
 """The `effort` that a review spends on a map that is slow to solve."""
-_LEAST_POINTS = 7
+_LEAST_POINTS = 6
 _ROUND = (1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8)
 _ROUND_HOURS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 36, 48, 72, 120, 168, 336, 720)
 

@@ -38,7 +38,7 @@ Feature = Callable[[Scenario, Generator], Keys]
 
 _RACKS = ((36, 2), (18, 4), (16, 4), (4, 8), (2, 8), (8, 8), (8, 2), (72, 8))
 """Trays in a rack, and GPUs in a tray."""
-_START = {
+START = {
     "cluster": {"zones": 1, "racks_per_zone": 1, "trays_per_rack": 1, "gpus_per_tray": 1},
     "failures": {"tray_mtbf": "never", "rack_mtbf": "never"},
     "repair": {"mttr": "1 h"},
@@ -52,7 +52,7 @@ def draw(seed: int, index: int) -> Trial:
     def stream(function: Callable[..., Any]) -> Generator:
         return np.random.default_rng([seed, index, zlib.crc32(function.__name__.encode())])
 
-    scenario, names = load_scenario(_START), []
+    scenario, names = load_scenario(START), []
     for basic in _BASICS:
         scenario = load_scenario(scenario, basic(scenario, stream(basic)))
     for feature, chance in _FEATURES.items():

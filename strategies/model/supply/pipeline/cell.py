@@ -29,6 +29,7 @@ from strategies.scenario.schema import Discipline
 
 _LEAST_RATE = 1e-30
 _SLIGHT_RELIEF, _SLIGHT_WAIT = 0.95, 0.005
+_NEVER_IDLE = 0.05
 _STIFFEST = 2000
 """No stage is taken as shorter than a repair, or a night or weekend, divided by this."""
 _DISCIPLINES = {
@@ -231,12 +232,17 @@ def _queue_rates(faults: float, stages: StageTimes, site: history.Site) -> zone_
 def _stretches(
     repairs: Repairs, stages: StageTimes, site: history.Site, course: Course
 ) -> Floats | None:
-    """The correction of `storm_queue`. It fades out where hardly any ticket waits for a crew."""
+    """The correction of `storm_queue`. It fades out where hardly any ticket waits for a crew.
+
+    With working hours it also does where crews are never idle. Such a queue is long and slow to
+    follow, and is far outside the range in which the model is validated.
+    """
     table, count = course.table[: outages.ROWS].copy(), np.arange(site.blocks + 1)
     step, excess, tickets, at_work = course.table[history.STEP :]
     on_duty = table[outages.WEIGHT] * course.times.working[step.astype(np.int64)]
     waiting = 1 - on_duty @ at_work / max(on_duty @ tickets, 1e-300)
-    if (strength := min(waiting / _SLIGHT_WAIT - 1, 1)) <= 0:
+    idle = 1 - on_duty @ at_work / (on_duty.sum() * site.crews) if repairs.week else 1.0
+    if (strength := min(waiting / _SLIGHT_WAIT - 1, idle / _NEVER_IDLE - 1, 1)) <= 0:
         return None
     calm, stormy = (
         _queue_rates(repairs.trays * rate, stages, site)
