@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -95,20 +95,36 @@ def repair_times(zone: Zone) -> RepairTimes | None:
     )
 
 
-def mean_wait_h(zone: Zone) -> Floats:
-    """A ticket's wait for parts, working hours and a crew, in each cell."""
+class Waits(NamedTuple):
+    """A ticket's mean waits in each cell."""
+
+    crew_h: Floats
+    held_up_h: Floats
+    """For parts and for working hours."""
+    held_up: Floats
+    """About the share of tickets that meet an empty shelf, or come outside working hours."""
+
+    @property
+    def total_h(self) -> Floats:
+        return self.crew_h + self.held_up_h
+
+
+def mean_waits(zone: Zone) -> Waits:
     inputs = zone.inputs
     if not (zone.tickets_may_wait or inputs.week or inputs.stock):
-        return np.zeros(1)
-    waits = []
-    for index in range(inputs.size):
-        one = zone.take(np.array([index]))
-        if times := repair_times(one):
-            waits.append(times.part_h + times.hours_h + times.crew_h)
-        else:
-            _, waiting, at_work = _tickets(one)
-            waits.append(one.inputs.work_h.item() * waiting / max(at_work, TINY))
-    return np.reshape(waits, (*inputs.shape, 1))
+        return Waits(*np.zeros((3, 1)))
+    cells = [_mean_waits(zone.take(np.array([index]))) for index in range(inputs.size)]
+    return Waits(*np.transpose(cells).reshape(3, *inputs.shape, 1))
+
+
+def _mean_waits(zone: Zone) -> tuple[float, float, float]:
+    inputs = zone.inputs
+    if (times := repair_times(zone)) is None:
+        _, waiting, at_work = _tickets(zone)
+        return inputs.work_h.item() * waiting / max(at_work, TINY), 0.0, 0.0
+    late = (times.empty_shelf_probability or 0) * (inputs.stock.share.item() if inputs.stock else 0)
+    prompt = (1 - late) * (inputs.week.share if inputs.week else 1.0)
+    return times.crew_h, times.part_h + times.hours_h, 1 - prompt
 
 
 def visits_left(zone: Zone) -> float:

@@ -15,7 +15,7 @@ import numpy as np
 from strategies.arrays import Floats
 from strategies.model.period import TINY
 from strategies.model.supply.crews import tray_outage_rate
-from strategies.model.supply.repair_times import mean_wait_h
+from strategies.model.supply.repair_times import mean_waits
 from strategies.model.zone import Zone
 
 _MOST_INDEPENDENT_SPARES = 16
@@ -115,7 +115,7 @@ def _steady(zone: Zone) -> Running:
     inputs, automatic = zone.inputs, zone.inputs.automatic_share
     if not zone.spare_trays:
         return Running(zone.trays * inputs.tray_rate, np.zeros(1), np.zeros(1))
-    ticket_h = inputs.mttr_h + mean_wait_h(zone)
+    ticket_h = inputs.mttr_h + mean_waits(zone).total_h
     chance = failed_trays(zone, automatic * inputs.automatic_mttr_h + (1 - automatic) * ticket_h)
     missing = np.tensordot(np.arange(len(chance)), chance, axes=1)
     return Running(tray_outage_rate(zone), missing, chance[1:].sum(axis=0))
