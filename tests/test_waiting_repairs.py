@@ -103,3 +103,53 @@ def test_blocks_whose_repairs_wait_are_within_one_percent_of_the_simulator(keys,
     run = simulate(scenario, reserved_blocks=reserved, hours=2e6)
     assert run.design.blocking_probability < 0.2
     assert run.analytic_cett == pytest.approx(run.cett, rel=0.01)
+
+
+def stormy(tray_mtbf_h, share, lasts_h, factor, **repair):
+    storm = {"share": share, "lasts": f"{lasts_h} h", "factor": factor}
+    return {"failures.tray_mtbf": f"{tray_mtbf_h!r} h", "failures.storm": storm, "repair": repair}
+
+
+def stock(trays, lead_h):
+    return {"trays": trays, "lead_time": f"{lead_h} h"}
+
+
+def test_tickets_that_a_storm_holds_up_for_parts_do_not_also_wait_for_a_crew():
+    keys = stormy(10900, 0.058, 239, 4.8, mttr="94 h", crews=1, stock=stock(12, 1750))
+    run = simulate(site(1, 96, keys), reserved_blocks=19, hours=1.5e8)
+    assert run.analytic_cett == pytest.approx(run.cett, rel=0.01)
+
+
+def test_the_outages_of_spare_trays_outlast_the_storm_that_emptied_the_shelf():
+    keys = stormy(5750, 0.041, 48, 10, mttr="40 h", hands_on="1.6 h", stock=stock(257, 654))
+    scenario = load_scenario(site(16, 32, keys, spare_gpus=4), {"cluster.zones": 4})
+    run = simulate(scenario, reserved_blocks=1, hours=6e6)
+    assert run.analytic_cett == pytest.approx(run.cett, rel=0.01)
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        stormy(8730, 0.1, 95, 18, mttr="8 h"),
+        {
+            "failures.tray_mtbf": "4280 h",
+            "repair": {"mttr": "1.3 h", "hands_on": "20 min", "stock": stock(1, 100)},
+            "recovery.restart": "22 min",
+        },
+    ],
+    ids=["spells that outlast a storm", "repairs that end within a restart"],
+)
+def test_a_job_on_one_degraded_block_is_within_half_a_percent_of_the_simulator(keys):
+    scenario = site(8, 1, keys | {"failures.rack_mtbf": "10000 h"}, degraded_gpus=2)
+    run = simulate(scenario, reserved_blocks=0, hours=5e7)
+    assert run.analytic_cett == pytest.approx(run.cett, rel=0.005)
+
+
+def test_a_large_zone_in_short_storms_does_not_jump_when_a_rate_changes_by_a_hair():
+    repair = {"mttr": "165 h", "crews": 796, "hours": "daily 08:00-20:00"}
+    repair |= {"automatic": {"share": 0.42, "mttr": "1.7 h"}}
+    scenarios = (
+        site(2, 2208, stormy(1510 + n * 1e-7, 0.035, 8.45, 9.7, **repair)) for n in range(5)
+    )
+    cetts = [pick(scenario, reserved_blocks=570)[0].cett for scenario in scenarios]
+    assert np.ptp(cetts) < 1e-3 * min(cetts)

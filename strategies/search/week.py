@@ -95,7 +95,7 @@ def _steady_week(design: Design, phase: str | None) -> WeeklyBlocking:
 
 def _moments(supply: Supply) -> list[tuple[Conditions, Supply]]:
     """The conditions of one size of zone at each moment of the week."""
-    from strategies.model.supply.pipeline import cell, history, outages, solve, stock
+    from strategies.model.supply.pipeline import cell, history, joining, outages, solve
 
     zone = supply.zone
     (repairs,) = cell.repairs_of(zone)
@@ -109,6 +109,6 @@ def _moments(supply: Supply) -> list[tuple[Conditions, Supply]]:
     if zone.inputs.stock:
         (shelf,) = cell.shelves_of(zone)
         backlog = cell.backlog_of(repairs, shelf)
-        tables = [stock.with_backlog(shelf, table, backlog) for table in tables]
+        tables = [joining.with_backlog(shelf, table, backlog) for table in tables]
     solutions = (solve.side_by_side(zone, [table]) for table in tables)
     return [supply.in_conditions(solution.conditions, solution.levels) for solution in solutions]

@@ -8,6 +8,7 @@ from __future__ import annotations
 import math
 from dataclasses import replace
 
+from strategies.model.zone import Zone
 from strategies.search.design import Design, layout_of, reserve_of
 from strategies.search.estimates.storms import has_exact_queue, shortage
 
@@ -51,5 +52,23 @@ def late_parts(design: Design) -> float:
         exact = not zone.inputs.storm and (
             zone.inputs.discipline == "batch" or zone.spare_trays < 2
         )
-        share += (0.04 if exact else 0.1) + 0.4 / (1 + zone.site_blocks)
-    return share * abs(short - shortage(ample, reserved))
+        share += (0.04 if exact else 0.1) + (0.2 + 0.2 * zone.spare_trays) / (1 + zone.site_blocks)
+    without = shortage(ample, reserved)
+    return share * abs(short - without) + _shared_queue(zone) * min(without, short)
+
+
+def _shared_queue(zone: Zone) -> float:
+    """The share of a storm's shortage that is in doubt where late parts relieve a queue.
+
+    It grows with the smaller of the tickets that wait for parts and for crews.
+    """
+    if not (zone.inputs.storm and zone.tickets_may_wait):
+        return 0.0
+    from strategies.model.supply.pipeline import cell, outages
+
+    (repairs,), (shelf,) = cell.repairs_of(zone), cell.shelves_of(zone)
+    table = cell.table_of(repairs)
+    surge = table[outages.WEIGHT] @ table[outages.SURGE] * zone.site_blocks
+    backorders = cell.backlog_of(repairs, shelf).backorders
+    shared = min(backorders / surge, 1) if surge > 0 else 0.0
+    return float((0.2 if zone.spare_trays else 0.12) * shared * min(surge / zone.zones, 1))

@@ -8,6 +8,7 @@ docs/repairs.md describes the process and the method. In the order in which they
 - `zone_queue`: the queue's whole distribution instead, with no storms and no spare trays.
 - `storm_queue`: the true shape of that queue in storms, which corrects what `history` finds.
 - `stock`: the site's backorders, and the waits for parts that lie behind them.
+- `joining`: those waits combined with the conditions that hold with parts at hand.
 - `late_parts`: what such a wait does to a block, by `late_batch` or `late_trays`.
 - `modulated`: a birth-death chain in calm and storms, for both the queue and the stock.
 - `outages`: the table of weighted conditions that these pass along, and `merging` to keep it short.

@@ -57,6 +57,8 @@ class Repairs(NamedTuple):
     tests_h: float
     automatic_share: float
     automatic_h: float
+    lead_h: float = math.inf
+    """The supplier's lead time, where there are storms for its orders to follow."""
     site: tuple[int, ...] = ()
     """The blocks of every zone, if they differ and have queues that make their outages differ."""
 
@@ -121,14 +123,14 @@ def _with_parts_at_hand(zone: Zone) -> Iterator[Repairs]:
     blocks = zone.blocks if crews else zone.most_blocks
     shape = zone.zones, blocks, zone.trays, zone.spare_trays, inputs.discipline
     site = tuple(zone.blocks_by_zone.tolist()) if crews and inputs.cluster.unequal else ()
-    for calm, stormy, share, regime_h, work_h, tests_h, quick, quick_h in rows_of(
-        zone, *weather, *stages
-    ):
+    lead = inputs.stock.lead_h if inputs.stock and storm else np.full(1, np.inf)
+    for calm, stormy, share, regime_h, *times in rows_of(zone, *weather, *stages, lead):
         if not (share > 0 and stormy > calm):
             stormy, share, regime_h = calm, 0.0, math.inf
         rates = max(calm, _LEAST_RATE), max(stormy, _LEAST_RATE)
-        times = work_h, tests_h, quick, quick_h
-        yield Repairs(*shape, crews, inputs.week, *rates, share, regime_h, *times, site)
+        work_h, tests_h, quick, quick_h, lead_h = times
+        lengths = work_h, tests_h, quick, quick_h, lead_h
+        yield Repairs(*shape, crews, inputs.week, *rates, share, regime_h, *lengths, site)
 
 
 def rows_of(zone: Zone, *columns: Floats) -> list[list[float]]:
@@ -179,6 +181,7 @@ def course_of(repairs: Repairs) -> Course:
         tested=stages.tests_h / tests_h,
         ticket_rate=repairs.trays * (1 - stages.automatic_share) / (1 + per_tray * repairs.spares),
         repair_h=_repair_h(repairs),
+        lead_h=repairs.lead_h,
         lasting=_lasting(repairs, mean_rate),
         bins=(9 if week else min(16 + int(math.sqrt(repairs.blocks)), 100)) if share else 0,
         tolerance=1e-4 if share else 1e-8,
@@ -190,6 +193,8 @@ def course_of(repairs: Repairs) -> Course:
             return _course_from(followed, times, site, faults)
     chain = block_chain(repairs.trays, repairs.spares, repairs.discipline, stages)
     course = Course(times, *history.follow(chain, times, site))
+    if site.crews and share:
+        course.table[outages.SURGE] = _surge(course.table, site.crews) / site.blocks
     if site.crews and share and not repairs.spares:
         return course._replace(stretches=_stretches(repairs, stages, site, course))
     return course
@@ -227,6 +232,22 @@ def _queue_rates(faults: float, stages: StageTimes, site: history.Site) -> zone_
         tests=site.tests_rate,
         automatic_repairs=1 / stages.automatic_h,
     )
+
+
+def _surge(table: Floats, crews: int) -> Floats:
+    """The tickets beyond both the crews and the median of their time of the week.
+
+    Those that only wait for the morning do not count, so each time's mean is cut to the
+    geometric mean of itself and the week's least.
+    """
+    tickets, weight = table[history.TICKETS], table[outages.WEIGHT]
+    step = np.unique(table[history.STEP], return_inverse=True)[1]
+    order, totals = np.lexsort((tickets, step)), np.bincount(step, weight)
+    middles = np.searchsorted(np.cumsum(weight[order]), np.cumsum(totals) - totals / 2)
+    usual = tickets[order[np.minimum(middles, len(order) - 1)]]
+    surge = np.maximum(tickets - np.maximum(usual[step], crews), 0)
+    means = np.bincount(step, weight * surge) / totals
+    return np.asarray(surge * np.sqrt(means.min() / np.maximum(means[step], 1e-100)))
 
 
 def _stretches(

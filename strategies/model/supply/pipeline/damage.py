@@ -60,7 +60,7 @@ def from_late_parts(zone: Zone) -> Floats:
         found = stock.behind(shelf, means[:, regime, None], backlog, nodes)[:, 0]
         found[late_parts.OUTAGES] *= zone.trays * (shelf.calm_rate, shelf.storm_rate)[regime]
         found = found[[late_parts.OUT, late_parts.OUTAGES, late_parts.MISSING, late_parts.DAMAGED]]
-        added[regime:] = _while_running(*found @ nodes[2]) - _while_running(*found[:, 0])
+        added[regime:] = _while_running(*found @ nodes[stock.CHANCE]) - _while_running(*found[:, 0])
     return np.maximum(added, 0)
 
 

@@ -25,7 +25,7 @@ from strategies.model.supply.pipeline.queueing import crews_at_work, next_excess
 from strategies.model.supply.pipeline.stages import CLOCK, FAILURE, URGENT_WORK, BlockChain
 from strategies.model.supply.pipeline.timetable import Timetable
 
-_EXCESS, _EARLIER_STORM, _WEIGHT, _OTHER_ROWS = (-8, -5), -2, -1, 8
+_EXCESS, _ORDERS, _EARLIER_STORM, _WEIGHT, _OTHER_ROWS = (-9, -6), -3, -2, -1, 9
 """`_EXCESS` has the first of three rows for the tickets of blocks that are out, and for all."""
 _URGENT, _ALL = range(2)
 
@@ -36,6 +36,8 @@ crews that are at work."""
 
 _MOST_PERIODS = 80
 _LONGEST_SERIES = 20.0
+_EVEN_DEVIATIONS = 6.0
+"""The standard deviations, either side of the mean, within which bins are about equally wide."""
 _AVERAGING = 0.5
 """A block stays out about as long as a queue keeps its length, so it sees half the variance."""
 
@@ -58,6 +60,8 @@ class Site(NamedTuple):
     ticket_rate: float
     """By how much one more ticket slows the raising of others, per unit of the trays' rate."""
     repair_h: float
+    lead_h: float
+    """The supplier's lead time; infinite if there is no stock."""
     lasting: tuple[float, float]
     """What a tray in tests, and one under automatic repair, count for when scenarios are merged,
     beside any other. A long queue outlasts them, and so tells more of the future."""
@@ -75,7 +79,7 @@ def follow(chain: BlockChain, times: Timetable, site: Site) -> tuple[Floats, flo
     now[:states, :count] = _averaged_steady_state(chain, site, working, np.zeros((4, states + 4)))[
         :, None
     ]
-    now[_EARLIER_STORM, :count] = site.storm_share
+    now[_ORDERS, :count] = now[_EARLIER_STORM, :count] = site.storm_share
     now[_WEIGHT, :2] = 1 - site.storm_share, site.storm_share
     table = np.zeros((AT_WORK + 1, most * np.count_nonzero(times.weight)))
     work = workspace(site.bins + 2, len(now) - 1)
@@ -191,9 +195,11 @@ def _advance(
     if site.crews:
         _share_out_crews(chain, site, now, calm, count, step_h, working, rates)
     _uniformize(chain, now, count, step_h, rates, buffers[moves : moves + 3 * states])
-    forgotten = -math.expm1(-step_h / site.repair_h)
+    forgotten, delivered = -math.expm1(-step_h / site.repair_h), -math.expm1(-step_h / site.lead_h)
     for at in range(count):
-        now[_EARLIER_STORM, at] += forgotten * ((at >= calm) - now[_EARLIER_STORM, at])
+        change = forgotten * ((at >= calm) - now[_EARLIER_STORM, at])
+        now[_ORDERS, at] += delivered * (now[_EARLIER_STORM, at] + change / 2 - now[_ORDERS, at])
+        now[_EARLIER_STORM, at] += change
 
 
 @inner
@@ -376,7 +382,6 @@ def _change_weather(
     """Split and merge the scenarios into `merged`. Returns how many are in calm, and in all."""
     states = len(chain.failed)
     failed, position, weight = buffers[0, :count], buffers[1, :count], buffers[2, :count]
-    low, high = math.inf, 0.0
     for at in range(count):
         failed[at] = 0.0
     for state in range(states):
@@ -385,11 +390,7 @@ def _change_weather(
             counted = site.lasting[0] if chain.in_tests[state] else site.lasting[1]
         for at in range(count):
             failed[at] += now[state, at] * counted
-    for at in range(count):
-        position[at] = math.sqrt(failed[at])
-        low, high = min(low, position[at]), max(high, position[at])
-    for at in range(count):
-        position[at] = (position[at] - low) / max(high - low, 1e-100) * site.bins
+    _place(failed, now[_WEIGHT], site.bins, position)
 
     start = end = count - count  # numba would compile `merge` a second time for a literal 0.
     for regime in range(2):
@@ -405,6 +406,27 @@ def _change_weather(
         for state in range(states):
             merged[state, at] /= total
     return start, end
+
+
+@inner
+def _place(failed: Floats, weight: Floats, bins: int, position: Floats) -> None:
+    """Spread the scenarios over the bins by the roots of their failed trays.
+
+    The scale shrinks far from the mean. Otherwise the rarest scenarios would leave the likely ones
+    only a bin or two, and the result would jump about as the inputs change.
+    """
+    mean = variance = 0.0
+    for at in range(len(failed)):
+        position[at] = math.sqrt(failed[at])
+        mean += weight[at] * position[at]
+    for at in range(len(failed)):
+        variance += weight[at] * (position[at] - mean) ** 2
+    low, high, reach = 1.0, -1.0, _EVEN_DEVIATIONS**2 * variance + 1e-200
+    for at in range(len(failed)):
+        position[at] = (position[at] - mean) / math.sqrt(reach + (position[at] - mean) ** 2)
+        low, high = min(low, position[at]), max(high, position[at])
+    for at in range(len(failed)):
+        position[at] = (position[at] - low) / max(high - low, 1e-100) * bins
 
 
 @inner_loops
@@ -461,6 +483,7 @@ def _record(
         table[outages.EXCESS, column] = max(excess, 0.0)
         table[outages.FLOW, column] = flow * (site.calm_rate if at < calm else site.storm_rate)
         table[outages.EARLIER_STORM, column] = now[_EARLIER_STORM, at]
+        table[outages.ORDERS, column] = now[_ORDERS, at]
         table[outages.STORM, column] = site.storm_share + kept * ((at >= calm) - site.storm_share)
         table[outages.WEIGHT, column] = now[_WEIGHT, at]
         table[QUEUE_EXCESS, column] = max(now[row, at], 0.0)

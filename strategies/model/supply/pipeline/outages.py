@@ -30,9 +30,14 @@ DAMAGED = 6
 SHAPE = 7
 """Which of the cell's distributions the `QUEUED` blocks have, counted from 1. If it is 0, they
 have the beta-binomial distribution with their mean and variance."""
-WEIGHT = 8
+SURGE = 8
+"""The tickets per block that wait for a crew because of a storm."""
+ORDERS = 9
+"""The parts on order one repair time ago, from 0 after a lasting calm to 1 after a lasting storm.
+The row is all 0 if it is not known."""
+WEIGHT = 10
 """The share of the time."""
-ROWS = 9
+ROWS = 11
 
 _LEAST_BINS, _MOST_BINS = 6, 200
 

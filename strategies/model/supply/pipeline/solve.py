@@ -12,7 +12,7 @@ from strategies.model.supply import product_form
 from strategies.model.supply.conditions import Conditions
 from strategies.model.supply.crews import tray_outage_rate
 from strategies.model.supply.levels import Level, Levels, domain_levels, levels_of, tray_levels
-from strategies.model.supply.pipeline import cell, outages, stock, storm_queue
+from strategies.model.supply.pipeline import cell, joining, outages, stock, storm_queue
 from strategies.model.supply.pipeline.outages import EXCESS, FLOW, OUT, QUEUED, STORM, WEIGHT
 from strategies.model.supply.storm import equivalent_tray_rate, storm_conditions
 from strategies.model.zone import Zone
@@ -91,7 +91,7 @@ def solve(zone: Zone) -> Solution:
         steady_out = np.array([table[OUT, 0] for table in tables])
     if zone.inputs.stock:
         each = zip(cell.shelves_of(zone), tables, backlogs(zone, tables), strict=True)
-        tables = [stock.with_backlog(*parts) for parts in each]
+        tables = [joining.with_backlog(*parts) for parts in each]
     return side_by_side(zone, tables, steady_out)
 
 

@@ -20,20 +20,17 @@ from strategies.model.supply.pipeline import late_parts, outages
 from strategies.model.supply.pipeline.late_batch import BATCH, Block
 from strategies.model.supply.pipeline.merging import merged
 from strategies.model.supply.pipeline.modulated import steady_weights
-from strategies.model.supply.pipeline.outages import (
-    DAMAGED,
-    EARLIER_STORM,
-    FLOW,
-    OUT,
-    STORM,
-    WEIGHT,
-)
+from strategies.model.supply.pipeline.outages import DAMAGED, EARLIER_STORM, OUT, STORM, WEIGHT
 
 MAX_ORDERS = 20_000_000
-_RARE, _RAREST = 1e-3, 1e-20
+RAREST = 1e-20
 _MOMENTS, _FEW_SIZES = 3, 64
 _WAITS = np.tan(np.linspace(0, np.pi / 2, 161) * (1 - 1e-3)) ** 2
 """The waits that are tabulated, for each tray that a block must lose to go out."""
+
+BACKORDERS, WAIT, CHANCE, EARLIER, STORMY = range(5)
+"""The rows of a backlog's nodes. `EARLIER` is the backlog that a waiting block met as it failed,
+relative to the present one, and `STORMY` the chance that it failed in a storm."""
 
 
 class Shelf(NamedTuple):
@@ -58,8 +55,8 @@ class Backlog(NamedTuple):
     """A distribution of backorders, and what is reported of it."""
 
     nodes: tuple[Floats, ...]
-    """For calm and for any storm, rows of backorders, waits and their chances in that regime. The
-    first column stands for no backlog."""
+    """For calm and for any storm, the rows from `BACKORDERS` to `STORMY`. The first column stands
+    for no backlog."""
     empty: float
     """The chance that the shelf is empty."""
     backorders: float
@@ -70,7 +67,8 @@ class Backlog(NamedTuple):
     batch_wait_h: float
     """The time by which late parts lengthen a visit that waits for all of its block's parts."""
     usual_visits: Floats
-    """The mean visit over all time, and its slope on the chance of an earlier storm."""
+    """The mean visit over all time, its slope on the chance of an earlier storm, and its means in
+    calm and in storms."""
 
 
 def of_whole_site(tables: Sequence[Floats], blocks: Sequence[int]) -> Floats:
@@ -105,8 +103,10 @@ def backlog_of(shelf: Shelf, table: Floats) -> Backlog:
         asked[regime, held + 1 :] = np.interp(sizes[1:], counted, failures[regime])
     share, deliveries = shelf.storm_share, np.arange(count) / shelf.lead_h
     changes = share / shelf.regime_h, (1 - share) / shelf.regime_h
-    orders = steady_weights(per_rate * rates * asked, deliveries, *changes)
+    births = per_rate * rates * asked
+    orders = steady_weights(births, deliveries, *changes)
     orders /= orders.sum()
+    claims = orders[:, held:] * births[:, held:]
 
     nodes, made, usual, held_up = [], 0.0, 0.0, 0.0
     for regime in range(2 if share else 1):
@@ -124,7 +124,9 @@ def backlog_of(shelf: Shelf, table: Floats) -> Backlog:
         at_hand = orders[regime, :held].sum() / time if len(wait) else 1.0
         wait, chance = np.column_stack([[0.0, at_hand], some])
         cycle = np.interp(wait, waits, 1 / failures[regime])
-        nodes.append(np.array([all_blocks * block.needing * wait / cycle, wait, chance]))
+        backlog = all_blocks * block.needing * wait / cycle
+        past = _past_of(shelf, regime, orders[regime, held:], claims, backlog)
+        nodes.append(np.array([backlog, wait, chance, *past]))
         done = time * chance @ (1 / np.interp(wait, waits, 1 / visits[regime]))
         made += rate * done
         usual += rate * time * visits[regime, 0]
@@ -138,6 +140,38 @@ def backlog_of(shelf: Shelf, table: Floats) -> Backlog:
         batch_wait_h=max(float(held_up / made), 0.0),
         usual_visits=usual_visits,
     )
+
+
+def _past_of(
+    shelf: Shelf, regime: int, chance: Floats, claims: Floats, backorders: Floats
+) -> tuple[Floats, Floats]:
+    """The rows `EARLIER` and `STORMY`, at some numbers of backorders in one regime.
+
+    `chance` is that of each number in the regime, and `claims` the flow upwards from it in each
+    regime. A backlog grows in storms and shrinks in calm, at the speed that its net flow gives. The
+    failures that will take a block out lie on average half of the backlog's claims in the past,
+    and further back for a `batch` visit, whose waits follow one another.
+    """
+    block = shelf.block
+    if not (shelf.storm_share and block.spares and len(chance) > 2):
+        return np.ones(len(backorders)), np.zeros(len(backorders))
+    sizes, claims = np.arange(1, len(chance)), claims[:, :-1] + 1e-300
+    delivered = chance[1:] * (shelf.trays_held + sizes) / shelf.lead_h + 1e-300
+    shrinking, per_claim_h, stormy = (
+        np.interp(backorders, sizes - 0.5, values / per)
+        for values, per in (
+            (delivered, claims[regime]),
+            (chance[:-1], claims[regime]),
+            (claims[1], claims.sum(axis=0)),
+        )
+    )
+    # Of a backlog that shrinks, some claims were made while it still grew.
+    lag = (0.5 + 0.25 * (block.spares - 1) * (block.discipline == BATCH)) / np.sqrt(
+        np.maximum(shrinking, 1)
+    )
+    changes = np.maximum(lag * backorders * per_claim_h / shelf.regime_h, 1e-9)
+    more = lag * (shrinking - 1) * -np.expm1(-changes) / changes
+    return (1 + np.abs(more)) ** np.sign(more), stormy
 
 
 def _as_counted(backorders: Floats, failures: Floats, spares: int) -> Floats:
@@ -162,7 +196,7 @@ def _waits_behind(chance: Floats, demand: Floats) -> tuple[Floats, Floats]:
     each number below b. The ratios of successive chances therefore give the moments of the wait
     behind b backorders (Robbins, 1956), and the first three of those give a two-point Gauss rule.
     """
-    sizes = np.flatnonzero(chance[:-_MOMENTS] > _RAREST)
+    sizes = np.flatnonzero(chance[:-_MOMENTS] > RAREST)
     if not sizes.any():
         return np.zeros(0), np.zeros(0)
     # A long distribution is smooth, so beyond its start each size can stand for its neighbours.
@@ -206,21 +240,27 @@ def _in_each_regime(shelf: Shelf, table: Floats, waits: Floats) -> tuple[Floats,
     weight, means = table[WEIGHT], regime_means(table)
     visits, earlier = _visits_in(shelf.block, table)[1], table[EARLIER_STORM] - shelf.storm_share
     slope = (weight * earlier) @ visits / max(weight @ earlier**2, 1e-100)
-    usual = np.array([weight @ visits, slope])
-    return usual, _outcomes(shelf, means, usual, waits, np.array([waits, waits]))
+    usual = np.array([weight @ visits, slope, *regime_means(table, visits)])
+    in_storms = shelf.storm_share * shelf.storm_rate
+    stormy = np.full(1, in_storms / (in_storms + (1 - shelf.storm_share) * shelf.calm_rate))
+    return usual, _outcomes(shelf, means, usual, waits, np.array([waits, waits]), stormy)
 
 
-def regime_means(table: Floats) -> Floats:
-    """A table with one condition for calm and one for storm, which are alike if there are none."""
+def regime_means(table: Floats, values: Floats | None = None) -> Floats:
+    """A table with one condition for calm and one for storm, which are alike if there are none.
+
+    Given `values`, one for each condition, it has the means of those alone.
+    """
     stormy = table[STORM] * table[WEIGHT]
     times = np.array([table[WEIGHT] - stormy, stormy if stormy.any() else table[WEIGHT]])
-    return np.asarray(table @ times.T / times.sum(axis=1))
+    return np.asarray((table if values is None else values) @ times.T / times.sum(axis=1))
 
 
 def behind(shelf: Shelf, table: Floats, backlog: Backlog, nodes: Floats) -> Floats:
     """`late_parts.outcomes` in each condition, at some of the backlog's nodes."""
-    felt = _felt_waits(shelf, nodes[0], nodes[1])
-    return _outcomes(shelf, table, backlog.usual_visits, nodes[1], felt)
+    felt = _felt_waits(shelf, nodes[BACKORDERS], nodes[WAIT])
+    felt[0] *= nodes[EARLIER]
+    return _outcomes(shelf, table, backlog.usual_visits, nodes[WAIT], felt, nodes[STORMY])
 
 
 def _visits_in(block: Block, table: Floats) -> tuple[Floats, Floats]:
@@ -234,19 +274,25 @@ def _visits_in(block: Block, table: Floats) -> tuple[Floats, Floats]:
     return telling, late_parts.visits_for(block, late_parts.DAMAGED, table[DAMAGED])
 
 
-def _outcomes(shelf: Shelf, table: Floats, usual: Floats, waits: Floats, felt: Floats) -> Floats:
+def _outcomes(
+    shelf: Shelf, table: Floats, usual: Floats, waits: Floats, felt: Floats, stormy: Floats
+) -> Floats:
     """`late_parts.outcomes` in each condition and at each wait, which a block feels as `felt`.
 
     The more of a repair is the wait, the lower is the moment of the visit that matters. The visits
     that led to an outage also lie a wait in the past, at any time of the week and in other weather.
+    `stormy` is the chance that it was a storm.
     """
     block = shelf.block
     telling, now = (visits[:, None] for visits in _visits_in(block, table))
     if not block.spares:
         return late_parts.outcomes(block, np.broadcast_to(now, (2, len(now), len(waits))), felt)
-    remembered = 1 / (1 + waits / (block.trays * shelf.storm_rate * shelf.regime_h))
-    earlier = (table[EARLIER_STORM, :, None] - shelf.storm_share) * remembered
-    past = np.maximum(usual[0] + usual[1] * earlier, usual[0] / 100)
+    mean, slope, in_calm, in_storms = usual
+    rate = shelf.calm_rate + stormy * (shelf.storm_rate - shelf.calm_rate)
+    remembered = 1 / (1 + waits / (block.trays * rate * shelf.regime_h))
+    recent = mean + slope * (table[EARLIER_STORM, :, None] - shelf.storm_share)
+    long_ago = in_calm + stormy * (in_storms - in_calm)
+    past = np.maximum(long_ago + remembered * (recent - long_ago), mean / 100)
     late = block.needing * waits / (block.needing * waits + block.ticketed * telling)
     means = np.array(np.broadcast_arrays(past, now))
     return late_parts.outcomes(block, telling + late * (means - telling), felt)
@@ -272,69 +318,3 @@ def _felt_waits(shelf: Shelf, backorders: Floats, waits: Floats) -> Floats:
     logs = np.log(real * (orders + failure) / (others + failure))
     running = waits * np.exp(logs[:-1].mean(axis=0) * (block.discipline == BATCH))
     return np.array([running, waits * np.exp(logs[-1])])
-
-
-def _chances_of_waits(shelf: Shelf, table: Floats, backlog: Backlog) -> Floats:
-    """The chance of each of the backlog's nodes in each condition.
-
-    A block that is back now had its parts a repair time ago, so it is the backlog of that time
-    which counts, and the weather of that time tells how long it is likely to be. The weather before
-    that tells some more. For it, a share of the conditions get the waits of their own rank.
-    """
-    earlier = np.clip(table[EARLIER_STORM], 0, 1)
-    regimes = zip((1 - earlier, earlier), backlog.nodes, strict=False)
-    chances = np.hstack([share[:, None] * nodes[2] for share, nodes in regimes])
-    if not shelf.storm_share:
-        return chances
-    weight, share = table[WEIGHT] / table[WEIGHT].sum(), shelf.storm_share
-    repair_h, lead_h, regime_h = shelf.repair_h, shelf.lead_h, shelf.regime_h
-    # These are slopes of the orders on `earlier`, as shares of all that a lasting storm would add.
-    given = regime_h / (lead_h + regime_h)
-    lacking = repair_h * lead_h / (2 * (repair_h + lead_h) * (lead_h + regime_h))
-    per_rate = shelf.site_blocks * shelf.block.trays * shelf.block.needing * lead_h
-    added = max(per_rate * (shelf.storm_rate - shelf.calm_rate), 1e-100)
-    variance = share * (1 - share) * given + (per_rate * shelf.calm_rate / added + share) / added
-    by_rank = math.sqrt(variance / max(weight @ (earlier - share) ** 2, 1e-100))
-    ranked = lacking / max(by_rank - given, lacking)
-
-    rows, columns = np.argsort(-earlier), np.argsort(-np.hstack(backlog.nodes)[0], kind="stable")
-    ends = np.cumsum(weight[rows])[:, None], np.cumsum(np.append(0, weight @ chances[:, columns]))
-    reached = np.clip((ends[1] - ends[0]) / np.maximum(weight[rows, None], 1e-300) + 1, 0, 1)
-    reached[:, 0], reached[:, -1] = 0, 1
-    chances *= 1 - ranked
-    chances[np.ix_(rows, columns)] += ranked * np.diff(reached)
-    return chances
-
-
-def with_backlog(shelf: Shelf, table: Floats, backlog: Backlog) -> Floats:
-    """A table of `outages` once parts can be late. With an ample stock it is unchanged."""
-    if all(nodes.shape[1] == 1 for nodes in backlog.nodes):
-        return table
-    chances = _chances_of_waits(shelf, table, backlog)
-    backorders, waits, _ = np.hstack(backlog.nodes)
-    both = np.repeat(table[:, :, None], len(waits), axis=2)
-    both[WEIGHT] *= chances
-    if shelf.block.spares:
-        found = behind(shelf, table, backlog, np.hstack(backlog.nodes))
-        both[OUT] = np.maximum(found[late_parts.OUT], both[OUT])
-        both[FLOW] *= found[late_parts.OUTAGES] / found[late_parts.OUTAGES, :, :1]
-    else:  # Each backorder is a block.
-        waiting = np.minimum(backorders / shelf.site_blocks, 1 - 1e-12)
-        both[OUT] += (1 - both[OUT]) * waiting
-        both[FLOW] *= 1 - waiting
-    if table.shape[1] == 1:
-        return np.ascontiguousarray(both[:, 0, both[WEIGHT, 0] > 0])
-
-    # Conditions with no backlog stay as they are, so that a larger stock leads smoothly to them.
-    firsts = np.cumsum([0, *(nodes.shape[1] for nodes in backlog.nodes[:-1])])
-    weights = both[WEIGHT][:, firsts]
-    parts = weights / np.maximum(weights.sum(axis=1, keepdims=True), 1e-300)
-    without = (both[:, :, firsts] * parts).sum(axis=2)
-    without[STORM], without[WEIGHT] = table[STORM], weights.sum(axis=1)
-    late = np.delete(both, firsts, axis=2).reshape(outages.ROWS, -1)
-    # Merging loses the shape of a queue, so where that is known only rare backlogs are merged.
-    apart = (late[outages.SHAPE] > 0) & (np.delete(chances, firsts, axis=1).ravel() > _RARE)
-    tables = [without[:, without[WEIGHT] > _RAREST], late[:, apart]]
-    if not apart.all():
-        tables.append(outages.shortened(late[:, ~apart], shelf.blocks, shelf.zones))
-    return np.hstack(tables)
