@@ -1,0 +1,82 @@
+"""The repair pipeline against the simulator, on designs that are drawn to be hard for it.
+
+    python benchmarks/hard_repairs.py SEED DESIGNS
+
+The scenarios are those of `sparing validate --random`, for a synchronous job. Each has at least one
+wait in its repairs, and three reserves in four are cut until the job is often blocked. All of them
+lie in the range for which the pipeline has a tolerance.
+"""
+
+import statistics
+import sys
+from bisect import bisect_left
+from itertools import count, islice
+
+import numpy as np
+
+import strategies
+from strategies.search import validity
+from strategies.search.ranking import pick
+from strategies.studies.validation import draws, repair_draws
+from strategies.studies.validation.cases import Trial
+from strategies.studies.validation.checks import check
+
+FAILURES = 6e6
+BASICS = (draws.cluster, draws.failures, draws.repairs, draws.recovery)
+FEATURES = {
+    draws.small_blocks: 0.55,
+    draws.spare_trays: 0.7,
+    draws.visit_per_tray: 0.4,
+    draws.storms: 0.45,
+    repair_draws.automatic_repairs: 0.25,
+    repair_draws.hands_on_time: 0.6,
+    repair_draws.working_hours: 0.5,
+    repair_draws.crews: 0.55,
+    repair_draws.stock: 0.55,
+    draws.swap_time: 0.1,
+    draws.degraded_blocks: 0.12,
+}
+
+
+def draw(seed, index):
+    """A trial, or None if the design falls outside the range."""
+    rng = np.random.default_rng([seed, index])
+    scenario, names = strategies.load_scenario(draws.START), []
+    for basic in BASICS:
+        scenario = strategies.load_scenario(scenario, basic(scenario, rng))
+    for feature, chance in FEATURES.items():
+        if rng.random() < chance and (keys := feature(scenario, rng)):
+            scenario = strategies.load_scenario(scenario, keys)
+            names.append(feature.__name__.replace("_", " "))
+    most_blocked = rng.uniform(0.02, validity.MOST_BLOCKED) if rng.random() < 0.75 else 0
+    design = at(scenario, None)
+    if not design.repair or (design.crew_utilisation or 0) > validity.MOST_BUSY:
+        return None
+    fewest = bisect_left(
+        range(design.reserved_blocks),
+        True,
+        key=lambda reserved: at(scenario, reserved).blocking_probability <= most_blocked,
+    )
+    if at(scenario, fewest).blocking_probability > validity.MOST_BLOCKED:
+        return None
+    return Trial(f"{index}: {', '.join(names)}", scenario, fewest, tuple(names))
+
+
+def at(scenario, reserved):
+    return pick(scenario, reserved_blocks=reserved, solver="closed-form")[0]
+
+
+def main(seed, designs):
+    trials = filter(None, (draw(seed, index) for index in count()))
+    checks = [check(trial, seed=seed, failures=FAILURES) for trial in islice(trials, designs)]
+    misses = [c for c in checks if abs(c.refined_error) > c.tolerance + c.sampling_allowance]
+    for each in misses:
+        warned = ", ".join(each.doubts) or "NO WARNING"
+        print(f"{each.refined_error:+.1%} ± {each.half_width:.1%}  {each.change}  ({warned})")
+    median = statistics.median(abs(each.refined_error) for each in checks)
+    warned = sum(bool(each.doubts) for each in checks)
+    print(f"{len(misses)} of {designs} miss; {warned} warn; the median error is {median:.2%}")
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))
