@@ -22,6 +22,7 @@ from strategies.model.supply.pipeline import (
     timetable,
     zone_queue,
 )
+from strategies.model.supply.pipeline.scenarios import Site
 from strategies.model.supply.pipeline.stages import StageTimes, block_chain
 from strategies.model.zone import Zone
 from strategies.scenario.hours import WEEK_H, Week
@@ -168,7 +169,7 @@ def course_of(repairs: Repairs) -> Course:
     # Storms too brief for the steps are taken as longer and milder, with the same variance.
     contrast = math.sqrt(min(2 * repairs.regime_h / max(times.weather_h.max(), 1e-300), 1))
     tests_h, per_tray = max(stages.tests_h, stages.shortest_tests_h), repairs.discipline != "batch"
-    site = history.Site(
+    site = Site(
         blocks=repairs.blocks,
         spares=repairs.spares,
         crews=round((repairs.crews or 0) * work_h / repairs.work_h),
@@ -211,7 +212,7 @@ def _repair_h(repairs: Repairs) -> float:
 
 
 def _lasting(repairs: Repairs, mean_rate: float) -> tuple[float, float]:
-    """For `history.Site`. A queue forgets its length at the rate (√service − √arrivals)²."""
+    """For `Site`. A queue forgets its length at the rate (√service − √arrivals)²."""
     if not repairs.crews:
         return 1.0, 1.0
     service = repairs.crews / repairs.work_h * (repairs.week.share if repairs.week else 1.0)
@@ -222,7 +223,7 @@ def _lasting(repairs: Repairs, mean_rate: float) -> tuple[float, float]:
     return tests, automatic
 
 
-def _queue_rates(faults: float, stages: StageTimes, site: history.Site) -> zone_queue.Rates:
+def _queue_rates(faults: float, stages: StageTimes, site: Site) -> zone_queue.Rates:
     """For blocks with no spare trays, which fail at the rate `faults` while they are up."""
     return zone_queue.Rates(
         tickets=faults * (1 - stages.automatic_share),
@@ -250,9 +251,7 @@ def _surge(table: Floats, crews: int) -> Floats:
     return np.asarray(surge * np.sqrt(means.min() / np.maximum(means[step], 1e-100)))
 
 
-def _stretches(
-    repairs: Repairs, stages: StageTimes, site: history.Site, course: Course
-) -> Floats | None:
+def _stretches(repairs: Repairs, stages: StageTimes, site: Site, course: Course) -> Floats | None:
     """The correction of `storm_queue`. It fades out where hardly any ticket waits for a crew.
 
     With working hours it also does where crews are never idle. Such a queue is long and slow to
@@ -279,7 +278,7 @@ def _stretches(
 
 
 def _course_from(
-    followed: zone_queue.Followed, times: timetable.Timetable, site: history.Site, faults: float
+    followed: zone_queue.Followed, times: timetable.Timetable, site: Site, faults: float
 ) -> Course:
     """The table that `history` would give, for blocks that fail at the rate `faults` while up."""
     steps, count = np.flatnonzero(times.weight), np.arange(followed.out.shape[1])

@@ -5,29 +5,32 @@ variance of its queue for crews. That description is a *scenario* here. At each 
 splits into one in calm and one in a storm, and those with a like number of failed trays are merged,
 as in a Gaussian-sum filter. The week repeats until nothing changes. With no storms there is one
 scenario, and with no queue either the result is the block's exact periodic steady state.
-
-The scenarios are the columns of one array. Its rows are the chain's states, and then those named
-below, counted from the end.
 """
 
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
 from strategies.arrays import Floats
 from strategies.jit import compiled, inner, inner_loops
 from strategies.model.supply.pipeline import outages
+from strategies.model.supply.pipeline.crew_shares import share_out_crews, ticket_moments
 from strategies.model.supply.pipeline.merging import merge, workspace
-from strategies.model.supply.pipeline.queueing import crews_at_work, next_excess, settled_share
+from strategies.model.supply.pipeline.queueing import crews_at_work
+from strategies.model.supply.pipeline.scenarios import (
+    ALL,
+    EARLIER_STORM,
+    EXCESS,
+    ORDERS,
+    OTHER_ROWS,
+    URGENT,
+    WEIGHT,
+    Site,
+)
 from strategies.model.supply.pipeline.stages import CLOCK, FAILURE, URGENT_WORK, BlockChain
 from strategies.model.supply.pipeline.timetable import Timetable
-
-_EXCESS, _ORDERS, _EARLIER_STORM, _WEIGHT, _OTHER_ROWS = (-9, -6), -3, -2, -1, 9
-"""`_EXCESS` has the first of three rows for the tickets of blocks that are out, and for all."""
-_URGENT, _ALL = range(2)
 
 MISSING, STEP, QUEUE_EXCESS, TICKETS, AT_WORK = range(outages.ROWS, outages.ROWS + 5)
 """Further rows of the result: a block's mean failed trays, counted while it runs; the step of the
@@ -42,45 +45,18 @@ _AVERAGING = 0.5
 """A block stays out about as long as a queue keeps its length, so it sees half the variance."""
 
 
-class Site(NamedTuple):
-    """The numbers of one cell that the chain does not hold."""
-
-    blocks: int
-    spares: int
-    crews: int
-    """0 if there is no limit."""
-    calm_rate: float
-    storm_rate: float
-    storm_share: float
-    regime_h: float
-    """The time in which the weather's correlation with the past falls by a factor of e."""
-    work_rate: float
-    tests_rate: float
-    tested: float
-    ticket_rate: float
-    """By how much one more ticket slows the raising of others, per unit of the trays' rate."""
-    repair_h: float
-    lead_h: float
-    """The supplier's lead time; infinite if there is no stock."""
-    lasting: tuple[float, float]
-    """What a tray in tests, and one under automatic repair, count for when scenarios are merged,
-    beside any other. A long queue outlasts them, and so tells more of the future."""
-    bins: int
-    tolerance: float
-
-
 def follow(chain: BlockChain, times: Timetable, site: Site) -> tuple[Floats, float]:
     """A table of `outages` over one period, and the relative change that was left in the last."""
     states, most = len(chain.failed), 4 * site.bins + 8
-    now, other = np.zeros((2, states + _OTHER_ROWS, most))
+    now, other = np.zeros((2, states + OTHER_ROWS, most))
     buffers = np.zeros((len(chain.rate) + 3 * states, most))
     count = 2 if site.storm_share > 0 else 1
     working = float(times.weight @ times.working)
     now[:states, :count] = _averaged_steady_state(chain, site, working, np.zeros((4, states + 4)))[
         :, None
     ]
-    now[_ORDERS, :count] = now[_EARLIER_STORM, :count] = site.storm_share
-    now[_WEIGHT, :2] = 1 - site.storm_share, site.storm_share
+    now[ORDERS, :count] = now[EARLIER_STORM, :count] = site.storm_share
+    now[WEIGHT, :2] = 1 - site.storm_share, site.storm_share
     table = np.zeros((AT_WORK + 1, most * np.count_nonzero(times.weight)))
     work = workspace(site.bins + 2, len(now) - 1)
     recorded, change = _repeat(chain, times, site, now, 1, count, other, buffers, work, table)
@@ -193,128 +169,13 @@ def _advance(
         for at in range(count):
             rates[move, at] = rate * (in_calm if at < calm else in_storm)
     if site.crews:
-        _share_out_crews(chain, site, now, calm, count, step_h, working, rates)
+        share_out_crews(chain, site, now, calm, count, step_h, working, rates)
     _uniformize(chain, now, count, step_h, rates, buffers[moves : moves + 3 * states])
     forgotten, delivered = -math.expm1(-step_h / site.repair_h), -math.expm1(-step_h / site.lead_h)
     for at in range(count):
-        change = forgotten * ((at >= calm) - now[_EARLIER_STORM, at])
-        now[_ORDERS, at] += delivered * (now[_EARLIER_STORM, at] + change / 2 - now[_ORDERS, at])
-        now[_EARLIER_STORM, at] += change
-
-
-@inner
-def _tickets(chain: BlockChain, site: Site, now: Floats, at: int, kind: int) -> tuple[float, ...]:
-    """A zone's mean tickets for a crew, and their variance and their covariance with those in
-    tests if blocks were independent."""
-    queued = squared = tests = both = 0.0
-    for state in range(len(chain.failed)):
-        chance = now[state, at] * (1.0 if kind == _ALL else chain.out[state])
-        queued += chance * chain.queued[state]
-        squared += chance * chain.queued[state] ** 2
-        tests += chance * chain.in_tests[state]
-        both += chance * chain.queued[state] * chain.in_tests[state]
-    blocks = site.blocks
-    return blocks * queued, blocks * (squared - queued**2), blocks * (both - queued * tests)
-
-
-@inner_loops
-def _share_out_crews(
-    chain: BlockChain,
-    site: Site,
-    now: Floats,
-    calm: int,
-    count: int,
-    step_h: float,
-    working: float,
-    rates: Floats,
-) -> None:
-    """Slow each hands-on transition by its chance of having a crew, and step the excess variances.
-
-    Blocks that are out go first, so they queue only among themselves, and the rest get the crews
-    that are left. Each queue is judged at its mean length over the step.
-    """
-    for at in range(count):
-        tray_rate = site.calm_rate if at < calm else site.storm_rate
-        finishing = site.work_rate * working
-        urgent_busy = urgent = busy = tickets = unevenness = 0.0
-        for kind in range(2 if site.spares else 1):
-            row = _EXCESS[kind]
-            tickets, variance, covariance = _tickets(chain, site, now, at, kind)
-            excess = now[row, at], now[row + 1, at], now[row + 2, at]
-            slowing = tray_rate * site.ticket_rate if kind == _ALL or not site.spares else 0.0
-            stage_rates = slowing, finishing, site.tests_rate, site.tested
-            served = slope = 1.0
-            if working:
-                served, slope = crews_at_work(tickets, variance + excess[0], site.crews)
-            if served < 1 - 1e-9:
-                change = _raised(chain, now, rates, at, kind) * site.blocks
-                change -= finishing * served * tickets
-                later = change * step_h / 2 * settled_share(finishing * slope * step_h * 2 / 3)
-                growth = max(1 + later / tickets, 0.3)
-                ahead = next_excess(
-                    excess, (variance, covariance), served, slope, stage_rates, step_h / 2
-                )
-                tickets, variance = tickets * growth, variance * growth
-                covariance *= growth
-                served, slope = crews_at_work(tickets, variance + ahead[0], site.crews)
-            now[row, at], now[row + 1, at], now[row + 2, at] = next_excess(
-                excess, (variance, covariance), served, slope, stage_rates, step_h
-            )
-            busy = served * tickets
-            unevenness = max(excess[0], 0.0) / max((tickets - busy) ** 2, 1e-100)
-            if kind == _URGENT:
-                urgent, urgent_busy = tickets, busy
-        if busy < tickets * (1 - 1e-9):
-            routine = max(busy - urgent_busy, 1e-9 * busy) / max(tickets - urgent, 1e-100)
-            urgent_served = urgent_busy / urgent if urgent > 0 else 1.0
-            _serve(chain, now, rates, at, urgent_served, min(routine, 1.0), min(unevenness, 1.0))
-
-
-@inner
-def _raised(chain: BlockChain, now: Floats, rates: Floats, at: int, kind: int) -> float:
-    """The net rate at which a block's tickets for a crew grow, other than by the crews' work."""
-    total = 0.0
-    for move in range(len(chain.rate)):
-        if chain.driver[move] < URGENT_WORK:
-            source, target = chain.source[move], chain.target[move]
-            if kind == _ALL:
-                added = chain.queued[target] - chain.queued[source]
-            else:
-                added = chain.queued[target] * chain.out[target]
-            total += added * rates[move, at] * now[source, at]
-    return total
-
-
-@inner
-def _serve(
-    chain: BlockChain,
-    now: Floats,
-    rates: Floats,
-    at: int,
-    urgent: float,
-    routine: float,
-    unevenness: float,
-) -> None:
-    """Give the two kinds of ticket these shares of a crew each, on average.
-
-    Tickets are served in order, and a block with more failed trays has usually waited longer. If
-    waits are gamma distributed with squared coefficient of variation c, a block that has reached n
-    failed trays has a share (1 + (n − 1)·c)/n of the mean wait still before it.
-    """
-    wait, asked, given = 1 / routine - 1, 0.0, 0.0
-    for move in range(len(chain.rate)):
-        if chain.driver[move] == URGENT_WORK:
-            rates[move, at] *= urgent
-        elif chain.driver[move] > URGENT_WORK:
-            source = chain.source[move]
-            failed = chain.seniority[source]
-            asked += rates[move, at] * now[source, at]
-            rates[move, at] *= failed / (failed + wait * (1 + (failed - 1) * unevenness))
-            given += rates[move, at] * now[source, at]
-    scale = routine * asked / given if given > 0 else 1.0
-    for move in range(len(chain.rate)):
-        if chain.driver[move] > URGENT_WORK:
-            rates[move, at] *= scale
+        change = forgotten * ((at >= calm) - now[EARLIER_STORM, at])
+        now[ORDERS, at] += delivered * (now[EARLIER_STORM, at] + change / 2 - now[ORDERS, at])
+        now[EARLIER_STORM, at] += change
 
 
 @inner_loops
@@ -390,13 +251,13 @@ def _change_weather(
             counted = site.lasting[0] if chain.in_tests[state] else site.lasting[1]
         for at in range(count):
             failed[at] += now[state, at] * counted
-    _place(failed, now[_WEIGHT], site.bins, position)
+    _place(failed, now[WEIGHT], site.bins, position)
 
     start = end = count - count  # numba would compile `merge` a second time for a literal 0.
     for regime in range(2):
         for at in range(count):
             stormy = site.storm_share + kept * ((at >= calm) - site.storm_share)
-            weight[at] = now[_WEIGHT, at] * (stormy if regime else 1 - stormy)
+            weight[at] = now[WEIGHT, at] * (stormy if regime else 1 - stormy)
         start, end = end, merge(weight, failed, position, now, work, merged, end)
     for at in range(end):
         total = 0.0
@@ -437,8 +298,8 @@ def _spread_of_outages(chain: BlockChain, now: Floats, count: int) -> tuple[floa
         failed = 0.0
         for state in range(len(chain.failed)):
             failed += now[state, at] * chain.failed[state]
-        mean += now[_WEIGHT, at] * failed
-        square += now[_WEIGHT, at] * failed**2
+        mean += now[WEIGHT, at] * failed
+        square += now[WEIGHT, at] * failed**2
     return mean, square
 
 
@@ -465,13 +326,13 @@ def _record(
                 flow += (
                     chain.out[chain.target[move]] * chain.rate[move] * now[chain.source[move], at]
                 )
-        row = _EXCESS[_URGENT]
+        row = EXCESS[URGENT]
         excess = now[row, at] + 2 * now[row + 1, at] + now[row + 2, at]
-        tickets, variance, _ = _tickets(chain, site, now, at, _ALL)
+        tickets, variance, _ = ticket_moments(chain, site, now, at, ALL)
         queued = tickets / site.blocks
         if site.spares:
             # Outages grow about as the open tickets do, to the power of the spare trays.
-            row, queued = _EXCESS[_ALL], out
+            row, queued = EXCESS[ALL], out
             in_tickets = now[row, at] + 2 * now[row + 1, at] + now[row + 2, at]
             slope = site.spares * out * (1 - out) / max(open_tickets, 1e-100)
             excess += _AVERAGING * min(slope, 1.0) ** 2 * in_tickets
@@ -482,9 +343,9 @@ def _record(
         table[outages.DAMAGED, column] = max(1 - now[0, at], out)
         table[outages.EXCESS, column] = max(excess, 0.0)
         table[outages.FLOW, column] = flow * (site.calm_rate if at < calm else site.storm_rate)
-        table[outages.EARLIER_STORM, column] = now[_EARLIER_STORM, at]
-        table[outages.ORDERS, column] = now[_ORDERS, at]
+        table[outages.EARLIER_STORM, column] = now[EARLIER_STORM, at]
+        table[outages.ORDERS, column] = now[ORDERS, at]
         table[outages.STORM, column] = site.storm_share + kept * ((at >= calm) - site.storm_share)
-        table[outages.WEIGHT, column] = now[_WEIGHT, at]
+        table[outages.WEIGHT, column] = now[WEIGHT, at]
         table[QUEUE_EXCESS, column] = max(now[row, at], 0.0)
         table[TICKETS, column], table[AT_WORK, column] = tickets, served * tickets
