@@ -5,8 +5,9 @@ import tomllib
 import pytest
 from explorer import typed
 
-from strategies import InputError, load_scenario, presets
+from strategies import InputError, load_scenario, map_regions, presets
 from strategies.explore import downloads, form
+from strategies.explore.answers import unlisted
 from strategies.explore.draft import SWITCHES, Draft, Step
 from strategies.scenario import keys
 from strategies.scenario.cells import with_values
@@ -157,3 +158,9 @@ def test_no_text_at_any_field_breaks_the_form(text):
     everywhere = draft(SITE, dict.fromkeys(fields(draft(SITE)), text))
     assert form.describe(everywhere)["error"]
     assert fields(everywhere)["repair.mttr"]["text"].replace(" ", "") == text
+
+
+def test_the_maps_notes_do_not_list_the_placeholders_that_the_form_marks():
+    result = map_regions("gb200-nvl72", points=4)
+    assert any("hold placeholders" in note for note in result.notes)
+    assert not any("placeholders" in note for note in unlisted(result.notes, result.findings))

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Sequence
 from functools import lru_cache
 from importlib import import_module
 from typing import Any
 
 import strategies
-from strategies.findings import Note
+from strategies.findings import Finding, Note
 from strategies.report import words
 from strategies.report.document import Block, Table, clean
 from strategies.report.findings import sentences
@@ -34,13 +35,16 @@ def _optimized(tables: str) -> strategies.Ranking:
     return strategies.optimize(json.loads(tables))
 
 
+def unlisted(notes: Sequence[str], findings: Sequence[Finding]) -> list[str]:
+    """The notes, less the list of the placeholders' keys. The form marks each of those."""
+    listing = sentences([f for f in findings if f.cause is Note.PLACEHOLDERS], "note")
+    return [clean(note) for note in notes if note not in listing]
+
+
 def ranking(tables: Tables) -> dict[str, Any]:
     """What `sparing optimize` prints, with the best design's losses and its figures to compare."""
     result = optimized(tables)
     document, best = describe(result), result.best
-    # The form marks each placeholder, so a short sentence takes the place of their list of keys.
-    listing = sentences([f for f in result.findings if f.cause is Note.PLACEHOLDERS], "note")
-    notes = [note for note in document.notes if note not in listing]
     amounts = {"Goodput (GPUs)": best.goodput_gpus}
     if best.value_gpus != best.goodput_gpus:
         amounts["Value with backfill (GPUs)"] = best.value_gpus
@@ -55,7 +59,7 @@ def ranking(tables: Tables) -> dict[str, Any]:
         "amounts": [{"name": n, "value": v, "text": f"{v:,.0f}"} for n, v in amounts.items()],
         "shares": [{"name": n, "value": v, "text": words.share(v)} for n, v in shares.items()],
         "warnings": [*map(clean, document.warnings)],
-        "notes": [*map(clean, notes), *placeholders(result.scenario)],
+        "notes": [*unlisted(document.notes, result.findings), *placeholders(result.scenario)],
         "assumptions": [*map(clean, document.assumptions)],
     }
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import strategies
 from strategies.explore import stops
-from strategies.explore.answers import Tables, optimized
+from strategies.explore.answers import Tables, optimized, unlisted
 from strategies.report import words
 from strategies.report.document import clean
 from strategies.report.views import regions
@@ -86,7 +86,7 @@ def _drawn(result: strategies.RegionMap) -> dict[str, Any]:
         "x": _axis(result, plot, 0),
         "y": _axis(result, plot, 1),
         "warnings": [*map(clean, result.warnings)],
-        "notes": [*map(clean, result.notes)],
+        "notes": unlisted(result.notes, result.findings),
     }
 
 

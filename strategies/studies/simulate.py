@@ -437,7 +437,7 @@ def _check_request(
 def _never_runs(design: Design) -> InputError:
     return InputError(
         f"the job never gets to save any work: by the model, {design.label} with "
-        f"{written(reserve_of(design))} reserved blocks is blocked "
+        f"a reserve of {written(reserve_of(design))} is blocked "
         f"{design.blocking_probability:.1%} of the time and interrupted "
         f"{design.interruptions_per_h:.3g} times an hour. Reserve more blocks, "
         "shorten the checkpoint period, or simulate for longer"

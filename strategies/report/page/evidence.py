@@ -89,6 +89,9 @@ def ranking_table(decision: Decision) -> Table:
     header += ["In groups of\n(GPUs)"] * groups
     rest = len(decision.contenders) - len(rows)
     title = "Each strategy has its best spare blocks, and ★ is the design of this report."
+    title += " Goodput includes the worth of backfill." * any(
+        each.design.value_gpus != each.design.goodput_gpus for each in decision.contenders
+    )
     title += f" {rest} more are not shown." * bool(rest)
     return Table(title, header, rows)
 
@@ -97,6 +100,7 @@ def _ranking(found: Review, context: str) -> Section:
     decision, central = found.decision, found.ranking
     ranged, top = decision.ranged, decision.contenders[0].design
     criterion = _CRITERIA[ranged.choose if ranged else None]
+    criterion += ", backfill included" * bool(central.scenario.backfill_value)
     finding = f"By {criterion}, {top.label} with {words.spares_of(top)} per zone ranks first."
     if decision.is_best and any(f.cause is Doubt.BREAKS_PLACEMENT for f in decision.cautions):
         finding += " Unlike the rest, it breaks the placement rule."
