@@ -14,6 +14,10 @@ import strategies
 from strategies.report.views import regions
 
 TRAY, MTTR = "failures.tray_mtbf", "repair.mttr"
+STILL = """() => {
+    if (window.lastY !== scrollY) [window.lastY, window.movedAt] = [scrollY, Date.now()];
+    return Date.now() - window.movedAt > 500;
+}"""
 FITS = "() => document.documentElement.scrollWidth <= innerWidth"
 
 
@@ -100,6 +104,12 @@ def assert_equals_optimize(page, run, arguments=""):
         ".map(item => item.textContent)"
     )
     said = re.findall(r"^(?:- |Warning: )(.*)", printed.stdout + printed.stderr, re.M)
+    # The command lists the placeholders' keys, and the page counts them.
+    listed = [sentence for sentence in said if sentence.startswith("These hold placeholders")]
+    counted = [remark for remark in remarks if remark.endswith("Replace them before you buy.")]
+    assert [int(remark.split()[0]) for remark in counted] == [s.count(",") for s in listed]
+    remarks = [remark for remark in remarks if remark not in counted]
+    said = [sentence for sentence in said if sentence not in listed]
     assert sorted(remarks) == sorted(sentence.replace("`", "") for sentence in said)
 
 
@@ -197,7 +207,9 @@ def test_by_touch_on_a_phone(page, run):
         assert page.settings(TRAY, MTTR) == tapped
     if page.name == "chromium":  # Firefox's emulated finger cannot scroll.
         assert page.evaluate("() => scrollY") > 0
+    page.wait(STILL)  # A finger that lands on a page that still glides only stops it.
     page.drag(at(f"slider-{TRAY}"), by=(150, 0), at=(0.5, 0.5), touch=True)
+    page.settle()
     assert page.settings(TRAY, MTTR) != tapped
     assert_equals_optimize(page, run, f"paper {page.settings(TRAY, MTTR)}")
 
