@@ -2,6 +2,7 @@
 
 import csv
 import math
+import re
 from pathlib import Path
 
 import numpy as np
@@ -355,6 +356,6 @@ def test_the_report_has_the_pipeline_and_says_where_it_is_coarse(little_time, tm
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     for words in ("Waiting for working hours", "likeliest to be blocked", "Maintenance drain"):
         assert words in page
-    assert "12 points along each axis" in page
-    assert "each input is scanned in steps" in page
+    assert re.search(r"the maps have only \d\d? points along each axis", page)
+    assert "also finds where the winner changes, which is slow here" in page
     assert "could not be worked out" not in page

@@ -134,7 +134,8 @@ def test_text_and_goodput_can_be_read_on_a_phone(page):
 
 def assert_prints_the_decision_first(page):
     first, *rest = pages_of(page)
-    for heading in ("runner-up", "What to buy", "What could go wrong", "Goodput:"):
+    assert ("runner-up" in first) != ("No other strategy was weighed" in first)
+    for heading in ("What to buy", "What could go wrong", "Goodput:"):
         assert heading in first
     assert "1. The designs, ranked" in rest[0]
     assert len(rest) <= 6

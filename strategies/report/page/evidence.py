@@ -19,6 +19,7 @@ from strategies.report.present import describe, plot, sentences
 from strategies.report.views import costs, ranking, schedule, sensitivity
 from strategies.studies.decision import Contender, Decision
 from strategies.studies.review import Review, Skipped
+from strategies.studies.review_maps import MAP_POINTS
 from strategies.studies.sensitivity import is_quick
 
 _MOST_ROWS = 8
@@ -166,6 +167,11 @@ def _maps(found: Review) -> Section:
     result = found.maps.regions
     own = (Note.HANDS_ON_CLIPPED, Note.AXIS_REPLACES_PARTS)
     notes = sentences([f for f in result.findings if f.cause in own], "note")
+    if (points := len(result.stages[-1].cells.winner)) < MAP_POINTS:
+        notes.append(
+            f"This scenario is slow to solve, so the maps have only {points} points along each "
+            "axis and can miss a narrow region. `sparing map --points` draws finer ones."
+        )
     if (central := found.ranking.best) != found.decision.design:
         notes.insert(
             0,
