@@ -114,15 +114,16 @@ def cheapest(
                 unsplit[index].append(box)
         leader = weigh(index, parts)
 
-    finalists = [
-        index
-        for index, boxes in unsplit.items()
-        if any(_pruned(offers[index], box, leader) for box in boxes)
-    ]
+    def may_win(index: int) -> bool:
+        return any(_pruned(offers[index], box, leader) for box in unsplit[index])
+
+    # The most promising offer descends first, since its result may rule out the others.
+    finalists = sorted(filter(may_win, unsplit), key=lambda index: leaders[index].price)
     for done, index in enumerate(finalists):
         if tell:
             tell(steps - len(finalists) + done, steps)
-        leader = _better(leader, _descend(scenario, leaders[index], widths[index] // 2))
+        if may_win(index):
+            leader = _better(leader, _descend(scenario, leaders[index], widths[index] // 2))
     # Other commands choose the layout afresh for this purchase, and must find the same one.
     bought = leader.purchase
     peers = (offers[index] for index in finalists if offers[index].hours == bought.hours)
