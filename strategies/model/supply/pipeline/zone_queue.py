@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from strategies.arrays import Floats
+from strategies.arrays import Floats, Ints
 from strategies.jit import compiled, inner, inner_loops
 from strategies.model.supply.chains import log_weights
 from strategies.model.supply.pipeline.timetable import Timetable
@@ -27,6 +27,8 @@ _MOST_WORK, _LEAST_WEEKS = 3e7, 12
 """The most states × steps that one cell may take, and the weeks that must fit in that."""
 _RAREST_IN_STORMS, _STORMY_TOLERANCE, _LEAST_STORMY_WEEKS = 1e-11, 2e-3, 4
 """In storms the result only corrects that of `history`, and starts from a closer guess."""
+_NEGLIGIBLE_TICKETS = 1e-7
+"""The weather need not be followed over a time in which it moves the queue by less than this."""
 
 
 class Rates(NamedTuple):
@@ -85,7 +87,7 @@ def follow(blocks: int, crews: int, rates: Rates, times: Timetable) -> Followed 
     if weeks < _LEAST_WEEKS:
         return None
     queue, out = np.zeros((2, np.count_nonzero(times.weight), blocks + 1))
-    buffers = np.zeros((2, *state.shape))
+    buffers = np.zeros((3, *state.shape))
     unsettled = _repeat(crews, rates, outside_rate, times, int(weeks), state, buffers, queue, out)
     used = np.flatnonzero(out.any(axis=0))[-1] + 1
     return Followed(queue[:, :used].copy(), out[:, :used].copy(), unsettled)
@@ -111,9 +113,24 @@ def follow_in_storms(
     weeks = min(_MOST_WORK / min(width, blocks) / (jumps + 4 * len(times.step_h)), _MOST_WEEKS)
     if weeks < _LEAST_STORMY_WEEKS:
         return None
-    queue, buffers = np.zeros((2, blocks + 2)), np.zeros(state.shape)
-    _repeat_in_storms(crews, rates, outside_rate, weather, times, int(weeks), state, buffers, queue)
+    queue, buffers = np.zeros((2, blocks + 2)), np.zeros((3, *state.shape[1:]))
+    pieces = _pieces(blocks, rates, weather, times)
+    _repeat_in_storms(
+        crews, rates, outside_rate, weather, times, pieces, int(weeks), state, buffers, queue
+    )
     return queue
+
+
+def _pieces(blocks: int, rates: tuple[Rates, Rates], weather: Weather, times: Timetable) -> Ints:
+    """The times that the weather changes in each step.
+
+    A regime that takes nearly all of the time leaves the other very brief spells, and following
+    those would take millions of pieces although they hardly move the queue.
+    """
+    share = weather.storm_share
+    moved_per_h = share * (1 - share) * blocks * (rates[1].tickets - rates[0].tickets)
+    per_h = min(3 / weather.regime_h, moved_per_h / _NEGLIGIBLE_TICKETS)
+    return (per_h * times.step_h).astype(np.int64) + 1
 
 
 @compiled(nogil=True)
@@ -123,6 +140,7 @@ def _repeat_in_storms(
     outside_rate: float,
     weather: Weather,
     times: Timetable,
+    pieces: Ints,
     weeks: int,
     state: Floats,
     buffers: Floats,
@@ -138,9 +156,8 @@ def _repeat_in_storms(
         queue[:] = 0.0
         after = 1e-300
         for step in range(len(times.step_h)):
-            pieces = int(3 * times.step_h[step] / weather.regime_h) + 1
-            hours, work = times.step_h[step] / pieces, rates[0].work * times.working[step]
-            for _ in range(pieces):
+            hours, work = times.step_h[step] / pieces[step], rates[0].work * times.working[step]
+            for _ in range(pieces[step]):
                 _change_weather(state, low, high, weather, hours / 2)
                 lowest, highest = blocks, 0
                 for regime in range(2):
@@ -189,9 +206,13 @@ def _advance(
     for _ in range(parts):
         # Shu and Osher's (1988) third-order step, which keeps every chance positive.
         low, high, part_h = max(low - 3, 0), min(high + 3, blocks), hours / parts
-        _euler(state, state, 0.0, stage, low, high, crews, rates, work, part_h)
-        _euler(stage, state, 3 / 4, other, low, high, crews, rates, work, part_h)
-        _euler(other, state, 1 / 3, state, low, high, crews, rates, work, part_h)
+        numbers = low, high, crews, rates, work, part_h, buffers[2]
+        _euler(state, state, 0.0, stage, *numbers)
+        _euler(stage, state, 3 / 4, other, *numbers)
+        _euler(other, state, 1 / 3, stage, *numbers)
+        for row in range(3):
+            for length in range(np.uint64(low), np.uint64(high + 1)):
+                state[row, length] = stage[row, length]
         low, high = _window(state, low, high, rarest)
     return low, high
 
@@ -254,31 +275,42 @@ def _euler(
     rates: Rates,
     work: float,
     step_h: float,
+    flows: Floats,
 ) -> None:
-    """A share `kept` of `start`, plus the rest of `now` after one of Euler's steps."""
-    blocks, moved = now.shape[1] - 2, (1 - kept) * step_h
-    chance_in = tests_in = automatic_in = 0.0
-    for length in range(low, high + 1):
-        at, above, outside = np.uint64(length), np.uint64(length + 1), blocks - length
+    """A share `kept` of `start`, plus the rest of `now` after one of Euler's steps.
+
+    It first finds the `flows`: for each row of a state, the net flow into each length from the one
+    below. No length then depends on another's result, so the processor can take several at once.
+    """
+    blocks, moved, one = now.shape[1] - 2, (1 - kept) * step_h, np.uint64(1)
+    for row in range(3):
+        flows[row, low] = flows[row, high + 1] = 0.0
+    for at in range(np.uint64(low), np.uint64(high)):
+        above, length = at + one, float(np.int32(at))
         chance, tests, automatic = now[_CHANCE, at], now[_TESTS, at], now[_AUTOMATIC, at]
-        up = max(outside * chance - tests - automatic, 0.0)
-        raised = rates.tickets * up * (length < high)
+        outside, ended = blocks - length, work * min(length + 1, crews)
+        raised = rates.tickets * max(outside * chance - tests - automatic, 0.0)
         # A block that joins the queue was up, so the other blocks outside it go along as they are.
         along = raised * (outside - 1) / max(outside * chance, 1e-300)
-        ending = work * min(length, crews) * (length > low)
-        ended = work * min(length + 1, crews) * (length < high)
+        flows[_CHANCE, above] = raised - ended * now[_CHANCE, above]
+        flows[_TESTS, above] = along * tests - ended * now[_TESTS, above]
+        flows[_AUTOMATIC, above] = along * automatic - ended * now[_AUTOMATIC, above]
 
-        chance_in += ended * now[_CHANCE, above] - ending * chance - raised
-        tests_in += ended * (now[_TESTS, above] + rates.tested * now[_CHANCE, above])
-        tests_in -= (ending + along + rates.tests) * tests
-        automatic_in += ended * now[_AUTOMATIC, above] + rates.automatic_faults * up
-        automatic_in -= (ending + along + rates.automatic_repairs) * automatic
+    for at in range(np.uint64(low), np.uint64(high + 1)):
+        above, length = at + one, float(np.int32(at))
+        chance, tests, automatic = now[_CHANCE, at], now[_TESTS, at], now[_AUTOMATIC, at]
+        up = max((blocks - length) * chance - tests - automatic, 0.0)
+        ended = work * min(length + 1, crews) * now[_CHANCE, above] * (length < high)
+        chance_in = flows[_CHANCE, at] - flows[_CHANCE, above]
+        tests_in = flows[_TESTS, at] - flows[_TESTS, above]
+        tests_in += rates.tested * ended - rates.tests * tests
+        automatic_in = flows[_AUTOMATIC, at] - flows[_AUTOMATIC, above]
+        automatic_in += rates.automatic_faults * up - rates.automatic_repairs * automatic
         result[_CHANCE, at] = kept * start[_CHANCE, at] + (1 - kept) * chance + moved * chance_in
         result[_TESTS, at] = kept * start[_TESTS, at] + (1 - kept) * tests + moved * tests_in
         result[_AUTOMATIC, at] = (
             kept * start[_AUTOMATIC, at] + (1 - kept) * automatic + moved * automatic_in
         )
-        chance_in, tests_in, automatic_in = raised, along * tests, along * automatic
 
 
 @inner_loops
