@@ -48,8 +48,7 @@ _AVERAGING = 0.5
 def follow(chain: BlockChain, times: Timetable, site: Site) -> tuple[Floats, float]:
     """A table of `outages` over one period, and the relative change that was left in the last."""
     states, most = len(chain.failed), 4 * site.bins + 8
-    now, other = np.zeros((2, states + OTHER_ROWS, most))
-    buffers = np.zeros((len(chain.rate) + 3 * states, most))
+    now = np.zeros((states + OTHER_ROWS, most))
     count = 2 if site.storm_share > 0 else 1
     working = float(times.weight @ times.working)
     now[:states, :count] = _averaged_steady_state(chain, site, working, np.zeros((4, states + 4)))[
@@ -58,8 +57,7 @@ def follow(chain: BlockChain, times: Timetable, site: Site) -> tuple[Floats, flo
     now[ORDERS, :count] = now[EARLIER_STORM, :count] = site.storm_share
     now[WEIGHT, :2] = 1 - site.storm_share, site.storm_share
     table = np.zeros((AT_WORK + 1, most * np.count_nonzero(times.weight)))
-    work = workspace(site.bins + 2, len(now) - 1)
-    recorded, change = _repeat(chain, times, site, now, 1, count, other, buffers, work, table)
+    recorded, change = _repeat(chain, times, site, now, 1, count, table)
     return table[:, :recorded].copy(), change
 
 
@@ -71,15 +69,16 @@ def _repeat(
     now: Floats,
     calm: int,
     count: int,
-    other: Floats,
-    buffers: Floats,
-    work: Floats,
     table: Floats,
 ) -> tuple[int, float]:
     """Run periods until they repeat, and record one more. Returns its columns and its change.
 
     Of the `count` scenarios in `now`, the first `calm` are in calm.
     """
+    # The arrays are made here because numba, unlike numpy, aligns them for vector instructions.
+    now, other = now.copy(), np.zeros(now.shape)
+    buffers = np.zeros((len(chain.rate) + 3 * len(chain.failed), now.shape[1]))
+    work = workspace(site.bins + 2, len(now) - 1)
     before, change, recorded, settled = (0.0, 0.0), 1.0, count - count, False
     for period in range(_MOST_PERIODS):
         for step in range(len(times.step_h)):

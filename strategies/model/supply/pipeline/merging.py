@@ -16,28 +16,25 @@ _TOTAL, _MEAN, _SECOND, _THIRD, _SUMS = range(5)
 
 def merged(weight: Floats, key: Floats, position: Floats, values: Floats) -> Floats:
     """`merge` for Python's use: the new points' values, with their weights in a last row."""
-    rules = int(position.max()) + 2
-    result, work = np.empty((len(values) + 1, 2 * rules)), workspace(rules, len(values))
-    weight, key, position, values = map(np.ascontiguousarray, (weight, key, position, values))
-    return result[:, : _merge(weight, key, position, values, work, result, 0)]
+    return _merged(*map(np.ascontiguousarray, (weight, key, position, values)))
 
 
+@compiled(cache=False)
 def workspace(rules: int, values: int) -> Floats:
-    """The buffer that `merge` needs for positions below `rules` − 1 and this many values."""
-    return np.empty((rules, _SUMS + 2 * values))
+    """The buffer that `merge` needs for positions below `rules` − 1 and this many values.
+
+    It has a row for each rule, and a last one for the values of a single point. The values are
+    padded to a multiple of four, which is as many as the processor adds at once.
+    """
+    return np.zeros((rules + 1, _SUMS + 2 * (values + -values % 4)))
 
 
 @compiled(nogil=True)
-def _merge(
-    weight: Floats,
-    key: Floats,
-    position: Floats,
-    values: Floats,
-    work: Floats,
-    result: Floats,
-    start: int,
-) -> int:
-    return merge(weight, key, position, values, work, result, start)
+def _merged(weight: Floats, key: Floats, position: Floats, values: Floats) -> Floats:
+    rules = int(position.max()) + 2
+    result, work = np.empty((len(values) + 1, 2 * rules)), workspace(rules, len(values))
+    start = rules - rules  # numba would compile `merge` a second time for a literal 0.
+    return result[:, : merge(weight, key, position, values, work, result, start)]
 
 
 @inner_loops
@@ -59,7 +56,8 @@ def merge(
     `values` has a column for each point. The new points go into the columns of `result` from
     `start`, with their weights in its last row. Returns where they end.
     """
-    rows = len(result) - 1
+    rows, padded = len(result) - 1, (work.shape[1] - _SUMS) // 2
+    work, copy = work[:-1], work[-1]
     for rule in range(len(work)):
         for column in range(work.shape[1]):
             work[rule, column] = 0.0
@@ -71,15 +69,17 @@ def merge(
     for rule in range(len(work)):
         work[rule, _MEAN] /= max(work[rule, _TOTAL], 1e-300)
     for point in range(len(weight)):
+        for row in range(rows):
+            copy[row] = values[row, point]
         for side in range(2):
             rule, share = _share(weight[point], position[point], side)
             own = work[rule]
             distance = key[point] - own[_MEAN]
             own[_SECOND] += share * distance**2
             own[_THIRD] += share * distance**3
-            for row in range(rows):
-                own[np.uint64(_SUMS + row)] += share * values[row, point]
-                own[np.uint64(_SUMS + rows + row)] += share * distance * values[row, point]
+            for row in range(padded):
+                own[np.uint64(_SUMS + row)] += share * copy[row]
+                own[np.uint64(_SUMS + padded + row)] += share * distance * copy[row]
 
     for rule in range(len(work)):
         own = work[rule]
@@ -98,7 +98,7 @@ def merge(
         low, high = min(outer, -variance / outer), max(outer, -variance / outer)
         per_weight, per_second = 1 / own[_TOTAL], 1 / own[_SECOND]
         for row in range(rows):
-            centre, slope = own[_SUMS + row] * per_weight, own[_SUMS + rows + row] * per_second
+            centre, slope = own[_SUMS + row] * per_weight, own[_SUMS + padded + row] * per_second
             if centre >= 0 and centre + slope * low < 0:
                 slope = -centre / low
             elif centre >= 0 and centre + slope * high < 0:
