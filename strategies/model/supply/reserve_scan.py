@@ -96,7 +96,8 @@ def add_covered(
         cutoff, safe, index = min(NEGLIGIBLE / weight, 1e-3), 0.0, 0
         # A queue is slow to lay over the other levels. So those go first, alone, to show which of
         # its lengths leave even the smallest reserve covered. These lengths are set aside as safe.
-        for used in range(levels - (len(queue) > 0), levels + 1):
+        # None can be if that reserve is 0.
+        for used in range(levels - (len(queue) > 0 and reserves[0] > 0), levels + 1):
             own = queue if used == levels else queue[:0]
             row, low, high, total = nested_weights(
                 counts[:used], servers, odds[condition], own, cutoff, work
