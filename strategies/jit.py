@@ -79,6 +79,14 @@ def inner_loops(function: F) -> F:
     )
 
 
+def inner_rows(function: F) -> F:
+    """`inner_loops` for a function whose loops need no reordering, as they treat each entry alone.
+
+    Without that freedom, it rounds alike whether it has just been compiled or comes from the cache.
+    """
+    return inner(function, fastmath={"contract"}, **_known_to_numba(forceinline=False))
+
+
 def _subpackage(function: Callable[..., Any]) -> Path:
     """The folder `a/b` for a function of the module `a.b.c.d`; otherwise the function's folder."""
     source = Path(inspect.getfile(function))

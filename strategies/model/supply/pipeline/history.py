@@ -15,8 +15,7 @@ import numpy as np
 
 from strategies.arrays import Floats
 from strategies.jit import compiled, inner, inner_loops
-from strategies.model.supply.pipeline import outages
-from strategies.model.supply.pipeline.crew_shares import share_out_crews, ticket_moments
+from strategies.model.supply.pipeline import crew_shares, outages
 from strategies.model.supply.pipeline.merging import merge, workspace
 from strategies.model.supply.pipeline.queueing import crews_at_work
 from strategies.model.supply.pipeline.scenarios import (
@@ -78,19 +77,19 @@ def _repeat(
     # The arrays are made here because numba, unlike numpy, aligns them for vector instructions.
     now, other = now.copy(), np.zeros(now.shape)
     buffers = np.zeros((len(chain.rate) + 3 * len(chain.failed), now.shape[1]))
+    queues = np.zeros((3, crew_shares.QUEUE_ROWS, now.shape[1]))
     work = workspace(site.bins + 2, len(now) - 1)
     before, change, recorded, settled = (0.0, 0.0), 1.0, count - count, False
     for period in range(_MOST_PERIODS):
         for step in range(len(times.step_h)):
-            _advance(
-                chain, site, now, calm, count, times.step_h[step], times.working[step], buffers
-            )
+            step_h, working = times.step_h[step], times.working[step]
+            _advance(chain, site, now, calm, count, step_h, working, buffers, queues)
             kept = _weather_kept(times.weather_h[step], site)
             if settled and times.weight[step] > 0:
-                _record(chain, site, now, calm, count, math.sqrt(kept), table, recorded)
+                _record(chain, site, now, calm, count, math.sqrt(kept), queues[0], table, recorded)
                 for at in range(recorded, recorded + count):
                     table[outages.WEIGHT, at] *= times.weight[step]
-                    table[AT_WORK, at] *= times.working[step]
+                    table[AT_WORK, at] *= working
                     table[STEP, at] = step
                 recorded += count
             if kept < 1:
@@ -157,6 +156,7 @@ def _advance(
     step_h: float,
     working: float,
     buffers: Floats,
+    queues: Floats,
 ) -> None:
     """Move every scenario on by one step, in which its regime and its service rates are fixed."""
     moves, states = len(chain.rate), len(chain.failed)
@@ -168,7 +168,7 @@ def _advance(
         for at in range(count):
             rates[move, at] = rate * (in_calm if at < calm else in_storm)
     if site.crews:
-        share_out_crews(chain, site, now, calm, count, step_h, working, rates)
+        crew_shares.share_out_crews(chain, site, now, calm, count, step_h, working, rates, queues)
     _uniformize(chain, now, count, step_h, rates, buffers[moves : moves + 3 * states])
     forgotten, delivered = -math.expm1(-step_h / site.repair_h), -math.expm1(-step_h / site.lead_h)
     for at in range(count):
@@ -310,10 +310,12 @@ def _record(
     calm: int,
     count: int,
     kept: float,
+    queue: Floats,
     table: Floats,
     first: int,
 ) -> None:
     """Write a column of the result for each scenario, from column `first`."""
+    crew_shares.ticket_moments(chain, site, now, count, ALL, queue)
     for at in range(count):
         column, out, open_tickets, flow = first + at, 0.0, 0.0, 0.0
         for state in range(len(chain.failed)):
@@ -327,7 +329,7 @@ def _record(
                 )
         row = EXCESS[URGENT]
         excess = now[row, at] + 2 * now[row + 1, at] + now[row + 2, at]
-        tickets, variance, _ = ticket_moments(chain, site, now, at, ALL)
+        tickets, variance = queue[crew_shares.MEAN, at], queue[crew_shares.VARIANCE, at]
         queued = tickets / site.blocks
         if site.spares:
             # Outages grow about as the open tickets do, to the power of the spare trays.

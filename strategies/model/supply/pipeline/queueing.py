@@ -9,13 +9,13 @@ from __future__ import annotations
 
 import math
 
-from strategies.jit import inner, inner_loops
+from strategies.jit import inner, inner_rows
 
 _FAR = 7.0
 """Standard deviations beyond which the crews are taken as always enough, or as always busy."""
 
 
-@inner_loops
+@inner_rows
 def crews_at_work(mean: float, variance: float, crews: int) -> tuple[float, float]:
     """The share of tickets that have a crew, and the slope of the busy crews on the tickets.
 
@@ -32,7 +32,7 @@ def crews_at_work(mean: float, variance: float, crews: int) -> tuple[float, floa
     first = mean * (1 - growth)
     if growth < 0 and first + crews * growth <= 0:
         return 1.0, 1.0
-    log_none = first * math.log1p(-growth) / growth if abs(growth) > 1e-9 else -first
+    log_none = first * math.log(1 - growth) / growth if abs(growth) > 1e-9 else -first
     idle = moment = 0.0
     chance = 1.0
     for busy in range(crews):
