@@ -66,10 +66,10 @@ def _steady_week(design: Design, phase: str | None) -> WeeklyBlocking:
 
     The stock changes over a lead time, so every moment meets the backlog of the whole week.
     """
-    from strategies.model.supply.pipeline import cell, timetable
+    from strategies.model.supply.pipeline import cell, courses, timetable
 
     zone = layout_of(design).zone
-    site, course, week = Supply(zone), cell.course_of(*cell.repairs_of(zone)), zone.inputs.week
+    site, course, week = Supply(zone), courses.course_of(*cell.repairs_of(zone)), zone.inputs.week
     assert week is not None
     steps, sizes = np.flatnonzero(course.times.weight), site.by_size or {zone.racks: site}
     blocked = np.empty(len(steps))
@@ -95,11 +95,11 @@ def _steady_week(design: Design, phase: str | None) -> WeeklyBlocking:
 
 def _moments(supply: Supply) -> list[tuple[Conditions, Supply]]:
     """The conditions of one size of zone at each moment of the week."""
-    from strategies.model.supply.pipeline import cell, history, joining, outages, solve
+    from strategies.model.supply.pipeline import cell, courses, history, joining, outages, solve
 
     zone = supply.zone
     (repairs,) = cell.repairs_of(zone)
-    course, tables = cell.course_of(repairs), []
+    course, tables = courses.course_of(repairs), []
     for step in np.flatnonzero(course.times.weight):
         table = course.table[: outages.ROWS].compress(course.table[history.STEP] == step, axis=1)
         table[outages.WEIGHT] /= table[outages.WEIGHT].sum()
@@ -109,6 +109,7 @@ def _moments(supply: Supply) -> list[tuple[Conditions, Supply]]:
     if zone.inputs.stock:
         (shelf,) = cell.shelves_of(zone)
         backlog = cell.backlog_of(repairs, shelf)
+        backlog = joining.scaled_for(shelf, courses.table_of(repairs), backlog)
         tables = [joining.with_backlog(shelf, table, backlog) for table in tables]
     solutions = (solve.side_by_side(zone, [table]) for table in tables)
     return [supply.in_conditions(solution.conditions, solution.levels) for solution in solutions]

@@ -180,9 +180,9 @@ def _tickets(zone: Zone) -> tuple[float, float, float]:
 
 
 def _followed_tickets(zone: Zone) -> tuple[float, float, float]:
-    from strategies.model.supply.pipeline import cell, history, outages
+    from strategies.model.supply.pipeline import cell, courses, history, outages
 
-    course = cell.course_of(*cell.repairs_of(zone))
+    course = courses.course_of(*cell.repairs_of(zone))
     step, tickets, at_work = course.table[[history.STEP, history.TICKETS, history.AT_WORK]]
     working, weight = course.times.working[step.astype(np.int64)], course.table[outages.WEIGHT]
     resting, waiting = tickets * (1 - working), tickets * working - at_work

@@ -23,9 +23,9 @@ def followed_queue(design: Design) -> float:
         return 0.0
     if (short := shortage(layout, reserved)) < _NEGLIGIBLE:
         return 0.0
-    from strategies.model.supply.pipeline import cell
+    from strategies.model.supply.pipeline import cell, courses
 
-    course = cell.course_of(*cell.repairs_of(zone))
+    course = courses.course_of(*cell.repairs_of(zone))
     waiting = abs(short - shortage(layout.with_inputs(zone.inputs.with_crews(None)), reserved))
     share = 0.02
     if course.stretches is not None:  # What is left is in how far the zones move together.
@@ -64,10 +64,10 @@ def _shared_queue(zone: Zone) -> float:
     """
     if not (zone.inputs.storm and zone.tickets_may_wait):
         return 0.0
-    from strategies.model.supply.pipeline import cell, outages
+    from strategies.model.supply.pipeline import cell, courses, outages
 
     (repairs,), (shelf,) = cell.repairs_of(zone), cell.shelves_of(zone)
-    table = cell.table_of(repairs)
+    table = courses.table_of(repairs)
     surge = table[outages.WEIGHT] @ table[outages.SURGE] * zone.site_blocks
     backorders = cell.backlog_of(repairs, shelf).backorders
     shared = min(backorders / surge, 1) if surge > 0 else 0.0

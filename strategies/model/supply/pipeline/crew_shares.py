@@ -11,12 +11,14 @@ import numpy as np
 from strategies.arrays import Floats
 from strategies.jit import inner, inner_rows
 from strategies.model.supply.pipeline.queueing import crews_at_work, next_excess, settled_share
-from strategies.model.supply.pipeline.scenarios import ALL, EXCESS, URGENT, Site
+from strategies.model.supply.pipeline.scenarios import ALL, EXCESS, UNQUEUED, URGENT, Site
 from strategies.model.supply.pipeline.stages import URGENT_WORK, BlockChain
 
-MEAN, VARIANCE, _COVARIANCE, _RAISED, _SERVED, _SLOPE, _EXCESS, _AHEAD, QUEUE_ROWS = range(9)
-"""A queue's rows: those of `ticket_moments`, `_raised` and `crews_at_work`, and then the excess
-variance at the start of the step and in its middle."""
+MEAN, VARIANCE, _COVARIANCE, _RAISED, _SERVED, _SLOPE, _EXCESS, _AHEAD, _SLOWING = range(9)
+"""A queue's rows: those of `ticket_moments`, `_raised` and `crews_at_work`; the excess variance at
+the start of the step and in its middle; and how much one more ticket slows the raising of
+others."""
+QUEUE_ROWS = 9
 _ALL_SERVED = 1 - 1e-9
 
 
@@ -69,23 +71,28 @@ def share_out_crews(
     """
     for kind in range(2 if site.spares else 1):
         queue, excess = queues[kind], now[EXCESS[kind] :]
-        slowing = site.ticket_rate if kind == ALL or not site.spares else 0.0
-        slowings = slowing * site.calm_rate, slowing * site.storm_rate
         others = site.work_rate * working, site.tests_rate, site.tested
         ticket_moments(chain, site, now, count, kind, queue)
+        _raised(chain, site, now, rates, count, kind, queue[_RAISED])
         for at in range(count):
             queue[_SERVED, at] = queue[_SLOPE, at] = 1.0
             queue[_EXCESS, at] = excess[0, at]
+            slowing = site.ticket_rate * (site.calm_rate if at < calm else site.storm_rate)
+            if site.spares and kind == URGENT:
+                slowing = queue[_RAISED, at] / max(site.blocks - queue[MEAN, at], 1e-6)
+            queue[_SLOWING, at] = slowing
         if working:
-            _raised(chain, site, now, rates, count, kind, queue[_RAISED])
-            _judge_midway(queue, excess, site.crews, calm, count, slowings, others, step_h)
+            _judge_midway(queue, excess, site.crews, count, others, step_h)
         for at in range(count):
-            stage_rates = (slowings[0] if at < calm else slowings[1], *others)
             excess[0, at], excess[1, at], excess[2, at] = _excess_after(
-                queue, excess, at, stage_rates, step_h
+                queue, excess, at, others, step_h
             )
+    every, finishing = queues[min(site.spares, ALL)], site.work_rate * working
+    for at in range(0 if site.spares else count):
+        change = every[_RAISED, at] / site.blocks - finishing * now[UNQUEUED, at]
+        now[UNQUEUED, at] += change * step_h * settled_share(finishing * step_h)
     if working:
-        _serve(chain, now, rates, count, queues[URGENT], queues[min(site.spares, ALL)], queues[2])
+        _serve(chain, now, rates, count, queues[URGENT], every, queues[2])
 
 
 @inner_rows
@@ -111,9 +118,7 @@ def _judge_midway(
     queue: Floats,
     excess: Floats,
     crews: int,
-    calm: int,
     count: int,
-    slowings: tuple[float, float],
     others: tuple[float, float, float],
     step_h: float,
 ) -> None:
@@ -128,8 +133,7 @@ def _judge_midway(
         change = queue[_RAISED, at] - finishing * served * tickets
         later = change * step_h / 2 * settled_share(finishing * slope * step_h * 2 / 3)
         growth = max(1 + later / tickets, 0.3) if served < _ALL_SERVED else 1.0
-        stage_rates = (slowings[0] if at < calm else slowings[1], *others)
-        queue[_AHEAD, at] = _excess_after(queue, excess, at, stage_rates, step_h / 2)[0]
+        queue[_AHEAD, at] = _excess_after(queue, excess, at, others, step_h / 2)[0]
         queue[MEAN, at] *= growth
         queue[VARIANCE, at] *= growth
         queue[_COVARIANCE, at] *= growth
@@ -142,11 +146,12 @@ def _judge_midway(
 
 @inner
 def _excess_after(
-    queue: Floats, excess: Floats, at: int, rates: tuple[float, float, float, float], hours: float
+    queue: Floats, excess: Floats, at: int, others: tuple[float, float, float], hours: float
 ) -> tuple[float, float, float]:
     """`next_excess` in one scenario."""
     before = excess[0, at], excess[1, at], excess[2, at]
     independent = queue[VARIANCE, at], queue[_COVARIANCE, at]
+    rates = queue[_SLOWING, at], *others
     return next_excess(before, independent, queue[_SERVED, at], queue[_SLOPE, at], rates, hours)
 
 

@@ -8,7 +8,15 @@ from __future__ import annotations
 import numpy as np
 
 from strategies.arrays import Floats
-from strategies.model.supply.pipeline import cell, history, late_parts, outages, solve, stock
+from strategies.model.supply.pipeline import (
+    cell,
+    courses,
+    history,
+    late_parts,
+    outages,
+    solve,
+    stock,
+)
 from strategies.model.supply.pipeline.stages import FAILURE, StageTimes, block_chain
 from strategies.model.zone import Zone
 
@@ -16,7 +24,7 @@ from strategies.model.zone import Zone
 def followed(zone: Zone) -> Floats:
     """With parts at hand, for a cell whose history is followed."""
     (repairs,) = cell.repairs_of(zone)
-    means = stock.regime_means(cell.course_of(repairs).table)
+    means = stock.regime_means(courses.course_of(repairs).table)
     return _while_running(*means[[outages.OUT, outages.FLOW, history.MISSING, outages.DAMAGED]])
 
 
@@ -57,7 +65,7 @@ def from_late_parts(zone: Zone) -> Floats:
     (backlog,), means = solve.backlogs(zone, tables), stock.regime_means(tables[0])
     added = np.empty((2, 3))
     for regime, nodes in enumerate(backlog.nodes):
-        found = stock.behind(shelf, means[:, regime, None], backlog, nodes)[:, 0]
+        found = stock.behind(shelf, means[:, regime, None], backlog._replace(nodes=(nodes,)))[:, 0]
         found[late_parts.OUTAGES] *= zone.trays * (shelf.calm_rate, shelf.storm_rate)[regime]
         found = found[[late_parts.OUT, late_parts.OUTAGES, late_parts.MISSING, late_parts.DAMAGED]]
         added[regime:] = _while_running(*found @ nodes[stock.CHANCE]) - _while_running(*found[:, 0])

@@ -24,6 +24,7 @@ from strategies.model.supply.pipeline.scenarios import (
     EXCESS,
     ORDERS,
     OTHER_ROWS,
+    UNQUEUED,
     URGENT,
     WEIGHT,
     Site,
@@ -346,6 +347,8 @@ def _record(
         table[outages.FLOW, column] = flow * (site.calm_rate if at < calm else site.storm_rate)
         table[outages.EARLIER_STORM, column] = now[EARLIER_STORM, at]
         table[outages.ORDERS, column] = now[ORDERS, at]
+        if site.crews and site.regime_h < math.inf and not site.spares:
+            table[outages.SURGE, column] = tickets / site.blocks - now[UNQUEUED, at]
         table[outages.STORM, column] = site.storm_share + kept * ((at >= calm) - site.storm_share)
         table[outages.WEIGHT, column] = now[WEIGHT, at]
         table[QUEUE_EXCESS, column] = max(now[row, at], 0.0)

@@ -31,13 +31,15 @@ SHAPE = 7
 """Which of the cell's distributions the `QUEUED` blocks have, counted from 1. If it is 0, they
 have the beta-binomial distribution with their mean and variance."""
 SURGE = 8
-"""The tickets per block that wait for a crew because of a storm."""
+"""The tickets per block that wait for a crew because of a storm; 0 for blocks with spare trays."""
 ORDERS = 9
 """The parts on order one repair time ago, from 0 after a lasting calm to 1 after a lasting storm.
 The row is all 0 if it is not known."""
-WEIGHT = 10
+EVEN_EXCESS = 10
+"""Where `SURGE` is known, what `EXCESS` would be if trays always failed at their mean rate."""
+WEIGHT = 11
 """The share of the time."""
-ROWS = 11
+ROWS = 12
 
 _LEAST_BINS, _MOST_BINS = 6, 200
 

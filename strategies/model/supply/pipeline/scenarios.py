@@ -8,8 +8,10 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-EXCESS, ORDERS, EARLIER_STORM, WEIGHT, OTHER_ROWS = (-9, -6), -3, -2, -1, 9
-"""`EXCESS` has the first of three rows for the tickets of blocks that are out, and for all."""
+EXCESS, UNQUEUED, ORDERS, EARLIER_STORM, WEIGHT, OTHER_ROWS = (-10, -7), -4, -3, -2, -1, 10
+"""`EXCESS` has the first of three rows for the tickets of blocks that are out, and for all.
+`UNQUEUED` has the tickets per block that would still need a crew if crews had no limit. It is
+followed only for blocks with no spare trays."""
 URGENT, ALL = range(2)
 
 

@@ -12,7 +12,15 @@ from strategies.model.supply import product_form
 from strategies.model.supply.conditions import Conditions
 from strategies.model.supply.crews import tray_outage_rate
 from strategies.model.supply.levels import Level, Levels, domain_levels, levels_of, tray_levels
-from strategies.model.supply.pipeline import cell, joining, outages, stock, storm_queue
+from strategies.model.supply.pipeline import (
+    cell,
+    courses,
+    joining,
+    outages,
+    stock,
+    storm_queue,
+)
+from strategies.model.supply.pipeline.correction import corrected_backlog
 from strategies.model.supply.pipeline.outages import EXCESS, FLOW, OUT, QUEUED, STORM, WEIGHT
 from strategies.model.supply.storm import equivalent_tray_rate, storm_conditions
 from strategies.model.zone import Zone
@@ -64,7 +72,7 @@ class Solution:
             blocks, queued.ravel(), (excess / (1 - even) ** 2).ravel(), _RAREST
         )
         for index in np.unique(cells[shape > 0]):
-            shapes = cell.course_of(*cell.repairs_of(self.zone.take(index[None]))).shapes
+            shapes = courses.course_of(*cell.repairs_of(self.zone.take(index[None]))).shapes
             assert shapes is not None
             known = np.flatnonzero((cells == index) & (shape > 0))
             uneven[known] = 0
@@ -77,7 +85,7 @@ class Solution:
         """Give the queues of some of the conditions their true shape."""
         cells = np.unique(self.cell[rows])
         for index, repairs in zip(cells, cell.repairs_of(self.zone.take(cells)), strict=True):
-            if (stretches := cell.stretches_of(repairs)) is None:
+            if (stretches := courses.stretches_of(repairs)) is None:
                 continue
             for regime, stretch in enumerate(stretches):
                 own = (self.cell[rows] == index) & (self.table[STORM, rows] == regime)
@@ -102,7 +110,13 @@ def backlogs(zone: Zone, tables: list[Floats]) -> list[stock.Backlog]:
     if zone.tickets_may_wait and zone.inputs.cluster.unequal:
         by_cell = zip(*map(tables_with_parts_at_hand, zone.each), strict=True)
         tables = [stock.of_whole_site(own, zone.blocks_by_zone.tolist()) for own in by_cell]
-    return list(map(stock.backlog_of, cell.shelves_of(zone), tables))
+    shelves = list(cell.shelves_of(zone))
+    found = list(map(corrected_backlog, shelves, tables))
+    return (
+        list(map(joining.scaled_for, shelves, tables, found))
+        if zone.inputs.cluster.unequal
+        else found
+    )
 
 
 def side_by_side(zone: Zone, tables: list[Floats], steady_out: Floats | None = None) -> Solution:
@@ -115,7 +129,7 @@ def tables_with_parts_at_hand(zone: Zone) -> list[Floats]:
     """Each cell's table of `outages` if the stock never ran out."""
     inputs = zone.inputs
     if zone.follows_history:
-        return [cell.table_of(repairs) for repairs in cell.repairs_of(zone)]
+        return [courses.table_of(repairs) for repairs in cell.repairs_of(zone)]
     if inputs.storm is None:
         return np.hsplit(_steady_table(zone), inputs.size)
     conditions = storm_conditions(zone)
@@ -135,7 +149,10 @@ def _steady_table(zone: Zone) -> Floats:
     levels, table = tray_levels(zone), np.zeros((outages.ROWS, zone.inputs.size))
     if zone.tickets_may_wait:
         down = product_form.distributions(levels, zone.inputs.size, _RAREST)
-        table[OUT] = down @ np.arange(zone.blocks + 1) / zone.blocks
+        count = np.arange(zone.blocks + 1)
+        table[OUT] = down @ count / zone.blocks
+        variance = (down * (count - zone.blocks * table[OUT, :, None]) ** 2).sum(axis=1)
+        table[EXCESS] = np.maximum(variance - zone.blocks * table[OUT] * (1 - table[OUT]), 0)
     else:
         log_up = sum(np.log1p(level.rate * level.mttr_h) for level in levels.all)
         table[OUT] = np.ravel(-np.expm1(-log_up))

@@ -10,21 +10,22 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from strategies.arrays import Floats
-from strategies.errors import InputError
 from strategies.model.supply.pipeline import late_parts, outages
 from strategies.model.supply.pipeline.late_batch import BATCH, Block
 from strategies.model.supply.pipeline.merging import merged
-from strategies.model.supply.pipeline.modulated import steady_weights
+from strategies.model.supply.pipeline.orders import Shelf, most_orders, steady_orders
 from strategies.model.supply.pipeline.outages import DAMAGED, EARLIER_STORM, OUT, STORM, WEIGHT
 
-MAX_ORDERS = 20_000_000
 RAREST = 1e-20
 _MOMENTS, _FEW_SIZES = 3, 64
+_RELIEF = 0.6
+"""Fitted to the simulator: the most of a storm's queue for crews that a backlog removes."""
 _WAITS = np.tan(np.linspace(0, np.pi / 2, 161) * (1 - 1e-3)) ** 2
 """The waits that are tabulated, for each tray that a block must lose to go out."""
 
@@ -33,22 +34,28 @@ BACKORDERS, WAIT, CHANCE, EARLIER, STORMY = range(5)
 relative to the present one, and `STORMY` the chance that it failed in a storm."""
 
 
-class Shelf(NamedTuple):
-    """The numbers of one cell."""
+class ConstantWaits(NamedTuple):
+    """What a block does if every part is equally late. Tables have a row for each regime."""
 
-    trays_held: int
-    lead_h: float
-    zones: int
-    blocks: int
-    """In the largest zone."""
-    site_blocks: int
-    block: Block
-    calm_rate: float
-    storm_rate: float
-    storm_share: float
-    regime_h: float
-    repair_h: float
-    """About how long a ticket takes if it has its parts."""
+    waits: Floats
+    outcomes: Floats
+    """`late_parts.outcomes` at each wait."""
+    backorders: Floats
+    """The mean at each wait."""
+    sound: Floats
+    """The share of trays that can fail, at each number of orders."""
+    usual_visits: Floats
+    """As in a `Backlog`."""
+
+
+class Target(NamedTuple):
+    """A block's true chance of being out in each regime, which the waits are scaled to give."""
+
+    out: Floats
+    strength: float
+    """How far it is to be heeded, from 0 to 1."""
+    scales: Floats | None = None
+    """The factors on the waits that give it, once they are known."""
 
 
 class Backlog(NamedTuple):
@@ -69,6 +76,9 @@ class Backlog(NamedTuple):
     usual_visits: Floats
     """The mean visit over all time, its slope on the chance of an earlier storm, and its means in
     calm and in storms."""
+    target: Target | None = None
+    uncounted: float = 1.0
+    """The share of the fall in `visits` that the queue for crews was solved without."""
 
 
 def of_whole_site(tables: Sequence[Floats], blocks: Sequence[int]) -> Floats:
@@ -79,38 +89,36 @@ def of_whole_site(tables: Sequence[Floats], blocks: Sequence[int]) -> Floats:
     return site
 
 
-def backlog_of(shelf: Shelf, table: Floats) -> Backlog:
-    """The backorders of a cell whose `table` of outages is that with no backlog."""
-    held, block, all_blocks = shelf.trays_held, shelf.block, shelf.site_blocks
-    per_rate = all_blocks * block.trays * block.needing
-    peak, most = per_rate * shelf.storm_rate * shelf.lead_h, all_blocks * (block.spares + 1)
-    count = min(int(peak + 12 * math.sqrt(peak)) + 40, held + most) + 1 + _MOMENTS
-    if count > MAX_ORDERS:
-        raise InputError(
-            f"repair.stock: up to {count:,} trays could be on order at once, and the limit is "
-            f"{MAX_ORDERS:,}; check repair.stock.lead_time and the trays' MTBF"
-        )
-    sizes, waits = np.arange(max(count - held, 1)), _WAITS * (block.spares + 1)
-    usual_visits, found = _in_each_regime(shelf, table, waits)
-    failures, visits = found[late_parts.FAILURES], found[late_parts.VISITS]
+def constant_waits(shelf: Shelf, table: Floats) -> ConstantWaits:
+    """For a cell whose `table` of outages is that with no backlog."""
+    held, block, waits = shelf.trays_held, shelf.block, _WAITS * (shelf.block.spares + 1)
+    usual_visits, found = _in_each_regime(shelf._replace(trays_held=0), table.tobytes())
+    failures, sound = found[late_parts.FAILURES], np.empty((2, most_orders(shelf) + 1 + _MOMENTS))
 
     # By Little's law, the backorders are the wait times the rate at which parts are asked for.
-    backorders = np.maximum.accumulate(all_blocks * block.needing * waits * failures, axis=1)
-    rates, asked = np.array([[shelf.calm_rate], [shelf.storm_rate]]), np.empty((2, count))
+    backorders = np.maximum.accumulate(shelf.site_blocks * block.needing * waits * failures, axis=1)
+    sizes = np.arange(1, sound.shape[1] - held)
     for regime in range(2):
-        asked[regime] = failures[regime, 0]
+        sound[regime] = failures[regime, 0]
         counted = _as_counted(backorders[regime], failures[regime], block.spares)
-        asked[regime, held + 1 :] = np.interp(sizes[1:], counted, failures[regime])
-    share, deliveries = shelf.storm_share, np.arange(count) / shelf.lead_h
-    changes = share / shelf.regime_h, (1 - share) / shelf.regime_h
-    births = per_rate * rates * asked
-    orders = steady_weights(births, deliveries, *changes)
-    orders /= orders.sum()
-    claims = orders[:, held:] * births[:, held:]
+        sound[regime, held + 1 :] = np.interp(sizes, counted, failures[regime])
+    return ConstantWaits(waits, found, backorders, sound, usual_visits)
+
+
+def backlog_of(shelf: Shelf, steady: ConstantWaits, sound: Floats | None = None) -> Backlog:
+    """The backorders of a cell. `sound` replaces that of the constant waits, if it is given."""
+    held, block, all_blocks = shelf.trays_held, shelf.block, shelf.site_blocks
+    waits, found, backorders, asked, usual_visits = steady
+    failures, visits = found[late_parts.FAILURES], found[late_parts.VISITS]
+    sound, counts = asked if sound is None else sound, np.arange(asked.shape[1])
+    orders, share = steady_orders(shelf, sound), shelf.storm_share
+    rates = shelf.calm_rate, shelf.storm_rate
+    orders = orders if share else np.array([orders.sum(axis=0), 0 * counts])
+    claims = orders[:, held:] * shelf.most_claims * sound[:, held:]
 
     nodes, made, usual, held_up = [], 0.0, 0.0, 0.0
     for regime in range(2 if share else 1):
-        time, rate = orders[regime].sum(), rates[regime, 0] * block.trays
+        time, rate = orders[regime].sum(), rates[regime] * block.trays
         demand = all_blocks * block.needing * asked[regime, held:]
         wait, chance = _waits_behind(orders[regime, held:] / time, demand)
         if block.spares:
@@ -134,8 +142,8 @@ def backlog_of(shelf: Shelf, table: Floats) -> Backlog:
     return Backlog(
         nodes=tuple(nodes),
         empty=min(float(orders[:, held:].sum()), 1.0),
-        backorders=float(orders[:, held + 1 :].sum(axis=0) @ sizes[1:]),
-        on_order=float(orders.sum(axis=0) @ np.arange(count)),
+        backorders=float(orders[:, held + 1 :].sum(axis=0) @ (counts[held + 1 :] - held)),
+        on_order=float(orders.sum(axis=0) @ counts),
         visits=min(float(made / usual), 1.0),
         batch_wait_h=max(float(held_up / made), 0.0),
         usual_visits=usual_visits,
@@ -235,15 +243,39 @@ def _with_own_noise(
     return np.concatenate([wait * (1 - spread), wait * (1 + spread)]), np.tile(chance / 2, 2)
 
 
-def _in_each_regime(shelf: Shelf, table: Floats, waits: Floats) -> tuple[Floats, Floats]:
-    """The `usual_visits` of a `Backlog`, and the block's `late_parts.outcomes` in each regime."""
-    weight, means = table[WEIGHT], regime_means(table)
+def usual_visits_in(shelf: Shelf, table: Floats) -> Floats:
+    """Those of a `Backlog`."""
+    return _in_each_regime(shelf._replace(trays_held=0), table.tobytes())[0]
+
+
+@lru_cache(maxsize=128)
+def _in_each_regime(shelf: Shelf, packed: bytes) -> tuple[Floats, Floats]:
+    """The `usual_visits` of a `Backlog`, and the block's `late_parts.outcomes` in each regime.
+
+    They are the same for any stock. The table comes as bytes, so that they can be remembered.
+    """
+    table = np.frombuffer(packed).reshape(outages.ROWS, -1).copy()
+    weight, means, waits = table[WEIGHT], regime_means(table), _WAITS * (shelf.block.spares + 1)
     visits, earlier = _visits_in(shelf.block, table)[1], table[EARLIER_STORM] - shelf.storm_share
     slope = (weight * earlier) @ visits / max(weight @ earlier**2, 1e-100)
     usual = np.array([weight @ visits, slope, *regime_means(table, visits)])
+    if not shelf.block.spares:  # The blocks that a backlog keeps out of a queue go on failing.
+        surge = regime_means(table, np.maximum(table[outages.SURGE], 0))[:, None]
+        out = means[OUT, :, None] - surge * queue_hidden(waits / (1 + waits), surge)
+        visits = np.array([out / np.maximum(1 - out, 1e-12) / shelf.block.ticketed] * 2)
+        return usual, late_parts.outcomes(shelf.block, visits, np.array([waits, waits]))
     in_storms = shelf.storm_share * shelf.storm_rate
     stormy = np.full(1, in_storms / (in_storms + (1 - shelf.storm_share) * shelf.calm_rate))
     return usual, _outcomes(shelf, means, usual, waits, np.array([waits, waits]), stormy)
+
+
+def queue_hidden(waiting: Floats, surge: Floats) -> Floats:
+    """The share of a storm's queue for crews that a backlog removes. Both are counted per block.
+
+    A ticket that waits for its part while that queue is long would have waited anyway. The two are
+    queues in series, and delay tickets by about the longer of them.
+    """
+    return np.asarray(_RELIEF * waiting / np.sqrt(waiting**2 + (_RELIEF * surge) ** 2 + 1e-100))
 
 
 def regime_means(table: Floats, values: Floats | None = None) -> Floats:
@@ -256,8 +288,9 @@ def regime_means(table: Floats, values: Floats | None = None) -> Floats:
     return np.asarray((table if values is None else values) @ times.T / times.sum(axis=1))
 
 
-def behind(shelf: Shelf, table: Floats, backlog: Backlog, nodes: Floats) -> Floats:
-    """`late_parts.outcomes` in each condition, at some of the backlog's nodes."""
+def behind(shelf: Shelf, table: Floats, backlog: Backlog) -> Floats:
+    """`late_parts.outcomes` in each condition, at each of the backlog's nodes."""
+    nodes = np.hstack(backlog.nodes)
     felt = _felt_waits(shelf, nodes[BACKORDERS], nodes[WAIT])
     felt[0] *= nodes[EARLIER]
     return _outcomes(shelf, table, backlog.usual_visits, nodes[WAIT], felt, nodes[STORMY])

@@ -1,0 +1,71 @@
+"""A cell's backlog: the constant waits of `stock`, corrected by what `one_block` finds.
+
+Blocks with no spare trays need no correction, since each backorder is a block. For others it costs
+several times as much as the waits do, so it fades out where it would change little.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from strategies.arrays import Floats
+from strategies.model.supply.pipeline import late_parts, late_trays, one_block, outages, stock
+from strategies.model.supply.pipeline.one_block import OUT, SOUND, WAITING
+from strategies.model.supply.pipeline.orders import Shelf, steady_orders
+from strategies.model.supply.pipeline.surroundings import Stretch
+
+_SLIGHT_BLOCKS, _SLIGHT_SHARE = 0.001, 0.005
+"""Late parts hardly matter if they add less than this to the site's mean blocks out, or less than
+this share."""
+_LEFT_OUT = 5e-4
+"""The share of the late outages that may come with a longer queue than is followed."""
+_FEW_SOUND = 0.01
+"""Where fewer trays than this can fail, the demand is left alone: waits are read from that end."""
+
+
+def corrected_backlog(
+    shelf: Shelf, table: Floats, stretch: Callable[[], Stretch] = Stretch
+) -> stock.Backlog:
+    """For a `table` of outages with parts at hand. `stretch` is called only if it is needed."""
+    steady = stock.constant_waits(shelf, table)
+    if not 0 < shelf.block.spares <= late_trays.MOST_SPARES:
+        return stock.backlog_of(shelf, steady)
+    orders, prompt = steady_orders(shelf, steady.sound), stock.regime_means(table)[outages.OUT]
+    strength, longest = _need(shelf, steady, orders, shelf.mean(prompt))
+    if strength <= 0:
+        return stock.backlog_of(shelf, steady)
+    sound, late, at_hand = one_block.follow(shelf, stretch(), steady.sound, orders, longest)
+
+    # The table knows more of the queue for crews than the chain does. What it adds to the chain's
+    # figures with parts at hand is kept, as far as late parts leave any of that queue.
+    slight = _SLIGHT_SHARE * (1 - at_hand[SOUND]) + 1e-100
+    left = np.minimum((late[WAITING] + slight) / (at_hand[WAITING] + slight), 1)
+    sound *= ((steady.sound[:, 0] / at_hand[SOUND]) ** left)[:, None]
+    change = (sound + _FEW_SOUND) / (steady.sound + _FEW_SOUND)
+    backlog = stock.backlog_of(shelf, steady, steady.sound * (1 + strength * (change - 1)))
+    return backlog._replace(
+        target=stock.Target(late[OUT] + left * (prompt - at_hand[OUT]), strength)
+    )
+
+
+def _need(
+    shelf: Shelf, steady: stock.ConstantWaits, orders: Floats, prompt: float
+) -> tuple[float, float]:
+    """How far the correction is to be heeded, and the longest queue that it must follow.
+
+    `prompt` is a block's mean chance of being out with its parts at hand.
+    """
+    queue, out = orders[:, shelf.trays_held :].sum(axis=0), steady.outcomes[late_parts.OUT, 0]
+    sizes = np.arange(len(queue))
+    added = np.cumsum(queue * np.interp(sizes, steady.backorders[0], out - out[0]))
+    slight = max(_SLIGHT_BLOCKS / shelf.site_blocks, _SLIGHT_SHARE * prompt)
+    if len(added) < 4 or added[-1] <= slight:
+        return 0.0, 0.0
+    strength = min(added[-1] / slight - 1, 1)
+    longest = min(1.2 * np.interp(1 - _LEFT_OUT, added / added[-1], sizes) + 4, sizes[-1] - 2)
+    if not shelf.storm_share and shelf.capacity == math.inf:  # A long wait is then a constant one.
+        strength = min(strength, 2 - longest / one_block.MOST_PLACES)
+    return float(strength), float(longest)

@@ -1,0 +1,234 @@
+"""One cell's zone followed through its weeks and storms, with parts at hand. It is remembered.
+
+A search over the stock, or a diagnosis, asks about the same repairs many times.
+"""
+
+from __future__ import annotations
+
+import math
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from strategies.arrays import Floats
+from strategies.model.supply.pipeline import (
+    history,
+    outages,
+    storm_queue,
+    timetable,
+    zone_queue,
+)
+from strategies.model.supply.pipeline.scenarios import Site
+from strategies.model.supply.pipeline.stages import StageTimes, block_chain
+from strategies.scenario.hours import WEEK_H, Week
+from strategies.scenario.schema import Discipline
+
+_SLIGHT_WAIT, _NEVER_IDLE = 0.005, 0.05
+_STIFFEST = 2000
+"""No stage is taken as shorter than a repair, or a night or weekend, divided by this."""
+_OWN_SHARE = 0.6
+"""Fitted to the simulator: how much is kept of the variance that storms add to one zone's queue on
+its own. The closure gives that queue too long a tail, so zones would move together too little."""
+
+
+class Repairs(NamedTuple):
+    """All that decides a zone's outages for trays, apart from the wait for parts."""
+
+    zones: int
+    blocks: int
+    trays: int
+    spares: int
+    discipline: Discipline
+    crews: int | None
+    week: Week | None
+    calm_rate: float
+    storm_rate: float
+    storm_share: float
+    regime_h: float
+    work_h: float
+    tests_h: float
+    automatic_share: float
+    automatic_h: float
+    lead_h: float = math.inf
+    """The supplier's lead time, where there are storms for its orders to follow."""
+    site: tuple[int, ...] = ()
+    """The blocks of every zone, if they differ and have queues that make their outages differ."""
+    load: float = 1.0
+    """The share of the crews' work that late parts leave."""
+
+
+class Course(NamedTuple):
+    """A zone over a whole period."""
+
+    times: timetable.Timetable
+    table: Floats
+    """A table of `outages`, with the further rows that `history` names."""
+    unsettled: float
+    """The relative change that the last period still made."""
+    shapes: Floats | None = None
+    """The distributions of blocks out that the table's `SHAPE` names, if it names any."""
+    stretches: Floats | None = None
+    """What `storm_queue` does to the length of the queue in each regime, if anything."""
+
+
+@lru_cache(maxsize=64)
+def course_of(repairs: Repairs) -> Course:
+    """Follow one cell through its weeks and storms."""
+    week, share = repairs.week, repairs.storm_share
+    if repairs.load < 1:  # Fewer visits are taken as shorter ones, with longer tests.
+        spared_h = repairs.work_h * (1 - repairs.load)
+        tests_h = repairs.tests_h + spared_h / (week.share if week else 1.0)
+        repairs = repairs._replace(work_h=repairs.work_h - spared_h, tests_h=tests_h)
+    mttr_h = repairs.work_h + repairs.tests_h
+    shortest_h = max(mttr_h, _longest_rest_h(week)) / _STIFFEST
+    work_h = max(repairs.work_h, shortest_h)
+    stages = StageTimes(
+        work_h=work_h,
+        tests_h=max(mttr_h - work_h, 0.0) if work_h > repairs.work_h else repairs.tests_h,
+        automatic_h=max(repairs.automatic_h, shortest_h),
+        automatic_share=repairs.automatic_share,
+        shortest_tests_h=10 * shortest_h,
+    )
+    mean_rate = repairs.calm_rate + share * (repairs.storm_rate - repairs.calm_rate)
+    if week:
+        failures = max(repairs.site, default=repairs.blocks) * min(
+            repairs.trays * mean_rate, 1 / WEEK_H
+        )
+        times = timetable.weekly(week, work_h, failures, repairs.zones, repairs.regime_h)
+    else:
+        times = timetable.round_the_clock(mttr_h, repairs.regime_h)
+
+    # Storms too brief for the steps are taken as longer and milder, with the same variance.
+    contrast = math.sqrt(min(2 * repairs.regime_h / max(times.weather_h.max(), 1e-300), 1))
+    tests_h, per_tray = max(stages.tests_h, stages.shortest_tests_h), repairs.discipline != "batch"
+    site = Site(
+        blocks=repairs.blocks,
+        spares=repairs.spares,
+        crews=round((repairs.crews or 0) * work_h / repairs.work_h),
+        calm_rate=mean_rate + contrast * (repairs.calm_rate - mean_rate),
+        storm_rate=mean_rate + contrast * (repairs.storm_rate - mean_rate),
+        storm_share=share,
+        regime_h=repairs.regime_h,
+        work_rate=1 / work_h,
+        tests_rate=1 / tests_h,
+        tested=stages.tests_h / tests_h,
+        ticket_rate=repairs.trays * (1 - stages.automatic_share) / (1 + per_tray * repairs.spares),
+        repair_h=repair_h_of(repairs),
+        lead_h=repairs.lead_h,
+        lasting=_lasting(repairs, mean_rate),
+        bins=(9 if week else min(16 + int(math.sqrt(repairs.blocks)), 100)) if share else 0,
+        tolerance=1e-4 if share else 1e-8,
+    )
+    if site.crews and week and not (share or repairs.spares):
+        faults = repairs.trays * mean_rate
+        rates = _queue_rates(faults, stages, site)
+        if followed := zone_queue.follow(site.blocks, site.crews, rates, times):
+            return _course_from(followed, times, site, faults)
+    chain = block_chain(repairs.trays, repairs.spares, repairs.discipline, stages)
+    course = Course(times, *history.follow(chain, times, site))
+    if site.crews and share and not repairs.spares:
+        even = site._replace(calm_rate=mean_rate, storm_rate=mean_rate, storm_share=0.0, bins=0)
+        steady, _ = history.follow(chain, times._replace(weather_h=0 * times.weather_h), even)
+        _set_apart_storms(course.table, steady)
+        return course._replace(stretches=_stretches(repairs, stages, site, course))
+    return course
+
+
+def _longest_rest_h(week: Week | None) -> float:
+    return max(end - start for start, end, on in week.stretches if not on) if week else 0.0
+
+
+def repair_h_of(repairs: Repairs) -> float:
+    """About how long a ticket takes if it has its parts and a crew."""
+    on_duty = repairs.week.share if repairs.week else 1.0
+    return repairs.tests_h + repairs.work_h / on_duty + _longest_rest_h(repairs.week) / 4
+
+
+def _lasting(repairs: Repairs, mean_rate: float) -> tuple[float, float]:
+    """For `Site`. A queue forgets its length at the rate (√service − √arrivals)²."""
+    if not repairs.crews:
+        return 1.0, 1.0
+    service = repairs.crews / repairs.work_h * (repairs.week.share if repairs.week else 1.0)
+    arrivals = repairs.blocks * repairs.trays * mean_rate * (1 - repairs.automatic_share)
+    load = min(arrivals / service, 0.9)
+    queue_h = load / service / (1 - math.sqrt(load)) ** 2
+    tests, automatic = (h / (h + queue_h) for h in (repair_h_of(repairs), repairs.automatic_h))
+    return tests, automatic
+
+
+def _queue_rates(faults: float, stages: StageTimes, site: Site) -> zone_queue.Rates:
+    """For blocks with no spare trays, which fail at the rate `faults` while they are up."""
+    return zone_queue.Rates(
+        tickets=faults * (1 - stages.automatic_share),
+        automatic_faults=faults * stages.automatic_share,
+        work=site.work_rate,
+        tested=site.tested,
+        tests=site.tests_rate,
+        automatic_repairs=1 / stages.automatic_h,
+    )
+
+
+def _set_apart_storms(table: Floats, steady: Floats) -> None:
+    """Find what storms add to a queue, from the table that it has at the mean rate."""
+    steady = steady[:, np.searchsorted(steady[history.STEP], table[history.STEP])]
+    table[outages.SURGE] -= steady[outages.SURGE]
+    table[outages.EVEN_EXCESS] = steady[outages.EXCESS]
+    for row in (outages.EXCESS, history.QUEUE_EXCESS):
+        table[row] -= (1 - _OWN_SHARE) * np.maximum(table[row] - steady[row], 0)
+
+
+def _stretches(repairs: Repairs, stages: StageTimes, site: Site, course: Course) -> Floats | None:
+    """The correction of `storm_queue`. It fades out where hardly any ticket waits for a crew.
+
+    With working hours it also does where crews are never idle. Such a queue is long and slow to
+    follow, and is far outside the range in which the model is validated.
+    """
+    table, count = course.table[: outages.ROWS].copy(), np.arange(site.blocks + 1)
+    step, excess, tickets, at_work = course.table[history.STEP :]
+    on_duty = table[outages.WEIGHT] * course.times.working[step.astype(np.int64)]
+    waiting = 1 - on_duty @ at_work / max(on_duty @ tickets, 1e-300)
+    idle = 1 - on_duty @ at_work / (on_duty.sum() * site.crews) if repairs.week else 1.0
+    if (strength := min(waiting / _SLIGHT_WAIT - 1, idle / _NEVER_IDLE - 1, 1)) <= 0:
+        return None
+    calm, stormy = (
+        _queue_rates(repairs.trays * rate, stages, site)
+        for rate in (repairs.calm_rate, repairs.storm_rate)
+    )
+    weather = zone_queue.Weather(repairs.storm_share, repairs.regime_h)
+    true = storm_queue.lengths(site.blocks, site.crews, (calm, stormy), weather, course.times)
+    if true is None:
+        return None
+    table[outages.OUT], table[outages.EXCESS] = table[outages.QUEUED], excess
+    table = outages.shortened(table, site.blocks, repairs.zones)
+    return np.asarray(count + strength * (storm_queue.stretches(table, true, site.blocks) - count))
+
+
+def _course_from(
+    followed: zone_queue.Followed, times: timetable.Timetable, site: Site, faults: float
+) -> Course:
+    """The table that `history` would give, for blocks that fail at the rate `faults` while up."""
+    steps, count = np.flatnonzero(times.weight), np.arange(followed.out.shape[1])
+    queue, shapes = (rows / rows.sum(axis=1, keepdims=True) for rows in followed[:2])
+    mean = shapes @ count
+    variance, out = (shapes * (count - mean[:, None]) ** 2).sum(axis=1), mean / site.blocks
+    table = np.zeros((history.AT_WORK + 1, len(steps)))
+    table[outages.OUT] = table[outages.QUEUED] = out
+    table[outages.EXCESS] = np.maximum(variance - mean * (1 - out), 0)
+    table[outages.FLOW], table[outages.WEIGHT] = faults * (1 - out), times.weight[steps]
+    table[outages.SHAPE], table[history.STEP] = np.arange(len(steps)) + 1, steps
+    table[history.TICKETS] = queue @ count
+    table[history.AT_WORK] = queue @ np.minimum(count, site.crews) * times.working[steps]
+    return Course(times, table, followed.unsettled, shapes)
+
+
+@lru_cache(maxsize=2048)
+def table_of(repairs: Repairs) -> Floats:
+    """A short table of `outages` for one cell."""
+    table = np.ascontiguousarray(course_of(repairs).table[: outages.ROWS])
+    return outages.shortened(table, repairs.blocks, repairs.zones) if repairs.storm_share else table
+
+
+@lru_cache(maxsize=256)
+def stretches_of(repairs: Repairs) -> Floats | None:
+    return course_of(repairs).stretches

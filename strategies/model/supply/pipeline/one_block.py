@@ -1,0 +1,203 @@
+"""One block followed together with the weather, the site's orders and its own place in the queue.
+
+`stock` takes each wait for parts as constant. A real one grows in a storm and shrinks after it, a
+block's own claims are part of it, and it keeps tickets out of the queue for crews. This chain has
+all of that. It gives the mean outages and the demand for parts, but says nothing of how blocks go
+out together.
+"""
+
+from __future__ import annotations
+
+import math
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from strategies.arrays import Floats
+from strategies.jit import compiled
+from strategies.model.supply.pipeline import block_crews, queue_places, surroundings
+from strategies.model.supply.pipeline.claims import AUTOMATIC, FAILURE, ClaimChain, claim_chain
+from strategies.model.supply.pipeline.orders import Shelf, steady_orders
+from strategies.model.supply.pipeline.surroundings import Grid, Stretch
+
+MOST_PLACES = 48
+"""A queue that can grow longer is followed in steps of several claims."""
+_ROUNDS, _SWEEPS, _SWEEPS_WITH_CREWS, _FITS = 2, 2, 4, 4
+
+SOUND, OUT, WAITING = range(3)
+"""A block's figures: the share of its trays that can fail, its chance of being out, and its tickets
+that wait for a crew."""
+
+
+class Followed(NamedTuple):
+    sound: Floats
+    """The figure `SOUND` in each regime, at each number of orders."""
+    means: Floats
+    """Each figure's mean in each regime."""
+    means_at_hand: Floats
+    """The same for a block that has its parts at hand. The grid's error in the two is alike."""
+
+
+def follow(
+    shelf: Shelf, stretch: Stretch, sound: Floats, orders: Floats, longest: float
+) -> Followed:
+    """Improve a guess at `Followed.sound` and its `orders`, for at most `longest` backorders.
+
+    The orders depend on the block's chances and those on the orders, so each is found in turn.
+    """
+    in_calm = shelf.most_claims[0, 0] * shelf.lead_h  # A step must be small beside these orders.
+    places = 2 * int(min(max(3 * longest / in_calm, MOST_PLACES / 2), 64))
+    step = max(longest / places, 1.0)
+    places = places if step > 1 else int(longest)
+    fewest = int(np.searchsorted(np.cumsum(orders.sum(axis=0)), 1e-6))
+    stocked = min(shelf.trays_held / step, max(shelf.trays_held - fewest, 0) / step + 2, 6 * places)
+    grids = [Grid(step * n, int(stocked / n), places // n) for n in (1, 2)[: 1 + (step > 1)]]
+    late, at_hand = ([_Block(shelf, stretch, grid, p) for grid in grids] for p in (True, False))
+    counts, sweeps = np.arange(sound.shape[1]), _SWEEPS
+    if shelf.capacity < math.inf:
+        sweeps = _SWEEPS_WITH_CREWS
+
+    for _ in range(_ROUNDS):
+        claims = shelf.most_claims * sound
+        found = [block.improve(claims, orders, sweeps)[SOUND] for block in late]
+        on_finest = [
+            np.array([np.interp(late[0].points, block.points, row) for row in own])
+            for block, own in zip(late, found, strict=True)
+        ]
+        sound = np.array([np.interp(counts, late[0].points, r) for r in _limit(on_finest, step)])
+        before, orders = orders, steady_orders(shelf, sound)
+    for block in at_hand:
+        block.improve(claims, before, _ROUNDS * sweeps)
+    weights = [_weights(shelf, grid, orders) for grid in grids]
+
+    def means(blocks: list[_Block]) -> Floats:
+        each = zip(blocks, weights, strict=True)
+        return _limit([(block.figures * weight).sum(axis=2) for block, weight in each], step)
+
+    return Followed(sound, means(late), means(at_hand))
+
+
+def _limit(found: list[Floats], step: float) -> Floats:
+    """Figures at a step of one claim, from those at `step` and at twice that (Richardson)."""
+    fine, coarse = np.maximum(found[0], 1e-100), np.maximum(found[-1], 1e-100)
+    return np.asarray(fine * np.clip(fine / coarse, 0.5, 2) ** (1 - 1 / step))
+
+
+class _Block:
+    """A block's chances on one grid. One that takes no part in the orders has its parts at hand."""
+
+    def __init__(self, shelf: Shelf, stretch: Stretch, grid: Grid, takes_part: bool) -> None:
+        self.shelf, self.stretch, self.grid, self.takes_part = shelf, stretch, grid, takes_part
+        self.points = shelf.trays_held + grid.step * np.arange(-grid.stocked, grid.places + 1)
+        self.chain = _chain(shelf, takes_part)
+        states, tables = len(self.chain.failed), (2, len(self.points))
+        self.chances, self.queue = (
+            np.zeros((states, *tables)),
+            np.zeros((block_crews.TABLES, *tables)),
+        )
+        self.chances[self.chain.late == 0] = _steady(_any_stock(shelf), stretch.telling).T[
+            ..., None
+        ]
+        self.places = np.zeros((states, 2, *(1 + grid.places * takes_part,) * 2))
+        self.figures = np.zeros((WAITING + 1, *tables))
+
+    def improve(self, claims: Floats, orders: Floats, sweeps: int) -> Floats:
+        """Sweep, given the site's claims and orders. Returns the figures by regime and point."""
+        fixed = self.shelf, self.stretch, self.grid, self.chain, self.takes_part
+        _improve(*fixed, claims, orders, sweeps, self.chances, self.places, self.queue)
+        failed, block = self.chain.failed, self.shelf.block
+        counted = (1 - failed / block.trays) * (failed <= block.spares), failed > block.spares
+        means = np.array(counted, np.float64) @ self.chances.reshape(len(failed), -1)
+        self.figures[:WAITING] = means.reshape(WAITING, 2, -1)
+        self.figures[WAITING] = self.queue[block_crews.WAITING]
+        return self.figures
+
+
+@compiled(nogil=True)
+def _improve(
+    shelf: Shelf,
+    stretch: Stretch,
+    grid: Grid,
+    chain: ClaimChain,
+    takes_part: bool,
+    claims: Floats,
+    orders: Floats,
+    sweeps: int,
+    chances: Floats,
+    places: Floats,
+    queue: Floats,
+) -> None:
+    rates = np.empty((surroundings.TABLES, 2, chances.shape[2]))
+    work = np.empty((queue_places.WORK_TABLES, 2, chances.shape[2]))
+    surroundings.fill(shelf, grid, stretch, claims, orders, takes_part, rates)
+    for _ in range(sweeps):
+        block_crews.set_speeds(shelf, queue, rates)
+        queue_places.sweep(chain, grid, rates, chances, places, work)
+        if shelf.capacity < math.inf:
+            work_h = stretch.mean * shelf.visits.work_h
+            block_crews.update(shelf, work_h, chain, rates, chances, queue, work)
+
+
+@compiled(nogil=True)
+def _weights(shelf: Shelf, grid: Grid, orders: Floats) -> Floats:
+    """In each regime, the chance of each number of orders, shared between the points beside it."""
+    last = grid.stocked + grid.places
+    weights = np.zeros((2, last + 2))
+    for regime in range(2):
+        total = orders[regime].sum()
+        for count in range(orders.shape[1]):
+            place = min(max(grid.stocked + (count - shelf.trays_held) / grid.step, 0.0), last)
+            chance, above = orders[regime, count] / total, place - int(place)
+            weights[regime, int(place)] += chance * (1 - above)
+            weights[regime, int(place) + 1] += chance * above
+    return weights[:, :-1]
+
+
+def stretch_for(shelf: Shelf, out: float, damaged: float) -> Stretch:
+    """For a block's mean chances with parts at hand and unlimited crews."""
+    return _fitted(_any_stock(shelf), out, damaged)
+
+
+@lru_cache(maxsize=256)
+def _fitted(shelf: Shelf, out: float, damaged: float) -> Stretch:
+    """The odds of more than n failed trays go with a power n + 1 of the factor, so a few steps
+    find it."""
+    failed, factors = _chain(shelf, False).failed, []
+    for most, chance in ((shelf.block.spares, out), (0, damaged)):
+        factor = 1.0
+        for _ in range(_FITS):
+            chances = chance, shelf.mean(_steady(shelf, factor) @ (failed > most))
+            wanted, found = (max(each, 1e-100) / max(1 - each, 1e-9) for each in chances)
+            factor = min(max(factor * (wanted / found) ** (1 / (most + 1)), 1e-3), 1e3)
+        factors.append(factor)
+    return Stretch(*factors)
+
+
+def _any_stock(shelf: Shelf) -> Shelf:
+    """What is remembered of a block with its parts at hand is the same for any stock and crews."""
+    return shelf._replace(trays_held=0, capacity=math.inf)
+
+
+def _chain(shelf: Shelf, takes_part: bool) -> ClaimChain:
+    block = shelf.block if takes_part else shelf.block._replace(needing=0.0)
+    return claim_chain(block, shelf.visits)
+
+
+@lru_cache(maxsize=256)
+def _steady(shelf: Shelf, factor: float) -> Floats:
+    """The chances by regime and state, with parts at hand and tickets this many times as long."""
+    chain, (begins, ends) = _chain(shelf, False), shelf.changes
+    states = len(chain.failed)
+    generator = np.kron([[-begins, begins], [ends, -ends]], np.eye(states))
+    for regime, rate in enumerate((shelf.calm_rate, shelf.storm_rate)):
+        speeds = np.full(AUTOMATIC + 1, 1 / factor)
+        speeds[[FAILURE, AUTOMATIC]] = rate, 1
+        source, target = regime * states + chain.source, regime * states + chain.target
+        np.add.at(generator, (source, target), chain.rate * speeds[chain.driver])
+        np.add.at(generator, (source, source), -chain.rate * speeds[chain.driver])
+    # The chances in each regime add up to its share, which replaces one balance in each.
+    generator[:, ::states], shares = np.repeat(np.eye(2), states, axis=0), np.zeros(2 * states)
+    shares[::states] = ends / (begins + ends), begins / (begins + ends)
+    found = np.maximum(np.linalg.solve(generator.T, shares), 0).reshape(2, states)
+    return np.asarray(found / found.sum(axis=1, keepdims=True))
