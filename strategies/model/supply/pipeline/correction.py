@@ -37,7 +37,9 @@ def corrected_backlog(
     strength, longest = _need(shelf, steady, orders, shelf.mean(prompt))
     if strength <= 0:
         return stock.backlog_of(shelf, steady)
-    sound, late, at_hand = one_block.follow(shelf, stretch(), steady.sound, orders, longest)
+    sound, late, at_hand, late_out = one_block.follow(
+        shelf, stretch(), steady.sound, orders, longest
+    )
 
     # The table knows more of the queue for crews than the chain does. What it adds to the chain's
     # figures with parts at hand is kept, as far as late parts leave any of that queue.
@@ -47,7 +49,7 @@ def corrected_backlog(
     change = (sound + _FEW_SOUND) / (steady.sound + _FEW_SOUND)
     backlog = stock.backlog_of(shelf, steady, steady.sound * (1 + strength * (change - 1)))
     return backlog._replace(
-        target=stock.Target(late[OUT] + left * (prompt - at_hand[OUT]), strength)
+        target=stock.Target(late[OUT] + left * (prompt - at_hand[OUT]), late_out, strength)
     )
 
 

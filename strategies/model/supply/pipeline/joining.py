@@ -17,6 +17,8 @@ from strategies.model.supply.pipeline.ranks import chances_of_waits
 from strategies.model.supply.pipeline.stock import BACKORDERS, Backlog
 
 _RARE = 1e-3
+_LARGE_BACKLOG, _LONG_WAIT = 40, 2.0
+"""The backorders, and the wait in repairs, at which `_by_node` is half heeded. Both are fitted."""
 _NEWTON_STEPS, _MOST_SCALE = 3, 4.0
 
 
@@ -70,11 +72,13 @@ def _add_late_trays(shelf: Shelf, table: Floats, backlog: Backlog, both: Floats)
     if target := backlog.target:
         prompt, slow = _length(table[OUT, :, None], spares), _length(both[OUT], spares)
         scales = (
-            _scales(shelf, table, target, both[WEIGHT], slow)
+            _scales(shelf, table, backlog, both[WEIGHT], slow)
             if target.scales is None
             else target.scales
         )
-        scaled = prompt + np.interp(table[STORM, :, None], (0, 1), scales) * (slow - prompt)
+        scaled = prompt + (scales[0] + table[STORM, :, None] * (scales[1] - scales[0])) * (
+            slow - prompt
+        )
         out = _chance_out(scaled, spares)
         both[FLOW] *= (scaled / slow) ** spares * (1 - out) / np.maximum(1 - both[OUT], 1e-12)
         both[OUT] = out
@@ -86,19 +90,40 @@ def scaled_for(shelf: Shelf, table: Floats, backlog: Backlog) -> Backlog:
         return backlog
     weight = table[WEIGHT, :, None] * chances_of_waits(shelf, table, backlog)
     slow = _length(stock.behind(shelf, table, backlog)[late_parts.OUT], shelf.block.spares)
-    scales = _scales(shelf, table, target, weight, slow)
+    scales = _scales(shelf, table, backlog, weight, slow)
     return backlog._replace(target=target._replace(scales=scales))
 
 
-def _scales(
-    shelf: Shelf, table: Floats, target: stock.Target, weight: Floats, slow: Floats
-) -> Floats:
+def _by_node(shelf: Shelf, table: Floats, backlog: Backlog, weight: Floats, slow: Floats) -> Floats:
+    """A factor on each node's wait, for it to add to the chance out what the target has there.
+
+    That holds only for a backlog that is large and lasts long beside a visit. The nodes stand for
+    mean backlogs a visit ago, and the target for exact ones now.
+    """
+    assert backlog.target is not None
+    spares, (sizes, *curves) = shelf.block.spares, backlog.target.late_out
+    each = zip(backlog.nodes, curves, strict=False)
+    wanted = np.hstack([np.interp(nodes[BACKORDERS], sizes, curve) for nodes, curve in each])
+    weight = weight / np.maximum(weight.sum(axis=0), 1e-300)
+    prompt, found = table[OUT] @ weight, (weight * _chance_out(slow, spares)).sum(axis=0)
+    least, wanted, found = _length(np.array([prompt, prompt + wanted, found]), spares)
+    ratio = np.clip((wanted - least) / np.maximum(found - least, 1e-100), 1 / 2, 2)
+    backorders = np.hstack(backlog.nodes)[BACKORDERS]
+    wait_h = shelf.lead_h * backorders / (shelf.trays_held + backorders + 1)
+    large = backorders**2 / (backorders**2 + _LARGE_BACKLOG**2)
+    return np.asarray(ratio ** (large * wait_h / (wait_h + _LONG_WAIT * shelf.repair_h)))
+
+
+def _scales(shelf: Shelf, table: Floats, backlog: Backlog, weight: Floats, slow: Floats) -> Floats:
     """`Target.scales`, given the weight and the `_length` of each condition at each node."""
-    spares, scales = shelf.block.spares, np.ones(2)
+    target, spares, scales = backlog.target, shelf.block.spares, np.ones(2)
+    assert target is not None
+    by_node = _by_node(shelf, table, backlog, weight, slow)
     for regime in range(2 if shelf.storm_share else 1):
         own = table[STORM] == regime
         shares, least = weight[own] / weight[own].sum(), _length(table[OUT, own, None], spares)
-        added, before = np.maximum(slow[own] - least, 0), shares.sum(axis=1) @ table[OUT, own]
+        added = by_node * np.maximum(slow[own] - least, 0)
+        before = shares.sum(axis=1) @ table[OUT, own]
         wanted = max(target.out[regime] - before, 1e-100)
         for _ in range(_NEWTON_STEPS):  # On the logarithms, in which the curve is nearly straight.
             length = least + scales[regime] * added
@@ -108,7 +133,7 @@ def _scales(
             change = math.log(wanted / mean) / max(slope / mean, 0.2)
             scale = scales[regime] * math.exp(min(change, 10))
             scales[regime] = min(max(scale, 1 / _MOST_SCALE), _MOST_SCALE)
-    return scales**target.strength
+    return np.asarray(np.outer(scales, by_node) ** target.strength)
 
 
 def _length(out: Floats, spares: int) -> Floats:

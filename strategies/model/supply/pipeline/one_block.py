@@ -23,6 +23,8 @@ from strategies.model.supply.pipeline.surroundings import Grid, Stretch
 
 MOST_PLACES = 48
 """A queue that can grow longer is followed in steps of several claims."""
+_STEPS_IN_CALM, _FINEST = 20, 128
+"""Steps must be small beside the orders of calm weather, so violent storms get more places."""
 _ROUNDS, _SWEEPS, _SWEEPS_WITH_CREWS, _FITS = 2, 2, 4, 4
 
 SOUND, OUT, WAITING = range(3)
@@ -37,6 +39,8 @@ class Followed(NamedTuple):
     """Each figure's mean in each regime."""
     means_at_hand: Floats
     """The same for a block that has its parts at hand. The grid's error in the two is alike."""
+    late_out: Floats
+    """Some numbers of backorders, and what late parts add to `OUT` at them in each regime."""
 
 
 def follow(
@@ -46,42 +50,29 @@ def follow(
 
     The orders depend on the block's chances and those on the orders, so each is found in turn.
     """
-    in_calm = shelf.most_claims[0, 0] * shelf.lead_h  # A step must be small beside these orders.
-    places = 2 * int(min(max(3 * longest / in_calm, MOST_PLACES / 2), 64))
+    in_calm = shelf.most_claims[0, 0] * shelf.lead_h
+    places = int(min(max(_STEPS_IN_CALM * longest / in_calm, MOST_PLACES), _FINEST))
     step = max(longest / places, 1.0)
     places = places if step > 1 else int(longest)
     fewest = int(np.searchsorted(np.cumsum(orders.sum(axis=0)), 1e-6))
     stocked = min(shelf.trays_held / step, max(shelf.trays_held - fewest, 0) / step + 2, 6 * places)
-    grids = [Grid(step * n, int(stocked / n), places // n) for n in (1, 2)[: 1 + (step > 1)]]
-    late, at_hand = ([_Block(shelf, stretch, grid, p) for grid in grids] for p in (True, False))
-    counts, sweeps = np.arange(sound.shape[1]), _SWEEPS
-    if shelf.capacity < math.inf:
-        sweeps = _SWEEPS_WITH_CREWS
-
+    grid = Grid(step, shelf.trays_held - step * int(stocked) - (step - 1) / 2, int(stocked), places)
+    late, at_hand = (_Block(shelf, stretch, grid, takes_part) for takes_part in (True, False))
+    counts, points = (
+        np.arange(sound.shape[1]),
+        grid.lowest + step * np.arange(late.figures.shape[2]),
+    )
+    sweeps = _SWEEPS if shelf.capacity == math.inf else _SWEEPS_WITH_CREWS
     for _ in range(_ROUNDS):
-        claims = shelf.most_claims * sound
-        found = [block.improve(claims, orders, sweeps)[SOUND] for block in late]
-        on_finest = [
-            np.array([np.interp(late[0].points, block.points, row) for row in own])
-            for block, own in zip(late, found, strict=True)
-        ]
-        sound = np.array([np.interp(counts, late[0].points, r) for r in _limit(on_finest, step)])
-        before, orders = orders, steady_orders(shelf, sound)
-    for block in at_hand:
-        block.improve(claims, before, _ROUNDS * sweeps)
-    weights = [_weights(shelf, grid, orders) for grid in grids]
-
-    def means(blocks: list[_Block]) -> Floats:
-        each = zip(blocks, weights, strict=True)
-        return _limit([(block.figures * weight).sum(axis=2) for block, weight in each], step)
-
-    return Followed(sound, means(late), means(at_hand))
-
-
-def _limit(found: list[Floats], step: float) -> Floats:
-    """Figures at a step of one claim, from those at `step` and at twice that (Richardson)."""
-    fine, coarse = np.maximum(found[0], 1e-100), np.maximum(found[-1], 1e-100)
-    return np.asarray(fine * np.clip(fine / coarse, 0.5, 2) ** (1 - 1 / step))
+        claims, before = shelf.most_claims * sound, orders
+        found = late.improve(claims, orders, sweeps)[SOUND]
+        sound = np.array([np.interp(counts, points, row) for row in found])
+        orders = steady_orders(shelf, sound)
+    at_hand.improve(claims, before, _ROUNDS * sweeps)
+    weights = _weights(grid, orders)
+    means, means_at_hand = ((block.figures * weights).sum(axis=2) for block in (late, at_hand))
+    late_out = np.vstack([points - shelf.trays_held, late.figures[OUT] - at_hand.figures[OUT]])
+    return Followed(sound, means, means_at_hand, late_out[:, grid.stocked :])
 
 
 class _Block:
@@ -89,9 +80,8 @@ class _Block:
 
     def __init__(self, shelf: Shelf, stretch: Stretch, grid: Grid, takes_part: bool) -> None:
         self.shelf, self.stretch, self.grid, self.takes_part = shelf, stretch, grid, takes_part
-        self.points = shelf.trays_held + grid.step * np.arange(-grid.stocked, grid.places + 1)
         self.chain = _chain(shelf, takes_part)
-        states, tables = len(self.chain.failed), (2, len(self.points))
+        states, tables = len(self.chain.failed), (2, grid.stocked + grid.places + 1)
         self.chances, self.queue = (
             np.zeros((states, *tables)),
             np.zeros((block_crews.TABLES, *tables)),
@@ -99,7 +89,7 @@ class _Block:
         self.chances[self.chain.late == 0] = _steady(_any_stock(shelf), stretch.telling).T[
             ..., None
         ]
-        self.places = np.zeros((states, 2, *(1 + grid.places * takes_part,) * 2))
+        self.places = np.zeros((states, 2, *(3 + grid.places * takes_part,) * 2))
         self.figures = np.zeros((WAITING + 1, *tables))
 
     def improve(self, claims: Floats, orders: Floats, sweeps: int) -> Floats:
@@ -140,14 +130,14 @@ def _improve(
 
 
 @compiled(nogil=True)
-def _weights(shelf: Shelf, grid: Grid, orders: Floats) -> Floats:
+def _weights(grid: Grid, orders: Floats) -> Floats:
     """In each regime, the chance of each number of orders, shared between the points beside it."""
     last = grid.stocked + grid.places
     weights = np.zeros((2, last + 2))
     for regime in range(2):
         total = orders[regime].sum()
         for count in range(orders.shape[1]):
-            place = min(max(grid.stocked + (count - shelf.trays_held) / grid.step, 0.0), last)
+            place = min(max((count - grid.lowest) / grid.step, 0.0), last)
             chance, above = orders[regime, count] / total, place - int(place)
             weights[regime, int(place)] += chance * (1 - above)
             weights[regime, int(place) + 1] += chance * above

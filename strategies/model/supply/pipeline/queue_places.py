@@ -18,6 +18,8 @@ from strategies.model.supply.pipeline.claims import (
     ClaimChain,
 )
 from strategies.model.supply.pipeline.surroundings import (
+    ABOVE,
+    BELOW,
     CLAIMED,
     DELIVERED,
     OWN_CLAIM,
@@ -63,6 +65,9 @@ def sweep(
             _solve_places(grid, chain.late[state], rates, work, places[state], chances[state])
         else:
             solve_points(rates, work, chances[state])
+        for regime in range(2):
+            for at in range(chances.shape[2]):
+                chances[state, regime, at] = max(chances[state, regime, at], 0.0)
     for regime in range(2):
         total = inflow[regime]
         total[:] = 1e-300
@@ -101,8 +106,11 @@ def _add_to_points(
     driver, rate = chain.driver[move], chain.rate[move]
     if driver == LAST_PART:
         for backorders in range(grid.places):
-            at = grid.stocked + backorders
-            inflow[at] += rates[DELIVERED, regime, at] * places[backorders + 1, 1]
+            at, lean = grid.stocked + backorders, _lean(grid, backorders)
+            arrived = (1 + 2 * lean) * places[backorders + 1, 1]
+            arrived -= lean * (places[backorders + 2, 1] + places[backorders + 2, 2])
+            inflow[at] += rates[DELIVERED, regime, at] * arrived
+            inflow[at] += _mismatch(grid, rates[:, regime, at], chances, backorders)
     elif driver == CLAIM:
         for at in range(grid.stocked + 1):
             inflow[at] += rate * rates[OWN_CLAIM, regime, at] * _one_fewer(grid, chances, at)
@@ -132,15 +140,47 @@ def _add_to_places(
         elif driver != EARLIER_PART:
             _add(into, rate * rates[driver, regime, at], places[backorders], backorders + 1)
         elif backorders < grid.places:
+            lean, above, further = (
+                _lean(grid, backorders),
+                places[backorders + 1],
+                places[backorders + 2],
+            )
             for place in range(1, backorders + 1):
-                met = rates[DELIVERED, regime, at] * _earlier_share(late, place + 1, grid.step)
-                into[place] += met * places[backorders + 1, place + 1]
+                once, twice = _earlier_shares(late, place, grid.step)
+                met = (1 + 2 * lean) * once * above[place + 1] - lean * twice * further[place + 2]
+                into[place] += rates[DELIVERED, regime, at] * met
 
 
 @inner
-def _earlier_share(late: int, place: int, step: float) -> float:
-    """The chance that one step of deliveries meets one of a block's earlier claims."""
-    return min((late - 1) * step / (place * step - 1), 1.0)
+def _mismatch(grid: Grid, rates: Floats, chances: Floats, backorders: int) -> float:
+    """How much more of a late state would reach a point if it moved as other states do.
+
+    It goes to the state that the last part leads to, so that no chance is lost between the two.
+    """
+    at, back, lean = grid.stocked + backorders, _lean(grid, 0), _lean(grid, backorders)
+    here, last = chances[at], len(chances) - 1
+    below, further_below = chances[max(at - 1, 0)] - here, chances[max(at - 2, 0)] - here
+    above, further_above = chances[at + 1] - here, chances[min(at + 2, last)] - here
+    claimed = rates[CLAIMED] * ((1 + 2 * back) * below - back * further_below)
+    delivered = rates[DELIVERED] * ((1 + 2 * lean) * above - lean * further_above)
+    return float(rates[BELOW] * below + rates[ABOVE] * above - claimed - delivered)
+
+
+@inner
+def _lean(grid: Grid, backorders: int) -> float:
+    """The weight of a second step in a move, which would take it off the grid near the top.
+
+    Moves of one step would be too noisy, as if claims and parts came in bunches. With 1 + 2·lean of
+    those and −lean of two steps, they have the variance of single claims (second-order upwinding).
+    """
+    return (1 - 1 / grid.step) / 2 * (backorders < grid.places - 1)
+
+
+@inner
+def _earlier_shares(late: int, place: int, step: float) -> tuple[float, float]:
+    """The chances that deliveries met an earlier claim, in one step to a place and in two."""
+    own, ahead = (late - 1) * step, place * step + (step - 1) / 2
+    return min(own / ahead, 1.0), min(2 * own / (ahead + step), 1.0)
 
 
 @inner_loops
@@ -149,23 +189,50 @@ def _solve_places(
 ) -> None:
     """Turn the flows in `places` into chances. A claim's place only falls, and the claims behind it
     only grow, so each entry follows from ones that are known."""
-    total[:] = 0.0
-    for point in range(grid.stocked + 1, total.shape[1]):
-        _invert(rates, work, point, 0.0, 0.0, 0.0, 0.0)
+    total[:], back = 0.0, _lean(grid, 0)
+    for count in range(1, grid.places + 1):
+        point = grid.stocked + count
+        for regime in range(2):
+            moving = (1 + back) * rates[CLAIMED, regime, point]
+            work[LEAVING, regime, point] += (
+                moving + (1 + _lean(grid, count)) * rates[DELIVERED, regime, point]
+            )
+        _invert(rates, work, point, (0.0, 0.0, 0.0, 0.0))
     for place in range(grid.places, 0, -1):
-        calm = stormy = 0.0
-        passed = 1 - _earlier_share(late, place + 1, grid.step)
+        calm = stormy = calm_before = stormy_before = 0.0
+        once, twice = _earlier_shares(late, place, grid.step)
         for count in range(place, grid.places + 1):
-            backorders, at = np.uint64(count), np.uint64(grid.stocked + count)
-            calm = places[0, backorders, place] + rates[CLAIMED, 0, at] * calm
-            stormy = places[1, backorders, place] + rates[CLAIMED, 1, at] * stormy
-            if count < grid.places:
-                calm += passed * rates[DELIVERED, 0, at] * places[0, count + 1, place + 1]
-                stormy += passed * rates[DELIVERED, 1, at] * places[1, count + 1, place + 1]
-            calm, stormy = _times_inverse(work, at, calm, stormy)
-            places[0, backorders, place], places[1, backorders, place] = calm, stormy
+            at, lean = np.uint64(grid.stocked + count), _lean(grid, count)
+            weights = (1 + 2 * lean) * (1 - once), -lean * (1 - twice)
+            claimed = (
+                (1 + 2 * back) * calm - back * calm_before,
+                (1 + 2 * back) * stormy - back * stormy_before,
+            )
+            calm_before, stormy_before = calm, stormy
+            calm, stormy = _times_inverse(
+                work,
+                at,
+                _into(places[0], count, place, weights, rates[DELIVERED, 0, at])
+                + rates[CLAIMED, 0, at] * claimed[0],
+                _into(places[1], count, place, weights, rates[DELIVERED, 1, at])
+                + rates[CLAIMED, 1, at] * claimed[1],
+            )
+            places[0, count, place], places[1, count, place] = calm, stormy
             total[0, at] += calm
             total[1, at] += stormy
+
+
+@inner
+def _into(
+    places: Floats, count: int, place: int, weights: tuple[float, float], rate: float
+) -> float:
+    """The flow into a place from other states, and by deliveries at this rate."""
+    row, column = np.uint64(count), np.uint64(place)
+    one, two = np.uint64(1), np.uint64(2)
+    moved = (
+        weights[0] * places[row + one, column + one] + weights[1] * places[row + two, column + two]
+    )
+    return float(places[row, column] + rate * moved)
 
 
 @inner_loops
@@ -177,27 +244,29 @@ def solve_points(rates: Floats, work: Floats, found: Floats) -> None:
     """
     a = b = c = d = calm = stormy = 0.0
     for at in range(found.shape[1]):
-        up_calm, up_storm = rates[CLAIMED, 0, at], rates[CLAIMED, 1, at]
-        _invert(rates, work, at, up_calm * a, up_calm * b, up_storm * c, up_storm * d)
+        up_calm, up_storm = rates[BELOW, 0, at], rates[BELOW, 1, at]
+        for regime in range(2):
+            work[LEAVING, regime, at] += rates[BELOW, regime, at] + rates[ABOVE, regime, at]
+        _invert(rates, work, at, (up_calm * a, up_calm * b, up_storm * c, up_storm * d))
         calm, stormy = work[INFLOW, 0, at] + up_calm * calm, work[INFLOW, 1, at] + up_storm * stormy
         calm, stormy = _times_inverse(work, at, calm, stormy)
         found[0, at], found[1, at] = calm, stormy
-        a, c = _times_inverse(work, at, rates[DELIVERED, 0, at], 0.0)
-        b, d = _times_inverse(work, at, 0.0, rates[DELIVERED, 1, at])
+        a, c = _times_inverse(work, at, rates[ABOVE, 0, at], 0.0)
+        b, d = _times_inverse(work, at, 0.0, rates[ABOVE, 1, at])
     for at in range(found.shape[1] - 2, -1, -1):
-        calm, stormy = rates[DELIVERED, 0, at] * calm, rates[DELIVERED, 1, at] * stormy
+        calm, stormy = rates[ABOVE, 0, at] * calm, rates[ABOVE, 1, at] * stormy
         calm, stormy = _times_inverse(work, at, calm, stormy)
         calm, stormy = calm + found[0, at], stormy + found[1, at]
         found[0, at], found[1, at] = calm, stormy
 
 
 @inner
-def _invert(rates: Floats, work: Floats, at: int, a: float, b: float, c: float, d: float) -> None:
+def _invert(rates: Floats, work: Floats, at: int, less: tuple[float, float, float, float]) -> None:
     """Put in `work` the inverse of a point's balance, less a given matrix."""
     to_calm, to_storm = rates[TURNED, 0, at], rates[TURNED, 1, at]
-    a = work[LEAVING, 0, at] + rates[CLAIMED, 0, at] + rates[DELIVERED, 0, at] + to_calm - a
-    d = work[LEAVING, 1, at] + rates[CLAIMED, 1, at] + rates[DELIVERED, 1, at] + to_storm - d
-    b, c = b + to_calm, c + to_storm
+    a = work[LEAVING, 0, at] + to_calm - less[0]
+    d = work[LEAVING, 1, at] + to_storm - less[3]
+    b, c = less[1] + to_calm, less[2] + to_storm
     scale = 1 / max(a * d - b * c, 1e-14 * a * d + 1e-200)
     work[_CALM_ROW, 0, at], work[_CALM_ROW, 1, at] = d * scale, b * scale
     work[_STORM_ROW, 0, at], work[_STORM_ROW, 1, at] = c * scale, a * scale

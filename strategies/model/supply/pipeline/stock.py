@@ -52,10 +52,12 @@ class Target(NamedTuple):
     """A block's true chance of being out in each regime, which the waits are scaled to give."""
 
     out: Floats
+    late_out: Floats
+    """Some numbers of backorders, and what late parts add to that chance at them in each regime."""
     strength: float
     """How far it is to be heeded, from 0 to 1."""
     scales: Floats | None = None
-    """The factors on the waits that give it, once they are known."""
+    """The factors that give it, by regime and node, once they are known."""
 
 
 class Backlog(NamedTuple):

@@ -14,21 +14,30 @@ from strategies.jit import inner, inner_loops
 from strategies.model.supply.pipeline.claims import AUTOMATIC, CLAIM, FAILURE, TESTS
 from strategies.model.supply.pipeline.orders import Shelf
 
-CLAIMED, DELIVERED, TURNED, OWN_CLAIM, SURPLUS, TABLES = range(AUTOMATIC + 1, AUTOMATIC + 7)
+CLAIMED, DELIVERED, BELOW, ABOVE, TURNED, OWN_CLAIM, SURPLUS = range(AUTOMATIC + 1, AUTOMATIC + 8)
+TABLES = SURPLUS + 1
 """The rates are tables by regime and point. After one for each driver of `claims` up to
-`AUTOMATIC`, they are those of having come from the point below by other blocks' claims, from the
-point above, and from the other regime. `OWN_CLAIM` is the driver of having come by a claim of this
-block, and `SURPLUS` is the mean rate of that less the mean rate of making one."""
+`AUTOMATIC`, they are those of having come:
+
+- by a step of other blocks' claims, and by a step of deliveries;
+- from the point below and from that above. These have the same drift as the first two, but as
+  nearly as can be the variance of single claims. They serve wherever no place is being counted;
+- from the other regime;
+- by a claim of this block, per unit of its rate. `SURPLUS` is the mean rate of that, less the mean
+  rate of making one.
+"""
 
 
 class Grid(NamedTuple):
-    """Numbers of orders that are `step` apart, of which one just empties the shelf."""
+    """Points that each stand for `step` numbers of orders in a row."""
 
     step: float
+    lowest: float
+    """The middle of the first point's orders."""
     stocked: int
-    """The points below that one."""
+    """The last point with no backorders."""
     places: int
-    """The points above it. Each is one more place in the queue for parts."""
+    """The points above that one. Each is one more place in the queue for parts."""
 
 
 class Stretch(NamedTuple):
@@ -56,7 +65,7 @@ def fill(
     """
     block, own = shelf.block, takes_part / shelf.site_blocks
     for at in range(rates.shape[2]):
-        count = max(shelf.trays_held + grid.step * (at - grid.stocked), 0.0)
+        count = max(grid.lowest + grid.step * at, 0.0)
         # The more of a repair is the wait, the lower is the moment of the visit that matters.
         wait_h = takes_part * max(count - shelf.trays_held, 0) * shelf.lead_h / max(count, 1)
         visit_h = stretch.telling * (shelf.visits.work_h + shelf.visits.tests_h)
@@ -78,6 +87,9 @@ def fill(
                 point[TURNED] += share * turned
                 point[OWN_CLAIM] += share * rate * likelier
                 point[SURPLUS] += share * own * (likelier * usual - claims[regime, near])
+            spare = min(point[CLAIMED], point[DELIVERED])
+            spare = min(spare, (point[CLAIMED] + point[DELIVERED]) * (1 - 1 / grid.step) / 2)
+            point[BELOW], point[ABOVE] = point[CLAIMED] - spare, point[DELIVERED] - spare
 
 
 @inner
