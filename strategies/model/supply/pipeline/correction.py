@@ -37,9 +37,8 @@ def corrected_backlog(
     strength, longest = _need(shelf, steady, orders, shelf.mean(prompt))
     if strength <= 0:
         return stock.backlog_of(shelf, steady)
-    sound, late, at_hand, late_out = one_block.follow(
-        shelf, stretch(), steady.sound, orders, longest
-    )
+    followed = one_block.follow(shelf, stretch(), steady.sound, orders, longest)
+    sound, late, at_hand, backorders, out = followed
 
     # The table knows more of the queue for crews than the chain does. What it adds to the chain's
     # figures with parts at hand is kept, as far as late parts leave any of that queue.
@@ -48,9 +47,8 @@ def corrected_backlog(
     sound *= ((steady.sound[:, 0] / at_hand[SOUND]) ** left)[:, None]
     change = (sound + _FEW_SOUND) / (steady.sound + _FEW_SOUND)
     backlog = stock.backlog_of(shelf, steady, steady.sound * (1 + strength * (change - 1)))
-    return backlog._replace(
-        target=stock.Target(late[OUT] + left * (prompt - at_hand[OUT]), late_out, strength)
-    )
+    mean, added = late[OUT] + left * (prompt - at_hand[OUT]), out[0] - left[:, None] * out[1]
+    return backlog._replace(target=stock.Target(mean, left, backorders, added, strength))
 
 
 def _need(

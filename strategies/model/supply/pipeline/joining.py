@@ -100,13 +100,14 @@ def _by_node(shelf: Shelf, table: Floats, backlog: Backlog, weight: Floats, slow
     That holds only for a backlog that is large and lasts long beside a visit. The nodes stand for
     mean backlogs a visit ago, and the target for exact ones now.
     """
-    assert backlog.target is not None
-    spares, (sizes, *curves) = shelf.block.spares, backlog.target.late_out
-    each = zip(backlog.nodes, curves, strict=False)
-    wanted = np.hstack([np.interp(nodes[BACKORDERS], sizes, curve) for nodes, curve in each])
+    target, spares = backlog.target, shelf.block.spares
+    assert target is not None
+    each = zip(backlog.nodes, target.added, strict=False)
+    added = np.hstack([np.interp(n[BACKORDERS], target.backorders, curve) for n, curve in each])
+    kept = np.repeat(target.kept[: len(backlog.nodes)], [n.shape[1] for n in backlog.nodes])
     weight = weight / np.maximum(weight.sum(axis=0), 1e-300)
     prompt, found = table[OUT] @ weight, (weight * _chance_out(slow, spares)).sum(axis=0)
-    least, wanted, found = _length(np.array([prompt, prompt + wanted, found]), spares)
+    least, wanted, found = _length(np.array([prompt, kept * prompt + added, found]), spares)
     ratio = np.clip((wanted - least) / np.maximum(found - least, 1e-100), 1 / 2, 2)
     backorders = np.hstack(backlog.nodes)[BACKORDERS]
     wait_h = shelf.lead_h * backorders / (shelf.trays_held + backorders + 1)

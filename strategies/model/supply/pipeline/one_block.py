@@ -39,8 +39,10 @@ class Followed(NamedTuple):
     """Each figure's mean in each regime."""
     means_at_hand: Floats
     """The same for a block that has its parts at hand. The grid's error in the two is alike."""
-    late_out: Floats
-    """Some numbers of backorders, and what late parts add to `OUT` at them in each regime."""
+    backorders: Floats
+    """Some numbers of them."""
+    out: Floats
+    """The figure `OUT` in each regime at each of those; and then the same with parts at hand."""
 
 
 def follow(
@@ -71,8 +73,8 @@ def follow(
     at_hand.improve(claims, before, _ROUNDS * sweeps)
     weights = _weights(grid, orders)
     means, means_at_hand = ((block.figures * weights).sum(axis=2) for block in (late, at_hand))
-    late_out = np.vstack([points - shelf.trays_held, late.figures[OUT] - at_hand.figures[OUT]])
-    return Followed(sound, means, means_at_hand, late_out[:, grid.stocked :])
+    out = np.array([block.figures[OUT, :, grid.stocked :] for block in (late, at_hand)])
+    return Followed(sound, means, means_at_hand, points[grid.stocked :] - shelf.trays_held, out)
 
 
 class _Block:

@@ -52,8 +52,12 @@ class Target(NamedTuple):
     """A block's true chance of being out in each regime, which the waits are scaled to give."""
 
     out: Floats
-    late_out: Floats
-    """Some numbers of backorders, and what late parts add to that chance at them in each regime."""
+    kept: Floats
+    """In each regime, the share of the chance with parts at hand that `added` adds to. The rest is
+    due to a queue for crews that late parts remove."""
+    backorders: Floats
+    added: Floats
+    """In each regime, what late parts add at each of those numbers of `backorders`."""
     strength: float
     """How far it is to be heeded, from 0 to 1."""
     scales: Floats | None = None
