@@ -8,12 +8,17 @@ docs/repairs.md describes the process and the method. In the order in which they
 - `crew_shares`: the crews that each of those gives its tickets, by the closure in `queueing`.
 - `zone_queue`: the queue's whole distribution instead, with no storms and no spare trays.
 - `storm_queue`: the true shape of that queue in storms, which corrects what `history` finds.
-- `stock`: the site's backorders, and the waits for parts that lie behind them.
-- `joining`: those waits combined with the conditions that hold with parts at hand.
+- `courses`: the steps so far for one cell, which all assume that parts are at hand.
+- `orders`: the site's shelf, and the chain of the orders that are outstanding.
+- `stock`: the site's backorders, and the constant waits for parts that lie behind them.
 - `late_parts`: what such a wait does to a block, by `late_batch` or `late_trays`.
-- `modulated`: a birth-death chain in calm and storms, for both the queue and the stock.
+- `correction`: those waits put right for blocks with spare trays, by what `one_block` finds.
+- `one_block`: a block and its `claims` for parts, followed in its `surroundings` through its
+  `queue_places`, with the crews that `block_crews` gives it.
+- `joining`: the waits combined with the conditions that hold with parts at hand, paired by `ranks`.
+- `modulated`: a birth-death chain in calm and storms, for both the queue and the orders.
 - `outages`: the table of weighted conditions that these pass along, and `merging` to keep it short.
-- `cell`: those steps for one cell, remembered.
+- `cell`: all of those steps for one cell, remembered.
 - `solve`: all of them for a zone, and the levels that a `Supply` is made from.
 - `damage`: the failed trays of the blocks that run.
 """

@@ -17,7 +17,7 @@ from strategies.model.supply.pipeline.ranks import chances_of_waits
 from strategies.model.supply.pipeline.stock import BACKORDERS, Backlog
 
 _RARE = 1e-3
-_LARGE_BACKLOG, _LONG_WAIT = 40, 2.0
+_LARGE_BACKLOG, _LONG_WAIT = 100, 2.0
 """The backorders, and the wait in repairs, at which `_by_node` is half heeded. Both are fitted."""
 _NEWTON_STEPS, _MOST_SCALE = 3, 4.0
 
