@@ -127,6 +127,55 @@ def test_the_outages_of_spare_trays_outlast_the_storm_that_emptied_the_shelf():
     assert run.analytic_cett == pytest.approx(run.cett, rel=0.01)
 
 
+@pytest.mark.parametrize("storms", [False, True])
+@pytest.mark.parametrize(("spares", "held", "mtbf_h"), [(1, 1, 8000), (2, 8, 1000), (4, 6, 800)])
+def test_a_site_of_one_block_with_spare_trays_equals_its_whole_chain(spares, held, mtbf_h, storms):
+    moves, sizes = [], (1 + storms, held + spares + 2, spares + 2)
+    for state in itertools.product(*map(range, sizes)):
+        regime, orders, failed = state
+        if orders - held > failed:
+            continue
+        rate = (16 - failed) * (FACTORS[regime] if storms else 1) / mtbf_h
+        if storms:
+            moves.append((state, (1 - regime, orders, failed), CHANGES[regime]))
+        if failed <= spares:
+            moves.append((state, (regime, orders + 1, failed + 1), rate))
+        if orders:
+            moves.append((state, (regime, orders - 1, failed), orders / 500))
+        if failed and orders <= held:
+            moves.append((state, (regime, orders, 0), 1 / 10))
+    states, chance = steady(moves)
+    repair = {"mttr": "10 h", "stock": stock(held, 500)}
+    keys = {"failures.tray_mtbf": f"{mtbf_h} h", "repair": repair}
+    scenario = site(16, 1, keys | ({"failures.storm": STORM} if storms else {}), spare_gpus=spares)
+    blocked = pick(scenario, reserved_blocks=0)[0].blocking_probability
+    assert blocked == pytest.approx(chance @ (states[:, 2] > spares), rel=1e-3)
+
+
+@pytest.mark.parametrize("discipline", ["batch", "single", "independent"])
+def test_a_few_blocks_that_share_a_short_stock_are_within_one_percent(discipline):
+    repair = {"mttr": "10 h", "discipline": discipline, "stock": stock(8, 500)}
+    scenario = site(16, 4, {"failures.tray_mtbf": "3000 h", "repair": repair}, spare_gpus=2)
+    run = simulate(scenario, reserved_blocks=1, hours=2e8)
+    assert 0.005 < run.design.blocking_probability < 0.2
+    assert run.analytic_cett == pytest.approx(run.cett, rel=0.01)
+
+
+def deep_backlog(crews):
+    """Thousands of parts are late, and one crew could not keep up with a storm if none were."""
+    keys = stormy(5000, 0.1, 48, 6, mttr="24 h", hands_on="1.5 h", stock=stock(2725, 672))
+    keys |= {"placement": None, "cluster.racks_per_zone": 350, "repair.crews": crews}
+    keys["strategy"] = [{"block_gpus": 72, "spare_gpus": 8}]
+    return load_scenario("paper", keys, model="refined")
+
+
+def test_a_deep_backlog_does_not_make_one_crew_look_better_than_several():
+    one, two, eight = (pick(deep_backlog(n), reserved_blocks=160)[0].cett for n in (1, 2, 8))
+    assert one < two < eight
+    simulated = simulate(deep_backlog(1), reserved_blocks=160, hours=4e6)
+    assert one == pytest.approx(simulated.cett, rel=0.01)
+
+
 @pytest.mark.parametrize(
     "keys",
     [
