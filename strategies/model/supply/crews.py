@@ -11,6 +11,7 @@ from strategies.model.supply.chains import log_weights
 from strategies.model.supply.spare_tray import outage_rate, visit
 from strategies.model.zone import Zone
 from strategies.scenario.parts import first_passage_h
+from strategies.scenario.schema import Discipline
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -77,13 +78,22 @@ def _ticket_rate_and_hazard_factor(zone: Zone) -> tuple[Floats, Floats]:
     if inputs.discipline != "batch" and zone.spare_trays > 1:
         # Scale batch repair, so that it has as many visits and outages as this discipline would
         # have if no ticket waited.
-        visits, rate = _visits_per_first_failure(zone), np.maximum(inputs.tray_rate, 1e-15)
-        batch_h, own_h = (
-            np.minimum(first_passage_h(zone.trays, zone.spare_trays, rate, inputs.mttr_h, d), 1e300)
-            for d in ("batch", inputs.discipline)
-        )
-        return ticket_rate * visits, factor * batch_h / own_h / visits
+        visits = _visits_per_first_failure(zone)
+        own, batch = _hazard(zone, inputs.discipline, visits), _hazard(zone, "batch", np.ones(1))
+        return ticket_rate * visits, factor * own / batch
     return ticket_rate, factor
+
+
+def _hazard(zone: Zone, discipline: Discipline, visits: Floats) -> Floats:
+    """The rate of going out during a ticket that gives a discipline's outages, if none waits.
+
+    A block that raises tickets at the rate r, and goes out at the rate h while it has one, runs
+    for a mean time T = (r + h + 1/MTTR) / (r × h). This solves that for h.
+    """
+    mttr_h, tray_rate = zone.inputs.mttr_h, np.maximum(zone.inputs.tray_rate, 1e-15)
+    runs_h = first_passage_h(zone.trays, zone.spare_trays, tray_rate, mttr_h, discipline)
+    ticket_rate = zone.trays * tray_rate * visits
+    return (ticket_rate + 1 / mttr_h) / (ticket_rate * np.minimum(runs_h, 1e290) - 1)
 
 
 def tray_outage_rate(zone: Zone) -> Floats:
