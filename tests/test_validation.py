@@ -102,7 +102,7 @@ ONE_CAUSE = {
     "visit_per_tray": Case("crews", 72, 6, 1, WORN | {"repair.crews": 4}),
     "visit_per_tray, automatic": Case("mix", 72, 4, 0, WORN | {"repair.automatic": QUICK}),
     "group_recovery": Case("spread", 18, 0, 128, FEW_REPLICAS),
-    "storm_repairs": Case("backlog", 72, 0, 8, BACKLOG),
+    "storm_repairs": Case("backlog", 72, 0, 4, BACKLOG),
     "short_storms": Case("brief", 72, 0, 40, BRIEF),
 }
 
@@ -113,6 +113,11 @@ def test_a_warning_names_the_cause_and_the_size_of_the_error(cause):
     assert result.doubts == (cause.split(",")[0],)
     assert abs(result.refined_error) > result.tolerance
     assert 0.5 < result.estimated_error / abs(result.refined_error) < 2
+
+
+def test_a_backlog_that_outlasts_a_storm_is_within_tolerance_with_a_larger_reserve():
+    result = check(Case("backlog", 72, 0, 8, BACKLOG).trial(), seed=0, failures=2e6)
+    assert abs(result.refined_error) + result.half_width < result.tolerance
 
 
 def test_a_warning_states_its_size():

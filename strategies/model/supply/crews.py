@@ -93,7 +93,7 @@ def _hazard(zone: Zone, discipline: Discipline, visits: Floats) -> Floats:
     mttr_h, tray_rate = zone.inputs.mttr_h, np.maximum(zone.inputs.tray_rate, 1e-15)
     runs_h = first_passage_h(zone.trays, zone.spare_trays, tray_rate, mttr_h, discipline)
     ticket_rate = zone.trays * tray_rate * visits
-    return (ticket_rate + 1 / mttr_h) / (ticket_rate * np.minimum(runs_h, 1e290) - 1)
+    return np.asarray((ticket_rate + 1 / mttr_h) / (ticket_rate * np.minimum(runs_h, 1e290) - 1))
 
 
 def tray_outage_rate(zone: Zone) -> Floats:
