@@ -31,6 +31,9 @@ NARROW = 2e-4
 """Cost has a dip for each whole reserve, so a narrow box must be small beside their spacing."""
 _SMALL_STOCK = 128
 """Where fewer trays than this would never run out, boxes are halved down to single purchases."""
+_NEARBY = 6
+"""The grid of the model of late parts moves in whole points. That leaves steps in goodput of about
+a millionth, which can end a descent a few trays early, so this many more and fewer are tried."""
 
 
 class _Span(NamedTuple):
@@ -124,6 +127,8 @@ def cheapest(
             tell(steps - len(finalists) + done, steps)
         if may_win(index):
             leader = _better(leader, _descend(scenario, leaders[index], widths[index] // 2))
+    if narrow <= NARROW and widths[offers.index(leader.offer)]:
+        leader = _look_around(scenario, leader)
     # Other commands choose the layout afresh for this purchase, and must find the same one.
     bought = leader.purchase
     peers = (offers[index] for index in finalists if offers[index].hours == bought.hours)
@@ -262,6 +267,18 @@ def _descend(scenario: Scenario, quote: Quote, stock_stride: int) -> Quote:
         if quote is start:
             return quote
         strides = dict.fromkeys(strides, 1)
+
+
+def _look_around(scenario: Scenario, quote: Quote) -> Quote:
+    """Descend again from any nearby stock that is cheaper, until none is."""
+    while "repair.stock.trays" in scenario.repair.left_to_plan:
+        trays, crews = quote.purchase.stock_trays, quote.purchase.crews
+        levels = range(max(trays - _NEARBY, 0), trays + _NEARBY + 1)
+        least = min(quote.offer.quotes([(n, crews) for n in levels]), key=lambda q: q.price)
+        if not least.price < quote.price * (1 - 2 * _TIE):
+            break
+        quote = _descend(scenario, least, 1)
+    return quote
 
 
 def _along(quote: Quote, phase: int | None, stride: int) -> Quote:
