@@ -161,6 +161,28 @@ def test_a_few_blocks_that_share_a_short_stock_are_within_one_percent(discipline
     assert run.analytic_cett == pytest.approx(run.cett, rel=0.01)
 
 
+@pytest.mark.parametrize(
+    ("blocks", "spares", "held", "mtbf_h", "discipline"),
+    [(1, 1, 0, 300, "batch"), (2, 1, 0, 2000, "batch"), (1, 2, 3, 300, "single")],
+)
+def test_blocks_that_mostly_wait_for_parts_are_mostly_out(blocks, spares, held, mtbf_h, discipline):
+    repair = {"mttr": "10 h", "discipline": discipline, "stock": stock(held, 500)}
+    keys = {"failures.tray_mtbf": f"{mtbf_h} h", "repair": repair}
+    run = simulate(site(16, blocks, keys, spare_gpus=spares), reserved_blocks=blocks - 1, hours=1e7)
+    assert run.design.blocking_probability > 0.4
+    assert run.analytic_cett == pytest.approx(run.cett, abs=0.02)
+
+
+@pytest.mark.parametrize("mttr_h", [200, 1000, 5000])
+def test_a_crew_that_is_nearly_always_idle_costs_nothing_however_long_the_tests(mttr_h):
+    def blocked(crews):
+        repair = {"mttr": f"{mttr_h} h", "hands_on": "1.5 h", "crews": crews}
+        scenario = site(9, 8, {"failures.tray_mtbf": "500 h", "repair": repair}, spare_gpus=2)
+        return pick(scenario, reserved_blocks=7)[0].blocking_probability
+
+    assert blocked(1) == pytest.approx(blocked(None), abs=1e-3)
+
+
 def deep_backlog(crews):
     """Thousands of parts are late, and one crew could not keep up with a storm if none were."""
     keys = stormy(5000, 0.1, 48, 6, mttr="24 h", hands_on="1.5 h", stock=stock(2725, 672))

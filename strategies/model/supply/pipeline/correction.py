@@ -1,7 +1,8 @@
 """A cell's backlog: the constant waits of `stock`, corrected by what `one_block` finds.
 
 Blocks with no spare trays need no correction, since each backorder is a block. For others it costs
-several times as much as the waits do, so it fades out where it would change little.
+several times as much as the waits do, so it fades out where it would change little. It also fades
+out where late parts keep most blocks out, since the chain does not settle there.
 """
 
 from __future__ import annotations
@@ -22,6 +23,8 @@ _SLIGHT_BLOCKS, _SLIGHT_SHARE = 0.001, 0.005
 this share."""
 _LEFT_OUT = 5e-4
 """The share of the late outages that may come with a longer queue than is followed."""
+_FADES_FROM, _FADED_BY = 0.4, 0.7
+"""The shares of blocks kept out by late parts between which the correction fades out."""
 _FEW_SOUND = 0.01
 """Where fewer trays than this can fail, the demand is left alone: waits are read from that end."""
 
@@ -46,7 +49,8 @@ def corrected_backlog(
     left = np.minimum((late[WAITING] + slight) / (at_hand[WAITING] + slight), 1)
     sound *= ((steady.sound[:, 0] / at_hand[SOUND]) ** left)[:, None]
     change = (sound + _FEW_SOUND) / (steady.sound + _FEW_SOUND)
-    backlog = stock.backlog_of(shelf, steady, steady.sound * (1 + strength * (change - 1)))
+    heeded = steady.sound * (1 + strength * (change - 1))
+    backlog = stock.backlog_of(shelf, steady._replace(sound=heeded))
     mean, added = late[OUT] + left * (prompt - at_hand[OUT]), out[0] - left[:, None] * out[1]
     return backlog._replace(target=stock.Target(mean, left, backorders, added, strength))
 
@@ -64,7 +68,8 @@ def _need(
     slight = max(_SLIGHT_BLOCKS / shelf.site_blocks, _SLIGHT_SHARE * prompt)
     if len(added) < 4 or added[-1] <= slight:
         return 0.0, 0.0
-    strength = min(added[-1] / slight - 1, 1)
+    strength = min(added[-1] / slight - 1, 1, (_FADED_BY - added[-1]) / (_FADED_BY - _FADES_FROM))
+    # The grid must end two short of the orders, since `surroundings` reads beyond its last point.
     longest = min(1.2 * np.interp(1 - _LEFT_OUT, added / added[-1], sizes) + 4, sizes[-1] - 2)
     if not shelf.storm_share and shelf.capacity == math.inf:  # A long wait is then a constant one.
         strength = min(strength, 2 - longest / one_block.MOST_PLACES)

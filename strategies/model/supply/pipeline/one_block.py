@@ -26,6 +26,11 @@ MOST_PLACES = 48
 _STEPS_IN_CALM, _FINEST = 20, 128
 """Steps must be small beside the orders of calm weather, so violent storms get more places."""
 _ROUNDS, _SWEEPS, _SWEEPS_WITH_CREWS, _FITS = 2, 2, 4, 4
+_SMALL_SITE, _MOST_ROUNDS = 100, 20
+"""In a site of fewer blocks, one block's claims move the orders enough to need more rounds."""
+_RAREST_ORDERS, _MOST_STOCKED = 1e-6, 6
+"""The grid leaves out the fewest orders, up to this chance. It has at most this many points with no
+backorders for each place."""
 
 SOUND, OUT, WAITING = range(3)
 """A block's figures: the share of its trays that can fail, its chance of being out, and its tickets
@@ -56,8 +61,9 @@ def follow(
     places = int(min(max(_STEPS_IN_CALM * longest / in_calm, MOST_PLACES), _FINEST))
     step = max(longest / places, 1.0)
     places = places if step > 1 else int(longest)
-    fewest = int(np.searchsorted(np.cumsum(orders.sum(axis=0)), 1e-6))
-    stocked = min(shelf.trays_held / step, max(shelf.trays_held - fewest, 0) / step + 2, 6 * places)
+    fewest = int(np.searchsorted(np.cumsum(orders.sum(axis=0)), _RAREST_ORDERS))
+    likely = max(shelf.trays_held - fewest, 0) / step + 2
+    stocked = min(shelf.trays_held / step, likely, _MOST_STOCKED * places)
     grid = Grid(step, shelf.trays_held - step * int(stocked) - (step - 1) / 2, int(stocked), places)
     late, at_hand = (_Block(shelf, stretch, grid, takes_part) for takes_part in (True, False))
     counts, points = (
@@ -65,12 +71,13 @@ def follow(
         grid.lowest + step * np.arange(late.figures.shape[2]),
     )
     sweeps = _SWEEPS if shelf.capacity == math.inf else _SWEEPS_WITH_CREWS
-    for _ in range(_ROUNDS):
+    rounds = min(_ROUNDS + _SMALL_SITE // shelf.site_blocks, _MOST_ROUNDS)
+    for _ in range(rounds):
         claims, before = shelf.most_claims * sound, orders
         found = late.improve(claims, orders, sweeps)[SOUND]
         sound = np.array([np.interp(counts, points, row) for row in found])
         orders = steady_orders(shelf, sound)
-    at_hand.improve(claims, before, _ROUNDS * sweeps)
+    at_hand.improve(claims, before, rounds * sweeps)
     weights = _weights(grid, orders)
     means, means_at_hand = ((block.figures * weights).sum(axis=2) for block in (late, at_hand))
     out = np.array([block.figures[OUT, :, grid.stocked :] for block in (late, at_hand)])

@@ -83,7 +83,11 @@ def next_excess(
 
     both = _during(both, new_both, decay * step_h)
     change = 2 * tested * (drain * both - lag * independent[1]) - 2 * ended * tests
-    return new_queue, new_both, tests + change * step_h * settled_share(2 * ended * step_h)
+    # The variance of tests also damps itself through the covariance. Without that term it would
+    # swing ever wider in steps that are long beside the time between a block's failures.
+    through_both = tested * drain * raised * step_h * settled_share(decay * step_h)
+    decay = 2 * (ended + through_both)
+    return new_queue, new_both, tests + change * step_h * settled_share(decay * step_h)
 
 
 @inner

@@ -111,12 +111,12 @@ def constant_waits(shelf: Shelf, table: Floats) -> ConstantWaits:
     return ConstantWaits(waits, found, backorders, sound, usual_visits)
 
 
-def backlog_of(shelf: Shelf, steady: ConstantWaits, sound: Floats | None = None) -> Backlog:
-    """The backorders of a cell. `sound` replaces that of the constant waits, if it is given."""
+def backlog_of(shelf: Shelf, steady: ConstantWaits) -> Backlog:
+    """The backorders of a cell."""
     held, block, all_blocks = shelf.trays_held, shelf.block, shelf.site_blocks
-    waits, found, backorders, asked, usual_visits = steady
+    waits, found, backorders, sound, usual_visits = steady
     failures, visits = found[late_parts.FAILURES], found[late_parts.VISITS]
-    sound, counts = asked if sound is None else sound, np.arange(asked.shape[1])
+    counts = np.arange(sound.shape[1])
     orders, share = steady_orders(shelf, sound), shelf.storm_share
     rates = shelf.calm_rate, shelf.storm_rate
     orders = orders if share else np.array([orders.sum(axis=0), 0 * counts])
@@ -125,7 +125,7 @@ def backlog_of(shelf: Shelf, steady: ConstantWaits, sound: Floats | None = None)
     nodes, made, usual, held_up = [], 0.0, 0.0, 0.0
     for regime in range(2 if share else 1):
         time, rate = orders[regime].sum(), rates[regime] * block.trays
-        demand = all_blocks * block.needing * asked[regime, held:]
+        demand = all_blocks * block.needing * sound[regime, held:]
         wait, chance = _waits_behind(orders[regime, held:] / time, demand)
         if block.spares:
             on_order = held + np.interp(wait, waits, backorders[regime])
