@@ -65,7 +65,16 @@ def backlog_of(repairs: Repairs, shelf: Shelf) -> stock.Backlog:
         uncounted = (1 - backlog.visits / repairs.load) / (1 - backlog.visits)
         backlog = stock.backlog_of(shelf, stock.constant_waits(shelf, table))
         backlog = backlog._replace(uncounted=uncounted)
+    if repairs.crews and backlog.target:
+        unlimited = repairs._replace(crews=None, site=(), load=1.0)
+        unqueued = _unqueued_scales(unlimited, shelf._replace(capacity=math.inf))
+        backlog = backlog._replace(target=backlog.target._replace(unqueued=unqueued))
     return joining.scaled_for(shelf, table, backlog) if repairs.site else backlog
+
+
+@lru_cache(maxsize=2048)
+def _unqueued_scales(repairs: Repairs, shelf: Shelf) -> Floats:
+    return joining.regime_scales(shelf, table_of(repairs), _at_full_load(repairs, shelf))
 
 
 @lru_cache(maxsize=2048)

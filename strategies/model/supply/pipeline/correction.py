@@ -49,8 +49,7 @@ def corrected_backlog(
     left = np.minimum((late[WAITING] + slight) / (at_hand[WAITING] + slight), 1)
     sound *= ((steady.sound[:, 0] / at_hand[SOUND]) ** left)[:, None]
     change = (sound + _FEW_SOUND) / (steady.sound + _FEW_SOUND)
-    heeded = steady.sound * (1 + strength * (change - 1))
-    backlog = stock.backlog_of(shelf, steady._replace(sound=heeded))
+    backlog = stock.backlog_of(shelf, steady, steady.sound * (1 + strength * (change - 1)))
     mean, added = late[OUT] + left * (prompt - at_hand[OUT]), out[0] - left[:, None] * out[1]
     return backlog._replace(target=stock.Target(mean, left, backorders, added, strength))
 

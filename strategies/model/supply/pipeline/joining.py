@@ -88,10 +88,22 @@ def scaled_for(shelf: Shelf, table: Floats, backlog: Backlog) -> Backlog:
     """The backlog with its target met for a whole `table`, so that it can be joined to any part."""
     if (target := backlog.target) is None or target.scales is not None:
         return backlog
-    weight = table[WEIGHT, :, None] * chances_of_waits(shelf, table, backlog)
-    slow = _length(stock.behind(shelf, table, backlog)[late_parts.OUT], shelf.block.spares)
-    scales = _scales(shelf, table, backlog, weight, slow)
+    scales = _scales(shelf, table, backlog, *_at_nodes(shelf, table, backlog))
     return backlog._replace(target=target._replace(scales=scales))
+
+
+def regime_scales(shelf: Shelf, table: Floats, backlog: Backlog) -> Floats:
+    """The factor on all the waits of each regime that meets the backlog's target, if it has one."""
+    if backlog.target is None:
+        return np.ones(2)
+    scales, _ = _meeting_target(shelf, table, backlog, *_at_nodes(shelf, table, backlog))
+    return scales**backlog.target.strength
+
+
+def _at_nodes(shelf: Shelf, table: Floats, backlog: Backlog) -> tuple[Floats, Floats]:
+    """The weight and the `_length` of each condition at each node."""
+    weight = table[WEIGHT, :, None] * chances_of_waits(shelf, table, backlog)
+    return weight, _length(stock.behind(shelf, table, backlog)[late_parts.OUT], shelf.block.spares)
 
 
 def _by_node(shelf: Shelf, table: Floats, backlog: Backlog, weight: Floats, slow: Floats) -> Floats:
@@ -116,7 +128,24 @@ def _by_node(shelf: Shelf, table: Floats, backlog: Backlog, weight: Floats, slow
 
 
 def _scales(shelf: Shelf, table: Floats, backlog: Backlog, weight: Floats, slow: Floats) -> Floats:
-    """`Target.scales`, given the weight and the `_length` of each condition at each node."""
+    """`Target.scales`, given what `_at_nodes` gives.
+
+    With limited crews, the target counts too little of their queue, since its chain has no working
+    hours and no tail. Met in full, it would make fewer crews look better. The factors of unlimited
+    crews count too much of the queue, and the simulator lies about halfway between the two.
+    """
+    target = backlog.target
+    assert target is not None
+    scales, by_node = _meeting_target(shelf, table, backlog, weight, slow)
+    if target.unqueued is not None:
+        scales = np.sqrt(scales * target.unqueued)
+    return np.asarray(np.outer(scales, by_node) ** target.strength)
+
+
+def _meeting_target(
+    shelf: Shelf, table: Floats, backlog: Backlog, weight: Floats, slow: Floats
+) -> tuple[Floats, Floats]:
+    """The factors on the waits, by regime and by node, whose products give the target in full."""
     target, spares, scales = backlog.target, shelf.block.spares, np.ones(2)
     assert target is not None
     by_node = _by_node(shelf, table, backlog, weight, slow)
@@ -134,7 +163,7 @@ def _scales(shelf: Shelf, table: Floats, backlog: Backlog, weight: Floats, slow:
             change = math.log(wanted / mean) / max(slope / mean, 0.2)
             scale = scales[regime] * math.exp(min(change, 10))
             scales[regime] = min(max(scale, 1 / _MOST_SCALE), _MOST_SCALE)
-    return np.asarray(np.outer(scales, by_node) ** target.strength)
+    return scales, by_node
 
 
 def _length(out: Floats, spares: int) -> Floats:

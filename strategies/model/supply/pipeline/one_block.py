@@ -18,7 +18,7 @@ from strategies.arrays import Floats
 from strategies.jit import compiled
 from strategies.model.supply.pipeline import block_crews, queue_places, surroundings
 from strategies.model.supply.pipeline.claims import AUTOMATIC, FAILURE, ClaimChain, claim_chain
-from strategies.model.supply.pipeline.orders import Shelf, steady_orders
+from strategies.model.supply.pipeline.orders import SMALL_SITE, Shelf, steady_orders
 from strategies.model.supply.pipeline.surroundings import Grid, Stretch
 
 MOST_PLACES = 48
@@ -26,8 +26,8 @@ MOST_PLACES = 48
 _STEPS_IN_CALM, _FINEST = 20, 128
 """Steps must be small beside the orders of calm weather, so violent storms get more places."""
 _ROUNDS, _SWEEPS, _SWEEPS_WITH_CREWS, _FITS = 2, 2, 4, 4
-_SMALL_SITE, _MOST_ROUNDS = 100, 20
-"""In a site of fewer blocks, one block's claims move the orders enough to need more rounds."""
+_MOST_ROUNDS = 20
+"""The smaller a site is, the more rounds it takes to settle."""
 _RAREST_ORDERS, _MOST_STOCKED = 1e-6, 6
 """The grid leaves out the fewest orders, up to this chance. It has at most this many points with no
 backorders for each place."""
@@ -71,7 +71,7 @@ def follow(
         grid.lowest + step * np.arange(late.figures.shape[2]),
     )
     sweeps = _SWEEPS if shelf.capacity == math.inf else _SWEEPS_WITH_CREWS
-    rounds = min(_ROUNDS + _SMALL_SITE // shelf.site_blocks, _MOST_ROUNDS)
+    rounds = min(_ROUNDS + SMALL_SITE // shelf.site_blocks, _MOST_ROUNDS)
     for _ in range(rounds):
         claims, before = shelf.most_claims * sound, orders
         found = late.improve(claims, orders, sweeps)[SOUND]

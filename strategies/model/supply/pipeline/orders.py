@@ -14,6 +14,8 @@ from strategies.model.supply.pipeline.late_batch import Block
 from strategies.model.supply.pipeline.modulated import steady_weights
 
 MAX_ORDERS = 20_000_000
+SMALL_SITE = 100
+"""With fewer blocks than about this, one block's claims noticeably move the site's orders."""
 
 
 class Shelf(NamedTuple):

@@ -19,7 +19,7 @@ from strategies.arrays import Floats
 from strategies.model.supply.pipeline import late_parts, outages
 from strategies.model.supply.pipeline.late_batch import BATCH, Block
 from strategies.model.supply.pipeline.merging import merged
-from strategies.model.supply.pipeline.orders import Shelf, most_orders, steady_orders
+from strategies.model.supply.pipeline.orders import SMALL_SITE, Shelf, most_orders, steady_orders
 from strategies.model.supply.pipeline.outages import DAMAGED, EARLIER_STORM, OUT, STORM, WEIGHT
 
 RAREST = 1e-20
@@ -62,6 +62,8 @@ class Target(NamedTuple):
     """How far it is to be heeded, from 0 to 1."""
     scales: Floats | None = None
     """The factors that give it, by regime and node, once they are known."""
+    unqueued: Floats | None = None
+    """Where crews are limited, each regime's factor for the same stock with unlimited crews."""
 
 
 class Backlog(NamedTuple):
@@ -111,12 +113,18 @@ def constant_waits(shelf: Shelf, table: Floats) -> ConstantWaits:
     return ConstantWaits(waits, found, backorders, sound, usual_visits)
 
 
-def backlog_of(shelf: Shelf, steady: ConstantWaits) -> Backlog:
-    """The backorders of a cell."""
+def backlog_of(shelf: Shelf, steady: ConstantWaits, lagging: Floats | None = None) -> Backlog:
+    """The backorders of a cell. `lagging` replaces the constant waits' `sound`, if it is given.
+
+    Waits are read from the orders by dividing by the demand. In a large site the two versions of
+    that differ by a lag behind the weather, which is no part of a wait. In a small one they differ
+    by the block's own claims, which are.
+    """
     held, block, all_blocks = shelf.trays_held, shelf.block, shelf.site_blocks
-    waits, found, backorders, sound, usual_visits = steady
+    waits, found, backorders, constant, usual_visits = steady
     failures, visits = found[late_parts.FAILURES], found[late_parts.VISITS]
-    counts = np.arange(sound.shape[1])
+    sound, counts = constant if lagging is None else lagging, np.arange(constant.shape[1])
+    asked = constant + (sound - constant) * SMALL_SITE / (SMALL_SITE + all_blocks)
     orders, share = steady_orders(shelf, sound), shelf.storm_share
     rates = shelf.calm_rate, shelf.storm_rate
     orders = orders if share else np.array([orders.sum(axis=0), 0 * counts])
@@ -125,7 +133,7 @@ def backlog_of(shelf: Shelf, steady: ConstantWaits) -> Backlog:
     nodes, made, usual, held_up = [], 0.0, 0.0, 0.0
     for regime in range(2 if share else 1):
         time, rate = orders[regime].sum(), rates[regime] * block.trays
-        demand = all_blocks * block.needing * sound[regime, held:]
+        demand = all_blocks * block.needing * asked[regime, held:]
         wait, chance = _waits_behind(orders[regime, held:] / time, demand)
         if block.spares:
             on_order = held + np.interp(wait, waits, backorders[regime])
