@@ -131,7 +131,7 @@ def test_the_weeks_mean_is_the_designs_blocking_in_each_phase():
     assert [week.phase for week in result.week] == ["early", "late"]
     for week, phase in zip(result.week, result.design.phases, strict=True):
         mean = np.dot(week.weights, week.blocking_probability)
-        assert mean == pytest.approx(phase.blocking_probability, rel=0.01)
+        assert mean == pytest.approx(phase.blocking_probability, rel=1e-6)
 
 
 def test_the_figure_has_the_week_and_the_drain_only_where_they_apply():
@@ -359,3 +359,11 @@ def test_the_report_has_the_pipeline_and_says_where_it_is_coarse(little_time, tm
     assert re.search(r"the maps have only \d\d? points along each axis", page)
     assert "also finds where the winner changes, which is slow here" in page
     assert "could not be worked out" not in page
+
+
+def test_a_comparison_says_when_unlimited_crews_are_not_charged():
+    scenario = everything({"cost": {"gpu_price": 4e4, "tray_price": 8e4, "crew_price": 6e5}})
+    assert not any("not charged" in note for note in strategies.compare([scenario]).notes)
+    result = strategies.compare([scenario], what_if={"repair.crews": None})
+    assert any("what if" in note and "not charged" in note for note in result.notes)
+    assert "What if repair.crews is not set" in strategies.to_text(result)

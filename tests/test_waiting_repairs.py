@@ -224,3 +224,16 @@ def test_a_large_zone_in_short_storms_does_not_jump_when_a_rate_changes_by_a_hai
     )
     cetts = [pick(scenario, reserved_blocks=570)[0].cett for scenario in scenarios]
     assert np.ptp(cetts) < 1e-3 * min(cetts)
+
+
+def test_each_further_crew_helps_a_site_whose_shelf_runs_out_in_storms():
+    halls = load_scenario("site")
+    keys = {"failures.phase": None, "failures.tray_mtbf": f"{halls.failures.tray_mtbf / 2} h"}
+    design = {"block_gpus": 72, "spare_gpus": 4, "reserved_blocks": (15, 15, 9)}
+    cett = [
+        pick(load_scenario(halls, keys | {"repair.crews": n, "repair.stock.trays": 900}), **design)[
+            0
+        ].cett
+        for n in (3, 4, 5, 6)
+    ]
+    assert cett == sorted(cett)

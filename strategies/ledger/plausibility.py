@@ -17,6 +17,8 @@ from strategies.scenario.units import short_duration
 _YEAR_S = 365 * 86400
 _CHANCE = 0.005
 """A pattern is reported only if independent failures would show it more rarely than this."""
+_LONG_LULL = 0.02
+"""The share of a window below which a lull at its end hardly changes a fit."""
 
 
 def check_first_returns(faults: Faults, first: float, options: Options) -> list[str]:
@@ -56,7 +58,7 @@ def doubts(ledger: Ledger, faults: Faults, options: Options) -> list[str]:
         _concentrated(ledger, faults, options) or _overlapping(ledger, faults),
         _mostly_down(ledger),
         _long_outages(ledger),
-        _uncovered_window(ledger, faults),
+        _uncovered_window(ledger, faults) or _ends_with_returns(ledger, faults, options),
     )
     return [warning for warning in found if warning]
 
@@ -231,4 +233,23 @@ def _uncovered_window(ledger: Ledger, faults: Faults) -> str | None:
     return (
         f"The records run from {reach}, only {max(covered, 0):.0%} of the window. If the rest was "
         "not recorded, the MTBF is too high in proportion; set --start and --end to match."
+    )
+
+
+def _ends_with_returns(ledger: Ledger, faults: Faults, options: Options) -> str | None:
+    """An export of the tickets opened before some date lists their returns after it.
+
+    A window that runs to the last return then ends with a lull, which looks like a falling rate.
+    """
+    starts, hours = np.unique(ledger.trays.failures.start), ledger.trays.hours
+    if options.end is not None or faults.observed.size or not len(starts):
+        return None
+    quiet = 1 - starts[-1] / hours
+    if quiet < _LONG_LULL or (1 - quiet) ** len(starts) > _CHANCE**2:
+        return None
+    return (
+        f"No failure is listed in the last {short_duration(quiet * hours)} of the window, where "
+        f"about {quiet / (1 - quiet) * len(starts):,.0f} would be expected. If the export has only "
+        f"the faults that began by {ledger.when(starts[-1])}, pass that as --end, or the MTBF is "
+        "too high and the lull may be taken for a trend or for the calm after a storm."
     )

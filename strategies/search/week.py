@@ -6,11 +6,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from strategies.arrays import Floats
 from strategies.model.supply.blocks import Supply
 from strategies.model.supply.conditions import Conditions
 from strategies.model.workloads import steady_workload
 from strategies.scenario.hours import WEEK_H
 from strategies.search.design import Design, layout_of, reserve_of, steady_states
+
+_NEWTON_STEPS, _MOST_STEP = 8, 20
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -80,6 +83,7 @@ def _steady_week(design: Design, phase: str | None) -> WeeklyBlocking:
         budget = steady_workload(zone).operate(each, reserve_of(design))
         blocked[index] = conditions.mean(budget.blocked).item()
 
+    blocked = _with_mean(blocked, course.times.weight[steps], design.blocking_probability)
     times_h = (timetable.starts_at_h(week) + np.cumsum(course.times.step_h)[steps]) % WEEK_H
     order, peak = np.argsort(times_h), blocked.argmax()
     return WeeklyBlocking(
@@ -91,6 +95,21 @@ def _steady_week(design: Design, phase: str | None) -> WeeklyBlocking:
         peak_at_h=float(times_h[peak]),
         peak_blocking_probability=float(blocked[peak]),
     )
+
+
+def _with_mean(chances: Floats, weights: Floats, mean: float) -> Floats:
+    """The chances with their odds scaled alike, so that the week agrees with its design.
+
+    With storms, the design merges the week's conditions before late parts are joined to them, and
+    each moment here is joined on its own. The two approximations differ slightly.
+    """
+    for _ in range(_NEWTON_STEPS):
+        found, slope = weights @ chances, weights @ (chances * (1 - chances))
+        if not (0 < mean < 1 and slope > 0):
+            break
+        factor = (mean / found) ** min(found / slope, _MOST_STEP)
+        chances = factor * chances / (1 + (factor - 1) * chances)
+    return chances
 
 
 def _moments(supply: Supply) -> list[tuple[Conditions, Supply]]:

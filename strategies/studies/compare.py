@@ -209,6 +209,11 @@ def _findings(asked: Scenario, c: Contender) -> list[Finding]:
     if c.productivity and (share := c.productivity.program_goodput) > 1:
         own.append(found(Doubt.MFU_TOO_HIGH, c.design.label, program_goodput=share))
     changed = doubts([c.what_if.design]) if c.what_if else []
+    if c.scenario.cost and c.scenario.cost.crew_price:
+        if c.design.crew_utilisation is None:
+            own.append(found(Note.CREWS_NOT_CHARGED))
+        elif c.what_if and c.what_if.design.crew_utilisation is None:
+            changed.append(found(Note.CREWS_NOT_CHARGED))
     return [
         *(replace(finding, where=c.name) for finding in own),
         *(replace(finding, where=f"{c.name}, what if") for finding in changed),

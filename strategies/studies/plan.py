@@ -179,7 +179,7 @@ def plan(
         alternatives=others,
         findings=(
             *_price_findings(scenario),
-            *backfill_counted(scenario),
+            *backfill_counted(scenario, "The goodput that is priced or added"),
             *_cheaper_steps(asked, others, hourly),
             *without_refuted(asked, findings),
             *doubts([_design_of(asked, other) for other in others if other.change == "strategy"]),

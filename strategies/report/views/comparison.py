@@ -111,7 +111,10 @@ def _what_if(c: Contender) -> dict[str, str | None]:
 
 
 def describe(result: Comparison) -> Document:
-    changes = ", ".join(f"{key} = {value}" for key, value in result.what_if.items())
+    changes = ", ".join(
+        f"{key} is not set" if value is None else f"{key} = {value}"
+        for key, value in result.what_if.items()
+    )
     blocks: list[Block] = []
     for title, column in (
         ("", _size),

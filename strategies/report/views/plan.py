@@ -67,8 +67,11 @@ def _advice(result: Plan) -> str:
             f"{words.in_turn(people, 'technician')} in all"
         )
     money = partial(words.money, scenario=result.scenario)
+    gives = f"a goodput of {result.design.goodput_gpus:,.0f} GPUs"
+    if result.scenario.backfill_value:
+        gives += f", and a value of {result.design.value_gpus:,.0f} with backfill,"
     return (
-        f"{'; '.join(orders)}. That gives a goodput of {result.design.value_gpus:,.0f} GPUs for "
+        f"{'; '.join(orders)}. That gives {gives} for "
         f"{money(result.yearly_cost)} a year, or {money(result.cost_per_goodput_gpu_hour)} a "
         "GPU-hour."
     )
@@ -96,7 +99,7 @@ def _shelf(result: Plan) -> list[str]:
     if result.empty_shelf_probability is None:
         return []
     if not result.stock_trays:
-        return ["With no stock, every part is ordered when its tray fails, and is waited for."]
+        return ["With no stock, any part that a repair needs is ordered then, and is waited for."]
     places = [f" in {clean(phase.name)}" for phase in result.phases] or [""]
     chances, waits = [], []
     for place, (_, steady) in zip(places, steady_states(result.design), strict=True):
@@ -105,8 +108,8 @@ def _shelf(result: Plan) -> list[str]:
         wait_h = steady.repair.part_h
         waits.append(short_duration(wait_h) if wait_h >= 1 / 3600 else "under 1 s")
     return [
-        f"The chance of an empty shelf is {', then '.join(chances)}. A failed tray's mean wait "
-        f"for its part is {', then '.join(waits)}."
+        f"The chance of an empty shelf is {', then '.join(chances)}. A ticket's mean wait "
+        f"for its parts is {', then '.join(waits)}."
     ]
 
 

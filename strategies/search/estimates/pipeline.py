@@ -62,7 +62,7 @@ def _shared_queue(zone: Zone) -> float:
 
     It grows with the smaller of the tickets that wait for parts and for crews.
     """
-    if not (zone.inputs.storm and zone.tickets_may_wait):
+    if zone.spare_trays or not (zone.inputs.storm and zone.tickets_may_wait):
         return 0.0
     from strategies.model.supply.pipeline import cell, courses, outages
 
@@ -71,4 +71,4 @@ def _shared_queue(zone: Zone) -> float:
     surge = table[outages.WEIGHT] @ table[outages.SURGE] * zone.site_blocks
     backorders = cell.backlog_of(repairs, shelf).backorders
     shared = min(backorders / surge, 1) if surge > 0 else 0.0
-    return float((0.2 if zone.spare_trays else 0.12) * shared * min(surge / zone.zones, 1))
+    return float(0.12 * shared * min(surge / zone.zones, 1))

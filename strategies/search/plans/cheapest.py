@@ -32,8 +32,8 @@ NARROW = 2e-4
 _SMALL_STOCK = 128
 """Where fewer trays than this would never run out, boxes are halved down to single purchases."""
 _NEARBY = 6
-"""The grid of the model of late parts moves in whole points. That leaves steps in goodput of about
-a millionth, which can end a descent a few trays early, so this many more and fewer are tried."""
+"""The grid of the model of late parts moves in whole points. That leaves small steps in goodput,
+which can end a descent a few trays early, so this many more and fewer are tried."""
 
 
 class _Span(NamedTuple):

@@ -25,7 +25,7 @@ MOST_PLACES = 48
 """A queue that can grow longer is followed in steps of several claims."""
 _STEPS_IN_CALM, _FINEST = 20, 128
 """Steps must be small beside the orders of calm weather, so violent storms get more places."""
-_ROUNDS, _SWEEPS, _SWEEPS_WITH_CREWS, _FITS = 2, 2, 4, 4
+_ROUNDS, _SWEEPS, _SWEEPS_WITH_CREWS, _FITS = 2, 2, 3, 4
 _MOST_ROUNDS = 20
 """The smaller a site is, the more rounds it takes to settle."""
 _RAREST_ORDERS, _MOST_STOCKED = 1e-6, 6

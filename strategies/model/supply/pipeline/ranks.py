@@ -15,7 +15,7 @@ from strategies.model.supply.pipeline.stock import BACKORDERS, CHANCE, Backlog
 
 _WIDENING = 1.5
 """Fitted to the simulator: a factor on the standard deviation of the orders, which are skewed."""
-_CUTS, _FAR = np.linspace(0, 1, 128), 9.0
+_CUTS, _FAR = np.linspace(0, 1, 64), 9.0
 
 
 def chances_of_waits(shelf: Shelf, table: Floats, backlog: Backlog) -> Floats:
