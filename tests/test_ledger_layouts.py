@@ -321,3 +321,11 @@ OUTAGE = {"down": "@0", "up": "@2"}
 def test_records_anywhere_in_json(read, content, options):
     faults = read(json.dumps(content), **options).preview.faults
     assert [(fault.unit, fault.hours) for fault in faults] == [("a", 2)]
+
+
+def test_a_window_that_ends_with_returns_alone_warns_unless_its_end_is_given(read):
+    text = rows(40, lambda n: f"n{n},@{n},@{n + 40}")
+    whole = {"units": 400, "start": None}
+    (warning,) = read(text, **whole, end=None).warnings
+    assert "last 40 h of the window, where about 41 would be expected" in warning
+    assert read(text, **whole, end="2025-03-03 16:00").warnings == ()

@@ -104,7 +104,7 @@ def _with_mean(chances: Floats, weights: Floats, mean: float) -> Floats:
     each moment here is joined on its own. The two approximations differ slightly.
     """
     for _ in range(_NEWTON_STEPS):
-        found, slope = weights @ chances, weights @ (chances * (1 - chances))
+        found, slope = float(weights @ chances), float(weights @ (chances * (1 - chances)))
         if not (0 < mean < 1 and slope > 0):
             break
         factor = (mean / found) ** min(found / slope, _MOST_STEP)
