@@ -242,7 +242,7 @@ def _ends_with_returns(ledger: Ledger, faults: Faults, options: Options) -> str 
     A window that runs to the last return then ends with a lull, which looks like a falling rate.
     """
     starts, hours = np.unique(ledger.trays.failures.start), ledger.trays.hours
-    if options.end is not None or faults.observed.size or not len(starts):
+    if options.end is not None or faults.observed.size or len(starts) < 5:
         return None
     quiet = 1 - starts[-1] / hours
     if quiet < _LONG_LULL or (1 - quiet) ** len(starts) > _CHANCE**2:

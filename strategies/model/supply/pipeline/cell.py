@@ -23,7 +23,7 @@ from strategies.model.supply.pipeline.orders import Shelf
 from strategies.model.supply.pipeline.surroundings import Stretch
 from strategies.model.zone import Zone
 
-_LEAST_RATE, _SLIGHT_RELIEF, _LOAD_STEP = 1e-30, 0.95, 0.96
+_LEAST_RATE, _SLIGHT_RELIEF = 1e-30, 0.95
 _DISCIPLINES = {
     "batch": late_batch.BATCH,
     "single": late_batch.SINGLE,
@@ -45,12 +45,9 @@ def _load_share(backlog: stock.Backlog) -> float:
     """The share of the crews' work that late parts leave.
 
     A slight relief is not counted, so that all stocks that are nearly enough share one solution of
-    the queue. Where the mean outages have a target, so do any stocks with about the same relief.
+    the queue.
     """
-    share = min(backlog.visits / _SLIGHT_RELIEF, 1.0)
-    if backlog.target and backlog.target.strength == 1:
-        return float(_LOAD_STEP ** round(math.log(max(share, 1e-9), _LOAD_STEP)))
-    return share
+    return min(backlog.visits / _SLIGHT_RELIEF, 1.0)
 
 
 @lru_cache(maxsize=2048)

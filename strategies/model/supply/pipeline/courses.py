@@ -25,6 +25,7 @@ from strategies.scenario.hours import WEEK_H, Week
 from strategies.scenario.schema import Discipline
 
 _SLIGHT_WAIT, _NEVER_IDLE = 0.005, 0.05
+_LOAD_STEP = 0.92
 _STIFFEST = 2000
 """No stage is taken as shorter than a repair, or a night or weekend, divided by this."""
 _OWN_SHARE = 0.6
@@ -224,8 +225,26 @@ def _course_from(
 
 @lru_cache(maxsize=2048)
 def table_of(repairs: Repairs) -> Floats:
-    """A short table of `outages` for one cell."""
-    table = np.ascontiguousarray(course_of(repairs).table[: outages.ROWS])
+    """A short table of `outages` for one cell.
+
+    With spare trays, each stock leaves the crews another load. The table is then a mixture of those
+    at the two nearest steps of load, which many stocks share.
+    """
+    if repairs.load == 1 or not repairs.spares:
+        return _followed_table(repairs)
+    steps, part = divmod(math.log(max(repairs.load, 1e-9), _LOAD_STEP), 1)
+    tables = [_followed_table(repairs._replace(load=_LOAD_STEP ** (steps + n))) for n in (0, 1)]
+    table = np.hstack(tables)
+    table[outages.WEIGHT] *= np.repeat([1 - part, part], [each.shape[1] for each in tables])
+    return _short(table, repairs)
+
+
+@lru_cache(maxsize=2048)
+def _followed_table(repairs: Repairs) -> Floats:
+    return _short(np.ascontiguousarray(course_of(repairs).table[: outages.ROWS]), repairs)
+
+
+def _short(table: Floats, repairs: Repairs) -> Floats:
     return outages.shortened(table, repairs.blocks, repairs.zones) if repairs.storm_share else table
 
 
