@@ -40,6 +40,7 @@ SPELLINGS = {
     on(WEEKDAYS, 22, 30): ["Mon-Fri 22:00-06:00", "weeknights 10pm-6am", "Mon-Fri 22-6"],
     on(EVERY_DAY, 6, 22): ["06:00-22:00", "daily 6-22", "every day 6am-10pm", "Mon-Sun 6-22"],
     on((0, 4, 5, 6), 8, 18): ["Fri-Mon 8-18"],
+    (*on(range(4), 8, 18), (104, 118)): ["Mon-Fri 8-18; Fri 17-22", "Mon-Thu 8-18; Fri 8-22"],
     ((0, 120),): ["24x5", "weekdays all day", "Mon-Fri 24 hours", "Mon-Fri 00:00-23:59"],
     ((0, 6), (166, 168)): ["Sun 22:00-06:00"],
     ((0, 6), *on(range(6), 22, 30), (166, 168)): ["nightly 22:00-06:00"],
@@ -64,7 +65,14 @@ AMBIGUOUS = ("9-5", "9:00-5:00", "09:00-5:00", "9am-5", "1pm-5", "6pm-11", "1-5p
         *((f"Mon-Fri {times}", "use a 24-hour clock") for times in AMBIGUOUS),
         ("", "write days and times"),
         ("business hours", '"business" is not a day of the week; write days and times'),
-        ("Mon-Fri 9-17 (UTC)", 'cannot read "(utc)"; write days and times'),
+        ("Mon-Fri 9-17 (day shift)", 'cannot read "(day shift)"; write days and times'),
+        *(
+            (f"Mon-Fri 9-17 {zone}", "by the site's own clock, with no time zone")
+            for zone in ("(UTC)", "PST", "UTC+2", "Europe/Berlin", "local time")
+        ),
+        ("[Mon-Fri 8-18, 24x7]", "write each choice in quotes"),
+        ("Mon-Fri 8-18; Fri 8-12", "Friday is given two sets of hours"),
+        ("Sat 7-12; daily 8-18", "Saturday is given two sets of hours"),
         ("weekdays", 'write "Weekdays 08:00-18:00"'),
         ("9-17; Sat 9-12", '"9-12" has no days'),
         ("Mon-Fri 8x5", "already says which days"),
@@ -89,13 +97,13 @@ def on_12_hours(minute):
     return f"{(hour - 1) % 12 + 1}:{minute % 60:02}{'pm' if hour >= 12 else 'am'}"
 
 
-SHIFT = st.tuples(st.integers(0, 6), st.integers(0, 6), st.integers(0, 95), st.integers(1, 95))
+SHIFT = st.tuples(st.integers(0, 6), st.integers(0, 95), st.integers(1, 95))
 
 
-@given(st.lists(SHIFT, min_size=1, max_size=4), st.booleans())
-def test_any_shifts_come_back_from_their_text(shifts, times_first):
+@given(st.lists(SHIFT, min_size=1, max_size=4), st.integers(0, 6), st.booleans())
+def test_any_shifts_come_back_from_their_text(shifts, more_days, times_first):
     clauses, quarters = [], set()
-    for day, more_days, start, length in shifts:
+    for day, start, length in shifts:
         days = f"{DAYS[day]}-{DAYS[(day + more_days) % 7]}"
         times = f"{on_12_hours(15 * start)}-{on_12_hours(15 * (start + length))}"
         clauses.append(f"{times} {days}" if times_first else f"{days} {times}")

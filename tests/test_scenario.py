@@ -41,6 +41,9 @@ def test_times_and_rates_as_people_type_them(text, hours):
         ("0 h", "never"),
         ("1e999 h", "between"),
         ("12 %", "%/year"),
+        ("4-6 weeks", '"4 weeks..6 weeks"'),
+        ("4 to 6 weeks", 'the first as "4 weeks"'),
+        ("3 fortnights", "weeks, months or years"),
     ],
 )
 def test_an_ambiguous_time_shows_what_to_write(value, remedy):

@@ -6,6 +6,7 @@ import re
 import unicodedata
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import permutations
 
 from strategies.errors import InputError
 
@@ -38,6 +39,10 @@ _SPELLINGS = (
     (r"\b(?:12(?::00)? ?)?noon\b", "12pm"),
     (r"-23:?59\b(?![:.])", "-24:00"),
     (r"\b(?:and|from|on|plus)\b", " "),
+)
+_TIME_ZONE = re.compile(
+    r"\b(?:utc|gmt|[pmce][sd]?t|[cew]es?t|[bijk]st|ae[sd]t|sgt|local|pacific|mountain|central"
+    r"|eastern|(?:africa|america|asia|australia|europe|us)/\w+)\b"
 )
 _EXAMPLES = 'write days and times, such as "Mon-Fri 08:00-18:00", "daily 22:00-06:00" or "24x7"'
 
@@ -74,20 +79,34 @@ ALWAYS = Week(((0.0, WEEK_H),))
 def parse_week(text: str) -> Week:
     """Read working hours. A shift that ends before it starts runs on into the next day.
 
-    Times with no days hold for every day. Shifts that overlap count once.
+    Times with no days hold for every day. Shifts that overlap count once, but one that reads as an
+    exception, as the Friday does in "Mon-Fri 8-18; Fri 8-12", is refused.
     """
     if text.strip().lower() == "optimal":
         raise InputError('list the hours to choose among, as in ["Mon-Fri 08:00-18:00", "24x7"]')
-    worked = bytearray(_WEEK_MIN)
-    for days, times in _clauses(text):
-        for day in days:
-            for start, end in times:
-                for minute in range(day * _DAY_MIN + start, day * _DAY_MIN + end):
-                    worked[minute % _WEEK_MIN] = 1
+    clauses = [(set(days), _worked_minutes(days, times)) for days, times in _clauses(text)]
+    for (days, minutes), (more_days, other_minutes) in permutations(clauses, 2):
+        if days < more_days and len(minutes & other_minutes) > len(minutes) / 2:
+            raise InputError(
+                f"{_NAMES[min(days)].title()} is given two sets of hours that mostly overlap; "
+                'write each day once, as in "Mon-Thu 08:00-18:00; Fri 08:00-12:00"'
+            )
+    in_any = set().union(*(minutes for _, minutes in clauses))
+    worked = bytes(minute in in_any for minute in range(_WEEK_MIN))
     shifts = tuple((run.start() / 60, run.end() / 60) for run in re.finditer(b"\x01+", worked))
     if len(shifts) > MAX_SHIFTS:
         raise InputError(f"has {len(shifts)} shifts a week, and the limit is {MAX_SHIFTS}")
     return Week(shifts)
+
+
+def _worked_minutes(days: list[int], times: list[tuple[int, int]]) -> set[int]:
+    """Each minute of the week that lies in one of some shifts, on one of some days."""
+    return {
+        (day * _DAY_MIN + minute) % _WEEK_MIN
+        for day in set(days)
+        for start, end in set(times)
+        for minute in range(start, end)
+    }
 
 
 def _clauses(text: str) -> list[tuple[list[int], list[tuple[int, int]]]]:
@@ -129,6 +148,15 @@ def _tokens(text: str) -> list[re.Match[str]]:
         raise InputError(
             f'cannot read "{negation[0]}"; name only the days and times that are worked, as in '
             '"Mon-Fri 08:00-18:00". Every week is the same, with no holidays'
+        )
+    if zone := _TIME_ZONE.search(plain):
+        raise InputError(
+            f'cannot read "{zone[0]}"; write the times by the site\'s own clock, with no time zone'
+        )
+    if plain.startswith("["):
+        raise InputError(
+            'in a list, write each choice in quotes, as in ["Mon-Fri 08:00-18:00", "24x7"]; in a '
+            "shell, put single quotes round the whole setting"
         )
     plain, tokens, position = " ".join(plain.split()), [], 0
     while position < len(plain):

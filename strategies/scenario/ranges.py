@@ -69,6 +69,9 @@ def ordered_ends(kind: Kind, low: object, high: object) -> tuple[float, float]:
     An MTBF may be written as a rate. A range of rising rates is one of falling MTBFs, so it is
     reversed.
     """
+    unit = re.fullmatch(r"[\d.,]+ ?([A-Za-z]+)", str(high).strip())
+    if kind.is_time and unit and re.fullmatch(r"[\d.,]+", number := str(low).strip()):
+        raise InputError(f'each end needs a unit; write the first as "{number} {unit[1]}"')
     first, last = kind.parse(low), kind.parse(high)
     if kind is Kind.MTBF and all(re.search("fit|/|per", str(end).lower()) for end in (low, high)):
         first, last = last, first

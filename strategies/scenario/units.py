@@ -106,7 +106,9 @@ def unit_hours(unit: str, amount: str = "") -> float:
             f'"m" is ambiguous; write "{amount}min", "{amount}months" or "{amount}million h"'
         )
     if unit not in _HOURS:
-        raise InputError(f'"{unit}" is not a unit of time; use ms, s, min, h, d, weeks or years')
+        raise InputError(
+            f'"{unit}" is not a unit of time; use ms, s, min, h, d, weeks, months or years'
+        )
     return _HOURS[unit]
 
 
@@ -154,6 +156,9 @@ def _remedy(text: str) -> str:
         return "cannot be negative; write it without the sign"
     if re.fullmatch(_NUMBER, text):
         return f'needs a unit; write "{text} h", "{text} min", "{text} s" or "{text} d"'
+    if ends := re.fullmatch(r"([\d.,]+) ?([a-z]*) ?[-–] ?([\d.,]+) ?([a-z]+)", text):
+        low, high = f"{ends[1]} {ends[2] or ends[4]}", f"{ends[3]} {ends[4]}"
+        return f'is not one duration; write the mean, or for an uncertain mean "{low}..{high}"'
     if re.match(r"\d+,\d", text):
         return f'the comma is ambiguous; for a decimal write "{text.replace(",", ".", 1)}"'
     return 'is not a duration; write a number and a unit, such as "24 h" or "6 min"'
