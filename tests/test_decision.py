@@ -146,6 +146,7 @@ def test_a_job_that_keeps_next_to_nothing_is_flagged_and_an_untried_strategy_is_
     decision = decide(optimize(result.scenario), {}, None, 0)
     assert summary.recommendation(decision, result.scenario).startswith("Even the best hardly runs")
     assert words.money(2.5e200, result.scenario) == "$2.5e+200"
+    assert words.money(999.9e6, result.scenario) == "$1.00B"
 
 
 def test_what_the_user_leaves_out_is_chosen_over_the_ranges(quick):

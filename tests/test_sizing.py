@@ -163,6 +163,13 @@ def test_a_change_to_the_bills_counts_for_upgrades_and_what_ifs():
     assert only.what_if.racks_per_zone is None
 
 
+def test_an_upgrade_that_adds_goodput_and_saves_money_has_no_negative_price():
+    both = {"name": "both", "set": {"cost.energy_price": 0.04, "recovery.restart": "1 min"}}
+    result = cost(load_scenario("gb200-nvl72", {"upgrade": [both]}))
+    assert result.upgrades[0].yearly_cost < 0 < result.upgrades[0].added_goodput_gpus
+    assert "saves money" in str(result)
+
+
 def test_sizing_refuses_a_domain_that_cannot_follow_and_ends_for_replicas():
     halls = {"failures.domain": [{"racks": 512, "mtbf": "9 y", "mttr": "1 h"}]}
     with pytest.raises(InputError, match="spans zones"):

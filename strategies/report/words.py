@@ -112,7 +112,8 @@ def mid_sentence(name: str) -> str:
 
 def money(amount: float, scenario: Scenario) -> str:
     sign, unit = "-" * (amount < 0), clean(scenario.cost.currency) if scenario.cost else "$"
-    size, suffix = next(((n, s) for n, s in ((1e9, "B"), (1e6, "M")) if abs(amount) >= n), (1, ""))
+    multiples = ((1e9, "B"), (1e6, "M"))  # What would round to "$1,000M" is "$1.00B".
+    size, suffix = next(((n, s) for n, s in multiples if abs(amount) >= 0.9995 * n), (1, ""))
     shown = abs(amount) / size * (abs(amount) > 1e-9)
     digits = f"{shown:,.0f}" if shown >= 100 else f"{shown:.2f}" if shown >= 0.1 else f"{shown:.2g}"
     if shown >= 1e6:  # The price of goodput, where there is next to none.

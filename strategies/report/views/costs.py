@@ -10,7 +10,7 @@ from strategies.report import words
 from strategies.report.document import Block, Document, Table, clean
 from strategies.report.views.ranking import losses_figure
 from strategies.scenario.units import HOURS_PER_YEAR
-from strategies.studies.cost import Costs
+from strategies.studies.cost import Costs, Step
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -47,6 +47,12 @@ def assumptions(result: Costs) -> list[str]:
     ]
 
 
+def _per_added_hour(step: Step, result: Costs) -> str:
+    if (price := step.cost_per_added_gpu_hour) is None:
+        return "–"
+    return "saves money" if price < 0 else words.money(price, result.scenario)
+
+
 def describe(result: Costs) -> Document:
     money, design = partial(words.money, scenario=result.scenario), result.design
     losses = [
@@ -75,9 +81,7 @@ def describe(result: Costs) -> Document:
                 step.name,
                 money(step.yearly_cost),
                 f"{step.added_goodput_gpus:+,.0f}",
-                "–"
-                if step.cost_per_added_gpu_hour is None
-                else money(step.cost_per_added_gpu_hour),
+                _per_added_hour(step, result),
                 "yes" if step.pays else "no",
                 step.design.label,
             ]

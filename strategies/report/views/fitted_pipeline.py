@@ -116,7 +116,10 @@ def _keys(pipeline: Pipeline) -> list[Block]:
             f' Beside a [repair.stock], use mttr = "{stocked.mttr_h:.4g} h" instead, which leaves '
             "out the wait for parts."
         )
-    caption += " A ledger cannot tell the number of crews, so add repair.crews yourself."
+    caption += (
+        " A ledger cannot tell the number of crews, and any wait for them is already in these "
+        "times, so --write leaves repair.crews out. If you add it, take that wait out of mttr."
+    )
     return [Listing(caption, "\n".join(lines))]
 
 
