@@ -185,13 +185,28 @@ def test_equal_prices_go_to_the_smaller_bill_and_then_to_the_first_listed():
         assert (result.hours, result.stock_trays, result.crews) == (hours[0], 0, 1)
 
 
-def test_given_values_stay_and_a_step_that_would_pay_is_noted():
+def test_given_values_stay_and_are_noted_if_others_would_pay():
     keys = {"repair.crews": 4, "repair.stock.trays": 90, "failures.phase": PHASES}
     result = plan(load_scenario(QUICK, keys | {"failures.phase[0].crews": 3}))
     assert (result.stock_trays, [phase.crews for phase in result.phases]) == (90, [3, 4])
     assert (result.crews, result.technicians, result.chosen) == (4, 34, ())  # 8 × 168 / 40 = 33.6
     noted = {f.evidence["key"] for f in result.findings if f.cause == "given_not_cheapest"}
     assert noted == {"repair.crews", "repair.stock.trays"}
+
+
+def test_a_stock_that_is_far_too_small_is_shown_beside_the_cheapest():
+    def given(trays):
+        return load_scenario(QUICK, {"repair.crews": 1, "repair.stock.trays": trays})
+
+    costs = [strategies.cost(given(trays)).cost_per_goodput_gpu_hour for trays in range(16)]
+    best, result = int(np.argmin(costs)), plan(given(0))
+    (note,) = (f.evidence for f in result.findings if f.evidence.get("key") == "repair.stock.trays")
+    assert 4 < note["stock_trays"] == best < 15
+    assert note["saving"] == pytest.approx(1 - costs[best] / costs[0])
+    assert any(f"but {best} trays in stock would make" in text for text in result.notes)
+    (curve,) = (curve for curve in result._curves() if curve.change == "stock")
+    assert curve.amounts[0] == 0 and curve.amounts[-1] > best
+    assert min(curve.costs) == pytest.approx(costs[best])
 
 
 def test_each_alternative_is_what_evaluating_it_gives():

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
 
 from strategies.findings import Doubt, Finding, Note
 from strategies.report import words
@@ -117,10 +118,6 @@ _TEMPLATES: dict[Note | Doubt, str] = {
     Note.PLANNED_FOR_ONE_SIZE: (
         "The goodput shown for other sizes is with this plan's choices, in proportion to the "
         "racks, and not with a plan of their own."
-    ),
-    Note.GIVEN_NOT_CHEAPEST: (
-        "{key} stays as given, but a step {direction} would make goodput {saving:.2%} cheaper; set "
-        'it to "optimal" to have it chosen.'
     ),
     Note.NO_GPU_SPEED: "Every kind of GPU counts as 1 unless cluster.gpu_speed says otherwise.",
     Note.SHAPES_NOT_MODELLED: (
@@ -435,16 +432,28 @@ def _more_goodput_per_rack(finding: Finding) -> str:
     )
 
 
+def _bought(key: str, evidence: Mapping[str, Any]) -> str:
+    """What a purchase has at one of the keys that a plan can choose."""
+    if key == "repair.stock.trays":
+        return f"{words.count(evidence['stock_trays'], 'tray')} in stock"
+    if key == "repair.crews":
+        return f"{words.in_turn(evidence['crews'], 'crew')} a zone"
+    return f"the hours {evidence['hours']}"
+
+
+def _given_not_cheapest(finding: Finding) -> str:
+    e = finding.evidence
+    return (
+        f"{e['key']} stays as given, but {_bought(e['key'], e)} would make this strategy's goodput "
+        f'{e["saving"]:.2%} cheaper; set it to "optimal" to have it chosen.'
+    )
+
+
 def _planned(finding: Finding) -> str:
     e = finding.evidence
-    chosen = {
-        "repair.stock.trays": f"{words.count(e['stock_trays'], 'tray')} in stock",
-        "repair.crews": f"{words.in_turn(e['crews'], 'crew')} a zone",
-        "repair.hours": f"the hours {e['hours']}",
-    }
     return (
         f"This uses what `sparing plan` chooses for {words.count(e['racks_per_zone'], 'rack')} a "
-        f"zone: {'; '.join(chosen[key] for key in e['keys'])}."
+        f"zone: {'; '.join(_bought(key, e) for key in e['keys'])}."
     )
 
 
@@ -462,5 +471,6 @@ _COMPOSED: dict[Note | Doubt, Callable[[Finding], str]] = {
     Note.PLACEHOLDERS: _placeholders,
     Note.PLACEHOLDER_PRICES: _placeholder_prices,
     Note.PLANNED: _planned,
+    Note.GIVEN_NOT_CHEAPEST: _given_not_cheapest,
     Note.MORE_GOODPUT_PER_RACK: _more_goodput_per_rack,
 }

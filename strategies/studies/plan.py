@@ -16,7 +16,16 @@ from strategies.scenario.strategy_id import id_of
 from strategies.search.cliff import find_cliff
 from strategies.search.design import Design, steady_states
 from strategies.search.diagnostics import backfill_counted, diagnose
-from strategies.search.plans.alternatives import Alternative, Curve, alternatives, curves
+from strategies.search.plans.alternatives import (
+    KEYS,
+    Alternative,
+    Change,
+    Curve,
+    alternatives,
+    curves,
+    in_place_of_given,
+)
+from strategies.search.plans.offers import Quote
 from strategies.search.plans.purchase import Purchase
 from strategies.search.plans.settle import search, without_refuted
 from strategies.search.ranking import best_design
@@ -144,6 +153,7 @@ def plan(
     design = best_design(scenario, [quote.offer.layout.strategy], solver="closed-form")
     findings = _design_findings(scenario, design)
     others = alternatives(asked, quote, offers, report)
+    cheaper = in_place_of_given(asked, quote)
 
     parts, shares = bills.yearly_costs(scenario), quote.offer.shares
     crews = purchase.crews[shares.index(max(shares))]
@@ -180,11 +190,11 @@ def plan(
         findings=(
             *_price_findings(scenario),
             *backfill_counted(scenario, "The goodput that is priced or added"),
-            *_cheaper_steps(asked, others, hourly),
+            *_given_not_cheapest(quote, cheaper),
             *without_refuted(asked, findings),
             *doubts([_design_of(asked, other) for other in others if other.change == "strategy"]),
         ),
-        _curves=lambda: curves(scenario, quote),
+        _curves=lambda: curves(scenario, quote, cheaper),
     )
 
 
@@ -227,21 +237,16 @@ def _price_findings(scenario: Scenario) -> list[Finding]:
     return notes
 
 
-def _cheaper_steps(
-    asked: Scenario, others: tuple[Alternative, ...], hourly: float
-) -> list[Finding]:
-    """Stock or crews that the scenario gives, where they have a price and a step would pay."""
-    notes = []
-    for change, key, price in (
-        ("stock", "repair.stock.trays", bills.yearly_per_tray(asked)),
-        ("crews", "repair.crews", bills.yearly_per_crew(asked, None)),
-    ):
-        steps = [other for other in others if other.change == change]
-        if steps and price and key not in asked.repair.left_to_plan:
-            step = min(steps, key=lambda other: other.cost_per_goodput_gpu_hour)
-            if (saving := 1 - step.cost_per_goodput_gpu_hour / hourly) > _NOTICEABLE_SAVING:
-                direction = "up" if step.step > 0 else "down"
-                notes.append(
-                    found(Note.GIVEN_NOT_CHEAPEST, key=key, direction=direction, saving=saving)
-                )
-    return notes
+def _given_not_cheapest(quote: Quote, cheaper: Mapping[Change, Quote]) -> list[Finding]:
+    """Stock or crews that the scenario gives, where another amount would pay noticeably."""
+    return [
+        found(
+            Note.GIVEN_NOT_CHEAPEST,
+            key=KEYS[change],
+            stock_trays=other.purchase.stock_trays,
+            crews=list(other.purchase.crews),
+            saving=saving,
+        )
+        for change, other in cheaper.items()
+        if (saving := 1 - other.price / quote.price) > _NOTICEABLE_SAVING
+    ]

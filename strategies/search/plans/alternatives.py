@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Literal, TypeVar
@@ -12,6 +12,7 @@ import numpy as np
 
 from strategies.result import IN_JSON_IF_USED
 from strategies.scenario import bills
+from strategies.scenario.loading import load_scenario
 from strategies.scenario.reserves import in_each_zone, listed
 from strategies.scenario.schema import Scenario
 from strategies.search.plans.cheapest import NARROW, cheapest
@@ -23,6 +24,7 @@ Change = Literal["reserve", "stock", "crews", "hours", "strategy"]
 
 Amount = TypeVar("Amount")
 
+KEYS: dict[Change, str] = {"stock": "repair.stock.trays", "crews": "repair.crews"}
 _CURVE_POINTS = {"reserve": 41, "stock": 41, "crews": 13}
 _MOST_CURVES = 4
 _ROUGH = 0.01
@@ -120,22 +122,52 @@ def _rival(
     return min(rough, cheapest(asked, offers, narrow=finer), key=lambda quote: quote.price)
 
 
-def curves(scenario: Scenario, plan: Quote) -> list[Curve]:
-    """A curve for each amount of the plan. Of many phases, only the longest few have their own."""
+def in_place_of_given(asked: Scenario, plan: Quote) -> dict[Change, Quote]:
+    """The plan with the cheapest stock, and with the cheapest crews, where the scenario gives them.
+
+    Each holds all else but the reserve. What has no price has no cheapest amount, and is left out.
+    """
+    fixed, offer, found = plan.purchase.put_in(asked), plan.offer, dict[Change, Quote]()
+    chosen = asked.repair.left_to_plan
+    if fixed.repair.stock and offer.tray_cost and KEYS["stock"] not in chosen:
+        found["stock"] = cheapest(load_scenario(fixed, {KEYS["stock"]: "optimal"}), [offer])
+    if fixed.repair.crews and offer.crew_cost and KEYS["crews"] not in chosen:
+        own = (f"failures.phase[{index}].crews" for index in range(len(fixed.failures.phase)))
+        opened = load_scenario(fixed, {**dict.fromkeys(own), KEYS["crews"]: "optimal"})
+        found["crews"] = cheapest(opened, [offer])
+    return found
+
+
+def curves(scenario: Scenario, plan: Quote, cheaper: Mapping[Change, Quote]) -> list[Curve]:
+    """A curve for each amount of the plan, which also spans the amount of any `cheaper` quote.
+
+    Of many phases, only the longest few have their own.
+    """
     shares, found = plan.offer.shares, []
     longest = sorted(range(len(shares)), key=lambda phase: -shares[phase])[:_MOST_CURVES]
     for change, phase, own in _amounts(scenario, plan):
         if phase is None or phase in longest:
-            size = plan.offer.layout.zone.group_blocks if change == "reserve" else 1
-            reach = max(4, own // size // (3 if change == "stock" else 2))
-            steps = np.unique(np.linspace(-reach, reach, _CURVE_POINTS[change]).round())
-            amounts = _allowed(change, plan, [own + size * int(step) for step in steps])
+            shown = set(_around(change, plan, own))
+            if other := cheaper.get(change):
+                bought = other.purchase
+                best = bought.stock_trays if phase is None else bought.crews[phase]
+                between = np.linspace(own, best, _CURVE_POINTS[change] // 2).round()
+                shown |= {*_around(change, plan, best), *map(int, between)}
+            amounts = _allowed(change, plan, sorted(shown))
             costs = [_hourly(quote) for quote in _varied(plan, change, phase, amounts)]
             name = _name(scenario, phase)
             found.append(
                 Curve(change=change, phase=name, planned=own, amounts=amounts, costs=costs)
             )
     return found
+
+
+def _around(change: Change, plan: Quote, amount: int) -> list[int]:
+    """Evenly spaced amounts on both sides of one."""
+    size = plan.offer.layout.zone.group_blocks if change == "reserve" else 1
+    reach = max(4, amount // size // (3 if change == "stock" else 2))
+    steps = np.linspace(-reach, reach, _CURVE_POINTS[change]).round()
+    return [amount + size * int(step) for step in steps]
 
 
 def _amounts(scenario: Scenario, plan: Quote) -> Iterator[tuple[Change, int | None, int]]:
