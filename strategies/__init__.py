@@ -42,7 +42,8 @@ _EXPORTS = {
     "studies.records.fitted_scenario": ("write_fitted_scenario",),
     "studies.records.replay": ("Replay", "replay"),
     "studies.sensitivity": ("Sensitivity", "sensitivity"),
-    "studies.simulate": ("Simulation", "simulate", "write_simulated_ledger"),
+    "studies.simulate": ("Simulation", "simulate"),
+    "studies.simulated_history": ("write_simulated_ledger",),
     "studies.size": ("Sizing", "size"),
     "studies.sweep": ("Sweep", "sweep"),
     "studies.uncertainty": ("Uncertainty", "uncertainty"),
@@ -90,7 +91,9 @@ if TYPE_CHECKING:
     from strategies.studies.sensitivity import sensitivity as sensitivity
     from strategies.studies.simulate import Simulation as Simulation
     from strategies.studies.simulate import simulate as simulate
-    from strategies.studies.simulate import write_simulated_ledger as write_simulated_ledger
+    from strategies.studies.simulated_history import (
+        write_simulated_ledger as write_simulated_ledger,
+    )
     from strategies.studies.size import Sizing as Sizing
     from strategies.studies.size import size as size
     from strategies.studies.sweep import Sweep as Sweep

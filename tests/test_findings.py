@@ -173,7 +173,7 @@ def test_more_racks_undo_most_of_the_fall_at_a_cliff_edge(scheme):
 
 
 def test_every_cause_has_one_wording():
-    worded = Counter([*wording._TEMPLATES, *wording._COMPOSED, *wording._OUTSIDE_THE_RANGE])
+    worded = Counter([*wording.TEMPLATES, *wording._COMPOSED, *wording.OUTSIDE_THE_RANGE])
     worded.update([Note.TOO_FEW_SPARES, Doubt.STRAINED_PIPELINE])  # Strategies share a sentence.
     assert worded == Counter([*Note, *Doubt])
 

@@ -9,15 +9,10 @@ from dataclasses import dataclass, field, replace
 from itertools import zip_longest
 from typing import NamedTuple
 
-import numpy as np
-
-from strategies.arrays import Floats
 from strategies.errors import InputError
-from strategies.files import PathLike, write_whole
 from strategies.findings import Doubt, Finding, Note, found
 from strategies.model.restarts import plain_restart_h
 from strategies.result import NOT_IN_JSON, Diagnosed
-from strategies.scenario.hours import WEEK_H
 from strategies.scenario.loading import ScenarioSource, load_scenario
 from strategies.scenario.reserves import written
 from strategies.scenario.schema import Scenario, Shapes
@@ -36,7 +31,7 @@ from strategies.search.diagnostics import extended_restarts, input_findings
 from strategies.search.plans.settle import follows_plan
 from strategies.search.ranking import pick
 from strategies.search.waits import long_waits
-from strategies.simulation import campaign, runs
+from strategies.simulation import campaign
 from strategies.simulation.campaign import Estimate, Progress
 from strategies.simulation.evidence import thin_evidence
 from strategies.simulation.process import Process
@@ -47,7 +42,6 @@ from strategies.simulation.schemes import job_type
 DEFAULT_PRECISION = 0.001
 DEFAULT_RUNS = 1000
 MAX_RUNS = 1_000_000
-MAX_LEDGER_ROWS = 2_000_000
 
 _NEVER_RUNS = 1e-9
 _ROUNDING = 1e-12
@@ -357,67 +351,6 @@ def _with_drained_blocks(design: Design, shares: dict[str, float], held: float) 
         "stranded_blocks": stranded,
         "maintenance": shares["maintenance"] + drained,
     }
-
-
-def blocks_down_over_time(result: Simulation, points: int = 3000) -> tuple[Floats, Floats]:
-    """Hours, and the blocks down in the worst zone, over a stretch of a further replication.
-
-    Where reserves differ, a zone counts as having as many more blocks down as its reserve is short
-    of the largest zone's. Some zone is then short just when the figure passes that reserve.
-    """
-    process = result._process
-    slowest_h = max(process.storm_cycle_h, process.lead_h, WEEK_H if process.inputs.week else 0)
-    times = np.linspace(0, max(60 * result.scenario.repair.mttr, 4 * slowest_h), points)
-    reserved = process.zone_reserves[np.argmax(process.zone_blocks)]
-    return times, runs.timeline(process, times, result.seed) + reserved
-
-
-def write_simulated_ledger(result: Simulation, path: PathLike, *, hours: float = 8760) -> None:
-    """Write a further replication's outages as a ledger, with times in hours from 0.
-
-    A unit is a block that is out for its trays, so it is a tray where a block has only one. Rows
-    with no unit are racks. Larger domains and the maintenance drain are left out. With working
-    hours, time 0 is a Monday at 00:00.
-
-    Parameters
-    ----------
-    result, path, hours
-        What `simulate` returned, the CSV file to write, and the time that the ledger covers.
-
-    Examples
-    --------
-    >>> import tempfile
-    >>> from pathlib import Path
-    >>> import strategies
-    >>> result = strategies.simulate("paper", hours=2000)
-    >>> with tempfile.TemporaryDirectory() as folder:
-    ...     strategies.write_simulated_ledger(result, Path(folder, "ledger.csv"), hours=100)
-    ...     print(Path(folder, "ledger.csv").read_text().splitlines()[1])
-    unit,rack,start_h,end_h
-    """
-    process = result._process
-    if not 0 < hours * max(process.failures_per_h, 1e-9) <= MAX_LEDGER_ROWS:
-        raise InputError(
-            f"a ledger of {hours:g} h: use a time that holds up to {MAX_LEDGER_ROWS:,} failures"
-        )
-    racks, domains = process.inputs.cluster.racks, result.scenario.failures.domain
-    rack_levels = len(process.inputs.domains) - len(domains)  # Racks, and their own parts.
-    lines = [
-        (
-            f"# SYNTHETIC: read with --units {process.blocks} --racks {racks} "
-            f"--start 0 --end {hours:.10g}"
-        ),
-        "unit,rack,start_h,end_h",
-    ]
-    for level, unit, start, end in runs.outages(process, hours, result.seed):
-        names = (
-            f",rack-{unit}"
-            if level >= 0
-            else f"block-{unit},rack-{unit // process.blocks_per_rack}"
-        )
-        if level < rack_levels:
-            lines.append(f"{names},{start!r},{'' if end == math.inf else repr(end)}")
-    write_whole(path, "\n".join(lines) + "\n")
 
 
 def _check_request(

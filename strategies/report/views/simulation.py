@@ -13,7 +13,8 @@ from strategies.report.document import Block, Document, Table, clean
 from strategies.scenario.strategy_id import id_of
 from strategies.search.design import Design, longest_phase
 from strategies.simulation.run_length import Quantile, RunLength
-from strategies.studies.simulate import Simulation, blocks_down_over_time
+from strategies.studies.simulate import Simulation
+from strategies.studies.simulated_history import blocks_down_over_time
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -1,0 +1,88 @@
+"""The wording of findings about crews, stock, the drain and the plan that buys them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from strategies.findings import Finding
+from strategies.report import words
+
+
+def too_few_crews(finding: Finding) -> str:
+    e = finding.evidence
+    cost = (
+        f"costs {finding.strategy} {finding.goodput_gpus:,.0f} GPUs of goodput, "
+        f"{e['share_of_goodput']:.0%} of what unlimited crews would give. Raise repair.crews."
+    )
+    if e["crews_wanted"] < e["crews"]:
+        return f"Waiting for crews {cost}"
+    on_duty = " on duty in working hours" * ("working_share" in e)
+    return (
+        f"The crews cannot keep up: failures bring work for {e['crews_wanted']:,.1f} crews a "
+        f"zone{on_duty}, and a zone has {e['crews']:,}. That {cost}"
+    )
+
+
+def too_little_stock(finding: Finding) -> str:
+    e = finding.evidence
+    empty = f"the shelf is empty {words.share(e['empty_shelf_probability'])} of the time"
+    cost = (
+        f"costs {finding.strategy} {finding.goodput_gpus:,.0f} GPUs of goodput, "
+        f"{e['share_of_goodput']:.0%} of what an ample stock would give"
+    )
+    remedy = "Raise repair.stock.trays, or shorten repair.stock.lead_time."
+    if e["mean_on_order"] < e["stock_trays"]:
+        return f"Waiting for parts {cost}: {empty}. {remedy}"
+    return (
+        f"The stock cannot keep up: {e['mean_on_order']:,.1f} trays are on order on average, "
+        f"against a stock of {e['stock_trays']:,}, and {empty}. That {cost}. {remedy}"
+    )
+
+
+def drain_exceeds_reserve(finding: Finding) -> str:
+    e = finding.evidence
+    reserved = words.by_zone(e["reserved_blocks"])
+    effect = "never runs" if e["never_runs"] else "never has all of its blocks"
+    return (
+        f"The maintenance drain takes {words.count(e['drained_blocks'], 'block')} of each zone, "
+        f"and {finding.strategy} reserves {reserved}, so the job {effect}. Reserve "
+        "more blocks, or lower maintenance.racks."
+    )
+
+
+def hands_on_clipped(finding: Finding) -> str:
+    e = finding.evidence
+    return (
+        f"In {words.share(e['share'])} of the {e['among']}, repair.hands_on would be longer than "
+        "repair.mttr. It is cut to the MTTR there, which leaves no time in tests."
+    )
+
+
+def placeholder_prices(finding: Finding) -> str:
+    return f"The plan rests on placeholder prices: {', '.join(finding.evidence['keys'])}."
+
+
+def _bought(key: str, evidence: Mapping[str, Any]) -> str:
+    """What a purchase has at one of the keys that a plan can choose."""
+    if key == "repair.stock.trays":
+        return f"{words.count(evidence['stock_trays'], 'tray')} in stock"
+    if key == "repair.crews":
+        return f"{words.in_turn(evidence['crews'], 'crew')} a zone"
+    return f"the hours {evidence['hours']}"
+
+
+def given_not_cheapest(finding: Finding) -> str:
+    e = finding.evidence
+    return (
+        f"{e['key']} stays as given, but {_bought(e['key'], e)} would make this strategy's goodput "
+        f'{e["saving"]:.2%} cheaper; set it to "optimal" to have it chosen.'
+    )
+
+
+def planned(finding: Finding) -> str:
+    e = finding.evidence
+    return (
+        f"This uses what `sparing plan` chooses for {words.count(e['racks_per_zone'], 'rack')} a "
+        f"zone: {'; '.join(_bought(key, e) for key in e['keys'])}."
+    )
