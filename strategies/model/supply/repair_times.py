@@ -73,6 +73,11 @@ def repair_times(zone: Zone) -> RepairTimes | None:
     resting, waiting, at_work = _tickets(zone)
     work_h, part_h = inputs.work_h.item(), 0.0
     hours_h, crew_h = (work_h * tickets / max(at_work, TINY) for tickets in (resting, waiting))
+    if inputs.week and inputs.stock and zone.tickets_may_wait:
+        # The queue was followed with shorter visits in place of fewer, so it counts more tickets.
+        resting, _, at_work = _tickets(zone.with_inputs(inputs.with_crews(None)))
+        load = _load(zone)
+        hours_h, crew_h = max(hours_h * load, work_h * resting / max(at_work, TINY)), crew_h * load
     empty = backorders = on_order = None
     if inputs.stock:
         backlog = _backlog(zone)
@@ -130,6 +135,12 @@ def _mean_waits(zone: Zone) -> tuple[float, float, float]:
 def visits_left(zone: Zone) -> float:
     """The visits that blocks need, as a share of those that they would with parts at hand."""
     return _backlog(zone).visits if zone.inputs.stock else 1.0
+
+
+def _load(zone: Zone) -> float:
+    from strategies.model.supply.pipeline import cell
+
+    return next(cell.repairs_of(zone)).load
 
 
 def _backlog(zone: Zone) -> Backlog:

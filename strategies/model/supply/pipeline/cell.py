@@ -23,7 +23,10 @@ from strategies.model.supply.pipeline.orders import Shelf
 from strategies.model.supply.pipeline.surroundings import Stretch
 from strategies.model.zone import Zone
 
-_LEAST_RATE, _SLIGHT_RELIEF = 1e-30, 0.95
+_LEAST_RATE = 1e-30
+_SLIGHT_RELIEF = 0.95
+"""Late parts that leave crews more of their work than this are taken to leave all of it, so that
+all stocks that are nearly enough share one solution of the queue."""
 _DISCIPLINES = {
     "batch": late_batch.BATCH,
     "single": late_batch.SINGLE,
@@ -37,17 +40,24 @@ def repairs_of(zone: Zone) -> Iterator[Repairs]:
         yield from _with_parts_at_hand(zone)
         return
     for repairs, shelf in zip(_with_parts_at_hand(zone), shelves_of(zone), strict=True):
-        backlog = _at_full_load(repairs._replace(blocks=shelf.blocks), shelf)
-        yield repairs._replace(load=_load_share(backlog))
+        visits = _visits_left(repairs._replace(blocks=shelf.blocks), shelf)
+        yield repairs._replace(load=min(visits / _SLIGHT_RELIEF, 1.0))
 
 
-def _load_share(backlog: stock.Backlog) -> float:
+@lru_cache(maxsize=2048)
+def _visits_left(repairs: Repairs, shelf: Shelf) -> float:
     """The share of the crews' work that late parts leave.
 
-    A slight relief is not counted, so that all stocks that are nearly enough share one solution of
-    the queue.
+    A queue for crews also lets a `batch` visit mend more trays, so blocks with spare trays are
+    taken with no queue. But one that is long enough to keep blocks out lowers the demand for parts.
     """
-    return min(backlog.visits / _SLIGHT_RELIEF, 1.0)
+    table = _site_table(repairs)
+    if not repairs.spares:
+        return stock.backlog_of(shelf, stock.constant_waits(shelf, table)).visits
+    unlimited, unqueued = _with_unlimited_crews(repairs, shelf)
+    steady = stock.constant_waits(unqueued, table_of(unlimited))
+    most_sound = stock.sound_with_parts_at_hand(shelf, table)
+    return stock.backlog_of(shelf, steady, np.minimum(steady.sound, most_sound[:, None])).visits
 
 
 @lru_cache(maxsize=2048)
@@ -55,28 +65,24 @@ def backlog_of(repairs: Repairs, shelf: Shelf) -> stock.Backlog:
     """The backorders of a cell whose history is followed."""
     if repairs.site and repairs.blocks != shelf.blocks:  # All zones share the largest one's.
         return backlog_of(repairs._replace(blocks=shelf.blocks), shelf)
-    table, backlog = _site_table(repairs), _at_full_load(repairs._replace(load=1.0), shelf)
-    if repairs.load < 1 and backlog.target:
-        backlog = backlog._replace(usual_visits=stock.usual_visits_in(shelf, table))
-    elif repairs.load < 1:
-        uncounted = (1 - backlog.visits / repairs.load) / (1 - backlog.visits)
-        backlog = stock.backlog_of(shelf, stock.constant_waits(shelf, table))
-        backlog = backlog._replace(uncounted=uncounted)
+    table, full = _site_table(repairs), repairs._replace(load=1.0)
+    backlog = corrected_backlog(shelf, table, partial(_stretch, full, shelf), _site_table(full))
+    if repairs.load < 1 and not repairs.spares:
+        visits = _visits_left(full, shelf)
+        backlog = backlog._replace(uncounted=(1 - visits / repairs.load) / (1 - visits))
     if repairs.crews and backlog.target:
-        unlimited = repairs._replace(crews=None, site=(), load=1.0)
-        unqueued = _unqueued_scales(unlimited, shelf._replace(capacity=math.inf))
+        unqueued = _unqueued_scales(*_with_unlimited_crews(repairs, shelf))
         backlog = backlog._replace(target=backlog.target._replace(unqueued=unqueued))
     return joining.scaled_for(shelf, table, backlog) if repairs.site else backlog
 
 
+def _with_unlimited_crews(repairs: Repairs, shelf: Shelf) -> tuple[Repairs, Shelf]:
+    return repairs._replace(crews=None, site=(), load=1.0), shelf._replace(capacity=math.inf)
+
+
 @lru_cache(maxsize=2048)
 def _unqueued_scales(repairs: Repairs, shelf: Shelf) -> Floats:
-    return joining.regime_scales(shelf, table_of(repairs), _at_full_load(repairs, shelf))
-
-
-@lru_cache(maxsize=2048)
-def _at_full_load(repairs: Repairs, shelf: Shelf) -> stock.Backlog:
-    return corrected_backlog(shelf, _site_table(repairs), partial(_stretch, repairs, shelf))
+    return joining.regime_scales(shelf, table_of(repairs), backlog_of(repairs, shelf))
 
 
 def _site_table(repairs: Repairs) -> Floats:

@@ -25,29 +25,45 @@ _LEFT_OUT = 5e-4
 """The share of the late outages that may come with a longer queue than is followed."""
 _FADES_FROM, _FADED_BY = 0.4, 0.7
 """The shares of blocks kept out by late parts between which the correction fades out."""
+_SWAMPED = 0.03
+"""With this share of blocks out although parts are at hand, the crews' queue may be a long one."""
 _FEW_SOUND = 0.01
 """Where fewer trays than this can fail, the demand is left alone: waits are read from that end."""
 
 
 def corrected_backlog(
-    shelf: Shelf, table: Floats, stretch: Callable[[], Stretch] = Stretch
+    shelf: Shelf,
+    table: Floats,
+    stretch: Callable[[], Stretch] = Stretch,
+    at_full_load: Floats | None = None,
 ) -> stock.Backlog:
-    """For a `table` of outages with parts at hand. `stretch` is called only if it is needed."""
+    """For a `table` of outages with parts at hand. `stretch` is called only if it is needed.
+
+    Where the table's crews have only the work that late parts leave them, `at_full_load` is the
+    table in which they have all of it.
+    """
     steady = stock.constant_waits(shelf, table)
     if not 0 < shelf.block.spares <= late_trays.MOST_SPARES:
         return stock.backlog_of(shelf, steady)
-    orders, prompt = steady_orders(shelf, steady.sound), stock.regime_means(table)[outages.OUT]
-    strength, longest = _need(shelf, steady, orders, shelf.mean(prompt))
+    full = table if at_full_load is None else at_full_load
+    orders, prompt = steady_orders(shelf, steady.sound), stock.regime_means(full)[outages.OUT]
+    strength, longest = _need(shelf, steady, orders, table[outages.OUT] @ table[outages.WEIGHT])
     if strength <= 0:
         return stock.backlog_of(shelf, steady)
-    followed = one_block.follow(shelf, stretch(), steady.sound, orders, longest)
+    # No more trays are sound than with parts at hand, however much work late parts take from crews.
+    most_sound = stock.sound_with_parts_at_hand(shelf, full)
+    guess = np.minimum(steady.sound, most_sound[:, None])
+    if (guess < steady.sound).any():
+        orders = steady_orders(shelf, guess)
+    swamped = shelf.capacity < math.inf and shelf.mean(prompt) > _SWAMPED
+    followed = one_block.follow(shelf, stretch(), guess, orders, longest, swamped)
     sound, late, at_hand, backorders, out = followed
 
     # The table knows more of the queue for crews than the chain does. What it adds to the chain's
     # figures with parts at hand is kept, as far as late parts leave any of that queue.
     slight = _SLIGHT_SHARE * (1 - at_hand[SOUND]) + 1e-100
     left = np.minimum((late[WAITING] + slight) / (at_hand[WAITING] + slight), 1)
-    sound *= ((steady.sound[:, 0] / at_hand[SOUND]) ** left)[:, None]
+    sound *= ((most_sound / at_hand[SOUND]) ** left)[:, None]
     change = (sound + _FEW_SOUND) / (steady.sound + _FEW_SOUND)
     backlog = stock.backlog_of(shelf, steady, steady.sound * (1 + strength * (change - 1)))
     mean, added = late[OUT] + left * (prompt - at_hand[OUT]), out[0] - left[:, None] * out[1]

@@ -133,12 +133,13 @@ def _scales(shelf: Shelf, table: Floats, backlog: Backlog, weight: Floats, slow:
     With limited crews, the target counts too little of their queue, since its chain has no working
     hours and no tail. Met in full, it would make fewer crews look better. The factors of unlimited
     crews count too much of the queue, and the simulator lies about halfway between the two.
+    Where the target is the higher, the crews cannot keep up even with the work that is left them.
     """
     target = backlog.target
     assert target is not None
     scales, by_node = _meeting_target(shelf, table, backlog, weight, slow)
     if target.unqueued is not None:
-        scales = np.sqrt(scales * target.unqueued)
+        scales = np.maximum(scales, np.sqrt(scales * target.unqueued))
     return np.asarray(np.outer(scales, by_node) ** target.strength)
 
 

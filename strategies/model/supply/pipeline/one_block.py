@@ -26,7 +26,7 @@ MOST_PLACES = 48
 _STEPS_IN_CALM, _FINEST = 20, 128
 """Steps must be small beside the orders of calm weather, so violent storms get more places."""
 _ROUNDS, _SWEEPS, _SWEEPS_WITH_CREWS, _FITS = 2, 2, 3, 4
-_MOST_ROUNDS = 20
+_ROUNDS_IF_SWAMPED, _MOST_ROUNDS = 6, 20
 """The smaller a site is, the more rounds it takes to settle."""
 _RAREST_ORDERS, _MOST_STOCKED = 1e-6, 6
 """The grid leaves out the fewest orders, up to this chance. It has at most this many points with no
@@ -51,11 +51,12 @@ class Followed(NamedTuple):
 
 
 def follow(
-    shelf: Shelf, stretch: Stretch, sound: Floats, orders: Floats, longest: float
+    shelf: Shelf, stretch: Stretch, sound: Floats, orders: Floats, longest: float, swamped: bool
 ) -> Followed:
     """Improve a guess at `Followed.sound` and its `orders`, for at most `longest` backorders.
 
     The orders depend on the block's chances and those on the orders, so each is found in turn.
+    That takes longer if the crews may be `swamped`, since their queue starts empty.
     """
     in_calm = shelf.most_claims[0, 0] * shelf.lead_h
     places = int(min(max(_STEPS_IN_CALM * longest / in_calm, MOST_PLACES), _FINEST))
@@ -71,7 +72,9 @@ def follow(
         grid.lowest + step * np.arange(late.figures.shape[2]),
     )
     sweeps = _SWEEPS if shelf.capacity == math.inf else _SWEEPS_WITH_CREWS
-    rounds = min(_ROUNDS + SMALL_SITE // shelf.site_blocks, _MOST_ROUNDS)
+    rounds = min(
+        (_ROUNDS_IF_SWAMPED if swamped else _ROUNDS) + SMALL_SITE // shelf.site_blocks, _MOST_ROUNDS
+    )
     for _ in range(rounds):
         claims, before = shelf.most_claims * sound, orders
         found = late.improve(claims, orders, sweeps)[SOUND]

@@ -257,9 +257,10 @@ def _with_own_noise(
     return np.concatenate([wait * (1 - spread), wait * (1 + spread)]), np.tile(chance / 2, 2)
 
 
-def usual_visits_in(shelf: Shelf, table: Floats) -> Floats:
-    """Those of a `Backlog`."""
-    return _in_each_regime(shelf._replace(trays_held=0), table.tobytes())[0]
+def sound_with_parts_at_hand(shelf: Shelf, table: Floats) -> Floats:
+    """The share of trays that can fail in each regime, for a `table` of outages with no backlog."""
+    outcomes = _in_each_regime(shelf._replace(trays_held=0), table.tobytes())[1]
+    return outcomes[late_parts.FAILURES, :, 0]
 
 
 @lru_cache(maxsize=128)
