@@ -37,9 +37,9 @@ _DISCIPLINES = {
 def repairs_of(zone: Zone) -> Iterator[Repairs]:
     """The numbers of each of a list of cells, with the load that late parts leave to the crews."""
     if not (zone.inputs.stock and zone.tickets_may_wait and zone.follows_history):
-        yield from _with_parts_at_hand(zone)
+        yield from with_parts_at_hand(zone)
         return
-    for repairs, shelf in zip(_with_parts_at_hand(zone), shelves_of(zone), strict=True):
+    for repairs, shelf in zip(with_parts_at_hand(zone), shelves_of(zone), strict=True):
         visits = _visits_left(repairs._replace(blocks=shelf.blocks), shelf)
         yield repairs._replace(load=min(visits / _SLIGHT_RELIEF, 1.0))
 
@@ -100,7 +100,8 @@ def _stretch(repairs: Repairs, shelf: Shelf) -> Stretch:
     return one_block.stretch_for(shelf, *means.tolist())
 
 
-def _with_parts_at_hand(zone: Zone) -> Iterator[Repairs]:
+def with_parts_at_hand(zone: Zone) -> Iterator[Repairs]:
+    """The numbers of each of a list of cells, with the crews' whole load."""
     inputs, storm = zone.inputs, zone.inputs.storm
     weather = [inputs.tray_rate, inputs.tray_rate, np.zeros(1), np.full(1, np.inf)]
     if storm:
@@ -139,7 +140,7 @@ def shelves_of(zone: Zone) -> Iterator[Shelf]:
     held = zone.inputs.stock
     assert held is not None
     rows = rows_of(zone, held.trays, held.lead_h, held.share)
-    for repairs, (trays, lead_h, share) in zip(_with_parts_at_hand(zone), rows, strict=True):
+    for repairs, (trays, lead_h, share) in zip(with_parts_at_hand(zone), rows, strict=True):
         yield Shelf(
             trays_held=round(trays),
             lead_h=lead_h,

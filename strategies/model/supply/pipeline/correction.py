@@ -43,16 +43,18 @@ def corrected_backlog(
     table in which they have all of it.
     """
     steady = stock.constant_waits(shelf, table)
-    if not 0 < shelf.block.spares <= late_trays.MOST_SPARES:
+    if not shelf.block.spares:
         return stock.backlog_of(shelf, steady)
+    # No more trays are sound than with parts at hand, however much work late parts take from crews.
     full = table if at_full_load is None else at_full_load
+    most_sound = stock.sound_with_parts_at_hand(shelf, full)
+    guess = np.minimum(steady.sound, most_sound[:, None])
+    if shelf.block.spares > late_trays.MOST_SPARES:
+        return stock.backlog_of(shelf, steady, guess)
     orders, prompt = steady_orders(shelf, steady.sound), stock.regime_means(full)[outages.OUT]
     strength, longest = _need(shelf, steady, orders, table[outages.OUT] @ table[outages.WEIGHT])
     if strength <= 0:
-        return stock.backlog_of(shelf, steady)
-    # No more trays are sound than with parts at hand, however much work late parts take from crews.
-    most_sound = stock.sound_with_parts_at_hand(shelf, full)
-    guess = np.minimum(steady.sound, most_sound[:, None])
+        return stock.backlog_of(shelf, steady, guess)
     if (guess < steady.sound).any():
         orders = steady_orders(shelf, guess)
     swamped = shelf.capacity < math.inf and shelf.mean(prompt) > _SWAMPED
@@ -64,8 +66,8 @@ def corrected_backlog(
     slight = _SLIGHT_SHARE * (1 - at_hand[SOUND]) + 1e-100
     left = np.minimum((late[WAITING] + slight) / (at_hand[WAITING] + slight), 1)
     sound *= ((most_sound / at_hand[SOUND]) ** left)[:, None]
-    change = (sound + _FEW_SOUND) / (steady.sound + _FEW_SOUND)
-    backlog = stock.backlog_of(shelf, steady, steady.sound * (1 + strength * (change - 1)))
+    change = (sound + _FEW_SOUND) / (guess + _FEW_SOUND)
+    backlog = stock.backlog_of(shelf, steady, guess * (1 + strength * (change - 1)))
     mean, added = late[OUT] + left * (prompt - at_hand[OUT]), out[0] - left[:, None] * out[1]
     return backlog._replace(target=stock.Target(mean, left, backorders, added, strength))
 
@@ -86,6 +88,6 @@ def _need(
     strength = min(added[-1] / slight - 1, 1, (_FADED_BY - added[-1]) / (_FADED_BY - _FADES_FROM))
     # The grid must end two short of the orders, since `surroundings` reads beyond its last point.
     longest = min(1.2 * np.interp(1 - _LEFT_OUT, added / added[-1], sizes) + 4, sizes[-1] - 2)
-    if not shelf.storm_share and shelf.capacity == math.inf:  # A long wait is then a constant one.
+    if not shelf.storm_share:  # A long wait is then a constant one.
         strength = min(strength, 2 - longest / one_block.MOST_PLACES)
     return float(strength), float(longest)

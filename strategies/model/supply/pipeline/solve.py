@@ -100,6 +100,11 @@ def solve(zone: Zone) -> Solution:
     if zone.inputs.stock:
         each = zip(cell.shelves_of(zone), tables, backlogs(zone, tables), strict=True)
         tables = [joining.with_backlog(*parts) for parts in each]
+        if zone.follows_history and zone.spare_trays and zone.tickets_may_wait:
+            tables = [
+                joining.no_better_than(table, courses.table_of(repairs), zone.blocks)
+                for table, repairs in zip(tables, cell.with_parts_at_hand(zone), strict=True)
+            ]
     return side_by_side(zone, tables, steady_out)
 
 
