@@ -48,7 +48,10 @@ def crews(scenario: Scenario, rng: Generator) -> Keys:
 
 
 def stock(scenario: Scenario, rng: Generator) -> Keys:
-    """From one standard deviation below the mean orders outstanding to three above it."""
+    """From one standard deviation below the mean orders outstanding to three above it.
+
+    Blocks with spare trays can run with far less, and a third of them get less than the mean.
+    """
     lead_h, share = between(rng, WEEK / 2, 12 * WEEK), one_of(rng, (1, 1, 1, 0.7, 0.3))
     factor = max((phase.factor for phase in scenario.failures.phase), default=1)
     variance = mean = _tickets_per_h(scenario) * factor * share * lead_h
@@ -57,6 +60,8 @@ def stock(scenario: Scenario, rng: Generator) -> Keys:
         remembered = 1 / (1 + lead_h / (storm.lasts * (1 - storm.share)))
         variance += (mean * contrast) ** 2 * storm.share * (1 - storm.share) * remembered
     trays = max(0, round(mean + rng.uniform(-1, 3) * math.sqrt(variance)))
+    if scenario.strategy[0].spare_gpus and rng.random() < 1 / 3:
+        trays = round(mean * rng.uniform(0.2, 1))
     return {"repair.stock": {"trays": trays, "lead_time": written(lead_h), "share": share}}
 
 

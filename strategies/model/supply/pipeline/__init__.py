@@ -16,6 +16,7 @@ docs/repairs.md describes the process and the method. In the order in which they
 - `one_block`: a block and its `claims` for parts, followed in its `surroundings` through its
   `queue_places`, with the crews that `block_crews` gives it.
 - `joining`: the waits combined with the conditions that hold with parts at hand, paired by `ranks`.
+- `swamped`: a bound on the result, where crews cannot keep up however late the parts are.
 - `modulated`: a birth-death chain in calm and storms, for both the queue and the orders.
 - `outages`: the table of weighted conditions that these pass along, and `merging` to keep it short.
 - `cell`: all of those steps for one cell, remembered.

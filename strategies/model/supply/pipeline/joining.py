@@ -20,7 +20,6 @@ _RARE = 1e-3
 _LARGE_BACKLOG, _LONG_WAIT = 100, 2.0
 """The backorders, and the wait in repairs, at which `_by_node` is half heeded. Both are fitted."""
 _NEWTON_STEPS, _MOST_SCALE = 3, 4.0
-_TAIL = 2.0
 
 
 def with_backlog(shelf: Shelf, table: Floats, backlog: Backlog) -> Floats:
@@ -48,34 +47,6 @@ def with_backlog(shelf: Shelf, table: Floats, backlog: Backlog) -> Floats:
     if not apart.all():
         tables.append(outages.shortened(late.compress(~apart, axis=1), shelf.blocks, shelf.zones))
     return np.hstack(tables)
-
-
-def no_better_than(table: Floats, at_hand: Floats, blocks: int) -> Floats:
-    """A joined table, raised to keep as many blocks out as the table with parts `at_hand` does.
-
-    Late parts leave the crews fewer visits, which are followed as shorter ones. If the crews still
-    cannot keep up, those would merge into fewer again, although the real ones can hold no more
-    trays. Blocks then go out until as few fail as the crews can mend, whatever the stock. The bound
-    is met in the mean, and `_TAIL` standard deviations above it.
-    """
-    (mean, _), (least, spread) = _blocks_out(table, blocks), _blocks_out(at_hand, blocks)
-    table = table.copy()
-    if mean < least:
-        table[OUT] += (1 - table[OUT]) * (least - mean) / (blocks - mean)
-    mean, found = _blocks_out(table, blocks)
-    if (wanted := spread + (least - mean) / _TAIL) > found:
-        share = 1 - (found / wanted) ** 2
-        table[EXCESS] += share * wanted**2 * table[OUT] * blocks / mean
-        table[QUEUED] += math.sqrt(share) * (table[OUT] - table[QUEUED])
-    return table
-
-
-def _blocks_out(table: Floats, blocks: int) -> tuple[float, float]:
-    """The mean and the standard deviation of a zone's blocks out."""
-    means = blocks * table[OUT]
-    mean = float(means @ table[WEIGHT])
-    variances = means * (1 - table[OUT]) + table[EXCESS] + (means - mean) ** 2
-    return mean, math.sqrt(max(variances @ table[WEIGHT], 0))
 
 
 def _add_late_blocks(shelf: Shelf, table: Floats, backlog: Backlog, both: Floats) -> None:

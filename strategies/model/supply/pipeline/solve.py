@@ -19,6 +19,7 @@ from strategies.model.supply.pipeline import (
     outages,
     stock,
     storm_queue,
+    swamped,
 )
 from strategies.model.supply.pipeline.correction import corrected_backlog
 from strategies.model.supply.pipeline.outages import EXCESS, FLOW, OUT, QUEUED, STORM, WEIGHT
@@ -101,9 +102,10 @@ def solve(zone: Zone) -> Solution:
         each = zip(cell.shelves_of(zone), tables, backlogs(zone, tables), strict=True)
         tables = [joining.with_backlog(*parts) for parts in each]
         if zone.follows_history and zone.spare_trays and zone.tickets_may_wait:
+            full = map(courses.table_of, cell.with_parts_at_hand(zone))
             tables = [
-                joining.no_better_than(table, courses.table_of(repairs), zone.blocks)
-                for table, repairs in zip(tables, cell.with_parts_at_hand(zone), strict=True)
+                swamped.bounded(shelf, table, at_hand, zone.blocks)
+                for shelf, table, at_hand in zip(cell.shelves_of(zone), tables, full, strict=True)
             ]
     return side_by_side(zone, tables, steady_out)
 

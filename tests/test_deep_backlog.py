@@ -1,0 +1,63 @@
+"""A shelf that is always empty, as the cheapest one often is: late parts then relieve the crews."""
+
+from itertools import pairwise
+
+import numpy as np
+import pytest
+
+from strategies import load_scenario, plan, simulate
+from strategies.search.ranking import pick
+
+BRING_UP = {
+    "model": "refined",
+    "placement": None,
+    "strategy": [{"block_gpus": 72, "spare_gpus": 8}],
+    "failures.tray_mtbf": "5000 h",
+    "repair.hands_on": "1.5 h",
+    "repair.hours": "Mon-Fri 08:00-18:00",
+    "repair.stock": {"trays": 979, "lead_time": "4 weeks"},
+}
+"""With parts at hand this is work for seven crews a zone, and with its backlog for about one."""
+
+
+def with_crews(crews, keys=None):
+    return load_scenario("paper", BRING_UP | {"repair.crews": crews} | (keys or {}))
+
+
+@pytest.mark.parametrize("crews", [1, 2, 6])
+def test_the_best_reserve_keeps_its_promise_even_if_the_crews_cannot_keep_up(crews):
+    run = simulate(with_crews(crews), hours=3e5)
+    assert run.analytic_cett == pytest.approx(run.cett, rel=0.02 if crews == 1 else 0.01)
+    assert run.design.crew_utilisation == pytest.approx(run.crew_utilisation, abs=0.03)
+    if crews > 1:
+        ours, theirs = run.design.repair, run.repair
+        assert ours.part_h == pytest.approx(theirs.part_h, rel=0.02)
+        assert ours.hours_h == pytest.approx(theirs.hours_h, rel=0.1)
+        assert ours.crew_h == pytest.approx(theirs.crew_h, abs=0.5)
+
+
+def test_a_plan_hires_the_crews_that_a_backlog_still_needs():
+    prices = {"cost": {"gpu_price": 40_000, "crew_price": 600_000}}
+    assert plan(with_crews("optimal", prices)).crews == 2
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_no_further_crew_or_stock_lowers_goodput(seed):
+    rng = np.random.default_rng(seed)
+    mtbf_h = rng.uniform(4000, 15000)
+    on_order = 4 * 64 * 36 * 672 / mtbf_h
+    keys = {
+        "cluster.racks_per_zone": 64,
+        "failures.tray_mtbf": f"{mtbf_h} h",
+        "repair.hands_on": f"{rng.uniform(3, 10)} h",
+        "strategy": [{"block_gpus": 72, "spare_gpus": int(rng.choice([2, 4, 8]))}],
+    }
+
+    def goodput(crews, share):
+        stock = {"repair.stock.trays": round(share * on_order)}
+        return pick(with_crews(crews, keys | stock), solver="closed-form")[0].goodput_gpus
+
+    table = np.array([[goodput(n, s) for s in (0.2, 0.5, 0.8, 1.2)] for n in (1, 2, 4, 8, None)])
+    for rows in (table, table.T):
+        for less, more in pairwise(rows):
+            assert (more >= less * (1 - 1e-9)).all()
