@@ -19,6 +19,8 @@ from strategies.model.supply.pipeline.stock import BACKORDERS, Backlog
 _RARE = 1e-3
 _LARGE_BACKLOG, _LONG_WAIT = 100, 2.0
 """The backorders, and the wait in repairs, at which `_by_node` is half heeded. Both are fitted."""
+_MOST_WIDENING, _MANY_STORMS = 0.2, 8.0
+"""For `_widened`: its limit, and the wait in storms that gives half of that. Both are fitted."""
 _NEWTON_STEPS, _MOST_SCALE = 3, 4.0
 
 
@@ -82,6 +84,23 @@ def _add_late_trays(shelf: Shelf, table: Floats, backlog: Backlog, both: Floats)
         out = _chance_out(scaled, spares)
         both[FLOW] *= (scaled / slow) ** spares * (1 - out) / np.maximum(1 - both[OUT], 1e-12)
         both[OUT] = out
+    if shelf.storm_share:
+        both[OUT] = _widened(shelf, backlog, both[OUT], both[WEIGHT])
+
+
+def _widened(shelf: Shelf, backlog: Backlog, out: Floats, weight: Floats) -> Floats:
+    """The chances of being out, spread further about the same mean.
+
+    Where several storms come and go within one wait, the blocks that a backlog keeps out depend on
+    when its trays failed, and most of all if it takes many to put a block out. The conditions know
+    only its size, so they vary too little.
+    """
+    wait_h = shelf.lead_h * backlog.backorders / max(backlog.on_order, 1e-100)
+    long = wait_h**2 / (wait_h**2 + (_MANY_STORMS * shelf.regime_h) ** 2)
+    factor = _MOST_WIDENING * long * (1 - 0.5 / shelf.block.spares)
+    angle = np.arcsin(np.sqrt(out))
+    wider = np.sin(np.clip(angle + factor * (angle - np.vdot(angle, weight)), 0, np.pi / 2)) ** 2
+    return np.minimum(wider * np.vdot(out, weight) / max(np.vdot(wider, weight), 1e-300), 1 - 1e-12)
 
 
 def scaled_for(shelf: Shelf, table: Floats, backlog: Backlog) -> Backlog:
