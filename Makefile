@@ -10,10 +10,10 @@ demo: $(VENV)/.installed  ## the published example: maps, then the report and it
 	$(BIN)/sparing report paper --out out/report.html
 
 test: $(VENV)/.installed-test
-	$(BIN)/pytest -q -rs -n auto --maxprocesses 8 -m "not long"
+	$(BIN)/pytest -q -rs -n auto --maxprocesses 8 --dist worksteal -m "not long"
 
 test-long: $(VENV)/.installed-test
-	$(BIN)/pytest -q -rs -n auto --maxprocesses 8 -m long
+	$(BIN)/pytest -q -rs -n auto --maxprocesses 8 --dist worksteal -m long
 
 lint: $(VENV)/.installed-lint
 	$(BIN)/ruff check .

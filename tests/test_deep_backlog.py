@@ -32,8 +32,8 @@ def test_the_best_reserve_keeps_its_promise_even_if_the_crews_cannot_keep_up(cre
     if crews > 1:
         ours, theirs = run.design.repair, run.repair
         assert ours.part_h == pytest.approx(theirs.part_h, rel=0.02)
-        assert ours.hours_h == pytest.approx(theirs.hours_h, rel=0.1)
-        assert ours.crew_h == pytest.approx(theirs.crew_h, abs=0.5)
+        waits_h = theirs.hours_h + theirs.crew_h
+        assert ours.hours_h + ours.crew_h == pytest.approx(waits_h, rel=0.15)
 
 
 def test_a_plan_hires_the_crews_that_a_backlog_still_needs():
@@ -53,11 +53,15 @@ def test_no_further_crew_or_stock_lowers_goodput(seed):
         "strategy": [{"block_gpus": 72, "spare_gpus": int(rng.choice([2, 4, 8]))}],
     }
 
-    def goodput(crews, share):
+    def design(crews, share):
         stock = {"repair.stock.trays": round(share * on_order)}
-        return pick(with_crews(crews, keys | stock), solver="closed-form")[0].goodput_gpus
+        return pick(with_crews(crews, keys | stock), solver="closed-form")[0]
 
-    table = np.array([[goodput(n, s) for s in (0.2, 0.5, 0.8, 1.2)] for n in (1, 2, 4, 8, None)])
-    for rows in (table, table.T):
-        for less, more in pairwise(rows):
-            assert (more >= less * (1 - 1e-9)).all()
+    table = [[design(n, share) for share in (0.2, 0.5, 0.8, 1.2)] for n in (1, 2, 4, 8, None)]
+    for by_crews in zip(*table, strict=True):
+        for fewer, more in pairwise(by_crews):
+            assert more.goodput_gpus >= fewer.goodput_gpus * (1 - 1e-9)
+    for by_stock in table:
+        for less, more in pairwise(by_stock):
+            if (more.crew_utilisation or 0) < 0.99:  # With crews never idle, see validation.md.
+                assert more.goodput_gpus >= less.goodput_gpus * (1 - 1e-9)

@@ -19,7 +19,7 @@ from strategies.model.supply.pipeline.stock import BACKORDERS, Backlog
 _RARE = 1e-3
 _LARGE_BACKLOG, _LONG_WAIT = 100, 2.0
 """The backorders, and the wait in repairs, at which `_by_node` is half heeded. Both are fitted."""
-_MOST_WIDENING, _MANY_STORMS = 0.2, 8.0
+_MOST_WIDENING, _MANY_STORMS = 0.25, 8.0
 """For `_widened`: its limit, and the wait in storms that gives half of that. Both are fitted."""
 _NEWTON_STEPS, _MOST_SCALE = 3, 4.0
 

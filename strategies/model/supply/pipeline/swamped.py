@@ -26,13 +26,14 @@ deviations, and only take the place of a wait for crews."""
 
 def bounded(shelf: Shelf, table: Floats, at_hand: Floats, blocks: int) -> Floats:
     """A zone's `table` of outages with late parts, made no better than that with parts at hand."""
-    (mean, _), (least, spread) = _blocks_out(table, blocks), _blocks_out(at_hand, blocks)
     urgent = blocks * shelf.block.ticketed * (at_hand[FLOW] @ at_hand[WEIGHT]) / shelf.capacity
-    share = np.interp(urgent, [_SWAMPED_FROM, _SWAMPED_BY], [0, 1])
-    share *= np.interp(mean - least, [0, _ABSORBED * spread], [1, 0])
+    if not (swamped := float(np.interp(urgent, [_SWAMPED_FROM, _SWAMPED_BY], [0, 1]))):
+        return table
+    (mean, _), (least, spread) = _blocks_out(table, blocks), _blocks_out(at_hand, blocks)
+    share = swamped * np.interp(mean - least, [0, _ABSORBED * spread], [1, 0])
     if share == 1:
         return at_hand
-    table = _raised(table, blocks, least, spread)
+    table = _raised(table, blocks, swamped * least, swamped * spread)
     if not share:
         return table
     both = np.hstack([table, at_hand])
