@@ -100,7 +100,8 @@ def _widened(shelf: Shelf, backlog: Backlog, out: Floats, weight: Floats) -> Flo
     factor = _MOST_WIDENING * long * (1 - 0.5 / shelf.block.spares)
     angle = np.arcsin(np.sqrt(out))
     wider = np.sin(np.clip(angle + factor * (angle - np.vdot(angle, weight)), 0, np.pi / 2)) ** 2
-    return np.minimum(wider * np.vdot(out, weight) / max(np.vdot(wider, weight), 1e-300), 1 - 1e-12)
+    wider *= np.vdot(out, weight) / max(np.vdot(wider, weight), 1e-300)
+    return np.asarray(np.minimum(wider, 1 - 1e-12))
 
 
 def scaled_for(shelf: Shelf, table: Floats, backlog: Backlog) -> Backlog:
