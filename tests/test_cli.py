@@ -101,7 +101,8 @@ def test_bad_input_exits_2_and_writes_nothing(run, line, words):
 
 
 @pytest.mark.parametrize(
-    "name", [pytest.param(n, marks=[pytest.mark.long] * (n == "validate")) for n in COMMANDS]
+    "name",
+    [pytest.param(n, marks=[pytest.mark.long] * (n in ("validate", "report"))) for n in COMMANDS],
 )
 def test_the_examples_in_each_help_work(run, name, monkeypatch):
     if name == "explore":  # It would open a browser, and serve for ever.

@@ -5,7 +5,7 @@ from operator import attrgetter
 
 import numpy as np
 import pytest
-from checks import assert_cells_equal_optimize
+from checks import assert_cells_equal_optimize, first_of
 
 from strategies import (
     InputError,
@@ -66,7 +66,7 @@ def test_reference_values(spare, cett, reserves):
         {"placement.group_gpus": 576, "recovery.scheme": "elastic", "recovery.least_share": 0.8},
     ],
 )
-@pytest.mark.parametrize("reserved", [None, 16])
+@pytest.mark.parametrize("reserved", first_of([16, None], 1))
 def test_a_life_is_the_mean_of_its_phases(keys, reserved):
     scenario, named = life(keys), {"block_gpus": 72, "spare_gpus": 0, "reserved_blocks": reserved}
     design = evaluate(scenario, **named).design

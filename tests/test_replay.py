@@ -219,7 +219,10 @@ def test_the_designs_warnings_progress_and_the_figure(ledger_of):
 
 @pytest.mark.parametrize(
     ("name", "units", "spares", "share"),
-    [("infinitehbd", 400, 32, 0.918), ("google", 12477, 143, 0.985)],
+    [
+        ("infinitehbd", 400, 32, 0.918),
+        pytest.param("google", 12477, 143, 0.985, marks=pytest.mark.long),
+    ],
 )
 def test_on_real_records_the_promise_holds_and_the_design_is_nearly_the_best(
     name, units, spares, share

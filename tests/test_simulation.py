@@ -101,6 +101,7 @@ def test_the_seed_decides_the_result_and_the_workers_do_not():
     assert run(0, 1) == run(0, 3) != run(1, 3)
 
 
+@pytest.mark.long
 def test_a_local_dask_cluster_gives_the_same_numbers():
     distributed = pytest.importorskip("distributed", reason="the dask extra is not installed")
     options = {"hours": 1e5, "work_h": 24, "runs": 10}

@@ -60,7 +60,7 @@ def assert_within_tolerance(result):
 
 @pytest.mark.parametrize(
     "case",
-    first_of(INSIDE[::4] + [c for c in INSIDE if c not in INSIDE[::4]], len(INSIDE[::4])),
+    first_of(INSIDE[::6] + [c for c in INSIDE if c not in INSIDE[::6]], len(INSIDE[::6])),
     ids=lambda c: f"{c.change} {c.block_gpus}",
 )
 def test_the_chosen_designs_are_within_their_tolerance(case):
@@ -227,6 +227,7 @@ def test_a_model_that_is_two_percent_out_fails(monkeypatch):
     assert "gave no warning" in str(result)
 
 
+@pytest.mark.long
 def test_the_draw_reaches_every_feature_and_size():
     trials = [draws.draw(1, index) for index in range(50)]
     names = {feature.__name__.replace("_", " ") for feature in draws._FEATURES}
