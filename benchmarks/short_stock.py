@@ -75,7 +75,8 @@ def main(seed, sites):
             f"median error is {statistics.median(errors):.2%}, and the largest {max(errors):.1%}"
         )
     fell = sum(fall > 1e-9 for fall in falls)
-    print(f"More crews lower goodput in {fell} of {len(falls)} steps, by up to {max(falls):.2%}")
+    most = max(0, *falls)
+    print(f"More crews lower goodput in {fell} of {len(falls)} steps, by up to {most:.2%}")
 
 
 if __name__ == "__main__":

@@ -192,6 +192,7 @@ def test_given_values_stay_and_are_noted_if_others_would_pay():
     assert (result.crews, result.technicians, result.chosen) == (4, 34, ())  # 8 × 168 / 40 = 33.6
     noted = {f.evidence["key"] for f in result.findings if f.cause == "given_not_cheapest"}
     assert noted == {"repair.crews", "repair.stock.trays"}
+    assert sum("remove the phases' own crews" in text for text in result.notes) == 1
 
 
 def test_a_stock_that_is_far_too_small_is_shown_beside_the_cheapest():

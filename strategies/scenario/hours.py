@@ -84,19 +84,26 @@ def parse_week(text: str) -> Week:
     """
     if text.strip().lower() == "optimal":
         raise InputError('list the hours to choose among, as in ["Mon-Fri 08:00-18:00", "24x7"]')
-    clauses = [(set(days), _worked_minutes(days, times)) for days, times in _clauses(text)]
-    for (days, minutes), (more_days, other_minutes) in permutations(clauses, 2):
-        if days < more_days and len(minutes & other_minutes) > len(minutes) / 2:
-            raise InputError(
-                f"{_NAMES[min(days)].title()} is given two sets of hours that mostly overlap; "
-                'write each day once, as in "Mon-Thu 08:00-18:00; Fri 08:00-12:00"'
-            )
-    in_any = set().union(*(minutes for _, minutes in clauses))
+    clauses = _clauses(text)
+    _refuse_short_days(clauses)
+    in_any = set().union(*(_worked_minutes(days, times) for days, times in clauses))
     worked = bytes(minute in in_any for minute in range(_WEEK_MIN))
     shifts = tuple((run.start() / 60, run.end() / 60) for run in re.finditer(b"\x01+", worked))
     if len(shifts) > MAX_SHIFTS:
         raise InputError(f"has {len(shifts)} shifts a week, and the limit is {MAX_SHIFTS}")
     return Week(shifts)
+
+
+def _refuse_short_days(clauses: list[tuple[list[int], list[tuple[int, int]]]]) -> None:
+    """Hours that lie within those of more days would add nothing, so they are meant to replace."""
+    for (days, times), (more_days, longer) in permutations(clauses, 2):
+        shared = set(days) & set(more_days)
+        fewer = len(set(days)) < len(set(more_days))
+        if shared and fewer and _worked_minutes([0], times) < _worked_minutes([0], longer):
+            raise InputError(
+                f"{_NAMES[min(shared)].title()} is given both a long day and a short one; write "
+                'each day once, as in "Mon-Thu 08:00-18:00; Fri 08:00-12:00"'
+            )
 
 
 def _worked_minutes(days: list[int], times: list[tuple[int, int]]) -> set[int]:

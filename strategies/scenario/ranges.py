@@ -7,7 +7,7 @@ import re
 from typing import Any, get_args
 
 from strategies.errors import InputError, suggestion
-from strategies.scenario import keys, paths
+from strategies.scenario import keys, paths, units
 from strategies.scenario.fields import Kind
 from strategies.scenario.schema import Distribution, Range
 
@@ -70,7 +70,8 @@ def ordered_ends(kind: Kind, low: object, high: object) -> tuple[float, float]:
     reversed.
     """
     unit = re.fullmatch(r"[\d.,]+ ?([A-Za-z]+)", str(high).strip())
-    if kind.is_time and unit and re.fullmatch(r"[\d.,]+", number := str(low).strip()):
+    number = str(low).strip()
+    if kind.is_time and unit and units.is_unit(unit[1]) and re.fullmatch(r"[\d.,]+", number):
         raise InputError(f'each end needs a unit; write the first as "{number} {unit[1]}"')
     first, last = kind.parse(low), kind.parse(high)
     if kind is Kind.MTBF and all(re.search("fit|/|per", str(end).lower()) for end in (low, high)):

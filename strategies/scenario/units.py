@@ -99,6 +99,11 @@ def parse_power(value: object) -> float:
     return _number(*match.group(1, 2, 3)) * {"": 1e-3, "m": 1e3, "g": 1e6}[match[4]]
 
 
+def is_unit(word: str) -> bool:
+    """Whether a word names a unit of time."""
+    return word.lower() in _HOURS
+
+
 def unit_hours(unit: str, amount: str = "") -> float:
     """The length of a named unit of time, in hours. `amount` is only quoted in error messages."""
     if unit == "m":
@@ -156,7 +161,8 @@ def _remedy(text: str) -> str:
         return "cannot be negative; write it without the sign"
     if re.fullmatch(_NUMBER, text):
         return f'needs a unit; write "{text} h", "{text} min", "{text} s" or "{text} d"'
-    if ends := re.fullmatch(r"([\d.,]+) ?([a-z]*) ?[-–] ?([\d.,]+) ?([a-z]+)", text):
+    ends = re.fullmatch(r"([\d.,]+) ?([a-z]*) ?[-–] ?([\d.,]+) ?([a-z]+)", text)
+    if ends and is_unit(ends[4]):
         low, high = f"{ends[1]} {ends[2] or ends[4]}", f"{ends[3]} {ends[4]}"
         return f'is not one duration; write the mean, or for an uncertain mean "{low}..{high}"'
     if re.match(r"\d+,\d", text):

@@ -190,7 +190,7 @@ def plan(
         findings=(
             *_price_findings(scenario),
             *backfill_counted(scenario, "The goodput that is priced or added"),
-            *_given_not_cheapest(quote, cheaper),
+            *_given_not_cheapest(asked, quote, cheaper),
             *without_refuted(asked, findings),
             *doubts([_design_of(asked, other) for other in others if other.change == "strategy"]),
         ),
@@ -237,7 +237,9 @@ def _price_findings(scenario: Scenario) -> list[Finding]:
     return notes
 
 
-def _given_not_cheapest(quote: Quote, cheaper: Mapping[Change, Quote]) -> list[Finding]:
+def _given_not_cheapest(
+    asked: Scenario, quote: Quote, cheaper: Mapping[Change, Quote]
+) -> list[Finding]:
     """Stock or crews that the scenario gives, where another amount would pay noticeably."""
     return [
         found(
@@ -245,6 +247,7 @@ def _given_not_cheapest(quote: Quote, cheaper: Mapping[Change, Quote]) -> list[F
             key=KEYS[change],
             stock_trays=other.purchase.stock_trays,
             crews=list(other.purchase.crews),
+            phases_have_own=change == "crews" and any(p.crews for p in asked.failures.phase),
             saving=saving,
         )
         for change, other in cheaper.items()

@@ -74,9 +74,10 @@ def _bought(key: str, evidence: Mapping[str, Any]) -> str:
 
 def given_not_cheapest(finding: Finding) -> str:
     e = finding.evidence
+    also = ", and remove the phases' own crews," * e["phases_have_own"]
     return (
         f"{e['key']} stays as given, but {_bought(e['key'], e)} would make this strategy's goodput "
-        f'{e["saving"]:.2%} cheaper; set it to "optimal" to have it chosen.'
+        f'{e["saving"]:.2%} cheaper; set it to "optimal"{also} to have it chosen.'
     )
 
 
