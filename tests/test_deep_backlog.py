@@ -65,3 +65,9 @@ def test_no_further_crew_or_stock_lowers_goodput(seed):
         for less, more in pairwise(by_stock):
             if (more.crew_utilisation or 0) < 0.99:  # With crews never idle, see validation.md.
                 assert more.goodput_gpus >= less.goodput_gpus * (1 - 1e-9)
+
+
+def test_a_job_that_never_runs_is_blocked_with_a_chance_of_exactly_one():
+    keys = {"strategy": [{"block_gpus": 72, "spare_gpus": 0}], "failures.tray_mtbf": "20000 h"}
+    keys |= {"repair.hands_on": "3 h", "repair.stock.trays": 10}
+    assert pick(with_crews(None, keys), reserved_blocks=2)[0].blocking_probability == 1

@@ -316,7 +316,7 @@ def _over_life(layout: Layout, designs: Sequence[Design]) -> Design:
         value_gpus=mean(lambda d: d.value_gpus),
         ettr=mean(lambda d: d.ettr),
         goodput_gpus=mean(lambda d: d.goodput_gpus),
-        blocking_probability=mean(lambda d: d.blocking_probability),
+        blocking_probability=min(mean(lambda d: d.blocking_probability), 1.0),
         losses={name: mean(lambda d: d.losses[name]) for name in designs[0].losses},  # noqa: B023
         phases=phases,
         _layout=layout,
@@ -341,13 +341,14 @@ def _steady(layout: Layout, reserved: Reserve) -> Design:
         rate, undisturbed = _interruptions_with_storms(layout, reserved)
 
     held = layout.job_share(reserves).item()
+    blocked = min(budget.blocked.item(), 1.0)  # The conditions' weights can round to more than 1.
     ettr = budget.kept.item() * layout.throughput.item()
     per_block, cett = held / job.blocks.item(), held * ettr
     losses = {
         "spare_trays": (zone.trays - zone.working_trays) / zone.trays,
         "spare_blocks": int((unused - stranded - drained).sum()) * per_block,
         "stranded_blocks": int(stranded.sum()) * per_block,
-        "blocked": held * budget.blocked.item(),
+        "blocked": held * blocked,
         **{name: held * share.item() for name, share in budget.losses.items()},
     }
     if zone.degraded:
@@ -367,7 +368,7 @@ def _steady(layout: Layout, reserved: Reserve) -> Design:
         spares_needed=int(needed[largest]),
         stranded_blocks=int(stranded[largest]),
         job_gpus=round(job.blocks.item()) * strategy.working_gpus,
-        blocking_probability=budget.blocked.item(),
+        blocking_probability=blocked,
         interruptions_per_h=rate.item(),
         job_mtbf_h=_mean_time(rate.item()),
         undisturbed_day_probability=undisturbed,
