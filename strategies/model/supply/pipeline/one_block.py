@@ -25,9 +25,10 @@ MOST_PLACES = 48
 """A queue that can grow longer is followed in steps of several claims."""
 _STEPS_IN_CALM, _FINEST = 20, 128
 """Steps must be small beside the orders of calm weather, so violent storms get more places."""
-_ROUNDS, _SWEEPS, _SWEEPS_WITH_CREWS, _FITS = 2, 2, 3, 4
-_ROUNDS_IF_SWAMPED, _MOST_ROUNDS = 6, 20
-"""The smaller a site is, the more rounds it takes to settle."""
+_SWEEPS, _SWEEPS_IF_SWAMPED, _FITS = 3, 9, 4
+_ROUNDS, _MOST_ROUNDS = 2, 20
+"""The smaller a site is, the more rounds it takes to settle. They must not depend on the crews:
+what is left unsettled can outweigh a crew, and would make fewer of them look better."""
 _RAREST_ORDERS, _MOST_STOCKED = 1e-6, 6
 """The grid leaves out the fewest orders, up to this chance. It has at most this many points with no
 backorders for each place."""
@@ -56,7 +57,7 @@ def follow(
     """Improve a guess at `Followed.sound` and its `orders`, for at most `longest` backorders.
 
     The orders depend on the block's chances and those on the orders, so each is found in turn.
-    That takes longer if the crews may be `swamped`, since their queue starts empty.
+    That takes more sweeps if the crews may be `swamped`, since their queue starts empty.
     """
     in_calm = shelf.most_claims[0, 0] * shelf.lead_h
     places = int(min(max(_STEPS_IN_CALM * longest / in_calm, MOST_PLACES), _FINEST))
@@ -71,10 +72,8 @@ def follow(
         np.arange(sound.shape[1]),
         grid.lowest + step * np.arange(late.figures.shape[2]),
     )
-    sweeps = _SWEEPS if shelf.capacity == math.inf else _SWEEPS_WITH_CREWS
-    rounds = min(
-        (_ROUNDS_IF_SWAMPED if swamped else _ROUNDS) + SMALL_SITE // shelf.site_blocks, _MOST_ROUNDS
-    )
+    sweeps = _SWEEPS_IF_SWAMPED if swamped else _SWEEPS
+    rounds = min(_ROUNDS + SMALL_SITE // shelf.site_blocks, _MOST_ROUNDS)
     for _ in range(rounds):
         claims, before = shelf.most_claims * sound, orders
         found = late.improve(claims, orders, sweeps)[SOUND]
