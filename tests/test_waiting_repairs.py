@@ -191,9 +191,6 @@ def deep_backlog(crews):
     return load_scenario("paper", keys, model="refined")
 
 
-@pytest.mark.xfail(
-    strict=True, reason="one crew comes out 0.2% better than two; the simulator finds them equal"
-)
 def test_a_deep_backlog_does_not_make_one_crew_look_better_than_several():
     one, two, eight = (pick(deep_backlog(n), reserved_blocks=160)[0].cett for n in (1, 2, 8))
     assert one < two < eight
