@@ -71,3 +71,33 @@ def test_a_job_that_never_runs_is_blocked_with_a_chance_of_exactly_one():
     keys = {"strategy": [{"block_gpus": 72, "spare_gpus": 0}], "failures.tray_mtbf": "20000 h"}
     keys |= {"repair.hands_on": "3 h", "repair.stock.trays": 10}
     assert pick(with_crews(None, keys), reserved_blocks=2)[0].blocking_probability == 1
+
+
+def whole_zones(racks, trays, block_gpus, failures, repair):
+    """Two zones of blocks with no spare trays."""
+    cluster = {"zones": 2, "racks_per_zone": racks, "trays_per_rack": trays, "gpus_per_tray": 4}
+    keys = {"cluster": cluster, "placement": None, "failures": failures, "repair": repair}
+    return load_scenario(
+        "paper", keys | {"strategy": [{"block_gpus": block_gpus}]}, model="refined"
+    )
+
+
+def test_a_backlog_does_not_hide_the_queue_of_a_storm_that_outlasts_the_lead_time():
+    storm = {"share": 0.2, "lasts": "1800 h", "factor": 4.3}
+    failures = {"tray_mtbf": "44000 h", "rack_mtbf": "9600 h", "storm": storm}
+    repair = {"mttr": "17 h", "crews": 1, "stock": {"trays": 6, "lead_time": "300 h"}}
+    run = simulate(whole_zones(52, 18, 36, failures, repair), reserved_blocks=10, hours=1e8)
+    assert run.analytic_cett == pytest.approx(run.cett, rel=0.01)
+
+
+@pytest.mark.long
+def test_few_crews_can_save_parts_since_the_blocks_that_wait_out_a_storm_do_not_fail():
+    storm = {"share": 0.03, "lasts": "500 h", "factor": 3.4}
+    failures = {"tray_mtbf": "9700 h", "rack_mtbf": "26000 h", "storm": storm}
+    repair = {"mttr": "22 h", "stock": {"trays": 1200, "lead_time": "1600 h", "share": 0.3}}
+    few, unlimited = (
+        simulate(whole_zones(696, 16, 64, failures, repair | crews), reserved_blocks=34, hours=1e7)
+        for crews in ({"crews": 42}, {})
+    )
+    assert few.cett > 1.005 * unlimited.cett
+    assert few.analytic_cett > 1.005 * unlimited.analytic_cett

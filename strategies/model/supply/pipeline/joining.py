@@ -61,7 +61,7 @@ def _add_late_blocks(shelf: Shelf, table: Floats, backlog: Backlog, both: Floats
     both[OUT] += added
     if table[SURGE].any():
         surge = np.maximum(table[SURGE, :, None], 0)
-        hidden = stock.queue_hidden(added, surge) * (surge > 0)
+        hidden = stock.queue_hidden(shelf, added, surge) * (surge > 0)
         both[[OUT, QUEUED]] -= hidden * surge
         both[EXCESS] += hidden * (both[outages.EVEN_EXCESS] - both[EXCESS])
 

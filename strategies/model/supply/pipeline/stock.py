@@ -24,8 +24,8 @@ from strategies.model.supply.pipeline.outages import DAMAGED, EARLIER_STORM, OUT
 
 RAREST = 1e-20
 _MOMENTS, _FEW_SIZES = 3, 64
-_RELIEF = 0.6
-"""Fitted to the simulator: the most of a storm's queue for crews that a backlog removes."""
+_RELIEF, _SETTLED = 0.65, 1.5
+"""For `queue_hidden`: its limit, and the storm in lead times that halves that. Both are fitted."""
 _WAITS = np.tan(np.linspace(0, np.pi / 2, 161) * (1 - 1e-3)) ** 2
 """The waits that are tabulated, for each tray that a block must lose to go out."""
 
@@ -276,7 +276,7 @@ def _in_each_regime(shelf: Shelf, packed: bytes) -> tuple[Floats, Floats]:
     usual = np.array([weight @ visits, slope, *regime_means(table, visits)])
     if not shelf.block.spares:  # The blocks that a backlog keeps out of a queue go on failing.
         surge = regime_means(table, np.maximum(table[outages.SURGE], 0))[:, None]
-        out = means[OUT, :, None] - surge * queue_hidden(waits / (1 + waits), surge)
+        out = means[OUT, :, None] - surge * queue_hidden(shelf, waits / (1 + waits), surge)
         visits = np.array([out / np.maximum(1 - out, 1e-12) / shelf.block.ticketed] * 2)
         return usual, late_parts.outcomes(shelf.block, visits, np.array([waits, waits]))
     in_storms = shelf.storm_share * shelf.storm_rate
@@ -284,13 +284,15 @@ def _in_each_regime(shelf: Shelf, packed: bytes) -> tuple[Floats, Floats]:
     return usual, _outcomes(shelf, means, usual, waits, np.array([waits, waits]), stormy)
 
 
-def queue_hidden(waiting: Floats, surge: Floats) -> Floats:
+def queue_hidden(shelf: Shelf, waiting: Floats, surge: Floats) -> Floats:
     """The share of a storm's queue for crews that a backlog removes. Both are counted per block.
 
     A ticket that waits for its part while that queue is long would have waited anyway. The two are
-    queues in series, and delay tickets by about the longer of them.
+    queues in series, and delay tickets by about the longer of them. In a storm that far outlasts
+    the lead time both settle, and then their delays add up.
     """
-    return np.asarray(_RELIEF * waiting / np.sqrt(waiting**2 + (_RELIEF * surge) ** 2 + 1e-100))
+    most = _RELIEF / (1 + shelf.regime_h / (_SETTLED * shelf.lead_h))
+    return np.asarray(most * waiting / np.sqrt(waiting**2 + (most * surge) ** 2 + 1e-100))
 
 
 def regime_means(table: Floats, values: Floats | None = None) -> Floats:
