@@ -2,7 +2,7 @@
 
     python benchmarks/more_supply.py SEED DESIGNS
 
-It cannot in a real cluster, so each fall is an error of the model. The reserve stays as drawn.
+The reserve stays as drawn. A fall can be real or an error of the model; see docs/validation.md.
 """
 
 import sys

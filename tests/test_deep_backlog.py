@@ -101,3 +101,13 @@ def test_few_crews_can_save_parts_since_the_blocks_that_wait_out_a_storm_do_not_
     )
     assert few.cett > 1.005 * unlimited.cett
     assert few.analytic_cett > 1.005 * unlimited.analytic_cett
+
+
+@pytest.mark.parametrize(("crews", "is_said"), [("optimal", True), (3, False)])
+def test_a_plan_that_chooses_crews_for_storms_and_a_stock_says_what_it_assumes(crews, is_said):
+    storm = {"share": 0.2, "lasts": "50 h", "factor": 3}
+    failures = {"tray_mtbf": "44000 h", "rack_mtbf": "9600 h", "storm": storm}
+    repair = {"mttr": "17 h", "crews": crews, "stock": {"trays": 6, "lead_time": "300 h"}}
+    prices = {"cost": {"gpu_price": 40_000, "crew_price": 600_000}}
+    text = str(plan(load_scenario(whole_zones(16, 18, 72, failures, repair), prices)))
+    assert ("a queue for crews saves parts" in " ".join(text.split())) == is_said

@@ -214,11 +214,15 @@ def assumptions(result: Plan) -> list[str]:
             "with nothing added for leave. Crews are paid for the hours that they are on duty, at "
             "the same rate by night as by day."
         )
+    doubts = []
     if result.chosen and scenario.recovery.needs.runs_in_groups:
+        doubts.append(f"with {scenario.recovery.scheme} recovery")
+    if "repair.crews" in result.chosen and scenario.failures.storm and scenario.repair.stock:
+        doubts.append("in storms, when a queue for crews saves parts")
+    if doubts:
         said.append(
             "The search takes it that more stock or crews never lower goodput, which is not "
-            f"certain with {scenario.recovery.scheme} recovery. No single step from the plan does "
-            "better."
+            f"certain {', or '.join(doubts)}. No single step from the plan does better."
         )
     return [*said, *of_scenario(scenario)]
 

@@ -1,9 +1,10 @@
 """Branch and bound over stock and crews, for the least yearly cost per GPU of goodput.
 
-More stock or crews never lower goodput, and never cost less. So no purchase in a box of them beats
-the cost of its lowest corner over the goodput of its highest. That assumes no single peak, but
-near the least cost, which is flat, it would try every tray of a large stock. So boxes are halved
-only until they are narrow, and each offer that still has one then descends from its best corner.
+More stock or crews never cost less, and are taken never to lower goodput; docs/planning.md has the
+exceptions. So no purchase in a box of them beats the cost of its lowest corner over the goodput of
+its highest. That assumes no single peak, but near the least cost, which is flat, it would try every
+tray of a large stock. So boxes are halved only until they are narrow, and each offer that still has
+one then descends from its best corner.
 
 Phases share the stock, but each has its own crews. A ratio of sums does not separate by phase, but
 the *surplus* at a given price, price × goodput − cost, does: a purchase beats that price exactly if
