@@ -67,10 +67,11 @@ def test_no_further_crew_or_stock_lowers_goodput(seed):
                 assert more.goodput_gpus >= less.goodput_gpus * (1 - 1e-9)
 
 
-def test_a_job_that_never_runs_is_blocked_with_a_chance_of_exactly_one():
+def test_a_job_that_never_runs_is_blocked_with_a_chance_of_no_more_than_one():
     keys = {"strategy": [{"block_gpus": 72, "spare_gpus": 0}], "failures.tray_mtbf": "20000 h"}
     keys |= {"repair.hands_on": "3 h", "repair.stock.trays": 10}
-    assert pick(with_crews(None, keys), reserved_blocks=2)[0].blocking_probability == 1
+    designs = [pick(with_crews(None, keys), reserved_blocks=n)[0] for n in range(4)]
+    assert all(1 - 1e-14 < design.blocking_probability <= 1 for design in designs)
 
 
 def whole_zones(racks, trays, block_gpus, failures, repair):
@@ -111,3 +112,11 @@ def test_a_plan_that_chooses_crews_for_storms_and_a_stock_says_what_it_assumes(c
     prices = {"cost": {"gpu_price": 40_000, "crew_price": 600_000}}
     text = str(plan(load_scenario(whole_zones(16, 18, 72, failures, repair), prices)))
     assert ("a queue for crews saves parts" in " ".join(text.split())) == is_said
+
+
+def test_a_shallow_backlog_in_short_storms_is_within_one_percent_of_the_simulator():
+    keys = {"failures.storm": {"share": 0.1, "lasts": "9 h", "factor": 7.5}}
+    keys |= {"failures.tray_mtbf": "17400 h", "cluster.racks_per_zone": 64, "repair.hours": None}
+    keys |= {"strategy": [{"block_gpus": 72, "spare_gpus": 2}], "repair.stock.trays": 223}
+    run = simulate(with_crews(1, keys | {"repair.hands_on": "3 h"}), hours=1e7)
+    assert run.analytic_cett == pytest.approx(run.cett, rel=0.01)

@@ -19,8 +19,11 @@ from strategies.model.supply.pipeline.stock import BACKORDERS, Backlog
 _RARE = 1e-3
 _LARGE_BACKLOG, _LONG_WAIT = 100, 2.0
 """The backorders, and the wait in repairs, at which `_by_node` is half heeded. Both are fitted."""
-_MOST_WIDENING, _MANY_STORMS = 0.25, 8.0
-"""For `_widened`: its limit, and the wait in storms that gives half of that. Both are fitted."""
+_WIDENING, _WIDENING_POWER, _MANY_STORMS = 0.09, 1.35, 1.6
+"""Fitted, for `_widened`: its size at one backorder a block, the power with which it grows, and
+the wait in storms that halves it."""
+_DEEPEST = 3.0
+"""The most backorders a block that the fit covers."""
 _NEWTON_STEPS, _MOST_SCALE = 3, 4.0
 
 
@@ -92,12 +95,13 @@ def _widened(shelf: Shelf, backlog: Backlog, out: Floats, weight: Floats) -> Flo
     """The chances of being out, spread further about the same mean.
 
     Where several storms come and go within one wait, the blocks that a backlog keeps out depend on
-    when its trays failed, and most of all if it takes many to put a block out. The conditions know
+    when its trays failed, and most of all if each block waits for several. The conditions know
     only its size, so they vary too little.
     """
     wait_h = shelf.lead_h * backlog.backorders / max(backlog.on_order, 1e-100)
     long = wait_h**2 / (wait_h**2 + (_MANY_STORMS * shelf.regime_h) ** 2)
-    factor = _MOST_WIDENING * long * (1 - 0.5 / shelf.block.spares)
+    depth = min(backlog.backorders / shelf.site_blocks, _DEEPEST)
+    factor = _WIDENING * depth**_WIDENING_POWER * long
     angle = np.arcsin(np.sqrt(out))
     wider = np.sin(np.clip(angle + factor * (angle - np.vdot(angle, weight)), 0, np.pi / 2)) ** 2
     wider *= np.vdot(out, weight) / max(np.vdot(wider, weight), 1e-300)
