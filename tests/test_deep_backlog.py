@@ -5,7 +5,7 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from strategies import load_scenario, plan, simulate
+from strategies import evaluate, load_scenario, plan, simulate
 from strategies.search.ranking import pick
 
 BRING_UP = {
@@ -120,3 +120,12 @@ def test_a_shallow_backlog_in_short_storms_is_within_one_percent_of_the_simulato
     keys |= {"strategy": [{"block_gpus": 72, "spare_gpus": 2}], "repair.stock.trays": 223}
     run = simulate(with_crews(1, keys | {"repair.hands_on": "3 h"}), hours=1e7)
     assert run.analytic_cett == pytest.approx(run.cett, rel=0.01)
+
+
+def test_several_backorders_for_each_block_in_storms_get_a_warning_though_seldom_blocked():
+    keys = {"failures.storm": {"share": 0.07, "lasts": "3 h", "factor": 2.6}}
+    keys |= {"failures.tray_mtbf": "8240 h", "cluster.racks_per_zone": 128, "repair.hours": None}
+    keys |= {"repair.discipline": "single", "repair.stock.trays": 223}
+    result = evaluate(with_crews(None, keys))
+    assert result.design.blocking_probability < 0.02
+    assert [f.cause for f in result.findings if f.severity == "warning"] == ["late_parts"]

@@ -47,14 +47,16 @@ def late_parts(design: Design) -> float:
         return 0.0
     ample = layout.with_inputs(replace(zone.inputs, stock=None))
     brief = min((repair.total_h - repair.part_h) / stock.lead_h.item() / 2, 0.2)
-    share = 0.02 + brief
+    share, deep = 0.02 + brief, 0.0
     if zone.spare_trays:  # The spell of a batch visit is exact, if the weather does not change.
         exact = not zone.inputs.storm and (
             zone.inputs.discipline == "batch" or zone.spare_trays < 2
         )
         share += (0.04 if exact else 0.1) + (0.2 + 0.2 * zone.spare_trays) / (1 + zone.site_blocks)
+        if not exact:  # A backlog that reaches most blocks errs even if the job is seldom blocked.
+            deep = 0.004 * min((repair.mean_backorders or 0) / zone.site_blocks, 3)
     without = shortage(ample, reserved)
-    return share * abs(short - without) + _shared_queue(zone) * min(without, short)
+    return share * abs(short - without) + _shared_queue(zone) * min(without, short) + deep
 
 
 def _shared_queue(zone: Zone) -> float:
