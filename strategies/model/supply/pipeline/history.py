@@ -42,7 +42,8 @@ _LONGEST_SERIES = 20.0
 _EVEN_DEVIATIONS = 6.0
 """The standard deviations, either side of the mean, within which bins are about equally wide."""
 _AVERAGING = 0.5
-"""A block stays out about as long as a queue keeps its length, so it sees half the variance."""
+"""A block stays out about as long as a queue keeps its length, so it sees half the variance.
+The other half counts too, but only in proportion: a block that is out is itself in the queue."""
 
 
 def follow(chain: BlockChain, times: Timetable, site: Site) -> tuple[Floats, float]:
@@ -337,7 +338,8 @@ def _record(
             row, queued = EXCESS[ALL], out
             in_tickets = now[row, at] + 2 * now[row + 1, at] + now[row + 2, at]
             slope = site.spares * out * (1 - out) / max(open_tickets, 1e-100)
-            excess += _AVERAGING * min(slope, 1.0) ** 2 * in_tickets
+            seen = _AVERAGING + (1 - _AVERAGING) / site.spares
+            excess += seen * min(slope, 1.0) ** 2 * in_tickets
         served = 1.0
         if site.crews:
             served = crews_at_work(tickets, variance + now[row, at], site.crews)[0]
