@@ -109,6 +109,9 @@ def test_a_large_stock_is_the_best_of_all_although_cost_has_a_dip_for_each_reser
         every = offer.quotes([(trays, (2,)) for trays in range(850, 1300)])
         least = min(every, key=lambda quote: quote.price)
         assert cheapest.cheapest(scenario, [offer]).purchase == least.purchase
+        for narrow in (0.001, 0.01):  # As for an alternative.
+            rough = cheapest.cheapest(scenario, [offer], narrow=narrow)
+            assert rough.price <= least.price * (1 + narrow / 8)
 
 
 @pytest.mark.parametrize("seed", range(8))

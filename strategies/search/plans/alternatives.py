@@ -115,9 +115,13 @@ def _rival(
     asked: Scenario, plan: Quote, offers: Sequence[Offer], tell: Callable[[int, int], None]
 ) -> Quote:
     """The best of some offers. The nearer it comes to the plan, the more finely it is found."""
-    rough = cheapest(asked, offers, tell, narrow=_ROUGH)
-    finer = max((rough.price / plan.price - 1) / 2, 5 * NARROW)
-    if finer >= _ROUGH:
+
+    def narrow_for(price: float) -> float:
+        return min(_ROUGH, max((price / plan.price - 1) / 2, 5 * NARROW))
+
+    first = narrow_for(min(offer.lowest_quoted for offer in offers))
+    rough = cheapest(asked, offers, tell, narrow=first)
+    if (finer := narrow_for(rough.price)) >= first:
         return rough
     return min(rough, cheapest(asked, offers, narrow=finer), key=lambda quote: quote.price)
 

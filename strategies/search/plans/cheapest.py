@@ -35,6 +35,8 @@ _SMALL_STOCK = 128
 _NEARBY = 6
 """The grid of the model of late parts moves in whole points. That leaves small steps in goodput,
 which can end a descent a few trays early, so this many more and fewer are tried."""
+_ROUGH_STEPS = 8
+"""A search with wider boxes than `NARROW` takes no more steps of stock than this to cross one."""
 
 
 class _Span(NamedTuple):
@@ -127,7 +129,9 @@ def cheapest(
         if tell:
             tell(steps - len(finalists) + done, steps)
         if may_win(index):
-            leader = _better(leader, _descend(scenario, leaders[index], widths[index] // 2))
+            finest = widths[index] // _ROUGH_STEPS if narrow > NARROW else 1
+            bottom = _descend(scenario, leaders[index], widths[index] // 2, max(finest, 1))
+            leader = _better(leader, bottom)
     if narrow <= NARROW and widths[offers.index(leader.offer)]:
         leader = _look_around(scenario, leader)
     # Other commands choose the layout afresh for this purchase, and must find the same one.
@@ -254,20 +258,21 @@ def _narrow_width(offer: Offer, share: float) -> int:
     return min(int(share * offer.fixed_cost / offer.tray_cost), offer.most_stock // 8)
 
 
-def _descend(scenario: Scenario, quote: Quote, stock_stride: int) -> Quote:
-    """Change one open amount at a time, until no single step is cheaper."""
+def _descend(scenario: Scenario, quote: Quote, stock_stride: int, finest: int = 1) -> Quote:
+    """Change one open amount at a time, until no step of one crew or `finest` trays is cheaper."""
     asked, strides = scenario.repair.left_to_plan, dict[int | None, int]()
     if "repair.crews" in asked:
         strides |= {phase: crews // 4 for phase, crews in enumerate(quote.purchase.crews)}
     if "repair.stock.trays" in asked:
         strides[None] = stock_stride
+    units = {phase: finest if phase is None else 1 for phase in strides}
     while True:
         start = quote
-        for phase, stride in strides.items():
-            quote = _along(quote, phase, max(stride, 1))
+        for phase, unit in units.items():
+            quote = _along(quote, phase, max(strides[phase] // unit, 1), unit)
         if quote is start:
             return quote
-        strides = dict.fromkeys(strides, 1)
+        strides = units
 
 
 def _look_around(scenario: Scenario, quote: Quote) -> Quote:
@@ -282,11 +287,11 @@ def _look_around(scenario: Scenario, quote: Quote) -> Quote:
     return quote
 
 
-def _along(quote: Quote, phase: int | None, stride: int) -> Quote:
-    """Descend along one phase's crews, or along the stock. Steps double until one fails."""
+def _along(quote: Quote, phase: int | None, stride: int, unit: int) -> Quote:
+    """Descend along one phase's crews or the stock, in units. Steps double until one fails."""
     growth = 2
     while stride:
-        for other in _steps(quote, phase, stride):
+        for other in _steps(quote, phase, stride * unit):
             if other.price < quote.price * (1 - 2 * _TIE):
                 quote, stride = other, stride * growth
                 break

@@ -53,6 +53,7 @@ class Offer:
         self.fixed_cost = bills.yearly_fixed(scenario)
         self.tray_cost = bills.yearly_per_tray(scenario)
         self.crew_cost = bills.yearly_per_crew(scenario, hours)
+        self.lowest_quoted = math.inf
         self._solved: dict[tuple[int, int, int], tuple[float, Reserve]] = {}
 
     @property
@@ -112,7 +113,9 @@ class Offer:
     def quotes(self, amounts: Sequence[tuple[int, Sequence[int]]]) -> list[Quote]:
         """A quote for each pair of a stock and the crews in every phase."""
         self.solve((*point, trays) for trays, crews in amounts for point in enumerate(crews))
-        return [self._quote(trays, tuple(crews)) for trays, crews in amounts]
+        found = [self._quote(trays, tuple(crews)) for trays, crews in amounts]
+        self.lowest_quoted = min([self.lowest_quoted, *(quote.price for quote in found)])
+        return found
 
     def _quote(self, trays: int, crews: tuple[int, ...]) -> Quote:
         goodputs, schedule = zip(*(self._solved[*p, trays] for p in enumerate(crews)), strict=True)
