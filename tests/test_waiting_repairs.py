@@ -105,10 +105,12 @@ def test_blocks_whose_repairs_wait_are_within_one_percent_of_the_simulator(keys,
     assert run.analytic_cett == pytest.approx(run.cett, rel=0.01)
 
 
+@pytest.mark.long
 def test_blocks_with_one_spare_tray_go_out_together_when_a_busy_queue_is_long():
+    """The model is 0.95% too high here, so the simulation must be good to about 0.03%."""
     keys = {"cluster.zones": 4, "failures.tray_mtbf": "7430 h"}
     keys["repair"] = {"mttr": "120 h", "hands_on": "102 h", "crews": 2}
-    run = simulate(site(8, 16, keys, spare_gpus=1), reserved_blocks=1, hours=3e7)
+    run = simulate(site(8, 16, keys, spare_gpus=1), reserved_blocks=1, hours=2e9)
     assert run.design.blocking_probability < 0.2
     assert run.design.crew_utilisation < 0.8
     assert run.analytic_cett == pytest.approx(run.cett, rel=0.01)
