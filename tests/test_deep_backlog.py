@@ -37,8 +37,18 @@ def test_the_best_reserve_keeps_its_promise_even_if_the_crews_cannot_keep_up(cre
 
 
 def test_a_plan_hires_the_crews_that_a_backlog_still_needs():
-    prices = {"cost": {"gpu_price": 40_000, "crew_price": 600_000}}
+    # At half this price, a third crew earns what it costs as nearly as a simulation can tell.
+    prices = {"cost": {"gpu_price": 40_000, "crew_price": 1_200_000}}
     assert plan(with_crews("optimal", prices)).crews == 2
+
+
+@pytest.mark.parametrize("discipline", ["batch", "single", "independent"])
+def test_crews_for_which_nothing_ever_waits_are_as_good_as_unlimited_ones(discipline):
+    keys = {"repair.hands_on": None, "repair.discipline": discipline, "repair.stock.trays": 4000}
+    limited, unlimited = (pick(with_crews(crews, keys))[0] for crews in (250, None))
+    assert limited.repair.empty_shelf_probability > 0.99
+    assert limited.repair.crew_h < 1e-3
+    assert limited.cett == pytest.approx(unlimited.cett, rel=1e-4)
 
 
 @pytest.mark.parametrize("seed", range(6))

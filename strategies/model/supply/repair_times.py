@@ -73,11 +73,8 @@ def repair_times(zone: Zone) -> RepairTimes | None:
     resting, waiting, at_work = _tickets(zone)
     work_h, part_h = inputs.work_h.item(), 0.0
     hours_h, crew_h = (work_h * tickets / max(at_work, TINY) for tickets in (resting, waiting))
-    if inputs.week and inputs.stock and zone.tickets_may_wait:
-        # The queue was followed with shorter visits in place of fewer, so it counts more tickets.
-        resting, _, at_work = _tickets(zone.with_inputs(inputs.with_crews(None)))
-        load = _load(zone)
-        hours_h, crew_h = max(hours_h * load, work_h * resting / max(at_work, TINY)), crew_h * load
+    if inputs.stock and zone.tickets_may_wait and zone.follows_history and not zone.spare_trays:
+        hours_h, crew_h = _behind_the_shelf(zone, hours_h, crew_h, work_h / max(at_work, TINY))
     empty = backorders = on_order = None
     if inputs.stock:
         backlog = _backlog(zone)
@@ -137,10 +134,25 @@ def visits_left(zone: Zone) -> float:
     return _backlog(zone).visits if zone.inputs.stock else 1.0
 
 
-def _load(zone: Zone) -> float:
+def _behind_the_shelf(
+    zone: Zone, hours_h: float, crew_h: float, per_ticket_h: float
+) -> tuple[float, float]:
+    """The waits for hours and for a crew, less what late parts take from the queue.
+
+    It is for blocks with no spare trays. Each ticket in that queue adds `per_ticket_h` to them.
+    """
     from strategies.model.supply.pipeline import cell
 
-    return next(cell.repairs_of(zone)).load
+    inputs, (repairs,), (shelf,) = zone.inputs, cell.repairs_of(zone), cell.shelves_of(zone)
+    on_duty = inputs.week.share if inputs.week else 1.0
+    shielded_h = cell.shielded_tickets(repairs, shelf) * per_ticket_h
+    resting, _, at_work = _tickets(zone.with_inputs(inputs.with_crews(None)))
+    least_h = inputs.work_h.item() * resting / max(at_work, TINY)
+    # The queue was followed with shorter visits in place of fewer, so it counts more tickets.
+    return (
+        max((hours_h - (1 - on_duty) * shielded_h) * repairs.load, least_h),
+        max((crew_h - on_duty * shielded_h) * repairs.load, 0.0),
+    )
 
 
 def _backlog(zone: Zone) -> Backlog:
@@ -193,8 +205,15 @@ def _tickets(zone: Zone) -> tuple[float, float, float]:
 def _followed_tickets(zone: Zone) -> tuple[float, float, float]:
     from strategies.model.supply.pipeline import cell, courses, history, outages
 
-    course = courses.course_of(*cell.repairs_of(zone))
+    (repairs,) = cell.repairs_of(zone)
+    course = courses.course_of(repairs)
     step, tickets, at_work = course.table[[history.STEP, history.TICKETS, history.AT_WORK]]
     working, weight = course.times.working[step.astype(np.int64)], course.table[outages.WEIGHT]
     resting, waiting = tickets * (1 - working), tickets * working - at_work
-    return float(weight @ resting), float(weight @ waiting), float(weight @ at_work)
+    # The steps are too long to see a morning's rush of short jobs, so the work is found from the
+    # tickets raised. That leaves out those which one `single` visit raises for the next.
+    work_h = repairs.work_h * (1.0 if repairs.spares else repairs.load)
+    busy = work_h * float(weight @ course.table[history.RAISED])
+    if repairs.discipline == "single" and repairs.spares > 1:
+        busy = max(busy, float(weight @ at_work))
+    return float(weight @ resting), float(weight @ waiting), busy

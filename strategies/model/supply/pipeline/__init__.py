@@ -11,6 +11,8 @@ docs/repairs.md describes the process and the method. In the order in which they
 - `courses`: the steps so far for one cell, which all assume that parts are at hand.
 - `orders`: the site's shelf, and the chain of the orders that are outstanding.
 - `stock`: the site's backorders, and the constant waits for parts that lie behind them.
+- `repair_lag`: how blocks with no spare trays ask for parts, as their repairs lag behind storms.
+- `series`: how much of a storm's queue for crews their wait for parts takes the place of.
 - `late_parts`: what such a wait does to a block, by `late_batch` or `late_trays`.
 - `correction`: those waits put right for blocks with spare trays, by what `one_block` finds.
 - `one_block`: a block and its `claims` for parts, followed in its `surroundings` through its

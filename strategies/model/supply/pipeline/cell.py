@@ -14,10 +14,11 @@ from strategies.model.supply.pipeline import (
     late_batch,
     one_block,
     outages,
+    series,
     stock,
 )
 from strategies.model.supply.pipeline.claims import Visits
-from strategies.model.supply.pipeline.correction import corrected_backlog
+from strategies.model.supply.pipeline.correction import corrected_backlog, lagging_sound
 from strategies.model.supply.pipeline.courses import Repairs, repair_h_of, table_of
 from strategies.model.supply.pipeline.orders import Shelf
 from strategies.model.supply.pipeline.surroundings import Stretch
@@ -74,6 +75,16 @@ def backlog_of(repairs: Repairs, shelf: Shelf) -> stock.Backlog:
         unqueued = _unqueued_scales(*_with_unlimited_crews(repairs, shelf))
         backlog = backlog._replace(target=backlog.target._replace(unqueued=unqueued))
     return joining.scaled_for(shelf, table, backlog) if repairs.site else backlog
+
+
+def shielded_tickets(repairs: Repairs, shelf: Shelf) -> float:
+    """The mean tickets of a zone's queues in storms that an empty shelf keeps from the crews."""
+    if not shelf.storm_share:
+        return 0.0
+    table = table_of(repairs)
+    sound = lagging_sound(shelf, table, stock.constant_waits(shelf, table))
+    left = series.rush_left(shelf, sound, stock.sound_with_parts_at_hand(shelf, table))
+    return max(float(table[outages.SURGE] @ table[outages.WEIGHT]), 0) * repairs.blocks * (1 - left)
 
 
 def _with_unlimited_crews(repairs: Repairs, shelf: Shelf) -> tuple[Repairs, Shelf]:

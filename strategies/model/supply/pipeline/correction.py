@@ -1,6 +1,6 @@
 """A cell's backlog: the constant waits of `stock`, corrected by what `one_block` finds.
 
-Blocks with no spare trays need no correction, since each backorder is a block. For others it costs
+With no spare trays each backorder is a block, and only `repair_lag` is needed. Otherwise it costs
 several times as much as the waits do, so it fades out where it would change little. It also fades
 out where late parts keep most blocks out, since the chain does not settle there.
 """
@@ -13,7 +13,14 @@ from collections.abc import Callable
 import numpy as np
 
 from strategies.arrays import Floats
-from strategies.model.supply.pipeline import late_parts, late_trays, one_block, outages, stock
+from strategies.model.supply.pipeline import (
+    late_parts,
+    late_trays,
+    one_block,
+    outages,
+    repair_lag,
+    stock,
+)
 from strategies.model.supply.pipeline.one_block import OUT, SOUND, WAITING
 from strategies.model.supply.pipeline.orders import Shelf, steady_orders
 from strategies.model.supply.pipeline.surroundings import Stretch
@@ -44,7 +51,7 @@ def corrected_backlog(
     """
     steady = stock.constant_waits(shelf, table)
     if not shelf.block.spares:
-        return stock.backlog_of(shelf, steady)
+        return stock.backlog_of(shelf, steady, lagging_sound(shelf, table, steady))
     # No more trays are sound than with parts at hand, however much work late parts take from crews.
     full = table if at_full_load is None else at_full_load
     most_sound = stock.sound_with_parts_at_hand(shelf, full)
@@ -70,6 +77,13 @@ def corrected_backlog(
     backlog = stock.backlog_of(shelf, steady, guess * (1 + strength * (change - 1)))
     mean, added = late[OUT] + left * (prompt - at_hand[OUT]), out[0] - left[:, None] * out[1]
     return backlog._replace(target=stock.Target(mean, left, backorders, added, strength))
+
+
+def lagging_sound(shelf: Shelf, table: Floats, steady: stock.ConstantWaits) -> Floats:
+    """For blocks with no spare trays, the share that can fail at each number of orders."""
+    if not shelf.storm_share:
+        return steady.sound
+    return repair_lag.with_lag(shelf, steady.sound, stock.regime_means(table)[outages.OUT])
 
 
 def _need(

@@ -77,7 +77,9 @@ class Course(NamedTuple):
 def course_of(repairs: Repairs) -> Course:
     """Follow one cell through its weeks and storms."""
     week, share = repairs.week, repairs.storm_share
-    if repairs.load < 1:  # Fewer visits are taken as shorter ones, with longer tests.
+    # With no spare trays only a repair's mean time matters, so fewer visits can be taken as shorter
+    # ones with longer tests. With spare trays, fewer blocks queue instead: see `Site.queueing`.
+    if repairs.load < 1 and not repairs.spares:
         spared_h = repairs.work_h * (1 - repairs.load)
         tests_h = repairs.tests_h + spared_h / (week.share if week else 1.0)
         repairs = repairs._replace(work_h=repairs.work_h - spared_h, tests_h=tests_h)
@@ -105,6 +107,7 @@ def course_of(repairs: Repairs) -> Course:
     tests_h, per_tray = max(stages.tests_h, stages.shortest_tests_h), repairs.discipline != "batch"
     site = Site(
         blocks=repairs.blocks,
+        queueing=repairs.blocks * (repairs.load if repairs.spares else 1.0),
         spares=repairs.spares,
         crews=round((repairs.crews or 0) * work_h / repairs.work_h),
         calm_rate=mean_rate + contrast * (repairs.calm_rate - mean_rate),
@@ -125,9 +128,10 @@ def course_of(repairs: Repairs) -> Course:
         faults = repairs.trays * mean_rate
         rates = _queue_rates(faults, stages, site)
         if followed := zone_queue.follow(site.blocks, site.crews, rates, times):
-            return _course_from(followed, times, site, faults)
+            return _course_from(followed, times, site, rates)
     chain = block_chain(repairs.trays, repairs.spares, repairs.discipline, stages)
     course = Course(times, *history.follow(chain, times, site))
+    course.table[outages.EXCESS] *= (site.blocks / site.queueing) ** 2
     if site.crews and share and not repairs.spares:
         even = site._replace(calm_rate=mean_rate, storm_rate=mean_rate, storm_share=0.0, bins=0)
         steady, _ = history.follow(chain, times._replace(weather_h=0 * times.weather_h), even)
@@ -206,9 +210,9 @@ def _stretches(repairs: Repairs, stages: StageTimes, site: Site, course: Course)
 
 
 def _course_from(
-    followed: zone_queue.Followed, times: timetable.Timetable, site: Site, faults: float
+    followed: zone_queue.Followed, times: timetable.Timetable, site: Site, rates: zone_queue.Rates
 ) -> Course:
-    """The table that `history` would give, for blocks that fail at the rate `faults` while up."""
+    """The table that `history` would give."""
     steps, count = np.flatnonzero(times.weight), np.arange(followed.out.shape[1])
     queue, shapes = (rows / rows.sum(axis=1, keepdims=True) for rows in followed[:2])
     mean = shapes @ count
@@ -216,7 +220,9 @@ def _course_from(
     table = np.zeros((history.AT_WORK + 1, len(steps)))
     table[outages.OUT] = table[outages.QUEUED] = out
     table[outages.EXCESS] = np.maximum(variance - mean * (1 - out), 0)
-    table[outages.FLOW], table[outages.WEIGHT] = faults * (1 - out), times.weight[steps]
+    table[outages.FLOW] = (rates.tickets + rates.automatic_faults) * (1 - out)
+    table[history.RAISED] = rates.tickets * (site.blocks - mean)
+    table[outages.WEIGHT] = times.weight[steps]
     table[outages.SHAPE], table[history.STEP] = np.arange(len(steps)) + 1, steps
     table[history.TICKETS] = queue @ count
     table[history.AT_WORK] = queue @ np.minimum(count, site.crews) * times.working[steps]

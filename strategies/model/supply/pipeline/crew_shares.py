@@ -39,9 +39,9 @@ def ticket_moments(
             _add(both, waiting * in_tests, now[state], count)
             _add(tests, in_tests, now[state], count)
     for at in range(count):
-        squared[at] = site.blocks * (squared[at] - queued[at] ** 2)
-        both[at] = site.blocks * (both[at] - queued[at] * tests[at])
-        queued[at] *= site.blocks
+        squared[at] = site.queueing * (squared[at] - queued[at] ** 2)
+        both[at] = site.queueing * (both[at] - queued[at] * tests[at])
+        queued[at] *= site.queueing
 
 
 @inner
@@ -79,7 +79,7 @@ def share_out_crews(
             queue[_EXCESS, at] = excess[0, at]
             slowing = site.ticket_rate * (site.calm_rate if at < calm else site.storm_rate)
             if site.spares and kind == URGENT:
-                slowing = queue[_RAISED, at] / max(site.blocks - queue[MEAN, at], 1e-6)
+                slowing = queue[_RAISED, at] / max(site.queueing - queue[MEAN, at], 1e-6)
             queue[_SLOWING, at] = slowing
         if working:
             _judge_midway(queue, excess, site.crews, count, others, step_h)
@@ -89,7 +89,7 @@ def share_out_crews(
             )
     every, finishing = queues[min(site.spares, ALL)], site.work_rate * working
     for at in range(0 if site.spares else count):
-        change = every[_RAISED, at] / site.blocks - finishing * now[UNQUEUED, at]
+        change = every[_RAISED, at] / site.queueing - finishing * now[UNQUEUED, at]
         now[UNQUEUED, at] += change * step_h * settled_share(finishing * step_h)
     if working:
         _serve(chain, now, rates, count, queues[URGENT], every, queues[2])
@@ -110,7 +110,7 @@ def _raised(
             added = chain.queued[target] * chain.out[target]
         if added and chain.driver[move] < URGENT_WORK:
             for at in range(count):
-                total[at] += site.blocks * added * rates[move, at] * now[source, at]
+                total[at] += site.queueing * added * rates[move, at] * now[source, at]
 
 
 @inner_rows

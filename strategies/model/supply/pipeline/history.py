@@ -32,10 +32,10 @@ from strategies.model.supply.pipeline.scenarios import (
 from strategies.model.supply.pipeline.stages import CLOCK, FAILURE, URGENT_WORK, BlockChain
 from strategies.model.supply.pipeline.timetable import Timetable
 
-MISSING, STEP, QUEUE_EXCESS, TICKETS, AT_WORK = range(outages.ROWS, outages.ROWS + 5)
-"""Further rows of the result: a block's mean failed trays, counted while it runs; the step of the
-timetable; and the excess variance of a zone's tickets that need a crew, those tickets, and its
-crews that are at work."""
+MISSING, RAISED, STEP, QUEUE_EXCESS, TICKETS, AT_WORK = range(outages.ROWS, outages.ROWS + 6)
+"""Further rows of the result: a block's mean failed trays, counted while it runs; the net rate at
+which failures add to a zone's tickets that need a crew; the step of the timetable; and the excess
+variance of those tickets, their number, and the crews that are at work."""
 
 _MOST_PERIODS = 80
 _LONGEST_SERIES = 20.0
@@ -138,7 +138,7 @@ def _averaged_steady_state(chain: BlockChain, site: Site, working: float, work: 
         for state in range(states):
             chance[state] /= total
         if site.crews:
-            served = math.sqrt(served * min(1.0, site.crews * total / (site.blocks * tickets)))
+            served = math.sqrt(served * min(1.0, site.crews * total / (site.queueing * tickets)))
     return chance
 
 
@@ -319,20 +319,21 @@ def _record(
     """Write a column of the result for each scenario, from column `first`."""
     crew_shares.ticket_moments(chain, site, now, count, ALL, queue)
     for at in range(count):
-        column, out, open_tickets, flow = first + at, 0.0, 0.0, 0.0
+        column, out, open_tickets, flow, raised = first + at, 0.0, 0.0, 0.0, 0.0
         for state in range(len(chain.failed)):
             out += now[state, at] * chain.out[state]
             table[MISSING, column] += now[state, at] * chain.failed[state] * (1 - chain.out[state])
             open_tickets += now[state, at] * (chain.queued[state] + chain.in_tests[state])
         for move in range(len(chain.rate)):
             if chain.driver[move] == FAILURE:
-                flow += (
-                    chain.out[chain.target[move]] * chain.rate[move] * now[chain.source[move], at]
-                )
+                source, target = chain.source[move], chain.target[move]
+                failing = chain.rate[move] * now[source, at]
+                flow += failing * chain.out[target]
+                raised += failing * (chain.queued[target] - chain.queued[source])
         row = EXCESS[URGENT]
         excess = now[row, at] + 2 * now[row + 1, at] + now[row + 2, at]
         tickets, variance = queue[crew_shares.MEAN, at], queue[crew_shares.VARIANCE, at]
-        queued = tickets / site.blocks
+        queued = tickets / site.queueing
         if site.spares:
             # Outages grow about as the open tickets do, to the power of the spare trays.
             row, queued = EXCESS[ALL], out
@@ -346,11 +347,13 @@ def _record(
         table[outages.OUT, column], table[outages.QUEUED, column] = out, queued
         table[outages.DAMAGED, column] = max(1 - now[0, at], out)
         table[outages.EXCESS, column] = max(excess, 0.0)
-        table[outages.FLOW, column] = flow * (site.calm_rate if at < calm else site.storm_rate)
+        rate = site.calm_rate if at < calm else site.storm_rate
+        table[outages.FLOW, column] = flow * rate
+        table[RAISED, column] = raised * rate * site.queueing
         table[outages.EARLIER_STORM, column] = now[EARLIER_STORM, at]
         table[outages.ORDERS, column] = now[ORDERS, at]
         if site.crews and site.regime_h < math.inf and not site.spares:
-            table[outages.SURGE, column] = tickets / site.blocks - now[UNQUEUED, at]
+            table[outages.SURGE, column] = tickets / site.queueing - now[UNQUEUED, at]
         table[outages.STORM, column] = site.storm_share + kept * ((at >= calm) - site.storm_share)
         table[outages.WEIGHT, column] = now[WEIGHT, at]
         table[QUEUE_EXCESS, column] = max(now[row, at], 0.0)

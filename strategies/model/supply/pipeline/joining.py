@@ -10,7 +10,7 @@ import math
 import numpy as np
 
 from strategies.arrays import Floats
-from strategies.model.supply.pipeline import late_parts, outages, stock
+from strategies.model.supply.pipeline import late_parts, outages, series, stock
 from strategies.model.supply.pipeline.orders import Shelf
 from strategies.model.supply.pipeline.outages import EXCESS, FLOW, OUT, QUEUED, STORM, SURGE, WEIGHT
 from strategies.model.supply.pipeline.ranks import chances_of_waits
@@ -64,9 +64,10 @@ def _add_late_blocks(shelf: Shelf, table: Floats, backlog: Backlog, both: Floats
     both[OUT] += added
     if table[SURGE].any():
         surge = np.maximum(table[SURGE, :, None], 0)
-        hidden = stock.queue_hidden(shelf, added, surge) * (surge > 0)
-        both[[OUT, QUEUED]] -= hidden * surge
-        both[EXCESS] += hidden * (both[outages.EVEN_EXCESS] - both[EXCESS])
+        hidden = series.hidden(shelf, added, surge, series.saturation(shelf))
+        both[[OUT, QUEUED]] -= hidden
+        share = hidden / np.maximum(surge, 1e-100)
+        both[EXCESS] += share * (both[outages.EVEN_EXCESS] - both[EXCESS])
 
 
 def _add_late_trays(shelf: Shelf, table: Floats, backlog: Backlog, both: Floats) -> None:

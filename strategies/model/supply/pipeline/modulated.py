@@ -46,3 +46,41 @@ def steady_weights(births: Floats, deaths: Floats, begins: float, ends: float) -
         for regime in range(2):
             weights[regime, level] *= 1.0 if behind == 0 else 1 / _HUGE if behind == 1 else 0.0
     return weights
+
+
+@compiled(nogil=True)
+def carried(
+    entering: Floats, leaving: Floats, births: Floats, deaths: Floats, begins: float, ends: float
+) -> Floats:
+    """The mean blocks in some stage of repair, times the chance of each regime and each n.
+
+    Blocks enter the stage at the rates `entering`, and each leaves it at its regime's rate
+    `leaving`. Meanwhile they are carried along as n and the regime change. The balance of those
+    flows is a tridiagonal system of 2 × 2 blocks, which is solved by elimination.
+    """
+    count = entering.shape[1]
+    inverses, found = np.zeros((count, 4)), np.zeros((2, count))
+    for level in range(count):
+        back, onward = deaths[level], level < count - 1
+        to_storm, to_calm = begins, ends
+        calm, stormy = entering[0, level], entering[1, level]
+        stay_calm = leaving[0] + begins + back + onward * births[0, level]
+        stay_stormy = leaving[1] + ends + back + onward * births[1, level]
+        if level:  # Blocks that go down a level come back, perhaps in the other regime.
+            below, up_calm, up_stormy = level - 1, births[0, level - 1], births[1, level - 1]
+            stay_calm -= back * inverses[below, 0] * up_calm
+            to_storm += back * inverses[below, 1] * up_stormy
+            to_calm += back * inverses[below, 2] * up_calm
+            stay_stormy -= back * inverses[below, 3] * up_stormy
+            calm, stormy = calm + up_calm * found[0, below], stormy + up_stormy * found[1, below]
+        scale = 1 / (stay_calm * stay_stormy - to_storm * to_calm)
+        inverses[level, 0], inverses[level, 1] = stay_stormy * scale, to_storm * scale
+        inverses[level, 2], inverses[level, 3] = to_calm * scale, stay_calm * scale
+        found[0, level] = calm * inverses[level, 0] + stormy * inverses[level, 2]
+        found[1, level] = calm * inverses[level, 1] + stormy * inverses[level, 3]
+    for level in range(count - 2, -1, -1):
+        back = deaths[level + 1]
+        calm, stormy = back * found[0, level + 1], back * found[1, level + 1]
+        found[0, level] += calm * inverses[level, 0] + stormy * inverses[level, 2]
+        found[1, level] += calm * inverses[level, 1] + stormy * inverses[level, 3]
+    return found

@@ -19,6 +19,8 @@ class Site(NamedTuple):
     """The numbers of one cell that the chain does not hold."""
 
     blocks: int
+    queueing: float
+    """The blocks that it would take to give the crews their tickets, if parts were never late."""
     spares: int
     crews: int
     """0 if there is no limit."""

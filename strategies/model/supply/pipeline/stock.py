@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from strategies.arrays import Floats
-from strategies.model.supply.pipeline import late_parts, outages
+from strategies.model.supply.pipeline import late_parts, outages, series
 from strategies.model.supply.pipeline.late_batch import BATCH, Block
 from strategies.model.supply.pipeline.merging import merged
 from strategies.model.supply.pipeline.orders import SMALL_SITE, Shelf, most_orders, steady_orders
@@ -24,8 +24,6 @@ from strategies.model.supply.pipeline.outages import DAMAGED, EARLIER_STORM, OUT
 
 RAREST = 1e-20
 _MOMENTS, _FEW_SIZES = 3, 64
-_RELIEF, _SETTLED = 0.65, 1.5
-"""For `queue_hidden`: its limit, and the storm in lead times that halves that. Both are fitted."""
 _WAITS = np.tan(np.linspace(0, np.pi / 2, 161) * (1 - 1e-3)) ** 2
 """The waits that are tabulated, for each tray that a block must lose to go out."""
 
@@ -117,14 +115,15 @@ def backlog_of(shelf: Shelf, steady: ConstantWaits, lagging: Floats | None = Non
     """The backorders of a cell. `lagging` replaces the constant waits' `sound`, if it is given.
 
     Waits are read from the orders by dividing by the demand. In a large site the two versions of
-    that differ by a lag behind the weather, which is no part of a wait. In a small one they differ
-    by the block's own claims, which are.
+    that differ by a lag behind the weather, which is no part of a wait. In a small one
+    with spare trays they differ by the block's own claims, which are.
     """
     held, block, all_blocks = shelf.trays_held, shelf.block, shelf.site_blocks
     waits, found, backorders, constant, usual_visits = steady
     failures, visits = found[late_parts.FAILURES], found[late_parts.VISITS]
     sound, counts = constant if lagging is None else lagging, np.arange(constant.shape[1])
-    asked = constant + (sound - constant) * SMALL_SITE / (SMALL_SITE + all_blocks)
+    own_claims = SMALL_SITE / (SMALL_SITE + all_blocks) if block.spares else 0.0
+    asked = constant + (sound - constant) * own_claims
     orders, share = steady_orders(shelf, sound), shelf.storm_share
     rates = shelf.calm_rate, shelf.storm_rate
     orders = orders if share else np.array([orders.sum(axis=0), 0 * counts])
@@ -276,23 +275,12 @@ def _in_each_regime(shelf: Shelf, packed: bytes) -> tuple[Floats, Floats]:
     usual = np.array([weight @ visits, slope, *regime_means(table, visits)])
     if not shelf.block.spares:  # The blocks that a backlog keeps out of a queue go on failing.
         surge = regime_means(table, np.maximum(table[outages.SURGE], 0))[:, None]
-        out = means[OUT, :, None] - surge * queue_hidden(shelf, waits / (1 + waits), surge)
+        out = means[OUT, :, None] - series.hidden(shelf, waits / (1 + waits), surge)
         visits = np.array([out / np.maximum(1 - out, 1e-12) / shelf.block.ticketed] * 2)
         return usual, late_parts.outcomes(shelf.block, visits, np.array([waits, waits]))
     in_storms = shelf.storm_share * shelf.storm_rate
     stormy = np.full(1, in_storms / (in_storms + (1 - shelf.storm_share) * shelf.calm_rate))
     return usual, _outcomes(shelf, means, usual, waits, np.array([waits, waits]), stormy)
-
-
-def queue_hidden(shelf: Shelf, waiting: Floats, surge: Floats) -> Floats:
-    """The share of a storm's queue for crews that a backlog removes. Both are counted per block.
-
-    A ticket that waits for its part while that queue is long would have waited anyway. The two are
-    queues in series, and delay tickets by about the longer of them. In a storm that far outlasts
-    the lead time both settle, and then their delays add up.
-    """
-    most = _RELIEF / (1 + shelf.regime_h / (_SETTLED * shelf.lead_h))
-    return np.asarray(most * waiting / np.sqrt(waiting**2 + (most * surge) ** 2 + 1e-100))
 
 
 def regime_means(table: Floats, values: Floats | None = None) -> Floats:

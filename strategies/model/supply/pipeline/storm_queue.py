@@ -9,11 +9,10 @@ in all of a regime's conditions, until their mixture has the distribution of tha
 from __future__ import annotations
 
 import numpy as np
-from scipy.linalg import solve_banded
 
 from strategies.arrays import Floats
 from strategies.model.supply.pipeline import outages, zone_queue
-from strategies.model.supply.pipeline.modulated import steady_weights
+from strategies.model.supply.pipeline.modulated import carried, steady_weights
 from strategies.model.supply.pipeline.timetable import Timetable
 from strategies.model.supply.pipeline.zone_queue import Rates, Weather
 
@@ -54,10 +53,11 @@ def _steady_state(
         along = raising * np.maximum(outside - 1, 0)
         if usual.tested:
             entering = np.roll(usual.tested * ending * chance, -1, axis=1)
-            tests = _carried(entering, usual.tests, along, ending, changes)
+            tests = carried(entering, np.full(2, usual.tests), along, ending, *changes)
         if faults.any():
             entering = faults * np.maximum(outside * chance - tests, 0)
-            automatic = _carried(entering, usual.automatic_repairs + faults, along, ending, changes)
+            leaving = usual.automatic_repairs + faults.ravel()
+            automatic = carried(entering, leaving, along, ending, *changes)
         found = np.clip((tests + automatic) / np.maximum(outside * chance, 1e-300), 0, 1 - 1e-9)
         change = found - away[:, :top]
         away[:, :top] += change / damping
@@ -68,26 +68,6 @@ def _steady_state(
     state = np.zeros((2, 3, blocks + 2))
     state[:, :, : chance.shape[1]] = np.stack([chance, tests, automatic], axis=1)
     return state
-
-
-def _carried(
-    entering: Floats,
-    leaving: Floats | float,
-    up: Floats,
-    down: Floats,
-    changes: tuple[float, float],
-) -> Floats:
-    """The mean blocks in a stage outside the queue, times the chance of each regime and length.
-
-    They enter and leave the stage, and are carried along as the queue goes `up` or `down` and as
-    the regime `changes`. With the two regimes side by side, that is a system with five diagonals.
-    """
-    bands, switching = np.zeros((5, len(down), 2)), np.array(changes)
-    bands[4, :-1], bands[0] = -up.T[:-1], -down[:, None]
-    bands[3, :, 0], bands[1, :, 1] = -switching
-    bands[2] = np.transpose(leaving) - bands.sum(axis=0)
-    found = solve_banded((2, 2), bands.reshape(5, -1), entering.T.ravel(), check_finite=False)
-    return np.asarray(np.maximum(found, 0).reshape(-1, 2).T)
 
 
 def stretches(table: Floats, true: Floats, blocks: int) -> Floats:

@@ -1,8 +1,8 @@
 """Blocks with spare trays whose crews cannot keep up, even with the work that late parts leave.
 
-That work is followed as shorter visits in place of fewer. A long queue would merge those into fewer
-again, although the real ones can hold no more trays. In truth blocks go out until as few fail as
-the crews can mend, whatever the stock, so the table with parts at hand is a bound.
+That work is followed as the tickets of fewer blocks. A long queue would merge their visits into
+fewer again, although the real ones can hold no more trays. In truth blocks go out until as few fail
+as the crews can mend, whatever the stock, so the table with parts at hand is a bound.
 """
 
 from __future__ import annotations
