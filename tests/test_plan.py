@@ -160,9 +160,8 @@ def test_the_search_needs_only_that_more_never_gives_less(seed, monkeypatch):
     table = 60 + 3 * jumps.cumsum(axis=1).cumsum(axis=2)
 
     def solve(offer, points):
-        offer._solved |= {
-            point: (table[point[0], min(point[1], 4), min(point[2], 60)], 0) for point in points
-        }
+        for phase, crews, trays in points:
+            offer.remember(phase, crews, trays, table[phase, min(crews, 4), min(trays, 60)], 0)
 
     monkeypatch.setattr(offers.Offer, "solve", solve)
     scenario = load_scenario(QUICK, {"failures.phase": [*PHASES, {"lasts": "5 years"}]})

@@ -4,7 +4,8 @@ More stock or crews never cost less, and are taken never to lower goodput; docs/
 exceptions. So no purchase in a box of them beats the cost of its lowest corner over the goodput of
 its highest. That assumes no single peak, but near the least cost, which is flat, it would try every
 tray of a large stock. So boxes are halved only until they are narrow, and each offer that still has
-one then descends from its best corner.
+one then descends from its best corner. A corner is solved only if its box's bound depends on it:
+until then, a solved point with more stock or crews stands in for it.
 
 Phases share the stock, but each has its own crews. A ratio of sums does not separate by phase, but
 the *surplus* at a given price, price × goodput − cost, does: a purchase beats that price exactly if
@@ -90,35 +91,44 @@ def cheapest(
     steps = 3 * len(offers)  # Each offer is weighed whole, narrowed down, and perhaps descended.
     widths = [_narrow_width(offer, narrow) for offer in offers]
 
-    def weigh(index: int, boxes: list[_Box]) -> Quote:
-        """Solve the boxes' highest corners, queue the boxes, and return the best quote so far."""
-        offer = offers[index]
-        offer.solve(
-            (phase, span.most, box.stock.most)
-            for box in boxes
-            for phase, spans in enumerate(box.crews)
-            for span in spans
-        )
-        if boxes:
-            heapq.heappush(queue, (min(_bound(offer, box) for box in boxes), index, boxes))
-        for corner in (_best_corner(offer, box) for box in boxes):
+    def note(index: int, boxes: list[_Box]) -> Quote:
+        """Note the best of what is solved in some boxes, and return the best quote so far."""
+        for corner in filter(None, (_best_corner(offers[index], box) for box in boxes)):
             leaders[index] = _better(leaders.get(index, corner), corner)
         return reduce(_better, leaders.values())
+
+    def weigh(index: int, boxes: list[_Box]) -> tuple[Quote, list[_Box]]:
+        """Solve the corners that set the boxes' bounds. Returns the leader and what may beat it."""
+        offer = offers[index]
+        while (leader := note(index, boxes)).goodput_gpus:
+            boxes = [kept for box in boxes if (kept := _pruned(offer, box, leader))]
+            if not (points := [p for box in boxes for p in _next_point(offer, box, leader.price)]):
+                break
+            offer.solve(points)
+        return leader, boxes
+
+    def put_off(index: int, boxes: list[_Box]) -> None:
+        if boxes:
+            heapq.heappush(queue, (min(_bound(offers[index], box) for box in boxes), index, boxes))
 
     for index, offer in enumerate(offers):
         if tell:
             tell(index, steps)
-        leader = weigh(index, [_whole(scenario, offer)])
+        whole = _whole(scenario, offer)
+        offer.quotes([(whole.stock.most, [span.most for (span,) in whole.crews])])
+        leader = note(index, [whole])
+        put_off(index, [whole])
     while queue and leader.goodput_gpus:
         if tell:
             tell(2 * len(offers) - len(queue), steps)
         _, index, boxes = heapq.heappop(queue)
-        parts = []
-        for box in filter(None, (_pruned(offers[index], box, leader) for box in boxes)):
+        (leader, boxes), parts = weigh(index, boxes), []
+        for box in boxes:
             parts += (halves := _split(offers[index], box, leader.price, widths[index]))
             if not halves:
                 unsplit[index].append(box)
-        leader = weigh(index, parts)
+        leader, parts = weigh(index, parts)
+        put_off(index, parts)
 
     def may_win(index: int) -> bool:
         return any(_pruned(offers[index], box, leader) for box in unsplit[index])
@@ -164,13 +174,13 @@ def _terms(
 ) -> tuple[float, list[list[_Term]]]:
     """The cost apart from crews, and a term for each span of crews in each phase.
 
-    Goodput is that of a span's most. `paid` says how much of the span is paid for.
+    Goodput is that of a span's most, or a bound on it. `paid` says how much of it is paid for.
     """
     terms = [
         [
             _Term(
                 share * offer.crew_cost * paid(span),
-                share * offer.goodput(phase, span.most, box.stock.most),
+                share * offer.most_goodput(phase, span.most, box.stock.most),
             )
             for span in spans
         ]
@@ -200,8 +210,29 @@ def _bound(offer: Offer, box: _Box) -> float:
     return _least_ratio(*_terms(offer, box, min))[0]
 
 
-def _best_corner(offer: Offer, box: _Box) -> Quote:
+def _solved_part(offer: Offer, box: _Box) -> _Box:
+    """The box with only those spans of crews whose highest corner has been solved."""
+    crews = (
+        tuple(span for span in spans if offer.has_solved(phase, span.most, box.stock.most))
+        for phase, spans in enumerate(box.crews)
+    )
+    return replace(box, crews=tuple(crews))
+
+
+def _next_point(offer: Offer, box: _Box, price: float) -> list[tuple[int, int, int]]:
+    """A corner that sets the box's bound and is not yet solved, if any, from the longest phase."""
+    points = []
+    for phase, (spans, own) in enumerate(zip(box.crews, _terms(offer, box, min)[1], strict=True)):
+        _, span = max(zip(own, spans, strict=True), key=lambda pair: pair[0].surplus(price))
+        points.append((phase, span.most, box.stock.most))
+    points.sort(key=lambda point: -offer.shares[point[0]])
+    return [point for point in points if not offer.has_solved(*point)][:1]
+
+
+def _best_corner(offer: Offer, box: _Box) -> Quote | None:
     """The best of the box's purchases that have been solved."""
+    if not all((box := _solved_part(offer, box)).crews):
+        return None
     fixed, terms = _terms(offer, box, max)
     chosen = zip(box.crews, terms, _least_ratio(fixed, terms)[1], strict=True)
     crews = [spans[own.index(term)].most for spans, own, term in chosen]
@@ -229,7 +260,7 @@ def _split(offer: Offer, box: _Box, price: float, narrow_width: int) -> list[_Bo
     A span of crews is in doubt by as much as its bound exceeds the best solved crews of its phase.
     """
     in_stock = offer.tray_cost * box.stock.width
-    (_, bounds), (_, solved) = _terms(offer, box, min), _terms(offer, box, max)
+    (_, bounds), (_, solved) = _terms(offer, box, min), _terms(offer, _solved_part(offer, box), max)
 
     def parts(phase: int, span: _Span, bound: _Term) -> tuple[_Span, ...]:
         in_doubt = bound.surplus(price) - max(term.surplus(price) for term in solved[phase])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from bisect import bisect_left, insort
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -55,6 +56,8 @@ class Offer:
         self.crew_cost = bills.yearly_per_crew(scenario, hours)
         self.lowest_quoted = math.inf
         self._solved: dict[tuple[int, int, int], tuple[float, Reserve]] = {}
+        self._levels: list[dict[int, list[int]]] = [defaultdict(list) for _ in self.phases]
+        """For each phase and its crews, the stocks that have been solved, in order."""
 
     @property
     def most_crews(self) -> int:
@@ -95,7 +98,13 @@ class Offer:
                 scores = np.ravel(choice.log_score)
                 reserves = listed(choice.schedule[0].reshape(len(scores), -1))
                 for trays, log_goodput, reserved in zip(some, scores, reserves, strict=True):
-                    self._solved[phase, crews, trays] = math.exp(log_goodput), reserved
+                    self.remember(phase, crews, trays, math.exp(log_goodput), reserved)
+
+    def remember(
+        self, phase: int, crews: int, trays: int, goodput: float, reserve: Reserve
+    ) -> None:
+        self._solved[phase, crews, trays] = goodput, reserve
+        insort(self._levels[phase][crews], trays)
 
     def supplied(self, phase: int, crews: int, levels: Sequence[int]) -> Layout:
         """The layout in one phase with some crews, and a cell for each level of stock."""
@@ -106,9 +115,21 @@ class Offer:
         limit = crews if 0 < crews < self.most_crews else None
         return self.phases[phase].with_inputs(inputs.with_crews(limit))
 
-    def goodput(self, phase: int, crews: int, trays: int) -> float:
-        """A phase's goodput at a point that has been solved."""
-        return self._solved[phase, crews, trays][0]
+    def has_solved(self, phase: int, crews: int, trays: int) -> bool:
+        return (phase, crews, trays) in self._solved
+
+    def most_goodput(self, phase: int, crews: int, trays: int) -> float:
+        """A phase's goodput at a point, or else the least at nearby solved points with more.
+
+        There must be such a point.
+        """
+        if self.has_solved(phase, crews, trays):
+            return self._solved[phase, crews, trays][0]
+        return min(
+            self._solved[phase, more, levels[bisect_left(levels, trays)]][0]
+            for more, levels in self._levels[phase].items()
+            if more >= crews and levels[-1] >= trays
+        )
 
     def quotes(self, amounts: Sequence[tuple[int, Sequence[int]]]) -> list[Quote]:
         """A quote for each pair of a stock and the crews in every phase."""
