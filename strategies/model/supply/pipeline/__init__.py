@@ -17,6 +17,7 @@ docs/repairs.md describes the process and the method. In the order in which they
 - `correction`: those waits put right for blocks with spare trays, by what `one_block` finds.
 - `one_block`: a block and its `claims` for parts, followed in its `surroundings` through its
   `queue_places`, with the crews that `block_crews` gives it.
+- `lengths`: a chance of being out as the length of a repair, in which waits add up.
 - `joining`: the waits combined with the conditions that hold with parts at hand, paired by `ranks`.
 - `swamped`: a bound on the result, where crews cannot keep up however late the parts are.
 - `modulated`: a birth-death chain in calm and storms, for both the queue and the orders.

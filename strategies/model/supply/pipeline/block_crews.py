@@ -14,7 +14,7 @@ from strategies.model.supply.pipeline.late_batch import BATCH, INDEPENDENT
 from strategies.model.supply.pipeline.orders import Shelf
 from strategies.model.supply.pipeline.queueing import crews_at_work
 
-_URGENT_WAIT, _ROUTINE_WAIT, _EXCESS, WAITING, TABLES = range(5)
+_URGENT_WAIT, ROUTINE_WAIT, _EXCESS, WAITING, TABLES = range(5)
 """A queue is tables by regime and point: each kind of ticket's wait for a crew, in units of its
 time with one; the excess variance of the tickets; and the tickets per block that wait."""
 _HASTE = 0.5
@@ -29,7 +29,7 @@ def set_speeds(shelf: Shelf, queue: Floats, rates: Floats) -> None:
         for at in range(rates.shape[2]):
             point, waits = rates[:, regime, at], queue[:, regime, at]
             point[URGENT] = point[TESTS] / (1 + waits[_URGENT_WAIT])
-            point[ROUTINE] = point[TESTS] / (1 + with_crew * waits[_ROUTINE_WAIT])
+            point[ROUTINE] = point[TESTS] / (1 + with_crew * waits[ROUTINE_WAIT])
 
 
 @inner_loops
@@ -55,7 +55,7 @@ def update(
                 chance = blocks * shelf.visits.work_h * chances[state, regime, at]
                 urgent += chance * chain.leaving[state, URGENT]
                 routine += chance * chain.leaving[state, ROUTINE]
-            routine *= point[ROUTINE] / point[TESTS] * (1 + waits[_ROUTINE_WAIT])
+            routine *= point[ROUTINE] / point[TESTS] * (1 + waits[ROUTINE_WAIT])
             tickets, excess = urgent + routine, max(waits[_EXCESS], 0.0)
             served, slope = _served(tickets, most, excess, crews)
             first = _served(urgent, most, excess * (urgent / tickets) ** 2, crews)[0]

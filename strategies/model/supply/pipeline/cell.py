@@ -55,8 +55,7 @@ def _visits_left(repairs: Repairs, shelf: Shelf) -> float:
     table = _site_table(repairs)
     if not repairs.spares:
         return stock.backlog_of(shelf, stock.constant_waits(shelf, table)).visits
-    unlimited, unqueued = _with_unlimited_crews(repairs, shelf)
-    steady = stock.constant_waits(unqueued, table_of(unlimited))
+    steady = stock.constant_waits(shelf._replace(capacity=math.inf), _unqueued_table(repairs))
     most_sound = stock.sound_with_parts_at_hand(shelf, table)
     return stock.backlog_of(shelf, steady, np.minimum(steady.sound, most_sound[:, None])).visits
 
@@ -67,13 +66,12 @@ def backlog_of(repairs: Repairs, shelf: Shelf) -> stock.Backlog:
     if repairs.site and repairs.blocks != shelf.blocks:  # All zones share the largest one's.
         return backlog_of(repairs._replace(blocks=shelf.blocks), shelf)
     table, full = _site_table(repairs), repairs._replace(load=1.0)
-    backlog = corrected_backlog(shelf, table, partial(_stretch, full, shelf), _site_table(full))
+    unqueued = _unqueued_table(repairs) if repairs.crews and repairs.spares else None
+    stretch = partial(_stretch, full, shelf)
+    backlog = corrected_backlog(shelf, table, stretch, _site_table(full), unqueued)
     if repairs.load < 1 and not repairs.spares:
         visits = _visits_left(full, shelf)
         backlog = backlog._replace(uncounted=(1 - visits / repairs.load) / (1 - visits))
-    if repairs.crews and backlog.target:
-        unqueued = _unqueued_scales(*_with_unlimited_crews(repairs, shelf))
-        backlog = backlog._replace(target=backlog.target._replace(unqueued=unqueued))
     return joining.scaled_for(shelf, table, backlog) if repairs.site else backlog
 
 
@@ -87,13 +85,8 @@ def shielded_tickets(repairs: Repairs, shelf: Shelf) -> float:
     return max(float(table[outages.SURGE] @ table[outages.WEIGHT]), 0) * repairs.blocks * (1 - left)
 
 
-def _with_unlimited_crews(repairs: Repairs, shelf: Shelf) -> tuple[Repairs, Shelf]:
-    return repairs._replace(crews=None, site=(), load=1.0), shelf._replace(capacity=math.inf)
-
-
-@lru_cache(maxsize=2048)
-def _unqueued_scales(repairs: Repairs, shelf: Shelf) -> Floats:
-    return joining.regime_scales(shelf, table_of(repairs), backlog_of(repairs, shelf))
+def _unqueued_table(repairs: Repairs) -> Floats:
+    return table_of(repairs._replace(crews=None, site=(), load=1.0))
 
 
 def _site_table(repairs: Repairs) -> Floats:
@@ -106,7 +99,7 @@ def _site_table(repairs: Repairs) -> Floats:
 def _stretch(repairs: Repairs, shelf: Shelf) -> Stretch:
     if not repairs.week:
         return Stretch()
-    unqueued = table_of(repairs._replace(crews=None, site=()))
+    unqueued = _unqueued_table(repairs)
     means = unqueued[[outages.OUT, outages.DAMAGED]] @ unqueued[outages.WEIGHT]
     return one_block.stretch_for(shelf, *means.tolist())
 

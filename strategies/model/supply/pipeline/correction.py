@@ -7,7 +7,6 @@ out where late parts keep most blocks out, since the chain does not settle there
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable
 
 import numpy as np
@@ -21,6 +20,7 @@ from strategies.model.supply.pipeline import (
     repair_lag,
     stock,
 )
+from strategies.model.supply.pipeline.lengths import chance_out, length_for
 from strategies.model.supply.pipeline.one_block import OUT, SOUND, WAITING
 from strategies.model.supply.pipeline.orders import Shelf, steady_orders
 from strategies.model.supply.pipeline.surroundings import Stretch
@@ -32,8 +32,6 @@ _LEFT_OUT = 5e-4
 """The share of the late outages that may come with a longer queue than is followed."""
 _FADES_FROM, _FADED_BY = 0.4, 0.7
 """The shares of blocks kept out by late parts between which the correction fades out."""
-_SWAMPED = 0.03
-"""With this share of blocks out although parts are at hand, the crews' queue may be a long one."""
 _FEW_SOUND = 0.01
 """Where fewer trays than this can fail, the demand is left alone: waits are read from that end."""
 
@@ -43,11 +41,12 @@ def corrected_backlog(
     table: Floats,
     stretch: Callable[[], Stretch] = Stretch,
     at_full_load: Floats | None = None,
+    unqueued: Floats | None = None,
 ) -> stock.Backlog:
     """For a `table` of outages with parts at hand. `stretch` is called only if it is needed.
 
     Where the table's crews have only the work that late parts leave them, `at_full_load` is the
-    table in which they have all of it.
+    table in which they have all of it. `unqueued` is that for unlimited crews.
     """
     steady = stock.constant_waits(shelf, table)
     if not shelf.block.spares:
@@ -64,8 +63,8 @@ def corrected_backlog(
         return stock.backlog_of(shelf, steady, guess)
     if (guess < steady.sound).any():
         orders = steady_orders(shelf, guess)
-    swamped = shelf.capacity < math.inf and shelf.mean(prompt) > _SWAMPED
-    followed = one_block.follow(shelf, stretch(), guess, orders, longest, swamped)
+    hours = stretch()
+    followed = one_block.follow(shelf, hours, guess, orders, longest)
     sound, late, at_hand, backorders, out = followed
 
     # The table knows more of the queue for crews than the chain does. What it adds to the chain's
@@ -75,8 +74,37 @@ def corrected_backlog(
     sound *= ((most_sound / at_hand[SOUND]) ** left)[:, None]
     change = (sound + _FEW_SOUND) / (guess + _FEW_SOUND)
     backlog = stock.backlog_of(shelf, steady, guess * (1 + strength * (change - 1)))
-    mean, added = late[OUT] + left * (prompt - at_hand[OUT]), out[0] - left[:, None] * out[1]
+    mean = late[OUT] + left * (prompt - at_hand[OUT])
+    if unqueued is not None:
+        known = (stock.regime_means(each)[outages.OUT] for each in (unqueued, table, full))
+        mean = _with_missed_queue(shelf, followed, left, hours != Stretch(), *known)
+    added = out[0] - left[:, None] * out[1]
     return backlog._replace(target=stock.Target(mean, left, backorders, added, strength))
+
+
+def _with_missed_queue(
+    shelf: Shelf,
+    followed: one_block.Followed,
+    left: Floats,
+    keeps_hours: bool,
+    unqueued: Floats,
+    relieved: Floats,
+    prompt: Floats,
+) -> Floats:
+    """Each regime's chance of being out, with the part of the crews' queue that the chain misses.
+
+    That part comes after the wait for parts, so it adds to the length of a repair. Of a queue that
+    storms cause, late parts leave the share `left`. One that builds up overnight forms whenever the
+    parts come, and shrinks only as far as they take work from the crews. The last three arguments
+    are the chances with parts at hand: with no queue, with that lesser work, and with all of it.
+    """
+    late, at_hand = followed.means[OUT], followed.means_at_hand[OUT]
+    seen = np.minimum(np.maximum(at_hand, unqueued), prompt)
+    chances = np.array([late + left * (seen - at_hand), seen, unqueued, relieved, prompt])
+    slow, found, least, shorter, whole = length_for(chances, shelf.block.spares)
+    overnight = keeps_hours * np.clip((shorter - least) / np.maximum(whole - least, 1e-100), 0, 1)
+    kept = left + (1 - left) * overnight
+    return chance_out(slow + kept * (whole - found), shelf.block.spares)
 
 
 def lagging_sound(shelf: Shelf, table: Floats, steady: stock.ConstantWaits) -> Floats:

@@ -11,6 +11,7 @@ import numpy as np
 
 from strategies.arrays import Floats
 from strategies.model.supply.pipeline import late_parts, outages, series, stock
+from strategies.model.supply.pipeline.lengths import chance_out, length_for
 from strategies.model.supply.pipeline.orders import Shelf
 from strategies.model.supply.pipeline.outages import EXCESS, FLOW, OUT, QUEUED, STORM, SURGE, WEIGHT
 from strategies.model.supply.pipeline.ranks import chances_of_waits
@@ -76,7 +77,7 @@ def _add_late_trays(shelf: Shelf, table: Floats, backlog: Backlog, both: Floats)
     both[OUT] = np.maximum(found[late_parts.OUT], both[OUT])
     both[FLOW] *= found[late_parts.OUTAGES] / found[late_parts.OUTAGES, :, :1]
     if target := backlog.target:
-        prompt, slow = _length(table[OUT, :, None], spares), _length(both[OUT], spares)
+        prompt, slow = length_for(table[OUT, :, None], spares), length_for(both[OUT], spares)
         scales = (
             _scales(shelf, table, backlog, both[WEIGHT], slow)
             if target.scales is None
@@ -85,7 +86,7 @@ def _add_late_trays(shelf: Shelf, table: Floats, backlog: Backlog, both: Floats)
         scaled = prompt + (scales[0] + table[STORM, :, None] * (scales[1] - scales[0])) * (
             slow - prompt
         )
-        out = _chance_out(scaled, spares)
+        out = chance_out(scaled, spares)
         both[FLOW] *= (scaled / slow) ** spares * (1 - out) / np.maximum(1 - both[OUT], 1e-12)
         both[OUT] = out
     if shelf.storm_share:
@@ -117,18 +118,11 @@ def scaled_for(shelf: Shelf, table: Floats, backlog: Backlog) -> Backlog:
     return backlog._replace(target=target._replace(scales=scales))
 
 
-def regime_scales(shelf: Shelf, table: Floats, backlog: Backlog) -> Floats:
-    """The factor on all the waits of each regime that meets the backlog's target, if it has one."""
-    if backlog.target is None:
-        return np.ones(2)
-    scales, _ = _meeting_target(shelf, table, backlog, *_at_nodes(shelf, table, backlog))
-    return scales**backlog.target.strength
-
-
 def _at_nodes(shelf: Shelf, table: Floats, backlog: Backlog) -> tuple[Floats, Floats]:
-    """The weight and the `_length` of each condition at each node."""
+    """The weight and the length of repair of each condition at each node."""
     weight = table[WEIGHT, :, None] * chances_of_waits(shelf, table, backlog)
-    return weight, _length(stock.behind(shelf, table, backlog)[late_parts.OUT], shelf.block.spares)
+    out = stock.behind(shelf, table, backlog)[late_parts.OUT]
+    return weight, length_for(out, shelf.block.spares)
 
 
 def _by_node(shelf: Shelf, table: Floats, backlog: Backlog, weight: Floats, slow: Floats) -> Floats:
@@ -143,8 +137,8 @@ def _by_node(shelf: Shelf, table: Floats, backlog: Backlog, weight: Floats, slow
     added = np.hstack([np.interp(n[BACKORDERS], target.backorders, curve) for n, curve in each])
     kept = np.repeat(target.kept[: len(backlog.nodes)], [n.shape[1] for n in backlog.nodes])
     weight = weight / np.maximum(weight.sum(axis=0), 1e-300)
-    prompt, found = table[OUT] @ weight, (weight * _chance_out(slow, spares)).sum(axis=0)
-    least, wanted, found = _length(np.array([prompt, kept * prompt + added, found]), spares)
+    prompt, found = table[OUT] @ weight, (weight * chance_out(slow, spares)).sum(axis=0)
+    least, wanted, found = length_for(np.array([prompt, kept * prompt + added, found]), spares)
     ratio = np.clip((wanted - least) / np.maximum(found - least, 1e-100), 1 / 2, 2)
     backorders = np.hstack(backlog.nodes)[BACKORDERS]
     wait_h = shelf.lead_h * backorders / (shelf.trays_held + backorders + 1)
@@ -153,51 +147,22 @@ def _by_node(shelf: Shelf, table: Floats, backlog: Backlog, weight: Floats, slow
 
 
 def _scales(shelf: Shelf, table: Floats, backlog: Backlog, weight: Floats, slow: Floats) -> Floats:
-    """`Target.scales`, given what `_at_nodes` gives.
-
-    With limited crews, the target counts too little of their queue, since its chain has no working
-    hours and no tail. Met in full, it would make fewer crews look better. The factors of unlimited
-    crews count too much of the queue, and the simulator lies about halfway between the two.
-    Where the target is the higher, the crews cannot keep up even with the work that is left them.
-    """
-    target = backlog.target
-    assert target is not None
-    scales, by_node = _meeting_target(shelf, table, backlog, weight, slow)
-    if target.unqueued is not None:
-        scales = np.maximum(scales, np.sqrt(scales * target.unqueued))
-    return np.asarray(np.outer(scales, by_node) ** target.strength)
-
-
-def _meeting_target(
-    shelf: Shelf, table: Floats, backlog: Backlog, weight: Floats, slow: Floats
-) -> tuple[Floats, Floats]:
-    """The factors on the waits, by regime and by node, whose products give the target in full."""
+    """`Target.scales`, given what `_at_nodes` gives: a factor by regime times one by node."""
     target, spares, scales = backlog.target, shelf.block.spares, np.ones(2)
     assert target is not None
     by_node = _by_node(shelf, table, backlog, weight, slow)
     for regime in range(2 if shelf.storm_share else 1):
         own = table[STORM] == regime
-        shares, least = weight[own] / weight[own].sum(), _length(table[OUT, own, None], spares)
+        shares, least = weight[own] / weight[own].sum(), length_for(table[OUT, own, None], spares)
         added = by_node * np.maximum(slow[own] - least, 0)
         before = shares.sum(axis=1) @ table[OUT, own]
         wanted = max(target.out[regime] - before, 1e-100)
         for _ in range(_NEWTON_STEPS):  # On the logarithms, in which the curve is nearly straight.
             length = least + scales[regime] * added
-            out = _chance_out(length, spares)
+            out = chance_out(length, spares)
             mean = max(np.vdot(shares, out) - before, 1e-100)
             slope = (spares + 1) * np.vdot(shares, out * (1 - out) * (1 - least / length))
             change = math.log(wanted / mean) / max(slope / mean, 0.2)
             scale = scales[regime] * math.exp(min(change, 10))
             scales[regime] = min(max(scale, 1 / _MOST_SCALE), _MOST_SCALE)
-    return scales, by_node
-
-
-def _length(out: Floats, spares: int) -> Floats:
-    """In proportion to the time that a repair takes, since the odds go with a power of that."""
-    out = np.clip(out, 1e-280, 1 - 1e-12)
-    return np.asarray((out / (1 - out)) ** (1 / (spares + 1)))
-
-
-def _chance_out(length: Floats, spares: int) -> Floats:
-    odds = length ** (spares + 1)
-    return np.asarray(odds / (1 + odds))
+    return np.asarray(np.outer(scales, by_node) ** target.strength)

@@ -25,7 +25,10 @@ MOST_PLACES = 48
 """A queue that can grow longer is followed in steps of several claims."""
 _STEPS_IN_CALM, _FINEST = 20, 128
 """Steps must be small beside the orders of calm weather, so violent storms get more places."""
-_SWEEPS, _SWEEPS_IF_SWAMPED, _FITS = 3, 9, 4
+_SWEEPS, _FITS = 3, 4
+_SETTLED, _MOST_SWEEPS = 0.01, 60
+"""The crews' queue starts empty, and one that storms swamp takes many sweeps to grow. They go on
+until one changes the length of a visit by less than this share, or up to this number."""
 _ROUNDS, _MOST_ROUNDS = 2, 20
 """The smaller a site is, the more rounds it takes to settle. They must not depend on the crews:
 what is left unsettled can outweigh a crew, and would make fewer of them look better."""
@@ -52,12 +55,11 @@ class Followed(NamedTuple):
 
 
 def follow(
-    shelf: Shelf, stretch: Stretch, sound: Floats, orders: Floats, longest: float, swamped: bool
+    shelf: Shelf, stretch: Stretch, sound: Floats, orders: Floats, longest: float
 ) -> Followed:
     """Improve a guess at `Followed.sound` and its `orders`, for at most `longest` backorders.
 
     The orders depend on the block's chances and those on the orders, so each is found in turn.
-    That takes more sweeps if the crews may be `swamped`, since their queue starts empty.
     """
     in_calm = shelf.most_claims[0, 0] * shelf.lead_h
     places = int(min(max(_STEPS_IN_CALM * longest / in_calm, MOST_PLACES), _FINEST))
@@ -72,14 +74,13 @@ def follow(
         np.arange(sound.shape[1]),
         grid.lowest + step * np.arange(late.figures.shape[2]),
     )
-    sweeps = _SWEEPS_IF_SWAMPED if swamped else _SWEEPS
     rounds = min(_ROUNDS + SMALL_SITE // shelf.site_blocks, _MOST_ROUNDS)
     for _ in range(rounds):
         claims, before = shelf.most_claims * sound, orders
-        found = late.improve(claims, orders, sweeps)[SOUND]
+        found = late.settle(claims, orders, _SWEEPS)[SOUND]
         sound = np.array([np.interp(counts, points, row) for row in found])
         orders = steady_orders(shelf, sound)
-    at_hand.improve(claims, before, rounds * sweeps)
+    at_hand.settle(claims, before, rounds * _SWEEPS)
     weights = _weights(grid, orders)
     means, means_at_hand = ((block.figures * weights).sum(axis=2) for block in (late, at_hand))
     out = np.array([block.figures[OUT, :, grid.stocked :] for block in (late, at_hand)])
@@ -102,6 +103,20 @@ class _Block:
         ]
         self.places = np.zeros((states, 2, *(3 + grid.places * takes_part,) * 2))
         self.figures = np.zeros((WAITING + 1, *tables))
+
+    def settle(self, claims: Floats, orders: Floats, sweeps: int) -> Floats:
+        """As `improve`, with any further sweeps that the crews' queue needs."""
+        if self.shelf.capacity == math.inf:
+            return self.improve(claims, orders, sweeps)
+        self.improve(claims, orders, sweeps - 1)
+        time = _weights(self.grid, orders) * orders.sum(axis=1, keepdims=True)
+        waits = self.queue[block_crews.ROUTINE_WAIT]
+        for _ in range(_MOST_SWEEPS):
+            before = np.log1p(waits)
+            time_out = time * self.improve(claims, orders, 1)[OUT]
+            if np.vdot(time_out, np.abs(np.log1p(waits) - before)) <= _SETTLED * time_out.sum():
+                break
+        return self.figures
 
     def improve(self, claims: Floats, orders: Floats, sweeps: int) -> Floats:
         """Sweep, given the site's claims and orders. Returns the figures by regime and point."""

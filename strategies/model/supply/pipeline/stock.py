@@ -60,8 +60,6 @@ class Target(NamedTuple):
     """How far it is to be heeded, from 0 to 1."""
     scales: Floats | None = None
     """The factors that give it, by regime and node, once they are known."""
-    unqueued: Floats | None = None
-    """Where crews are limited, each regime's factor for the same stock with unlimited crews."""
 
 
 class Backlog(NamedTuple):
