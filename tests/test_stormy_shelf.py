@@ -107,3 +107,57 @@ def test_the_morning_rush_of_short_jobs_is_counted(hands_on, spare_gpus, discipl
     run = simulate(site(16, keys), hours=3e6)
     assert run.design.crew_utilisation == pytest.approx(run.crew_utilisation, rel=0.03)
     assert run.design.repair.hours_h == pytest.approx(run.repair.hours_h, rel=0.03)
+
+
+def with_spare_trays(zones, racks, trays, block_trays, spares, keys):
+    shape = {
+        "cluster.zones": zones,
+        "cluster.trays_per_rack": trays,
+        "cluster.gpus_per_tray": 2,
+        "failures.rack_mtbf": "180000 h",
+        "strategy": [{"block_gpus": 2 * block_trays, "spare_gpus": 2 * spares}],
+    }
+    return site(racks, shape | keys)
+
+
+@pytest.mark.parametrize(
+    ("shape", "reserved", "mtbf_h", "storm", "repair", "stock"),
+    [
+        pytest.param(
+            (1, 52, 36, 6, 1),
+            14,
+            11_500,
+            {"share": 0.27, "lasts": "196 h", "factor": 2.4},
+            {"mttr": "137 h", "crews": 24},
+            {"trays": 8, "lead_time": "256 h"},
+            id="late parts take the place of the queue",
+        ),
+        pytest.param(
+            (1, 1680, 16, 4, 1),
+            42,
+            61_600,
+            {"share": 0.19, "lasts": "1620 h", "factor": 9.9},
+            {"mttr": "58 h", "hands_on": "2.18 h", "crews": 2},
+            {"trays": 0, "lead_time": "713 h", "share": 0.3},
+            id="long storms swamp the crews",
+        ),
+        pytest.param(
+            (2, 680, 8, 8, 2),
+            8,
+            7_670,
+            {"share": 0.023, "lasts": "386 h", "factor": 9.1},
+            {"mttr": "7 h"},
+            {"trays": 373, "lead_time": "589 h"},
+            id="rare storms multiply the orders",
+        ),
+    ],
+)
+def test_spare_trays_behind_an_empty_shelf(shape, reserved, mtbf_h, storm, repair, stock):
+    keys = {
+        "failures.tray_mtbf": f"{mtbf_h} h",
+        "failures.storm": storm,
+        "repair": repair | {"stock": stock},
+    }
+    hours = 2e7 * mtbf_h / np.prod(shape[:3])
+    run = simulate(with_spare_trays(*shape, keys), reserved_blocks=reserved, hours=hours)
+    assert run.analytic_cett == pytest.approx(run.cett, rel=0.01)

@@ -23,7 +23,7 @@ from strategies.model.supply.pipeline.surroundings import Grid, Stretch
 
 MOST_PLACES = 48
 """A queue that can grow longer is followed in steps of several claims."""
-_STEPS_IN_CALM, _FINEST = 20, 128
+_STEPS_IN_CALM, _FINEST = 40, 192
 """Steps must be small beside the orders of calm weather, so violent storms get more places."""
 _SWEEPS, _FITS = 3, 4
 _SETTLED, _MOST_SWEEPS = 0.01, 60
