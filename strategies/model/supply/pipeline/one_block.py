@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from strategies.arrays import Floats
-from strategies.jit import compiled
+from strategies.jit import compiled, inner_loops
 from strategies.model.supply.pipeline import block_crews, queue_places, surroundings
 from strategies.model.supply.pipeline.claims import AUTOMATIC, FAILURE, ClaimChain, claim_chain
 from strategies.model.supply.pipeline.orders import SMALL_SITE, Shelf, steady_orders
@@ -105,33 +105,14 @@ class _Block:
         self.figures = np.zeros((WAITING + 1, *tables))
 
     def settle(self, claims: Floats, orders: Floats, sweeps: int) -> Floats:
-        """As `improve`, with any further sweeps that the crews' queue needs."""
-        if self.shelf.capacity == math.inf:
-            return self.improve(claims, orders, sweeps)
-        self.improve(claims, orders, sweeps - 1)
-        time = _weights(self.grid, orders) * orders.sum(axis=1, keepdims=True)
-        waits = self.queue[block_crews.ROUTINE_WAIT]
-        for _ in range(_MOST_SWEEPS):
-            before = np.log1p(waits)
-            time_out = time * self.improve(claims, orders, 1)[OUT]
-            if np.vdot(time_out, np.abs(np.log1p(waits) - before)) <= _SETTLED * time_out.sum():
-                break
-        return self.figures
-
-    def improve(self, claims: Floats, orders: Floats, sweeps: int) -> Floats:
         """Sweep, given the site's claims and orders. Returns the figures by regime and point."""
         fixed = self.shelf, self.stretch, self.grid, self.chain, self.takes_part
-        _improve(*fixed, claims, orders, sweeps, self.chances, self.places, self.queue)
-        failed, block = self.chain.failed, self.shelf.block
-        counted = (1 - failed / block.trays) * (failed <= block.spares), failed > block.spares
-        means = np.array(counted, np.float64) @ self.chances.reshape(len(failed), -1)
-        self.figures[:WAITING] = means.reshape(WAITING, 2, -1)
-        self.figures[WAITING] = self.queue[block_crews.WAITING]
+        _settle(*fixed, claims, orders, sweeps, self.chances, self.places, self.queue, self.figures)
         return self.figures
 
 
 @compiled(nogil=True)
-def _improve(
+def _settle(
     shelf: Shelf,
     stretch: Stretch,
     grid: Grid,
@@ -143,16 +124,50 @@ def _improve(
     chances: Floats,
     places: Floats,
     queue: Floats,
+    figures: Floats,
 ) -> None:
+    """Make that number of sweeps, and any more that the crews' queue needs."""
     rates = np.empty((surroundings.TABLES, 2, chances.shape[2]))
     work = np.empty((queue_places.WORK_TABLES, 2, chances.shape[2]))
     surroundings.fill(shelf, grid, stretch, claims, orders, takes_part, rates)
-    for _ in range(sweeps):
+    queues, waits = shelf.capacity < math.inf, queue[block_crews.ROUTINE_WAIT]
+    time, before = _weights(grid, orders), np.empty(waits.shape)
+    shares = orders[0].sum(), orders[1].sum()
+    for done in range(1, sweeps + _MOST_SWEEPS):
+        for regime, at in np.ndindex(waits.shape):
+            before[regime, at] = waits[regime, at]
         block_crews.set_speeds(shelf, queue, rates)
         queue_places.sweep(chain, grid, rates, chances, places, work)
-        if shelf.capacity < math.inf:
+        if queues:
             work_h = stretch.mean * shelf.visits.work_h
             block_crews.update(shelf, work_h, chain, rates, chances, queue, work)
+        if done < sweeps:
+            continue
+        _set_figures(shelf, chain, chances, queue, figures)
+        if not queues:
+            break
+        moved = all_out = 0.0
+        for regime, at in np.ndindex(waits.shape):
+            out = shares[regime] * time[regime, at] * figures[OUT, regime, at]
+            moved += out * abs(math.log((1 + waits[regime, at]) / (1 + before[regime, at])))
+            all_out += out
+        if moved <= _SETTLED * all_out:
+            break
+
+
+@inner_loops
+def _set_figures(
+    shelf: Shelf, chain: ClaimChain, chances: Floats, queue: Floats, figures: Floats
+) -> None:
+    for regime in range(2):
+        for at in range(figures.shape[2]):
+            figures[SOUND, regime, at] = figures[OUT, regime, at] = 0.0
+            figures[WAITING, regime, at] = queue[block_crews.WAITING, regime, at]
+        for state, failed in enumerate(chain.failed):
+            is_out = failed > shelf.block.spares
+            figure, share = (OUT, 1.0) if is_out else (SOUND, 1 - failed / shelf.block.trays)
+            for at in range(figures.shape[2]):
+                figures[figure, regime, at] += share * chances[state, regime, at]
 
 
 @compiled(nogil=True)

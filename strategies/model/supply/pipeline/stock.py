@@ -95,17 +95,27 @@ def of_whole_site(tables: Sequence[Floats], blocks: Sequence[int]) -> Floats:
 
 def constant_waits(shelf: Shelf, table: Floats) -> ConstantWaits:
     """For a cell whose `table` of outages is that with no backlog."""
-    held, block, waits = shelf.trays_held, shelf.block, _WAITS * (shelf.block.spares + 1)
-    usual_visits, found = _in_each_regime(shelf._replace(trays_held=0), table.tobytes())
+    held, sound = shelf.trays_held, np.empty((2, most_orders(shelf) + 1 + _MOMENTS))
+    bare = _with_no_stock(shelf._replace(trays_held=0), table.tobytes())
+    sound[:, :held] = bare.sound[:, :1]
+    sound[:, held:] = bare.sound[:, : max(sound.shape[1] - held, 0)]
+    return bare._replace(sound=sound)
+
+
+@lru_cache(maxsize=8)
+def _with_no_stock(shelf: Shelf, packed: bytes) -> ConstantWaits:
+    """A stock only shifts `sound` to higher orders, so all stocks share this."""
+    block, waits = shelf.block, _WAITS * (shelf.block.spares + 1)
+    usual_visits, found = _in_each_regime(shelf, packed)
     failures, sound = found[late_parts.FAILURES], np.empty((2, most_orders(shelf) + 1 + _MOMENTS))
 
     # By Little's law, the backorders are the wait times the rate at which parts are asked for.
     backorders = np.maximum.accumulate(shelf.site_blocks * block.needing * waits * failures, axis=1)
-    sizes = np.arange(1, sound.shape[1] - held)
+    sizes = np.arange(1, sound.shape[1])
     for regime in range(2):
-        sound[regime] = failures[regime, 0]
+        sound[regime, 0] = failures[regime, 0]
         counted = _as_counted(backorders[regime], failures[regime], block.spares)
-        sound[regime, held + 1 :] = np.interp(sizes, counted, failures[regime])
+        sound[regime, 1:] = np.interp(sizes, counted, failures[regime])
     return ConstantWaits(waits, found, backorders, sound, usual_visits)
 
 
