@@ -130,9 +130,14 @@ def _workload_error(design: Design) -> float:
     return max(own, strikes.uneven_strikes(design))  # Both count the faults that groups share.
 
 
+def _queue_error(design: Design) -> float:
+    sources = repairs.crew_queue, pipeline.followed_queue, pipeline.unfinished_backlog
+    return sum(source(design) for source in sources)
+
+
 _ESTIMATES: dict[Doubt, Callable[[Design], float]] = {
     Doubt.DOMAIN_CLUSTERING: clustering.idle_domains,
-    Doubt.BUSY_CREWS: lambda design: repairs.crew_queue(design) + pipeline.followed_queue(design),
+    Doubt.BUSY_CREWS: _queue_error,
     Doubt.LATE_PARTS: pipeline.late_parts,
     Doubt.VISIT_PER_TRAY: repairs.visit_per_tray,
     Doubt.MISSING_TRAYS: degraded.missing_trays,

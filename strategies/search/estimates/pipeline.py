@@ -13,6 +13,8 @@ from strategies.search.design import Design, layout_of, reserve_of
 from strategies.search.estimates.storms import has_exact_queue, shortage
 
 _NEGLIGIBLE = 1e-4
+_UNFINISHED = 5e-4
+"""A course that still changed by this share in its last period was cut short."""
 
 
 def followed_queue(design: Design) -> float:
@@ -37,6 +39,22 @@ def followed_queue(design: Design) -> float:
         own = min(shortage(even, reserved) / short, 1) if zone.inputs.storm else 1
         share = 0.13 + 0.5 * own * (design.crew_utilisation or 0) ** 2
     return (share + min(20 * course.unsettled, 1)) * math.sqrt(waiting * short)
+
+
+def unfinished_backlog(design: Design) -> float:
+    """A storm's backlog that was not followed to its end may block the job for all of the storm.
+
+    That takes repairs of seconds in storms of months. The model may then see no shortage at all.
+    """
+    zone = layout_of(design).zone
+    if zone.inputs.week or not (zone.inputs.storm and zone.tickets_may_wait):
+        return 0.0
+    from strategies.model.supply.pipeline import cell, courses
+
+    (repairs,) = cell.repairs_of(zone)
+    if not courses.storm_backlog(repairs):
+        return 0.0
+    return repairs.storm_share * (courses.course_of(repairs).unsettled > _UNFINISHED)
 
 
 def late_parts(design: Design) -> float:

@@ -26,6 +26,7 @@ from strategies.scenario.schema import Discipline
 
 _SLIGHT_WAIT, _NEVER_IDLE = 0.005, 0.05
 _LOAD_STEP = 0.92
+_EASY_LOAD = 0.8
 _STIFFEST = 2000
 """No stage is taken as shorter than a repair, or a night or weekend, divided by this."""
 _OWN_SHARE = 0.6
@@ -94,6 +95,8 @@ def course_of(repairs: Repairs) -> Course:
         shortest_tests_h=10 * shortest_h,
     )
     mean_rate = repairs.calm_rate + share * (repairs.storm_rate - repairs.calm_rate)
+    backlog = storm_backlog(repairs)
+    tests_h, per_tray = max(stages.tests_h, stages.shortest_tests_h), repairs.discipline != "batch"
     if week:
         failures = max(repairs.site, default=repairs.blocks) * min(
             repairs.trays * mean_rate, 1 / WEEK_H
@@ -101,10 +104,13 @@ def course_of(repairs: Repairs) -> Course:
         times = timetable.weekly(week, work_h, failures, repairs.zones, repairs.regime_h)
     else:
         times = timetable.round_the_clock(mttr_h, repairs.regime_h)
+        if backlog:
+            tested, automatic = stages.tests_h > 0, stages.automatic_share > 0
+            lengths = [work_h] + [tests_h] * tested + [stages.automatic_h] * automatic
+            times = timetable.with_backlogs(times, min(lengths), repairs.regime_h)
 
     # Storms too brief for the steps are taken as longer and milder, with the same variance.
     contrast = math.sqrt(min(2 * repairs.regime_h / max(times.weather_h.max(), 1e-300), 1))
-    tests_h, per_tray = max(stages.tests_h, stages.shortest_tests_h), repairs.discipline != "batch"
     site = Site(
         blocks=repairs.blocks,
         queueing=repairs.blocks * (repairs.load if repairs.spares else 1.0),
@@ -121,7 +127,7 @@ def course_of(repairs: Repairs) -> Course:
         repair_h=repair_h_of(repairs),
         lead_h=repairs.lead_h,
         lasting=_lasting(repairs, mean_rate),
-        bins=(9 if week else min(16 + int(math.sqrt(repairs.blocks)), 100)) if share else 0,
+        bins=_bins(repairs, backlog),
         tolerance=1e-4 if share else 1e-8,
     )
     if site.crews and week and not (share or repairs.spares):
@@ -138,6 +144,31 @@ def course_of(repairs: Repairs) -> Course:
         _set_apart_storms(course.table, steady)
         return course._replace(stretches=_stretches(repairs, stages, site, course))
     return course
+
+
+def storm_backlog(repairs: Repairs) -> float:
+    """About how many tickets a typical storm raises beyond those that crews easily keep up with."""
+    if not (repairs.crews and repairs.storm_share):
+        return 0.0
+    blocks = max(repairs.site, default=repairs.blocks)
+    raised = blocks * repairs.trays * repairs.storm_rate * (1 - repairs.automatic_share)
+    raised *= repairs.load if repairs.spares else 1.0
+    finished = repairs.crews / repairs.work_h * (repairs.week.share if repairs.week else 1.0)
+    storm_h = repairs.regime_h / (1 - repairs.storm_share)
+    return min(max(raised - _EASY_LOAD * finished, 0.0) * storm_h, blocks)
+
+
+def _bins(repairs: Repairs, backlog: float) -> int:
+    """How finely the histories of the weather are told apart. A week's many steps make bins dear.
+
+    A history's own queue varies by about the root of its length. Where bins are much wider than
+    that, the result never settles, and rounding errors alone can move CETT by 1%.
+    """
+    if not repairs.storm_share:
+        return 0
+    if not repairs.week:
+        return min(16 + int(math.sqrt(repairs.blocks)), 100)
+    return min(max(int(math.sqrt(backlog)), 9), 40)
 
 
 def _longest_rest_h(week: Week | None) -> float:
@@ -251,7 +282,10 @@ def _followed_table(repairs: Repairs) -> Floats:
 
 
 def _short(table: Floats, repairs: Repairs) -> Floats:
-    return outages.shortened(table, repairs.blocks, repairs.zones) if repairs.storm_share else table
+    if not repairs.storm_share:
+        return table
+    short = outages.shortened(table, repairs.blocks, repairs.zones)
+    return outages.with_damage_capped(short, table) if repairs.spares else short
 
 
 @lru_cache(maxsize=256)

@@ -37,7 +37,6 @@ MISSING, RAISED, STEP, QUEUE_EXCESS, TICKETS, AT_WORK = range(outages.ROWS, outa
 which failures add to a zone's tickets that need a crew; the step of the timetable; and the excess
 variance of those tickets, their number, and the crews that are at work."""
 
-_MOST_PERIODS = 80
 _LONGEST_SERIES = 20.0
 _EVEN_DEVIATIONS = 6.0
 """The standard deviations, either side of the mean, within which bins are about equally wide."""
@@ -82,7 +81,7 @@ def _repeat(
     queues = np.zeros((3, crew_shares.QUEUE_ROWS, now.shape[1]))
     work = workspace(site.bins + 2, len(now) - 1)
     before, change, recorded, settled = (0.0, 0.0), 1.0, count - count, False
-    for period in range(_MOST_PERIODS):
+    for period in range(times.most_periods):
         for step in range(len(times.step_h)):
             step_h, working = times.step_h[step], times.working[step]
             _advance(chain, site, now, calm, count, step_h, working, buffers, queues)
@@ -103,7 +102,7 @@ def _repeat(
             break
         after = _spread_of_outages(chain, now, count)
         change = abs(after[0] - before[0]) / after[0] + abs(after[1] - before[1]) / after[1] / 2
-        before, settled = after, change < site.tolerance or period == _MOST_PERIODS - 2
+        before, settled = after, change < site.tolerance or period == times.most_periods - 2
     return recorded, change
 
 

@@ -10,7 +10,7 @@ from strategies.arrays import Floats
 from strategies.jit import compiled, inner, inner_loops
 
 _NEGLIGIBLE = 1e-24
-_TOTAL, _MEAN, _SECOND, _THIRD, _SUMS = range(5)
+_TOTAL, _MEAN, _FIRST, _SECOND, _THIRD, _SUMS = range(6)
 """The workspace's columns. The sums of the values, and then their slopes, start at the last."""
 
 
@@ -63,7 +63,7 @@ def merge(
             work[rule, column] = 0.0
     for point in range(len(weight)):
         for side in range(2):
-            rule, share = _share(weight[point], position[point], side)
+            rule, share = _share(weight[point], position[point], side, len(work))
             work[rule, _TOTAL] += share
             work[rule, _MEAN] += share * key[point]
     for rule in range(len(work)):
@@ -72,9 +72,10 @@ def merge(
         for row in range(rows):
             copy[row] = values[row, point]
         for side in range(2):
-            rule, share = _share(weight[point], position[point], side)
+            rule, share = _share(weight[point], position[point], side, len(work))
             own = work[rule]
             distance = key[point] - own[_MEAN]
+            own[_FIRST] += share * distance
             own[_SECOND] += share * distance**2
             own[_THIRD] += share * distance**3
             for row in range(padded):
@@ -98,7 +99,9 @@ def merge(
         low, high = min(outer, -variance / outer), max(outer, -variance / outer)
         per_weight, per_second = 1 / own[_TOTAL], 1 / own[_SECOND]
         for row in range(rows):
-            centre, slope = own[_SUMS + row] * per_weight, own[_SUMS + padded + row] * per_second
+            # The first moment is only the mean's rounding error, but a rare point can weigh less.
+            centre = own[_SUMS + row] * per_weight
+            slope = (own[_SUMS + padded + row] - own[_FIRST] * centre) * per_second
             if centre >= 0 and centre + slope * low < 0:
                 slope = -centre / low
             elif centre >= 0 and centre + slope * high < 0:
@@ -111,7 +114,11 @@ def merge(
 
 
 @inner
-def _share(weight: float, position: float, side: int) -> tuple[int, float]:
-    """The whole position below a point, or that above it, and its part of the point's weight."""
-    below = int(position)
-    return below + side, weight * (position - below if side else below + 1 - position)
+def _share(weight: float, position: float, side: int, rules: int) -> tuple[int, float]:
+    """The whole position below a point, or that above it, and its part of the point's weight.
+
+    Compiled code does not check its indices, so even a position that is no number must give a rule.
+    """
+    below = min(max(int(position), 0), rules - 2)
+    above = max(position - below, 0.0)
+    return below + side, weight * (above if side else 1 - above)

@@ -66,6 +66,18 @@ def shortened(table: Floats, blocks: int, zones: int) -> Floats:
     return np.hstack(parts)
 
 
+def with_damage_capped(short: Floats, whole: Floats) -> Floats:
+    """A `shortened` table, with no more damage in a condition than the `whole` has at that outage.
+
+    Merging takes `DAMAGED` as linear in `OUT`, but with spare trays it is nearer a root of it. The
+    line can then pass 1, which would stand for a repair that never ends.
+    """
+    order = np.argsort(whole[OUT])
+    most = np.maximum.accumulate(whole[DAMAGED, order])
+    short[DAMAGED] = np.minimum(short[DAMAGED], np.interp(short[OUT], whole[OUT, order], most))
+    return short
+
+
 @compiled(nogil=True)
 def beta_binomial(blocks: int, mean: Floats, excess: Floats, cutoff: float) -> Floats:
     """P(n blocks out) in each condition, given each block's mean chance and the excess variance.

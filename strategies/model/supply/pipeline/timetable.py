@@ -14,6 +14,9 @@ from strategies.scenario.hours import Week
 _MOST_POINTS = 300
 """In one stretch of the week."""
 _STEADY_STEPS = 24
+_STEPS_IN_A_STORM, _PERIODS_WITH_A_BACKLOG = 200, 600
+_LONGEST_STEP = 200
+"""In units of a repair's shortest stage. A step's cost grows in proportion."""
 
 
 class Timetable(NamedTuple):
@@ -26,6 +29,8 @@ class Timetable(NamedTuple):
     """The share of all time for which the end of the step stands."""
     weather_h: Floats
     """After the step, the regime changes as it would in this many hours; 0 if it does not."""
+    most_periods: int = 80
+    """After this many the result is taken as it is, although it may still be changing."""
 
 
 def weekly(
@@ -92,7 +97,20 @@ def _weekly(week: Week, points: tuple[int, ...], weather_gap_h: float) -> Timeta
 
 def round_the_clock(mttr_h: float, regime_h: float) -> Timetable:
     """Equal steps for crews that always work. Only the last one counts, since all are alike."""
-    step_h = max(min(mttr_h / 4, regime_h / 4), mttr_h / 100)
+    return _equal_steps(max(min(mttr_h / 4, regime_h / 4), mttr_h / 100), regime_h)
+
+
+def with_backlogs(usual: Timetable, shortest_h: float, regime_h: float) -> Timetable:
+    """`round_the_clock` where storms swamp the crews, and no stage is below `shortest_h`.
+
+    A backlog grows for as long as a storm lasts, and can take longer still to clear. So it must be
+    followed through many storms, which may each last for thousands of repairs.
+    """
+    step_h = max(usual.step_h[0], min(regime_h / _STEPS_IN_A_STORM, _LONGEST_STEP * shortest_h))
+    return _equal_steps(step_h, regime_h)._replace(most_periods=_PERIODS_WITH_A_BACKLOG)
+
+
+def _equal_steps(step_h: float, regime_h: float) -> Timetable:
     ones = np.ones(_STEADY_STEPS)
     last = (np.arange(_STEADY_STEPS) == _STEADY_STEPS - 1).astype(np.float64)
     return Timetable(step_h * ones, ones, last, step_h * ones * (regime_h < math.inf))
