@@ -166,9 +166,8 @@ def _bins(repairs: Repairs, backlog: float) -> int:
     """
     if not repairs.storm_share:
         return 0
-    if not repairs.week:
-        return min(16 + int(math.sqrt(repairs.blocks)), 100)
-    return min(max(int(math.sqrt(backlog)), 9), 40)
+    most = min(16 + int(math.sqrt(repairs.blocks)), 100)
+    return min(max(int(3 * math.sqrt(backlog)) - 20, 9), most) if repairs.week else most
 
 
 def _longest_rest_h(week: Week | None) -> float:
