@@ -71,10 +71,26 @@ def late_parts(design: Design) -> float:
             zone.inputs.discipline == "batch" or zone.spare_trays < 2
         )
         share += (0.04 if exact else 0.1) + (0.2 + 0.2 * zone.spare_trays) / (1 + zone.site_blocks)
+        share += _strained_wait(zone, repair.mean_backorders or 0)
         if not exact:  # A backlog that reaches most blocks errs even if the job is seldom blocked.
             deep = 0.004 * min((repair.mean_backorders or 0) / zone.site_blocks, 3)
     without = shortage(ample, reserved)
     return share * abs(short - without) + _shared_queue(zone) * min(without, short) + deep
+
+
+def _strained_wait(zone: Zone, backorders: float) -> float:
+    """A further share for blocks with spare trays, in two places where waits are far from constant.
+
+    One is where most blocks are out for parts. The other is where a rest in the working hours is as
+    long as the lead time, so that a late part costs either nothing or the whole rest.
+    """
+    from strategies.model.supply.pipeline.courses import longest_rest_h
+
+    stock = zone.inputs.stock
+    assert stock is not None
+    filled = backorders / (zone.site_blocks * (zone.spare_trays + 1))
+    rests = longest_rest_h(zone.inputs.week) / stock.lead_h.item()
+    return float(1.5 * max(filled - 0.5, 0) + 0.5 * min(rests, 2) ** 2)
 
 
 def _shared_queue(zone: Zone) -> float:

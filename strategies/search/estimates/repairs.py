@@ -18,12 +18,14 @@ from strategies.model.workloads import workload_named
 from strategies.model.zone import Zone
 from strategies.scenario.reserves import Reserve
 from strategies.search.design import Design, layout_of, reserve_of
-from strategies.search.estimates.storms import in_any_regime
+from strategies.search.estimates.storms import in_any_regime, shortage
 from strategies.search.estimates.zones import mean_over_zones
 
 _QUEUE_ERROR = 0.12
 """Fitted to cover the simulator: the error as a share of what waiting costs, if crews are always
 busy. It falls steeply when they are not."""
+_SHARED_ERROR = 8
+"""Fitted likewise: the share of the shortage that is in doubt, per failure that is missed."""
 _FEW_CREWS, _SHORT_QUEUE = 6, 30
 _NEGLIGIBLE = 1e-4
 _MOST_SPARES_FOLLOWED = 24
@@ -63,9 +65,32 @@ def visit_per_tray(design: Design) -> float:
     inputs = zone.inputs
     if zone.spare_trays < 2 or inputs.discipline == "batch" or not inputs.tray_rate.item():
         return 0.0
-    if zone.follows_history or not (running_blocks_wait(zone) or inputs.automatic_share.item()):
+    if zone.follows_history:
+        return _shared_stage(design)
+    if not (running_blocks_wait(zone) or inputs.automatic_share.item()):
         return 0.0
     return in_any_regime(_visit_error, design)
+
+
+def _shared_stage(design: Design) -> float:
+    """With many spares, the quicker of tests and automatic repairs is taken as rarer and longer.
+
+    That understates outages as far as another tray is likely to fail within the longer one.
+    """
+    from strategies.model.supply.pipeline.stages import MOST_SPARES_APART
+
+    layout = layout_of(design)
+    zone, inputs = layout.zone, layout.zone.inputs
+    if inputs.discipline != "independent" or zone.spare_trays <= MOST_SPARES_APART:
+        return 0.0
+    share = inputs.automatic_share.item()
+    stages = (inputs.automatic_mttr_h.item(), share), (inputs.tests_h.item(), 1 - share)
+    (quick_h, entered), (slow_h, _) = sorted(stages)
+    failing = zone.trays * inputs.tray_rate.item()
+    missed = entered * failing * quick_h * failing * (slow_h - quick_h) / (1 + failing * slow_h)
+    return float(
+        bool(share) * min(_SHARED_ERROR * missed, 1) * shortage(layout, reserve_of(design))
+    )
 
 
 def _visit_error(supply: Supply, reserved: Reserve) -> float:

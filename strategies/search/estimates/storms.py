@@ -26,6 +26,8 @@ from strategies.search.layouts import Layout
 _SHAPE_ERROR, _FOLLOWED_ERROR = 0.05, 0.02
 """Fitted to cover the simulator: the error as a share of what storms cost in missing blocks, where
 its distribution is taken as Beta, and where `supply.pipeline` follows it."""
+_FITTED_FACTOR = 20
+"""The most violent storms of that fit. The Beta's error grows beyond them."""
 _LARGEST_LOG_LOSS = 50
 
 
@@ -106,6 +108,7 @@ def storm_outages(design: Design) -> float:
         )
     if zone.follows_history:
         return _FOLLOWED_ERROR * cost
+    cost *= max(inputs.storm.factor.item() / _FITTED_FACTOR, 1)
     if zone.spare_trays > 1 and inputs.discipline != "batch":  # The storm's moments assume batch.
         return 3 * _SHAPE_ERROR * cost
     return _SHAPE_ERROR * cost

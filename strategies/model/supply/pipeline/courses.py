@@ -85,7 +85,7 @@ def course_of(repairs: Repairs) -> Course:
         tests_h = repairs.tests_h + spared_h / (week.share if week else 1.0)
         repairs = repairs._replace(work_h=repairs.work_h - spared_h, tests_h=tests_h)
     mttr_h = repairs.work_h + repairs.tests_h
-    shortest_h = max(mttr_h, _longest_rest_h(week)) / _STIFFEST
+    shortest_h = max(mttr_h, longest_rest_h(week)) / _STIFFEST
     work_h = max(repairs.work_h, shortest_h)
     stages = StageTimes(
         work_h=work_h,
@@ -170,26 +170,41 @@ def _bins(repairs: Repairs, backlog: float) -> int:
     return min(max(int(3 * math.sqrt(backlog)) - 20, 9), most) if repairs.week else most
 
 
-def _longest_rest_h(week: Week | None) -> float:
+def longest_rest_h(week: Week | None) -> float:
     return max(end - start for start, end, on in week.stretches if not on) if week else 0.0
 
 
 def repair_h_of(repairs: Repairs) -> float:
     """About how long a ticket takes if it has its parts and a crew."""
     on_duty = repairs.week.share if repairs.week else 1.0
-    return repairs.tests_h + repairs.work_h / on_duty + _longest_rest_h(repairs.week) / 4
+    return repairs.tests_h + repairs.work_h / on_duty + longest_rest_h(repairs.week) / 4
 
 
 def _lasting(repairs: Repairs, mean_rate: float) -> tuple[float, float]:
     """For `Site`. A queue forgets its length at the rate (√service − √arrivals)²."""
-    if not repairs.crews:
-        return 1.0, 1.0
+    kept = _automatic_weight(repairs)
+    if repairs.spares or not repairs.crews:
+        return 1.0, kept
     service = repairs.crews / repairs.work_h * (repairs.week.share if repairs.week else 1.0)
     arrivals = repairs.blocks * repairs.trays * mean_rate * (1 - repairs.automatic_share)
     load = min(arrivals / service, 0.9)
     queue_h = load / service / (1 - math.sqrt(load)) ** 2
     tests, automatic = (h / (h + queue_h) for h in (repair_h_of(repairs), repairs.automatic_h))
-    return tests, automatic
+    return tests, automatic * kept
+
+
+def _automatic_weight(repairs: Repairs) -> float:
+    """The automatic repairs' share of the variance that storms give to the blocks out.
+
+    Merging keeps the variance of one sum. If quick repairs counted in full, each merge would lose a
+    little of the tickets' variance, and brief storms bring hundreds of merges within one repair.
+    """
+    if not (repairs.storm_share and repairs.automatic_share):
+        return 1.0
+    share = repairs.automatic_share
+    kinds = (share, repairs.automatic_h), (1 - share, repair_h_of(repairs))
+    automatic, tickets = ((p * hours) ** 2 / (repairs.regime_h + hours) for p, hours in kinds)
+    return automatic / (automatic + tickets)
 
 
 def _queue_rates(faults: float, stages: StageTimes, site: Site) -> zone_queue.Rates:

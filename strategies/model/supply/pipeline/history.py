@@ -247,8 +247,8 @@ def _change_weather(
         failed[at] = 0.0
     for state in range(states):
         counted = chain.failed[state]
-        if counted and not (site.spares or chain.queued[state]):
-            counted = site.lasting[0] if chain.in_tests[state] else site.lasting[1]
+        if not chain.queued[state]:
+            counted *= site.lasting[0] if chain.in_tests[state] else site.lasting[1]
         for at in range(count):
             failed[at] += now[state, at] * counted
     _place(failed, now[WEIGHT], site.bins, position)

@@ -21,6 +21,9 @@ FAILURE, CLOCK, URGENT_WORK, ROUTINE_WORK = range(4)
 or at one that still runs."""
 
 MAX_INDEPENDENT_SPARES = 64
+MOST_SPARES_APART = 8
+"""With `independent` repair and more spares, tests and automatic repairs share one stage."""
+_WIDEST_RATIO = 30
 
 
 class StageTimes(NamedTuple):
@@ -140,20 +143,30 @@ def _tray_by_tray(
 ) -> Iterator[tuple[_State, int, float]]:
     """The transitions of a running block that has a visit for each failed tray.
 
-    Tests and automatic repairs share one stage, so that the states number only the square of the
-    spares. The quicker of the two enters it less often, which keeps its mean time.
+    Of tests and automatic repairs, the far quicker one is taken as longer and entered less often,
+    which keeps its mean time. With many spares the two share one stage, so that the states number
+    only the square of the spares.
     """
-    failed, work, tests, _ = state
+    failed, work, tests, automatic = state
     automatic_h = times.automatic_h if times.automatic_share else 0.0
-    away_h = max(times.tests_h, automatic_h, times.shortest_tests_h)
+    tests_h = quick_h = max(times.tests_h, automatic_h, times.shortest_tests_h)
+    repairing = _State(failed + 1, work, tests + 1)
+    if spares <= MOST_SPARES_APART and times.tests_h and automatic_h:
+        least_h = tests_h / _WIDEST_RATIO
+        tests_h = max(times.tests_h, times.shortest_tests_h, least_h)
+        quick_h, repairing = (
+            max(automatic_h, least_h),
+            _State(failed + 1, work, tests, automatic + 1),
+        )
     if failed == spares:
         for target, chance in _new_visit(failed + 1, times):
             yield target, FAILURE, (trays - failed) * chance
     else:
-        ticketed, away = 1 - times.automatic_share, times.automatic_share * automatic_h / away_h
-        yield _State(failed + 1, work + 1, tests), FAILURE, (trays - failed) * ticketed
-        yield _State(failed + 1, work, tests + 1), FAILURE, (trays - failed) * away
-    tested = times.tests_h / away_h
-    yield _State(failed, work - 1, tests + 1), ROUTINE_WORK, work * tested / times.work_h
-    yield _State(failed - 1, work - 1, tests), ROUTINE_WORK, work * (1 - tested) / times.work_h
-    yield _State(failed - 1, work, tests - 1), CLOCK, tests / away_h
+        ticketed, away = 1 - times.automatic_share, times.automatic_share * automatic_h / quick_h
+        yield state._replace(failed=failed + 1, work=work + 1), FAILURE, (trays - failed) * ticketed
+        yield repairing, FAILURE, (trays - failed) * away
+    tested, mended = times.tests_h / tests_h, state._replace(failed=failed - 1)
+    yield state._replace(work=work - 1, tests=tests + 1), ROUTINE_WORK, work * tested / times.work_h
+    yield mended._replace(work=work - 1), ROUTINE_WORK, work * (1 - tested) / times.work_h
+    yield mended._replace(tests=tests - 1), CLOCK, tests / tests_h
+    yield mended._replace(automatic=automatic - 1), CLOCK, automatic / quick_h
