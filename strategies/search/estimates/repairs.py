@@ -24,7 +24,7 @@ from strategies.search.estimates.zones import mean_over_zones
 _QUEUE_ERROR = 0.12
 """Fitted to cover the simulator: the error as a share of what waiting costs, if crews are always
 busy. It falls steeply when they are not."""
-_SHARED_ERROR = 8
+_SHARED_ERROR = 2
 """Fitted likewise: the share of the shortage that is in doubt, per failure that is missed."""
 _FEW_CREWS, _SHORT_QUEUE = 6, 30
 _NEGLIGIBLE = 1e-4
