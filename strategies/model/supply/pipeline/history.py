@@ -38,6 +38,8 @@ which failures add to a zone's tickets that need a crew; the step of the timetab
 variance of those tickets, their number, and the crews that are at work."""
 
 _LONGEST_SERIES = 20.0
+_REPAIRS_FOLLOWED, _LONGEST_MEMORY = 2.5, 1000
+"""With storms, at least this many repair times are followed, or else this many periods."""
 _EVEN_DEVIATIONS = 6.0
 """The standard deviations, either side of the mean, within which bins are about equally wide."""
 _AVERAGING = 0.5
@@ -81,7 +83,11 @@ def _repeat(
     queues = np.zeros((3, crew_shares.QUEUE_ROWS, now.shape[1]))
     work = workspace(site.bins + 2, len(now) - 1)
     before, change, recorded, settled = (0.0, 0.0), 1.0, count - count, False
-    for period in range(times.most_periods):
+    # The variance that storms cause starts at nothing, and can be too small a part of the mean
+    # square for its growth to show. It takes a few repair times.
+    remembered_h = _REPAIRS_FOLLOWED * site.repair_h * (site.storm_share > 0)
+    least = int(min(remembered_h / times.step_h.sum(), _LONGEST_MEMORY))
+    for period in range(least + times.most_periods):
         for step in range(len(times.step_h)):
             step_h, working = times.step_h[step], times.working[step]
             _advance(chain, site, now, calm, count, step_h, working, buffers, queues)
@@ -102,7 +108,8 @@ def _repeat(
             break
         after = _spread_of_outages(chain, now, count)
         change = abs(after[0] - before[0]) / after[0] + abs(after[1] - before[1]) / after[1] / 2
-        before, settled = after, change < site.tolerance or period == times.most_periods - 2
+        settled = change < site.tolerance or period == least + times.most_periods - 2
+        before, settled = after, settled and period >= least
     return recorded, change
 
 
