@@ -7,6 +7,7 @@ wait in its repairs, and three reserves in four are cut until the job is often b
 lie in the range for which the pipeline has a tolerance.
 """
 
+import math
 import statistics
 import sys
 from bisect import bisect_left
@@ -38,13 +39,13 @@ FEATURES = {
 }
 
 
-def draw(seed, index):
+def draw(seed, index, basics=BASICS, features=FEATURES):
     """A trial, or None if the design falls outside the range."""
     rng = np.random.default_rng([seed, index])
     scenario, names = strategies.load_scenario(draws.START), []
-    for basic in BASICS:
+    for basic in basics:
         scenario = strategies.load_scenario(scenario, basic(scenario, rng))
-    for feature, chance in FEATURES.items():
+    for feature, chance in features.items():
         if rng.random() < chance and (keys := feature(scenario, rng)):
             scenario = strategies.load_scenario(scenario, keys)
             names.append(feature.__name__.replace("_", " "))
@@ -66,8 +67,8 @@ def at(scenario, reserved):
     return pick(scenario, reserved_blocks=reserved, solver="closed-form")[0]
 
 
-def main(seed, designs):
-    trials = filter(None, (draw(seed, index) for index in count()))
+def main(seed, designs, *kinds):
+    trials = filter(None, (draw(seed, index, *kinds) for index in count()))
     checks = [check(trial, seed=seed, failures=FAILURES) for trial in islice(trials, designs)]
     misses = [c for c in checks if abs(c.refined_error) > c.tolerance + c.sampling_allowance]
     for each in misses:
@@ -75,7 +76,9 @@ def main(seed, designs):
         print(f"{each.refined_error:+.1%} ± {each.half_width:.1%}  {each.change}  ({warned})")
     median = statistics.median(abs(each.refined_error) for each in checks)
     warned = sum(bool(each.doubts) for each in checks)
+    unsure = sum(math.isinf(each.sampling_allowance) for each in checks)
     print(f"{len(misses)} of {designs} miss; {warned} warn; the median error is {median:.2%}")
+    print(f"{unsure} were simulated for too few storms or lead times to tell")
 
 
 if __name__ == "__main__":
