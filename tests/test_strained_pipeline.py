@@ -166,3 +166,11 @@ def test_the_model_warns_where_it_is_known_to_miss(
     scenario = site(*shape, strategy, {"rack_mtbf": "100000 h"} | failures, repair)
     assert pick(scenario, reserved_blocks=reserved)[0].blocking_probability < 0.2
     assert cause in warnings_of(scenario, reserved)
+
+
+def test_a_drained_rack_holds_no_working_block_so_its_faults_do_not_stop_the_job():
+    failures = {"tray_mtbf": "17000 h", "rack_mtbf": "300 h"}
+    scenario = site(4, 344, 8, {"block_gpus": 8}, failures, {"mttr": "10 min"})
+    drained = load_scenario(scenario, {"maintenance": {"racks": 80, "lasts": "4 h"}})
+    run = simulate(drained, reserved_blocks=4 * 80 + 12, hours=2e5)
+    assert run.analytic_cett == pytest.approx(run.cett, rel=0.003)

@@ -46,16 +46,21 @@ def domains_in_job(zone: Zone, domain: DomainLevel, held: Held) -> Floats:
 
 
 def domains_held(zone: Zone, domain: DomainLevel, held: Floats) -> Floats:
-    """The expected number of a zone's domains that hold any of `held` blocks placed at random."""
+    """The expected number of a zone's domains that hold any of `held` blocks placed at random.
+
+    A domain that the maintenance drain covers holds none. The drain's racks lie side by side.
+    """
     size = domain.racks * zone.blocks_per_rack
     if size == 1:
         return held
     whole, rest = divmod(zone.blocks, size)
-    counts = ((whole, size), (1, rest))
-    return np.asarray(sum(n * _chance_held(s, zone.blocks, held) for n, s in counts if n and s))
+    drained = min(zone.drained_blocks, zone.blocks - zone.blocks_per_rack) // zone.blocks_per_rack
+    covered = max(drained - domain.racks + 1, 0) / domain.racks
+    counts, blocks = ((whole - covered, size), (1, rest)), zone.blocks - covered * size
+    return np.asarray(sum(n * _chance_held(s, blocks, held) for n, s in counts if n and s))
 
 
-def _chance_held(size: int, blocks: int, held: Floats) -> Floats:
+def _chance_held(size: int, blocks: float, held: Floats) -> Floats:
     """A domain of s blocks has none with the hypergeometric chance C(L − held, s) / C(L, s).
 
     L is the zone's blocks. That is a product of s ratios, or log-gamma functions if s is large.

@@ -70,7 +70,7 @@ def _overstated_shares(design: Design) -> list[float]:
     losing = rates.sum() + 1 / design.tray_outage_mtbf_h
     drawing = held * losing / max(idle, 1e-9)
 
-    shares = []
+    shares, undrained = [], zone.with_inputs(replace(zone.inputs, drain=None))
     for level, domain in enumerate(zone.inner_domains):
         emptying, up = rates[level:].sum(), 1 / np.prod(1 + odds[level:])
         if blocks[level] == 1 or not emptying or held < 1:
@@ -82,6 +82,6 @@ def _overstated_shares(design: Design) -> list[float]:
         some_held = 1 - (1 - settled) ** blocks[level]
         first_drawn = settling * blocks[level] * settled / some_held
         really = up * some_held * first_drawn / (first_drawn + emptying)
-        modelled = refined.domains_held(zone, domain, np.array([held])).item()
+        modelled = refined.domains_held(undrained, domain, np.array([held])).item()
         shares.append(float(1 - really * math.ceil(zone.blocks / blocks[level]) / modelled))
     return shares
