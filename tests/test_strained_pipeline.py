@@ -8,6 +8,7 @@ import pytest
 from strategies import evaluate, load_scenario, simulate
 from strategies.model.supply.pipeline.merging import merged
 from strategies.search.ranking import pick
+from strategies.search.validity import estimated_error
 
 
 def site(zones, racks, trays, strategy, failures, repair):
@@ -174,3 +175,24 @@ def test_a_drained_rack_holds_no_working_block_so_its_faults_do_not_stop_the_job
     drained = load_scenario(scenario, {"maintenance": {"racks": 80, "lasts": "4 h"}})
     run = simulate(drained, reserved_blocks=4 * 80 + 12, hours=2e5)
     assert run.analytic_cett == pytest.approx(run.cett, rel=0.003)
+
+
+def test_crews_for_a_long_slow_queue_that_never_waits_are_as_good_as_unlimited_ones():
+    def blocked(crews):
+        repair = {"mttr": "103 h", "hours": "Tue, Fri 8-16", "crews": crews}
+        repair |= {"automatic": {"share": 0.3, "mttr": "1 h"}}
+        failures = {"tray_mtbf": "5240 h", "rack_mtbf": "never"}
+        scenario = site(1, 12384, 2, {"block_gpus": 8}, failures, repair)
+        return pick(scenario, reserved_blocks=2900, solver="closed-form")[0].blocking_probability
+
+    assert 0.05 < blocked(None) < 0.2
+    assert blocked(4796) == pytest.approx(blocked(None), abs=0.005)
+
+
+def test_the_estimate_covers_a_deep_backlog_that_keeps_hundreds_of_blocks_out():
+    repair = {"mttr": "42 min", "discipline": "single"}
+    repair |= {"stock": {"trays": 0, "lead_time": "2720 h"}}
+    failures = {"tray_mtbf": "7630 h", "rack_mtbf": "never"}
+    scenario = site(1, 2200, 8, {"block_gpus": 32, "spare_gpus": 8}, failures, repair)
+    run = simulate(scenario, reserved_blocks=890, hours=1e7)
+    assert 0.01 < abs(run.analytic_cett / run.cett - 1) < estimated_error(run.design)

@@ -9,10 +9,13 @@ import math
 from dataclasses import replace
 
 from strategies.model.zone import Zone
+from strategies.scenario.reserves import in_each_zone, reserve_from
 from strategies.search.design import Design, layout_of, reserve_of
 from strategies.search.estimates.storms import has_exact_queue, shortage
 
 _NEGLIGIBLE = 1e-4
+_MEAN_ERROR = 0.01
+"""The relative error in the mean blocks out, at one backorder for each block."""
 _UNFINISHED = 5e-4
 """A course that still changed by this share in its last period was cut short."""
 
@@ -38,7 +41,8 @@ def followed_queue(design: Design) -> float:
         even = layout.with_inputs(replace(zone.inputs, storm=None))
         own = min(shortage(even, reserved) / short, 1) if zone.inputs.storm else 1
         share = 0.13 + 0.5 * own * (design.crew_utilisation or 0) ** 2
-    return (share + min(20 * course.unsettled, 1)) * math.sqrt(waiting * short)
+    left = course.unsettled * (20 if course.shapes is None else 200)
+    return (share + min(left, 1)) * math.sqrt(waiting * short)
 
 
 def unfinished_backlog(design: Design) -> float:
@@ -74,8 +78,22 @@ def late_parts(design: Design) -> float:
         share += _strained_wait(zone, repair.mean_backorders or 0)
         if not exact:  # A backlog that reaches most blocks errs even if the job is seldom blocked.
             deep = 0.004 * min((repair.mean_backorders or 0) / zone.site_blocks, 3)
+        deep += _steep_cliff(design, short)
     without = shortage(ample, reserved)
     return share * abs(short - without) + _shared_queue(zone) * min(without, short) + deep
+
+
+def _steep_cliff(design: Design, short: float) -> float:
+    """What it costs if a deep backlog keeps a few more blocks out than the model has.
+
+    Where hundreds are out, their number varies so little that one in a hundred matters.
+    """
+    layout = layout_of(design)
+    assert design.repair is not None
+    depth = min((design.repair.mean_backorders or 0) / layout.zone.site_blocks, 2)
+    reserves = in_each_zone(reserve_of(design), layout.zone.zones)
+    fewer = tuple(n - int(_MEAN_ERROR * depth * n) for n in reserves)
+    return 0.0 if fewer == reserves else abs(shortage(layout, reserve_from(fewer)) - short)
 
 
 def _strained_wait(zone: Zone, backorders: float) -> float:

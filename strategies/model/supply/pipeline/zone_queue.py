@@ -75,7 +75,7 @@ def follow(blocks: int, crews: int, rates: Rates, times: Timetable) -> Followed 
     # It starts from the steady state of crews that are spread evenly over the week.
     state = np.zeros((3, blocks + 2))
     chance = np.exp(log_weights(blocks, max(odds, 1e-300), crews))
-    state[_CHANCE, :-1] = chance / chance.sum()
+    state[_CHANCE, :-1] = _at_week_start(chance / chance.sum(), rates.tickets / cycle, times)
     outside = state[_CHANCE, :-1] * np.arange(blocks, -1, -1) / cycle
     state[_TESTS, :-1], state[_AUTOMATIC, :-1] = outside * in_tests, outside * in_automatic
 
@@ -91,6 +91,18 @@ def follow(blocks: int, crews: int, rates: Rates, times: Timetable) -> Followed 
     unsettled = _repeat(crews, rates, outside_rate, times, int(weeks), state, buffers, queue, out)
     used = np.flatnonzero(out.any(axis=0))[-1] + 1
     return Followed(queue[:, :used].copy(), out[:, :used].copy(), unsettled)
+
+
+def _at_week_start(chance: Floats, raising: float, times: Timetable) -> Floats:
+    """A queue's chances over all time, moved to where a fluid queue stands as the week starts.
+
+    A long queue is slow to forget its start, and only a few weeks of it may be followed.
+    """
+    count, step_h = np.arange(len(chance)), times.step_h
+    added_h = step_h * (1 - times.working * step_h.sum() / (times.working @ step_h))
+    mean_h = np.average(np.cumsum(added_h) - added_h / 2, weights=step_h)
+    below = int(mean_h * raising * (chance @ count[::-1]))
+    return np.roll(chance, -min(max(below, 0), int(np.argmax(chance > _RAREST))))
 
 
 def _outside_rate(rates: Rates) -> float:
