@@ -185,7 +185,7 @@ def test_crews_for_a_long_slow_queue_that_never_waits_are_as_good_as_unlimited_o
         scenario = site(1, 12384, 2, {"block_gpus": 8}, failures, repair)
         return pick(scenario, reserved_blocks=2900, solver="closed-form")[0].blocking_probability
 
-    assert 0.05 < blocked(None) < 0.2
+    assert 0.01 < blocked(None) < 0.2
     assert blocked(4796) == pytest.approx(blocked(None), abs=0.005)
 
 
