@@ -29,7 +29,7 @@ its distribution is taken as Beta, and where `supply.pipeline` follows it."""
 _MERGING_ERROR, _MANY_STORMS = 0.15, 5
 """Fitted likewise: the most that merging adds, and the storms in a repair that give half of it."""
 _FITTED_FACTOR = 20
-"""The most violent storms of those fits. The Beta's error grows beyond them."""
+"""The most violent storms of those fits. The errors grow beyond them."""
 _LARGEST_LOG_LOSS = 50
 
 
@@ -108,9 +108,9 @@ def storm_outages(design: Design) -> float:
             zone,
             reserved,
         )
+    cost *= max(inputs.storm.factor.item() / _FITTED_FACTOR, 1)
     if zone.follows_history:
         return (_FOLLOWED_ERROR + _merged_away(zone)) * cost
-    cost *= max(inputs.storm.factor.item() / _FITTED_FACTOR, 1)
     if zone.spare_trays > 1 and inputs.discipline != "batch":  # The storm's moments assume batch.
         return 3 * _SHAPE_ERROR * cost
     return _SHAPE_ERROR * cost
