@@ -30,7 +30,7 @@ from strategies.search.winners import held_layouts, held_log_value, winners
 BOTH_MTBFS = "Tray and rack MTBF"
 _BACKFILL, _GOAL = "spares.backfill_value", "recovery.capacity_gpus"
 _SCALES, _FEW_BARS = ("cluster", "strategy", "placement", "performance"), 7
-_STEP, _GRID_STEP = 1e-5, 1e-3
+_STEP, _GRID_STEP = 1e-5, 4e-3
 _SCAN_POINTS, _COARSE_ZOOMS = (96, 48, 24, 12), 4
 
 
@@ -253,7 +253,7 @@ def _elasticities(
 
     The repair pipeline is solved `on_grids` that gain or lose a point as an input moves, often at
     a round value. Goodput then jumps a little. That spoils only one of three slopes side by side,
-    so their median is taken.
+    so their median is taken. A stock adds frequent jumps of about a millionth, so the step is wide.
     """
     step, intervals = (_GRID_STEP, 3) if on_grids else (_STEP, 1)
     ends = [[allowed(scenario, d, 1 + side * step) for d in inputs] for side in (-1, 1)]
