@@ -15,7 +15,9 @@ import numpy as np
 
 from strategies.arrays import Floats, Ints
 from strategies.model.period import TINY
+from strategies.model.supply import mixed_visits
 from strategies.model.supply.conditions import Conditions
+from strategies.model.supply.mixed_visits import balance, has_mixed_visits, kinds_of
 from strategies.model.supply.quadrature import beta_rule
 from strategies.model.zone import Zone
 
@@ -39,11 +41,7 @@ def _block(zone: Zone) -> _Block:
     Its length is that of the repair which a down block is likely to be in, and it follows only as
     many first failures as keep the mean downtime. With one kind of repair, this is that kind.
     """
-    inputs = zone.inputs
-    kinds = (
-        (inputs.automatic_share, inputs.automatic_mttr_h),
-        (1 - inputs.automatic_share, inputs.mttr_h),
-    )
+    kinds = kinds_of(zone)
     mean, square = (np.asarray(sum(p * hours**n for p, hours in kinds)) for n in (1, 2))
     others = (np.array([float(zone.trays - n)]) for n in range(1, zone.spare_trays + 1))
     return _Block([zone.trays * mean**2 / square, *others], mean / square)
@@ -51,6 +49,8 @@ def _block(zone: Zone) -> _Block:
 
 def chance_out(zone: Zone, tray_rate: Floats) -> Floats:
     """At a constant rate, a block is out if it has failed at each step before any repair."""
+    if has_mixed_visits(zone):
+        return mixed_visits.chance_out(zone, tray_rate)
     at_risk, repair_rate = _block(zone)
     return np.asarray(math.prod(1 / (1 + repair_rate / (trays * tray_rate)) for trays in at_risk))
 
@@ -61,6 +61,8 @@ def equivalent_tray_rate(zone: Zone, chance_out: Floats) -> Floats:
     target = np.log(np.clip(chance_out, 1e-300, 1 - 1e-15))
     typical = np.exp(sum(map(np.log, at_risk)) / len(at_risk))
     rate: Floats = repair_rate / typical / np.expm1(-target / len(at_risk))
+    if has_mixed_visits(zone):
+        return mixed_visits.tray_rate_for(zone, chance_out, rate)
     for _ in range(50 if zone.spare_trays else 0):
         odds = [repair_rate / (trays * rate) for trays in at_risk]
         step = (target + sum(map(np.log1p, odds))) / sum(o / (1 + o) for o in odds)
@@ -78,11 +80,12 @@ def storm_conditions(zone: Zone) -> Conditions:
     # An array's first axis, where it has three, holds the calm and then the storm.
     share = np.broadcast_to(np.maximum(storm.share, 1e-15), (inputs.size, 1))
     rates = np.stack([rate + 0 * share for rate in storm.tray_rates(inputs.tray_rate)])
-    shares, block = np.stack([1 - share, share]), _block(zone)
+    shares = np.stack([1 - share, share])
     leaving = shares[::-1] / (shares[0] * storm.lasts_h)
 
     low, high = chance_out(zone, np.maximum(rates, TINY))
-    mean, square = _moments(block, rates, shares, leaving)
+    moments = mixed_visits.moments if has_mixed_visits(zone) else _moments
+    mean, square = moments(zone, rates, shares, leaving)
     span = np.maximum(high - low, TINY)
     middle = np.clip((mean - low) / span, 1e-15, 1 - 1e-15)
     largest = middle * (1 - middle)
@@ -105,9 +108,7 @@ def storm_conditions(zone: Zone) -> Conditions:
     )
 
 
-def _moments(
-    block: _Block, rates: Floats, shares: Floats, leaving: Floats
-) -> tuple[Floats, Floats]:
+def _moments(zone: Zone, rates: Floats, shares: Floats, leaving: Floats) -> tuple[Floats, Floats]:
     """The mean of u and of u² in each regime.
 
     Given the history, the chance p(n) of n failed trays obeys p(n)' = inflow from n − 1 − outflow,
@@ -115,23 +116,20 @@ def _moments(
     then balances in the same way, coupled only across the two regimes, so each follows from those
     before it by a 2 × 2 solve.
     """
+    block = _block(zone)
     inflow = [block.repair_rate, *(trays * rates for trays in block.at_risk)]
     outflow = [rate + block.repair_rate for rate in (*inflow[1:], 0 * rates)]
-
-    def balance(source: Floats, decay: Floats) -> Floats:
-        determinant = decay[0] * decay[1] + decay[0] * leaving[1] + decay[1] * leaving[0]
-        return np.asarray((source * decay[::-1] + source.sum(axis=0) * leaving[::-1]) / determinant)
 
     # Entry n + 1 of a row is for p(n), and entry 0 is for the constant 1.
     row = [shares]
     for into, out in zip(inflow, outflow, strict=True):
-        row.append(balance(into * row[-1], out))
+        row.append(balance(into * row[-1], out, leaving))
     means = row
     for i in range(len(inflow)):
         above, row = row, [means[i + 1]]
         for j in range(len(inflow)):
             source = inflow[i] * above[j + 1] + inflow[j] * row[j]
-            row.append(balance(source, outflow[i] + outflow[j]))
+            row.append(balance(source, outflow[i] + outflow[j], leaving))
     return means[-1] / shares, row[-1] / shares
 
 
