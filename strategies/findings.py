@@ -67,7 +67,6 @@ class Doubt(StrEnum):
     SHORT_STORMS = "short_storms"
     STORM_REPAIRS = "storm_repairs"
     RESTART_EXTENDED = "restart_extended"
-    CREW_LOAD_OVERSTATED = "crew_load_overstated"
     MISSING_TRAYS = "missing_trays"
     UNCOUNTED_SWAPS = "uncounted_swaps"
     SHORTFALL_TOO_LOW = "shortfall_too_low"

@@ -7,8 +7,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from strategies.findings import Doubt, Finding, Note, found
-from strategies.model.supply.repair_times import crew_load, visits_left
+from strategies.findings import Finding, Note, found
+from strategies.model.supply.repair_times import crew_load
 from strategies.scenario.reserves import Reserve
 from strategies.search.best import best
 from strategies.search.design import Design, in_each_phase, layout_of, schedule_of
@@ -23,16 +23,7 @@ def long_waits(design: Design) -> list[Finding]:
 
     One stock serves for life, so it is judged in each phase: a mean would hide an empty shelf.
     """
-    by_phase = in_each_phase(too_little_stock, design) + in_each_phase(_overstated_load, design)
-    return too_few_crews(design) + by_phase
-
-
-def _overstated_load(design: Design) -> list[Finding]:
-    """Late parts mean fewer visits, which the model allows for only where it follows history."""
-    zone = layout_of(design).zone
-    if zone.follows_history or not zone.tickets_may_wait or (left := visits_left(zone)) > 0.9:
-        return []
-    return [found(Doubt.CREW_LOAD_OVERSTATED, design.label, fewer_visits=1 - left)]
+    return too_few_crews(design) + in_each_phase(too_little_stock, design)
 
 
 def too_few_crews(design: Design) -> list[Finding]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from strategies.arrays import Floats
+from strategies.model.period import TINY
 from strategies.model.supply.chains import log_weights
 from strategies.model.supply.spare_tray import outage_rate, visit
 from strategies.model.zone import Zone
@@ -65,7 +66,7 @@ def _ticket_rate_and_hazard_factor(zone: Zone) -> tuple[Floats, Floats]:
     inputs = zone.inputs
     automatic, first_failure = inputs.automatic_share, zone.trays * inputs.tray_rate
     out_in_automatic, automatic_h = visit(zone, inputs.automatic_mttr_h)
-    out_in_ticket = visit(zone, inputs.mttr_h)[0]
+    out_in_ticket, ticket_h = visit(zone, inputs.mttr_h)
 
     # A first failure raises a ticket at once, or after an automatic visit in which the block goes
     # out. While a block is under automatic repair, it has no first failures.
@@ -80,8 +81,14 @@ def _ticket_rate_and_hazard_factor(zone: Zone) -> tuple[Floats, Floats]:
         # have if no ticket waited.
         visits = _visits_per_first_failure(zone)
         own, batch = _hazard(zone, inputs.discipline, visits), _hazard(zone, "batch", np.ones(1))
-        return ticket_rate * visits, factor * own / batch
-    return ticket_rate, factor
+        ticket_rate, factor = ticket_rate * visits, factor * own / batch
+    if inputs.ticket_load is None:
+        return ticket_rate, factor
+    # A block has a ticket for less of the time, so each must be likelier to take it out.
+    hazard, ending = factor * out_in_ticket / ticket_h + TINY, 1 / inputs.mttr_h
+    outages = ticket_rate * hazard / (ticket_rate + hazard + ending)
+    fewer = np.maximum(ticket_rate * inputs.ticket_load, np.minimum(2 * outages, ticket_rate))
+    return fewer, factor * outages * (fewer + ending) / np.maximum(fewer - outages, TINY) / hazard
 
 
 def _hazard(zone: Zone, discipline: Discipline, visits: Floats) -> Floats:
@@ -108,7 +115,8 @@ def ticket_odds(zone: Zone) -> float:
     visit_per_tray = inputs.discipline != "batch" and zone.spare_trays > 1
     visits = _visits_per_first_failure(zone) if visit_per_tray else 1
     away_h = automatic * inputs.automatic_mttr_h + (1 - automatic) * inputs.tests_h
-    return float((visits * (1 - automatic) * rate * inputs.work_h / (1 + rate * away_h)).item())
+    odds = visits * (1 - automatic) * rate * inputs.work_h / (1 + rate * away_h)
+    return float((odds if inputs.ticket_load is None else odds * inputs.ticket_load).item())
 
 
 def steady_crew_load(zone: Zone) -> CrewLoad | None:

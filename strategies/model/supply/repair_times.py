@@ -12,6 +12,7 @@ from strategies.model.period import TINY
 from strategies.model.supply.chains import log_weights
 from strategies.model.supply.crews import (
     CrewLoad,
+    queue,
     steady_crew_load,
     ticket_odds,
     tray_outage_rate,
@@ -129,7 +130,7 @@ def _mean_waits(zone: Zone) -> tuple[float, float, float]:
     return times.crew_h, times.part_h + times.hours_h, 1 - prompt
 
 
-def visits_left(zone: Zone) -> float:
+def _visits_left(zone: Zone) -> float:
     """The visits that blocks need, as a share of those that they would with parts at hand."""
     return _backlog(zone).visits if zone.inputs.stock else 1.0
 
@@ -156,20 +157,37 @@ def _behind_the_shelf(
 
 
 def _backlog(zone: Zone) -> Backlog:
-    from strategies.model.supply.pipeline import solve
+    from strategies.model.supply.pipeline import solve, steady
 
+    zone = steady.relieved(zone)
     return solve.backlogs(zone, solve.tables_with_parts_at_hand(zone))[0]
 
 
 def crew_load(zone: Zone) -> CrewLoad | None:
     """How hard the crews work while they are on duty, or None if they are unlimited."""
     inputs = zone.inputs
-    if inputs.crews is None or not zone.follows_history:
+    if inputs.crews is None or not (zone.follows_history or inputs.stock):
         return steady_crew_load(zone)
+    if not zone.follows_history:
+        return _load_behind_the_shelf(zone)
     on_duty = inputs.week.share if inputs.week else 1.0
     unlimited = zone.with_inputs(inputs.with_crews(None))
-    wanted = _followed_tickets(unlimited)[2] / on_duty * visits_left(unlimited)
+    wanted = _followed_tickets(unlimited)[2] / on_duty * _visits_left(unlimited)
     return CrewLoad(utilisation=_tickets(zone)[2] / on_duty / inputs.crews, wanted=wanted)
+
+
+def _load_behind_the_shelf(zone: Zone) -> CrewLoad:
+    """For a zone with a stock and crews, whose history is not followed."""
+    from strategies.model.supply.pipeline import late_queue, steady
+
+    at_hand, crews = steady_crew_load(zone), zone.inputs.crews
+    assert at_hand is not None and crews is not None
+    wanted = at_hand.wanted * _visits_left(zone.with_inputs(zone.inputs.with_crews(None)))
+    if late_queue.applies(zone):
+        return CrewLoad(utilisation=_tickets(zone)[2] / crews, wanted=wanted)
+    if not zone.tickets_may_wait:
+        return CrewLoad(utilisation=wanted / crews, wanted=wanted)
+    return CrewLoad(utilisation=queue(steady.relieved(zone)).busy.item() / crews, wanted=wanted)
 
 
 def mean_outage_rate(zone: Zone) -> float:
@@ -188,18 +206,26 @@ def _tickets(zone: Zone) -> tuple[float, float, float]:
     """A zone's mean tickets that wait for working hours, wait for a crew, and have one."""
     if zone.follows_history:
         return _followed_tickets(zone)
-    if not zone.tickets_may_wait or not (odds := ticket_odds(zone)):
+    if not zone.tickets_may_wait or not ticket_odds(zone):
         return 0.0, 0.0, 1.0
-    weights, lengths = (
-        np.exp(log_weights(zone.blocks, odds, zone.inputs.crews)),
-        np.arange(zone.blocks + 1),
-    )
+    weights, lengths = _queue_lengths(zone), np.arange(zone.blocks + 1)
     served = np.minimum(lengths, zone.inputs.crews or 0)
     return (
         0.0,
         float(weights @ (lengths - served) / weights.sum()),
         float(weights @ served / weights.sum()),
     )
+
+
+def _queue_lengths(zone: Zone) -> Floats:
+    """A weight for each number of tickets that need a crew, in a steady state."""
+    if zone.inputs.stock:
+        from strategies.model.supply.pipeline import cell, late_queue, steady
+
+        if late_queue.applies(zone):
+            return late_queue.mean_lengths(*cell.with_parts_at_hand(zone), *cell.shelves_of(zone))
+        zone = steady.relieved(zone)
+    return np.exp(log_weights(zone.blocks, ticket_odds(zone), zone.inputs.crews))
 
 
 def _followed_tickets(zone: Zone) -> tuple[float, float, float]:

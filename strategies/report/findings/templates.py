@@ -131,11 +131,6 @@ TEMPLATES: dict[Note | Doubt, str] = {
         "are for the longest, {phase}."
     ),
     Doubt.CAVEAT: "{text}",
-    Doubt.CREW_LOAD_OVERSTATED: (
-        "Late parts leave {strategy} with about {fewer_visits:.0%} fewer visits than the crews' "
-        "figures assume, so fewer crews may do. Give repair.hands_on, with which the model allows "
-        "for that, or check with `sparing simulate`."
-    ),
     Doubt.RESTART_EXTENDED: (
         "recovery.restart goes up to {table_gpus:,} GPUs. Its last slope is extended, which gives "
         "{minutes:.3g} min for {gpus:,} GPUs; add a time for a job of that size if you have one."

@@ -13,6 +13,7 @@ docs/repairs.md describes the process and the method. In the order in which they
 - `stock`: the site's backorders, and the constant waits for parts that lie behind them.
 - `repair_lag`: how blocks with no spare trays ask for parts, as their repairs lag behind storms.
 - `series`: how much of a storm's queue for crews their wait for parts takes the place of.
+- `late_queue`: their queue for crews at each wait, with no storms or working hours.
 - `late_parts`: what such a wait does to a block, by `late_batch` or `late_trays`.
 - `correction`: those waits put right for blocks with spare trays, by what `one_block` finds.
 - `one_block`: a block and its `claims` for parts, followed in its `surroundings` through its
@@ -23,6 +24,7 @@ docs/repairs.md describes the process and the method. In the order in which they
 - `modulated`: a birth-death chain in calm and storms, for both the queue and the orders.
 - `outages`: the table of weighted conditions that these pass along, and `merging` to keep it short.
 - `cell`: all of those steps for one cell, remembered.
+- `steady`: what takes the place of `courses` where no history need be followed.
 - `solve`: all of them for a zone, and the levels that a `Supply` is made from.
 - `damage`: the failed trays of the blocks that run.
 """

@@ -42,20 +42,30 @@ def repairs_of(zone: Zone) -> Iterator[Repairs]:
         return
     for repairs, shelf in zip(with_parts_at_hand(zone), shelves_of(zone), strict=True):
         visits = _visits_left(repairs._replace(blocks=shelf.blocks), shelf)
-        yield repairs._replace(load=min(visits / _SLIGHT_RELIEF, 1.0))
+        yield repairs._replace(load=load_for(visits))
+
+
+def load_for(visits: float) -> float:
+    """The share of their work with which the crews' queue is solved, if these visits are left."""
+    return min(visits / _SLIGHT_RELIEF, 1.0)
 
 
 @lru_cache(maxsize=2048)
 def _visits_left(repairs: Repairs, shelf: Shelf) -> float:
-    """The share of the crews' work that late parts leave.
-
-    A queue for crews also lets a `batch` visit mend more trays, so blocks with spare trays are
-    taken with no queue. But one that is long enough to keep blocks out lowers the demand for parts.
-    """
+    """The share of the crews' work that late parts leave."""
     table = _site_table(repairs)
     if not repairs.spares:
         return stock.backlog_of(shelf, stock.constant_waits(shelf, table)).visits
-    steady = stock.constant_waits(shelf._replace(capacity=math.inf), _unqueued_table(repairs))
+    return batch_visits_left(shelf, table, _unqueued_table(repairs))
+
+
+def batch_visits_left(shelf: Shelf, table: Floats, unqueued: Floats) -> float:
+    """The same for blocks with spare trays, from their tables with their crews and with no limit.
+
+    A queue for crews also lets a `batch` visit mend more trays, so the blocks are taken with no
+    queue. But one that is long enough to keep blocks out lowers the demand for parts.
+    """
+    steady = stock.constant_waits(shelf._replace(capacity=math.inf), unqueued)
     most_sound = stock.sound_with_parts_at_hand(shelf, table)
     return stock.backlog_of(shelf, steady, np.minimum(steady.sound, most_sound[:, None])).visits
 

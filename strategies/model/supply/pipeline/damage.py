@@ -15,6 +15,7 @@ from strategies.model.supply.pipeline import (
     late_parts,
     outages,
     solve,
+    steady,
     stock,
 )
 from strategies.model.supply.pipeline.stages import FAILURE, StageTimes, block_chain
@@ -61,6 +62,7 @@ def in_storms(zone: Zone) -> Floats:
 
 def from_late_parts(zone: Zone) -> Floats:
     """What the wait for parts adds."""
+    zone = steady.relieved(zone)
     (shelf,), tables = cell.shelves_of(zone), solve.tables_with_parts_at_hand(zone)
     (backlog,), means = solve.backlogs(zone, tables), stock.regime_means(tables[0])
     added = np.empty((2, 3))

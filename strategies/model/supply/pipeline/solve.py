@@ -8,22 +8,21 @@ import numpy as np
 
 from strategies.arrays import Floats, Ints
 from strategies.model.period import TINY
-from strategies.model.supply import product_form
 from strategies.model.supply.conditions import Conditions
-from strategies.model.supply.crews import tray_outage_rate
-from strategies.model.supply.levels import Level, Levels, domain_levels, levels_of, tray_levels
+from strategies.model.supply.levels import Level, Levels, domain_levels, levels_of
 from strategies.model.supply.pipeline import (
     cell,
     courses,
     joining,
+    late_queue,
     outages,
+    steady,
     stock,
     storm_queue,
     swamped,
 )
 from strategies.model.supply.pipeline.correction import corrected_backlog
 from strategies.model.supply.pipeline.outages import EXCESS, FLOW, OUT, QUEUED, STORM, WEIGHT
-from strategies.model.supply.storm import equivalent_tray_rate, storm_conditions
 from strategies.model.zone import Zone
 
 _RAREST = 1e-32
@@ -37,7 +36,8 @@ class Solution:
     cell: Ints
     table: Floats
     steady_out: Floats | None
-    """Where the stock is all that changes: each cell's chance of being out with no backlog."""
+    """Where the stock is all that changes: each cell's chance of being out with no backlog,
+    apart from any that its table has as `QUEUED`."""
 
     @property
     def conditions(self) -> Conditions:
@@ -59,10 +59,14 @@ class Solution:
             return Level(count=blocks, rate=chance / (1 - chance) / repair_h, mttr_h=repair_h)
 
         if self.steady_out is not None:  # The steady chains stay whole, and late parts add a level.
-            steady, before = levels_of(self.zone).take(cells), self.steady_out[cells, None]
-            late = level(np.clip((out - before) / (1 - before), 0, 1 - 1e-12))
-            last = len(steady.chains) - (steady.queued is None)
-            return replace(steady, chains=(*steady.chains[:last], late, *steady.chains[last:]))
+            at_hand, before = levels_of(self.zone).take(cells), self.steady_out[cells, None]
+            even = (out - queued) / np.maximum(1 - queued, 1e-12)
+            late = np.clip((even - before) / (1 - before), 0, 1 - 1e-12)
+            last = len(at_hand.chains) - (at_hand.queued is None)
+            others, tickets = at_hand.chains[:last], at_hand.chains[last:]
+            if late_queue.applies(self.zone):  # A block that waits for a part raises no ticket.
+                tickets = tuple(replace(each, rate=each.rate * (1 - late)) for each in tickets)
+            return replace(at_hand, chains=(*others, level(late), *tickets))
         domains = tuple(domain.take(cells) for domain in domain_levels(self.zone))
         shape = self.table[outages.SHAPE, rows].astype(np.int64)
         if not (excess.any() or shape.any()):
@@ -95,6 +99,12 @@ class Solution:
 
 def solve(zone: Zone) -> Solution:
     """The conditions of each of a list of cells."""
+    if late_queue.applies(zone):
+        cells = list(cell.with_parts_at_hand(zone))
+        away = np.array(list(map(late_queue.odds_away, cells)))
+        tables = list(map(late_queue.table_of, cells, cell.shelves_of(zone)))
+        return side_by_side(zone, tables, away / (1 + away))
+    zone = steady.relieved(zone)
     tables, steady_out = tables_with_parts_at_hand(zone), None
     if not (zone.follows_history or zone.inputs.storm):
         steady_out = np.array([table[OUT, 0] for table in tables])
@@ -114,11 +124,18 @@ def backlogs(zone: Zone, tables: list[Floats]) -> list[stock.Backlog]:
     """Each cell's backorders, given its table with parts at hand."""
     if zone.follows_history:
         return list(map(cell.backlog_of, cell.repairs_of(zone), cell.shelves_of(zone)))
-    if zone.tickets_may_wait and zone.inputs.cluster.unequal:
-        by_cell = zip(*map(tables_with_parts_at_hand, zone.each), strict=True)
-        tables = [stock.of_whole_site(own, zone.blocks_by_zone.tolist()) for own in by_cell]
-    shelves = list(cell.shelves_of(zone))
-    found = list(map(corrected_backlog, shelves, tables))
+    if late_queue.applies(zone):
+        return list(
+            map(late_queue.backlog_of, cell.with_parts_at_hand(zone), cell.shelves_of(zone))
+        )
+    shelves, inputs = list(cell.shelves_of(zone)), zone.inputs
+    if zone.tickets_may_wait and inputs.cluster.unequal:
+        tables = steady.site_tables_of(zone)
+    full = tables
+    if inputs.ticket_load is not None:
+        full = steady.site_tables_of(zone.with_inputs(replace(inputs, ticket_load=None)))
+    each = zip(shelves, tables, full, strict=True)
+    found = [corrected_backlog(shelf, table, at_full_load=own) for shelf, table, own in each]
     return (
         list(map(joining.scaled_for, shelves, tables, found))
         if zone.inputs.cluster.unequal
@@ -134,34 +151,6 @@ def side_by_side(zone: Zone, tables: list[Floats], steady_out: Floats | None = N
 
 def tables_with_parts_at_hand(zone: Zone) -> list[Floats]:
     """Each cell's table of `outages` if the stock never ran out."""
-    inputs = zone.inputs
     if zone.follows_history:
         return [courses.table_of(repairs) for repairs in cell.repairs_of(zone)]
-    if inputs.storm is None:
-        return np.hsplit(_steady_table(zone), inputs.size)
-    conditions = storm_conditions(zone)
-    each = zone.take(conditions.cell)
-    assert each.inputs.storm is not None
-    rate = equivalent_tray_rate(each, conditions.chance_out)
-    calm, stormy = each.inputs.storm.tray_rates(each.inputs.tray_rate)
-    table = _steady_table(replace(each, inputs=each.inputs.while_at(rate)))
-    table[outages.EARLIER_STORM] = ((rate - calm) / np.maximum(stormy - calm, TINY)).ravel()
-    table[STORM], table[WEIGHT] = conditions.regime, conditions.weight.ravel()
-    ends = np.flatnonzero(np.diff(conditions.cell)) + 1
-    return [np.ascontiguousarray(part) for part in np.hsplit(table, ends)]
-
-
-def _steady_table(zone: Zone) -> Floats:
-    """One condition for each cell, at the cell's own constant rate."""
-    levels, table = tray_levels(zone), np.zeros((outages.ROWS, zone.inputs.size))
-    if zone.tickets_may_wait:
-        down = product_form.distributions(levels, zone.inputs.size, _RAREST)
-        count = np.arange(zone.blocks + 1)
-        table[OUT] = down @ count / zone.blocks
-        variance = (down * (count - zone.blocks * table[OUT, :, None]) ** 2).sum(axis=1)
-        table[EXCESS] = np.maximum(variance - zone.blocks * table[OUT] * (1 - table[OUT]), 0)
-    else:
-        log_up = sum(np.log1p(level.rate * level.mttr_h) for level in levels.all)
-        table[OUT] = np.ravel(-np.expm1(-log_up))
-    table[FLOW], table[WEIGHT] = tray_outage_rate(zone).ravel() * (1 - table[OUT]), 1
-    return table
+    return steady.tables_of(zone)

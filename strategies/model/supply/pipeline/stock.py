@@ -24,7 +24,7 @@ from strategies.model.supply.pipeline.outages import DAMAGED, EARLIER_STORM, OUT
 
 RAREST = 1e-20
 _MOMENTS, _FEW_SIZES = 3, 64
-_WAITS = np.tan(np.linspace(0, np.pi / 2, 161) * (1 - 1e-3)) ** 2
+WAITS = np.tan(np.linspace(0, np.pi / 2, 161) * (1 - 1e-3)) ** 2
 """The waits that are tabulated, for each tray that a block must lose to go out."""
 
 BACKORDERS, WAIT, CHANCE, EARLIER, STORMY = range(5)
@@ -95,8 +95,12 @@ def of_whole_site(tables: Sequence[Floats], blocks: Sequence[int]) -> Floats:
 
 def constant_waits(shelf: Shelf, table: Floats) -> ConstantWaits:
     """For a cell whose `table` of outages is that with no backlog."""
+    return with_stock(shelf, _with_no_stock(shelf._replace(trays_held=0), table.tobytes()))
+
+
+def with_stock(shelf: Shelf, bare: ConstantWaits) -> ConstantWaits:
+    """A stock only shifts `sound` to higher orders, so all stocks share the `bare` waits."""
     held, sound = shelf.trays_held, np.empty((2, most_orders(shelf) + 1 + _MOMENTS))
-    bare = _with_no_stock(shelf._replace(trays_held=0), table.tobytes())
     sound[:, :held] = bare.sound[:, :1]
     sound[:, held:] = bare.sound[:, : max(sound.shape[1] - held, 0)]
     return bare._replace(sound=sound)
@@ -104,9 +108,12 @@ def constant_waits(shelf: Shelf, table: Floats) -> ConstantWaits:
 
 @lru_cache(maxsize=8)
 def _with_no_stock(shelf: Shelf, packed: bytes) -> ConstantWaits:
-    """A stock only shifts `sound` to higher orders, so all stocks share this."""
-    block, waits = shelf.block, _WAITS * (shelf.block.spares + 1)
-    usual_visits, found = _in_each_regime(shelf, packed)
+    return tabulated(shelf, *_in_each_regime(shelf, packed))
+
+
+def tabulated(shelf: Shelf, usual_visits: Floats, found: Floats) -> ConstantWaits:
+    """For a site with no stock, from the `late_parts.outcomes` in each regime and at each wait."""
+    block, waits = shelf.block, WAITS * (shelf.block.spares + 1)
     failures, sound = found[late_parts.FAILURES], np.empty((2, most_orders(shelf) + 1 + _MOMENTS))
 
     # By Little's law, the backorders are the wait times the rate at which parts are asked for.
@@ -213,7 +220,7 @@ def _as_counted(backorders: Floats, failures: Floats, spares: int) -> Floats:
     if not spares:
         return backorders
     slope = np.abs(np.diff(failures)) / np.maximum(np.diff(backorders), 1e-100)
-    logs = np.log(np.maximum(slope, 1e-100)), np.log(_WAITS[1:] + _WAITS[:-1])
+    logs = np.log(np.maximum(slope, 1e-100)), np.log(WAITS[1:] + WAITS[:-1])
     shift = np.clip(np.diff(logs[0]) / np.diff(logs[1]), -spares, spares) / 2
     return np.maximum.accumulate(backorders + np.r_[0, shift, shift[-1]])
 
@@ -277,7 +284,7 @@ def _in_each_regime(shelf: Shelf, packed: bytes) -> tuple[Floats, Floats]:
     They are the same for any stock. The table comes as bytes, so that they can be remembered.
     """
     table = np.frombuffer(packed).reshape(outages.ROWS, -1).copy()
-    weight, means, waits = table[WEIGHT], regime_means(table), _WAITS * (shelf.block.spares + 1)
+    weight, means, waits = table[WEIGHT], regime_means(table), WAITS * (shelf.block.spares + 1)
     visits, earlier = _visits_in(shelf.block, table)[1], table[EARLIER_STORM] - shelf.storm_share
     slope = (weight * earlier) @ visits / max(weight @ earlier**2, 1e-100)
     usual = np.array([weight @ visits, slope, *regime_means(table, visits)])
