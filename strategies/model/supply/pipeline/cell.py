@@ -25,9 +25,9 @@ from strategies.model.supply.pipeline.surroundings import Stretch
 from strategies.model.zone import Zone
 
 _LEAST_RATE = 1e-30
-_SLIGHT_RELIEF = 0.95
+_SLIGHT_RELIEF, _SLIGHT_IN_STORMS = 0.995, 0.95
 """Late parts that leave crews more of their work than this are taken to leave all of it, so that
-all stocks that are nearly enough share one solution of the queue."""
+all stocks that are nearly enough share one solution of the queue. Storms make that far dearer."""
 _DISCIPLINES = {
     "batch": late_batch.BATCH,
     "single": late_batch.SINGLE,
@@ -42,12 +42,12 @@ def repairs_of(zone: Zone) -> Iterator[Repairs]:
         return
     for repairs, shelf in zip(with_parts_at_hand(zone), shelves_of(zone), strict=True):
         visits = _visits_left(repairs._replace(blocks=shelf.blocks), shelf)
-        yield repairs._replace(load=load_for(visits))
+        yield repairs._replace(load=load_for(shelf, visits))
 
 
-def load_for(visits: float) -> float:
+def load_for(shelf: Shelf, visits: float) -> float:
     """The share of their work with which the crews' queue is solved, if these visits are left."""
-    return min(visits / _SLIGHT_RELIEF, 1.0)
+    return min(visits / (_SLIGHT_IN_STORMS if shelf.storm_share else _SLIGHT_RELIEF), 1.0)
 
 
 @lru_cache(maxsize=2048)
@@ -56,10 +56,10 @@ def _visits_left(repairs: Repairs, shelf: Shelf) -> float:
     table = _site_table(repairs)
     if not repairs.spares:
         return stock.backlog_of(shelf, stock.constant_waits(shelf, table)).visits
-    return batch_visits_left(shelf, table, _unqueued_table(repairs))
+    return visits_left_with_spares(shelf, table, _unqueued_table(repairs))
 
 
-def batch_visits_left(shelf: Shelf, table: Floats, unqueued: Floats) -> float:
+def visits_left_with_spares(shelf: Shelf, table: Floats, unqueued: Floats) -> float:
     """The same for blocks with spare trays, from their tables with their crews and with no limit.
 
     A queue for crews also lets a `batch` visit mend more trays, so the blocks are taken with no

@@ -78,12 +78,8 @@ class Course(NamedTuple):
 def course_of(repairs: Repairs) -> Course:
     """Follow one cell through its weeks and storms."""
     week, share = repairs.week, repairs.storm_share
-    # With no spare trays only a repair's mean time matters, so fewer visits can be taken as shorter
-    # ones with longer tests. With spare trays, fewer blocks queue instead: see `Site.queueing`.
-    if repairs.load < 1 and not repairs.spares:
-        spared_h = repairs.work_h * (1 - repairs.load)
-        tests_h = repairs.tests_h + spared_h / (week.share if week else 1.0)
-        repairs = repairs._replace(work_h=repairs.work_h - spared_h, tests_h=tests_h)
+    if repairs.load < 1 and not repairs.spares:  # With spare trays, see `Site.queueing`.
+        repairs = _relieved(repairs)
     mttr_h = repairs.work_h + repairs.tests_h
     shortest_h = max(mttr_h, longest_rest_h(week)) / _STIFFEST
     work_h = max(repairs.work_h, shortest_h)
@@ -144,6 +140,21 @@ def course_of(repairs: Repairs) -> Course:
         _set_apart_storms(course.table, steady)
         return course._replace(stretches=_stretches(repairs, stages, site, course))
     return course
+
+
+def _relieved(repairs: Repairs) -> Repairs:
+    """Blocks with no spare trays, whose crews are as busy as the `load` makes them.
+
+    Only a repair's mean time matters to such blocks, so fewer visits can be taken as shorter ones
+    with longer tests. But tests go on through a weekend, and would smooth its backlog away. With
+    working hours, as much as whole numbers allow is therefore done by adding crews.
+    """
+    crews, week = repairs.crews, repairs.week
+    assert crews is not None
+    more = max(min(int(crews / repairs.load), repairs.blocks), crews) if week else crews
+    spared_h = repairs.work_h * (1 - repairs.load * more / crews)
+    tests_h = repairs.tests_h + spared_h / (week.share if week else 1.0)
+    return repairs._replace(crews=more, work_h=repairs.work_h - spared_h, tests_h=tests_h)
 
 
 def storm_backlog(repairs: Repairs) -> float:

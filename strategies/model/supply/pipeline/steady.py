@@ -50,8 +50,9 @@ def relieved(zone: Zone) -> Zone:
     if not (inputs.stock and running_blocks_wait(zone)) or zone.follows_history:
         return zone
     unqueued = tables_of(zone.with_inputs(inputs.with_crews(None)))
-    visits = map(cell.batch_visits_left, cell.shelves_of(zone), site_tables_of(zone), unqueued)
-    loads = np.reshape(list(map(cell.load_for, visits)), (*inputs.shape, 1))
+    shelves = list(cell.shelves_of(zone))
+    visits = map(cell.visits_left_with_spares, shelves, site_tables_of(zone), unqueued)
+    loads = np.reshape(list(map(cell.load_for, shelves, visits)), (*inputs.shape, 1))
     return zone if (loads == 1).all() else zone.with_inputs(replace(inputs, ticket_load=loads))
 
 
