@@ -155,6 +155,8 @@ def shelves_of(zone: Zone) -> Iterator[Shelf]:
     assert held is not None
     rows = rows_of(zone, held.trays, held.lead_h, held.share)
     for repairs, (trays, lead_h, share) in zip(with_parts_at_hand(zone), rows, strict=True):
+        discipline = repairs.discipline if repairs.spares > 1 else "batch"
+        timed = repairs.spares > 0 and discipline == "batch" and repairs.automatic_share > 0
         yield Shelf(
             trays_held=round(trays),
             lead_h=lead_h,
@@ -164,9 +166,10 @@ def shelves_of(zone: Zone) -> Iterator[Shelf]:
             block=late_batch.Block(
                 trays=repairs.trays,
                 spares=repairs.spares,
-                discipline=_DISCIPLINES[repairs.discipline if repairs.spares > 1 else "batch"],
+                discipline=_DISCIPLINES[discipline],
                 needing=max(share * (1 - repairs.automatic_share), _LEAST_RATE),
                 ticketed=max(1.0 - repairs.automatic_share, 1e-6),
+                automatic=timed * repairs.trays * repairs.calm_rate * repairs.automatic_h,
             ),
             calm_rate=repairs.calm_rate,
             storm_rate=repairs.storm_rate,

@@ -23,7 +23,9 @@ class Block(NamedTuple):
     needing: float
     """The share of tray failures that need a part."""
     ticketed: float
-    """The share of visits that are not automatic. The others are taken to need no time."""
+    """The share of visits that are not automatic."""
+    automatic: float = 0.0
+    """The length of the others. Where it is 0, tickets are made longer to stand for them too."""
 
 
 class Spell(NamedTuple):
@@ -93,4 +95,11 @@ def spell(block: Block, visit: float, work: Floats) -> Spell:
         length, missing = length + waiting + working, missing + failed * (waiting + working)
         outages = at_risk * (waiting + working)
         stopping, going = needing * outages, (1 - needing) * at_risk * working
-    return Spell(length, missing, outages, left / max(outages, 1e-300))
+    reached = 1 - block.ticketed
+    for failed in range(1, block.spares + 1):  # An automatic visit waits for no part.
+        at_risk = 1 - failed / block.trays
+        time = reached * block.automatic / (1 + at_risk * block.automatic)
+        length, missing, reached = length + time, missing + failed * time, at_risk * time
+    # The failures within such a visit claim parts. About as much of their wait is left as a ticket's.
+    left += reached * (1 - (1 - needing) ** (block.spares - 1)) * left / max(outages, 1e-300)
+    return Spell(length, missing, outages + reached, left / max(outages + reached, 1e-300))

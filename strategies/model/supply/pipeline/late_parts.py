@@ -65,6 +65,7 @@ def _visits_for(block: Block, figure: int, chances: Floats, lattice: Floats) -> 
     """The secant method, on the logarithms of the visit and of the odds."""
     visits, work = np.empty(len(chances)), np.zeros((block.spares + 2, 2, block.spares + 2))
     late_batch.prepare(block, 0.0, work)
+    least = 0.1 if block.automatic else 1.0  # The slope falls where automatic visits matter most.
     for at in range(len(visits)):
         chance = min(max(chances[at], 1e-250), 1 - 1e-12)
         target, slope = math.log(chance / (1 - chance)), 1.0 + block.spares * (figure == OUT)
@@ -80,7 +81,7 @@ def _visits_for(block: Block, figure: int, chances: Floats, lattice: Floats) -> 
             if abs(miss) < 1e-11 or (attempt and guess == last):
                 break
             if attempt:
-                slope = min(max((miss - last_miss) / (guess - last), 1.0), block.spares + 1.0)
+                slope = min(max((miss - last_miss) / (guess - last), least), block.spares + 1.0)
             last, last_miss, guess = guess, miss, min(max(guess - miss / slope, -600.0), 40.0)
         visits[at] = math.exp(guess)
     return visits
@@ -92,7 +93,8 @@ def _figures(
 ) -> tuple[float, float, float, float, float, float]:
     """The ticket of a block that is out waits for all of its parts, whatever the discipline."""
     late = block.needing + max(block.ticketed - block.needing, 0.0) * spell.awaited
-    out = spell.outages * (block.ticketed * visit + late * wait)
+    repair = block.ticketed * visit + (1 - block.ticketed) * block.automatic
+    out = spell.outages * (repair + late * wait)
     rate, failures = 1 / (1 + spell.length + out), 1 + spell.length - spell.missing / block.trays
     visits = 1.0 if block.discipline == BATCH else failures - block.spares * spell.outages
     return (

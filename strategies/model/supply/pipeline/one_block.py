@@ -212,7 +212,7 @@ def _any_stock(shelf: Shelf) -> Shelf:
 
 def _chain(shelf: Shelf, takes_part: bool) -> ClaimChain:
     block = shelf.block if takes_part else shelf.block._replace(needing=0.0)
-    return claim_chain(block, shelf.visits)
+    return claim_chain(block._replace(automatic=0.0), shelf.visits)
 
 
 @lru_cache(maxsize=256)
