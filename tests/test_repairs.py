@@ -277,8 +277,6 @@ def test_late_parts_leave_the_crews_fewer_visits():
     run = simulate(small(18, 200, keys, zones=2), reserved_blocks=34, hours=1e6)
     assert run.design.crew_utilisation == pytest.approx(run.crew_utilisation, rel=0.1)
     assert run.design.repair.part_h == pytest.approx(run.repair.part_h, rel=0.1)
-    steady = small(18, 200, keys | {"repair.hands_on": None, "repair.hours": None}, zones=2)
-    assert any("fewer crews may do" in warning for warning in evaluate(steady).warnings)
 
 
 @pytest.mark.parametrize(

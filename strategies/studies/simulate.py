@@ -63,7 +63,8 @@ class Simulation(Diagnosed):
         The simulated CETT, and its 95% confidence interval.
     goodput_gpus, blocking_probability, interruptions_per_h, crew_utilisation, losses
         As in a `Design`, but simulated. With `[simulation.resize]` the losses gain `resizing`, and
-        every block outside the job counts among `spare_blocks`.
+        every block outside the job counts among `spare_blocks`. `crew_utilisation` is a mean over
+        all zones, whatever their sizes.
     repair
         With hands-on time, working hours or a stock, a `SimulatedRepair`: a ticket's hours in each
         stage, and the state of the shelf, in the longest phase. Otherwise None.

@@ -87,8 +87,14 @@ def _ticket_rate_and_hazard_factor(zone: Zone) -> tuple[Floats, Floats]:
     # A block has a ticket for less of the time, so each must be likelier to take it out.
     hazard, ending = factor * out_in_ticket / ticket_h + TINY, 1 / inputs.mttr_h
     outages = ticket_rate * hazard / (ticket_rate + hazard + ending)
-    fewer = np.maximum(ticket_rate * inputs.ticket_load, np.minimum(2 * outages, ticket_rate))
+    fewer = _relieved(ticket_rate / ending, inputs.ticket_load) * ending
+    fewer = np.maximum(fewer, np.minimum(2 * outages, ticket_rate))
     return fewer, factor * outages * (fewer + ending) / np.maximum(fewer - outages, TINY) / hazard
+
+
+def _relieved(odds: Floats, load: Floats) -> Floats:
+    """The odds of having a ticket, if a block has one for only this share of the usual time."""
+    return odds * load / (1 + odds * (1 - load))
 
 
 def _hazard(zone: Zone, discipline: Discipline, visits: Floats) -> Floats:
@@ -116,7 +122,9 @@ def ticket_odds(zone: Zone) -> float:
     visits = _visits_per_first_failure(zone) if visit_per_tray else 1
     away_h = automatic * inputs.automatic_mttr_h + (1 - automatic) * inputs.tests_h
     odds = visits * (1 - automatic) * rate * inputs.work_h / (1 + rate * away_h)
-    return float((odds if inputs.ticket_load is None else odds * inputs.ticket_load).item())
+    return float(
+        (odds if inputs.ticket_load is None else _relieved(odds, inputs.ticket_load)).item()
+    )
 
 
 def steady_crew_load(zone: Zone) -> CrewLoad | None:

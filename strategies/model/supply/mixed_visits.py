@@ -96,21 +96,21 @@ def moments(zone: Zone, rates: Floats, shares: Floats, leaving: Floats) -> tuple
     forms = [np.eye(2)[:, None] + 0 * rates]
     for i in states[1:]:
         source = sum(rate * forms[h] for h, rate in inflows[i])
-        forms.append(balance(source, decays[i], leaving))
-    unknowns = _solved([sum(forms)], [shares])
+        forms.append(balance(np.asarray(source), decays[i], leaving))
+    unknowns = _solved([np.sum(forms, axis=0)], [shares])
     means = [(form * unknowns).sum(axis=-1, keepdims=True) for form in forms]
 
     # The unknowns are measured in units of the means, since they span many powers of ten.
     sizes = [np.maximum(mean, 1e-300) for mean in means]
     units = np.eye(2 * len(states)).reshape(len(states), 2, 1, -1)
-    products = {(0, j): units[j] * sizes[j] for j in states}
+    products: dict[tuple[int, int], Floats] = {(0, j): units[j] * sizes[j] for j in states}
 
     def product(i: int, j: int) -> Floats:
         return products[min(i, j), max(i, j)]
 
     for i, j in combinations_with_replacement(states[1:], 2):
         source = sum(rate * product(h, k) for n, k in ((i, j), (j, i)) for h, rate in inflows[n])
-        products[i, j] = balance(source, decays[i] + decays[j], leaving)
+        products[i, j] = balance(np.asarray(source), decays[i] + decays[j], leaving)
     totals = [sum(product(i, j) for i in states) / sizes[j] for j in states]
     unknowns = _solved(totals, [mean / size for mean, size in zip(means, sizes, strict=True)])
     square = (sum(product(i, j) for i in out for j in out) * unknowns).sum(axis=-1, keepdims=True)

@@ -223,7 +223,8 @@ def _queue_lengths(zone: Zone) -> Floats:
         from strategies.model.supply.pipeline import cell, late_queue, steady
 
         if late_queue.applies(zone):
-            return late_queue.mean_lengths(*cell.with_parts_at_hand(zone), *cell.shelves_of(zone))
+            (repairs,), (shelf,) = cell.with_parts_at_hand(zone), cell.shelves_of(zone)
+            return late_queue.mean_lengths(repairs, shelf)
         zone = steady.relieved(zone)
     return np.exp(log_weights(zone.blocks, ticket_odds(zone), zone.inputs.crews))
 

@@ -100,6 +100,11 @@ def describe(result: Simulation) -> Document:
     blocks: list[Block] = [Table(words.context(result.scenario), header, rows)]
     if result.repair:
         blocks.append(_repair(result, header))
+    if result.scenario.cluster.unequal and result.crew_utilisation is not None:
+        blocks.append(
+            "The simulated figures for crews and repairs are means over all zones, and the "
+            "model's are the largest zone's."
+        )
     if result.run_length:
         blocks.append(_run_length(result.run_length))
     blocks.append(

@@ -112,7 +112,7 @@ def storm_outages(design: Design) -> float:
     if zone.follows_history:
         return (_FOLLOWED_ERROR + _merged_away(zone)) * cost
     if zone.spare_trays > 1 and inputs.discipline != "batch":  # The storm's moments assume batch.
-        return 3 * _SHAPE_ERROR * cost
+        return (8 if inputs.automatic_share.item() else 3) * _SHAPE_ERROR * cost
     return _SHAPE_ERROR * cost
 
 

@@ -25,9 +25,10 @@ from strategies.model.supply.pipeline.surroundings import Stretch
 from strategies.model.zone import Zone
 
 _LEAST_RATE = 1e-30
-_SLIGHT_RELIEF, _SLIGHT_IN_STORMS = 0.995, 0.95
+_SLIGHT_RELIEF, _SLIGHT_IF_KNOWN = 0.95, 0.995
 """Late parts that leave crews more of their work than this are taken to leave all of it, so that
-all stocks that are nearly enough share one solution of the queue. Storms make that far dearer."""
+all stocks that are nearly enough share one solution of the queue. The second is for blocks with no
+spare trays and no storms, whose work is known closely enough for a few percent to matter."""
 _DISCIPLINES = {
     "batch": late_batch.BATCH,
     "single": late_batch.SINGLE,
@@ -47,7 +48,8 @@ def repairs_of(zone: Zone) -> Iterator[Repairs]:
 
 def load_for(shelf: Shelf, visits: float) -> float:
     """The share of their work with which the crews' queue is solved, if these visits are left."""
-    return min(visits / (_SLIGHT_IN_STORMS if shelf.storm_share else _SLIGHT_RELIEF), 1.0)
+    rough = shelf.storm_share or shelf.block.spares
+    return min(visits / (_SLIGHT_RELIEF if rough else _SLIGHT_IF_KNOWN), 1.0)
 
 
 @lru_cache(maxsize=2048)

@@ -100,6 +100,6 @@ def spell(block: Block, visit: float, work: Floats) -> Spell:
         at_risk = 1 - failed / block.trays
         time = reached * block.automatic / (1 + at_risk * block.automatic)
         length, missing, reached = length + time, missing + failed * time, at_risk * time
-    # The failures within such a visit claim parts. About as much of their wait is left as a ticket's.
+    # Failures within that visit claim parts, whose waits are taken to be as far on as a ticket's.
     left += reached * (1 - (1 - needing) ** (block.spares - 1)) * left / max(outages, 1e-300)
     return Spell(length, missing, outages + reached, left / max(outages + reached, 1e-300))

@@ -17,7 +17,7 @@ import numpy as np
 
 from strategies.arrays import Floats
 from strategies.model.supply.pipeline import late_parts, outages, series
-from strategies.model.supply.pipeline.late_batch import BATCH, Block
+from strategies.model.supply.pipeline.late_batch import BATCH, SINGLE, Block
 from strategies.model.supply.pipeline.merging import merged
 from strategies.model.supply.pipeline.orders import SMALL_SITE, Shelf, most_orders, steady_orders
 from strategies.model.supply.pipeline.outages import DAMAGED, EARLIER_STORM, OUT, STORM, WEIGHT
@@ -348,7 +348,10 @@ def _outcomes(
     past = np.maximum(long_ago + remembered * (recent - long_ago), mean / 100)
     late = block.needing * waits / (block.needing * waits + block.ticketed * telling)
     means = np.array(np.broadcast_arrays(past, now))
-    return late_parts.outcomes(block, telling + late * (means - telling), felt)
+    visits = telling + late * (means - telling)
+    if block.discipline == SINGLE:  # Its visits queue, so their spread matters at any wait.
+        visits[0] = telling
+    return late_parts.outcomes(block, visits, felt)
 
 
 def _felt_waits(shelf: Shelf, backorders: Floats, waits: Floats) -> Floats:
