@@ -103,6 +103,6 @@ def test_slow_automatic_visits_are_not_taken_for_tickets_that_wait():
 
 def test_visits_in_two_stages_queue_less_than_exponential_ones_at_any_wait():
     repair = {"mttr": "3000 h", "hands_on": "342 h", "discipline": "single"} | stock(94, 1210, 0.3)
-    run = simulate(site(1, 892, 18, 12, 29_700, repair), reserved_blocks=15, hours=2e7)
+    run = simulate(site(1, 892, 18, 12, 29_700, repair), reserved_blocks=16, hours=2e7)
     assert run.blocking_probability > 0.01
     assert run.analytic_cett == pytest.approx(run.cett, rel=0.01)

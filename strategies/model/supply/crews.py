@@ -87,12 +87,12 @@ def _ticket_rate_and_hazard_factor(zone: Zone) -> tuple[Floats, Floats]:
     # A block has a ticket for less of the time, so each must be likelier to take it out.
     hazard, ending = factor * out_in_ticket / ticket_h + TINY, 1 / inputs.mttr_h
     outages = ticket_rate * hazard / (ticket_rate + hazard + ending)
-    fewer = _relieved(ticket_rate / ending, inputs.ticket_load) * ending
+    fewer = _thinned(ticket_rate / ending, inputs.ticket_load) * ending
     fewer = np.maximum(fewer, np.minimum(2 * outages, ticket_rate))
     return fewer, factor * outages * (fewer + ending) / np.maximum(fewer - outages, TINY) / hazard
 
 
-def _relieved(odds: Floats, load: Floats) -> Floats:
+def _thinned(odds: Floats, load: Floats) -> Floats:
     """The odds of having a ticket, if a block has one for only this share of the usual time."""
     return odds * load / (1 + odds * (1 - load))
 
@@ -123,7 +123,7 @@ def ticket_odds(zone: Zone) -> float:
     away_h = automatic * inputs.automatic_mttr_h + (1 - automatic) * inputs.tests_h
     odds = visits * (1 - automatic) * rate * inputs.work_h / (1 + rate * away_h)
     return float(
-        (odds if inputs.ticket_load is None else _relieved(odds, inputs.ticket_load)).item()
+        (odds if inputs.ticket_load is None else _thinned(odds, inputs.ticket_load)).item()
     )
 
 

@@ -84,7 +84,7 @@ def repair_times(zone: Zone) -> RepairTimes | None:
             (inputs.stock.share * inputs.stock.lead_h).item() * backorders / max(on_order, TINY)
         )
         if zone.spare_trays == 1 or (zone.spare_trays and inputs.discipline == "batch"):
-            part_h = backlog.batch_wait_h / max(1 - inputs.automatic_share.item(), TINY)
+            part_h = _batch_wait_h(zone, backlog, part_h)
     return RepairTimes(
         part_h=part_h,
         hours_h=hours_h,
@@ -96,6 +96,18 @@ def repair_times(zone: Zone) -> RepairTimes | None:
         mean_backorders=backorders,
         mean_on_order=on_order,
     )
+
+
+def _batch_wait_h(zone: Zone, backlog: Backlog, tray_h: float) -> float:
+    """A ticket's wait for all of its block's parts, where one tray's is `tray_h`.
+
+    It is found from the mean of all visits, which says little if few are tickets. But later
+    failures then seldom need a part, so it is close to one tray's wait.
+    """
+    automatic = zone.inputs.automatic_share.item()
+    most = 1 + (zone.spare_trays + 1) * (1 - automatic)
+    found_h = backlog.batch_wait_h / max(1 - automatic, TINY)
+    return float(np.clip(found_h, automatic * tray_h, most * tray_h) if automatic else found_h)
 
 
 class Waits(NamedTuple):
@@ -173,7 +185,8 @@ def crew_load(zone: Zone) -> CrewLoad | None:
     on_duty = inputs.week.share if inputs.week else 1.0
     unlimited = zone.with_inputs(inputs.with_crews(None))
     wanted = _followed_tickets(unlimited)[2] / on_duty * _visits_left(unlimited)
-    return CrewLoad(utilisation=_tickets(zone)[2] / on_duty / inputs.crews, wanted=wanted)
+    busy = _tickets(zone)[2] / on_duty if zone.tickets_may_wait else wanted
+    return CrewLoad(utilisation=min(busy / inputs.crews, 1.0), wanted=wanted)
 
 
 def _load_behind_the_shelf(zone: Zone) -> CrewLoad:
@@ -187,7 +200,12 @@ def _load_behind_the_shelf(zone: Zone) -> CrewLoad:
         return CrewLoad(utilisation=_tickets(zone)[2] / crews, wanted=wanted)
     if not zone.tickets_may_wait:
         return CrewLoad(utilisation=wanted / crews, wanted=wanted)
-    return CrewLoad(utilisation=queue(steady.relieved(zone)).busy.item() / crews, wanted=wanted)
+    relieved = steady.relieved(zone)
+    # That queue has at least a ticket for each outage with parts at hand, which can be too many.
+    busy = queue(relieved).busy.item()
+    return CrewLoad(
+        utilisation=(busy if relieved is zone else min(busy, wanted)) / crews, wanted=wanted
+    )
 
 
 def mean_outage_rate(zone: Zone) -> float:

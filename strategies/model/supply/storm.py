@@ -3,7 +3,8 @@
 Given the history of calms and storms, each block is out with some chance u, which moves between its
 steady values in a calm and in a storm. Its position between the two has a Beta distribution in each
 regime if blocks have no spare trays (`sparing derive storm`). With spare trays it is taken to be
-the Beta distribution that has its exact mean and variance. One calculation serves for both.
+the Beta distribution that has its exact mean and variance. One calculation serves for both,
+except that `mixed_visits` has those of blocks with spare trays and automatic repairs.
 """
 
 from __future__ import annotations
@@ -40,6 +41,7 @@ def _block(zone: Zone) -> _Block:
 
     Its length is that of the repair which a down block is likely to be in, and it follows only as
     many first failures as keep the mean downtime. With one kind of repair, this is that kind.
+    Where `mixed_visits` applies, it gives only a first guess.
     """
     kinds = kinds_of(zone)
     mean, square = (np.asarray(sum(p * hours**n for p, hours in kinds)) for n in (1, 2))

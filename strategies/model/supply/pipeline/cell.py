@@ -57,7 +57,12 @@ def _visits_left(repairs: Repairs, shelf: Shelf) -> float:
     """The share of the crews' work that late parts leave."""
     table = _site_table(repairs)
     if not repairs.spares:
-        return stock.backlog_of(shelf, stock.constant_waits(shelf, table)).visits
+        # The wait for parts takes the place of a queue for crews, for as long as any is left.
+        queued, unqueued = (
+            stock.backlog_of(shelf, stock.constant_waits(shelf, each)).visits
+            for each in (table, _unqueued_table(repairs))
+        )
+        return min(queued, max(unqueued, 2 - 1 / max(queued, 0.5)))
     return visits_left_with_spares(shelf, table, _unqueued_table(repairs))
 
 

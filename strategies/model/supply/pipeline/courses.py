@@ -79,7 +79,7 @@ def course_of(repairs: Repairs) -> Course:
     """Follow one cell through its weeks and storms."""
     week, share = repairs.week, repairs.storm_share
     if repairs.load < 1 and not repairs.spares:  # With spare trays, see `Site.queueing`.
-        repairs = _relieved(repairs)
+        repairs = _with_less_work(repairs)
     mttr_h = repairs.work_h + repairs.tests_h
     shortest_h = max(mttr_h, longest_rest_h(week)) / _STIFFEST
     work_h = max(repairs.work_h, shortest_h)
@@ -142,7 +142,7 @@ def course_of(repairs: Repairs) -> Course:
     return course
 
 
-def _relieved(repairs: Repairs) -> Repairs:
+def _with_less_work(repairs: Repairs) -> Repairs:
     """Blocks with no spare trays, whose crews are as busy as the `load` makes them.
 
     Only a repair's mean time matters to such blocks, so fewer visits can be taken as shorter ones
@@ -151,7 +151,7 @@ def _relieved(repairs: Repairs) -> Repairs:
     """
     crews, week = repairs.crews, repairs.week
     assert crews is not None
-    more = max(min(int(crews / repairs.load), repairs.blocks), crews) if week else crews
+    more = int(crews / repairs.load) if week else crews
     spared_h = repairs.work_h * (1 - repairs.load * more / crews)
     tests_h = repairs.tests_h + spared_h / (week.share if week else 1.0)
     return repairs._replace(crews=more, work_h=repairs.work_h - spared_h, tests_h=tests_h)

@@ -17,7 +17,7 @@ from strategies.arrays import Floats
 from strategies.jit import compiled, inner, inner_loops
 from strategies.model.supply.pipeline.late_batch import SINGLE, Block, Spell
 
-MOST_SPARES = 8
+MOST_SPARES = 16
 """With more, the states are too many, and the waits are taken as exponential."""
 _AGES, _MOST_SWEEPS, _TOLERANCE = 32, 3000, 1e-5
 _LEAST_LOG, _SPACING, _POINTS = -50.0, 0.5, 160

@@ -16,7 +16,7 @@ from strategies.model.supply.pipeline.merging import merged
 OUT = 0
 """Each block's chance of being out for its trays."""
 QUEUED = 1
-"""The part of that chance that the crews' queue makes uneven."""
+"""The part of that chance that the crews' queue makes uneven. In `late_queue` it is all tickets."""
 EXCESS = 2
 """The variance of a zone's blocks out, less what it would be if blocks were independent."""
 FLOW = 3

@@ -24,6 +24,8 @@ from strategies.model.supply.pipeline.outages import DAMAGED, EARLIER_STORM, OUT
 
 RAREST = 1e-20
 _MOMENTS, _FEW_SIZES = 3, 64
+_SELDOM_WHOLE = 0.6, 0.9
+"""The chances of having a failed tray between which that chance stops telling a visit's mean."""
 WAITS = np.tan(np.linspace(0, np.pi / 2, 161) * (1 - 1e-3)) ** 2
 """The waits that are tabulated, for each tray that a block must lose to go out."""
 
@@ -324,7 +326,11 @@ def _visits_in(block: Block, table: Floats) -> tuple[Floats, Floats]:
     telling = late_parts.visits_for(block, late_parts.OUT, table[OUT])
     if not (block.spares and table[DAMAGED].any()):
         return telling, telling
-    return telling, late_parts.visits_for(block, late_parts.DAMAGED, table[DAMAGED])
+    mean = late_parts.visits_for(block, late_parts.DAMAGED, table[DAMAGED])
+    if block.discipline == BATCH:
+        return telling, mean
+    # A block that is mended a tray at a time, and is seldom whole, is so at any length of visit.
+    return telling, telling * (mean / telling) ** np.interp(table[DAMAGED], _SELDOM_WHOLE, (1, 0))
 
 
 def _outcomes(
