@@ -69,6 +69,7 @@ class Doubt(StrEnum):
     RESTART_EXTENDED = "restart_extended"
     MISSING_TRAYS = "missing_trays"
     UNCOUNTED_SWAPS = "uncounted_swaps"
+    BLOCKING_MOVES = "blocking_moves"
     SHORTFALL_TOO_LOW = "shortfall_too_low"
     LATE_PARTS = "late_parts"
     STRAINED_PIPELINE = "strained_pipeline"

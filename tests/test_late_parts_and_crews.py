@@ -106,3 +106,20 @@ def test_visits_in_two_stages_queue_less_than_exponential_ones_at_any_wait():
     run = simulate(site(1, 892, 18, 12, 29_700, repair), reserved_blocks=16, hours=2e7)
     assert run.blocking_probability > 0.01
     assert run.analytic_cett == pytest.approx(run.cett, rel=0.01)
+
+
+@pytest.mark.parametrize(
+    ("spares", "hours", "crews"),
+    [(1, "24x7", 12), (0, "Mon-Fri 8-18", 20), (0, "Mon-Fri 8-18", 100)],
+)
+def test_crews_behind_a_deep_backlog_are_as_busy_as_in_the_simulator(spares, hours, crews):
+    repair = {"mttr": "72 h", "hours": hours, "crews": crews} | stock(0, 4000)
+    run = simulate(site(2, 100, 18, spares, 3000, repair), hours=1e6)
+    assert run.design.crew_utilisation == pytest.approx(run.crew_utilisation, rel=0.05)
+
+
+def test_a_rare_ticket_waits_about_one_lead_time_for_its_part():
+    repair = {"mttr": "72 h", "automatic": {"share": 0.999, "mttr": "10 h"}} | stock(0, 100)
+    storm = {"failures.storm": {"share": 0.02, "lasts": "1000 h", "factor": 4}}
+    design = pick(load_scenario(site(1, 60, 18, 2, 6000, repair), storm))[0]
+    assert design.repair.part_h == pytest.approx(100, rel=0.01)

@@ -196,3 +196,23 @@ def test_the_estimate_covers_a_deep_backlog_that_keeps_hundreds_of_blocks_out():
     scenario = site(1, 2200, 8, {"block_gpus": 32, "spare_gpus": 8}, failures, repair)
     run = simulate(scenario, reserved_blocks=890, hours=1e7)
     assert 0.01 < abs(run.analytic_cett / run.cett - 1) < estimated_error(run.design)
+
+
+def test_moves_that_often_block_a_small_zone_get_a_warning():
+    failures, repair = {"tray_mtbf": "5940 h", "rack_mtbf": "never"}, {"mttr": "756 h"}
+    keys = {"maintenance": {"racks": 1, "lasts": "15 min"}}
+    keys |= {"recovery.detect": "5 min", "recovery.restart": "7 min"}
+    scenario = load_scenario(site(1, 5, 4, {"block_gpus": 8}, failures, repair), keys)
+    run = simulate(scenario, reserved_blocks=4, hours=3e6)
+    assert 0.03 < run.analytic_cett / run.cett - 1 < estimated_error(run.design)
+    assert "blocking_moves" in warnings_of(scenario, 4)
+
+
+def test_blocks_that_are_hardly_ever_up_still_get_their_figures():
+    repair = {"mttr": "24 h", "discipline": "single", "stock": {"trays": 0, "lead_time": "8000 h"}}
+    strategy, failures = (
+        {"block_gpus": 72, "spare_gpus": 20},
+        {"tray_mtbf": "50 h", "rack_mtbf": "never"},
+    )
+    design = evaluate(site(2, 1, 18, strategy, failures, repair)).design
+    assert design.repair.mean_backorders == pytest.approx(2 * 6, rel=0.05)

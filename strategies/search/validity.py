@@ -26,6 +26,7 @@ from strategies.search.design import (
 from strategies.search.estimates import (
     clustering,
     degraded,
+    drain,
     pipeline,
     repairs,
     storms,
@@ -142,6 +143,7 @@ _ESTIMATES: dict[Doubt, Callable[[Design], float]] = {
     Doubt.VISIT_PER_TRAY: repairs.visit_per_tray,
     Doubt.MISSING_TRAYS: degraded.missing_trays,
     Doubt.UNCOUNTED_SWAPS: swaps.uncounted_swaps,
+    Doubt.BLOCKING_MOVES: drain.blocking_moves,
     Doubt.GROUP_RECOVERY: _workload_error,
     Doubt.SHORT_STORMS: storms.short_storms,
     Doubt.STORM_REPAIRS: storms.storm_outages,

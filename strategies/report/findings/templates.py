@@ -15,6 +15,7 @@ OUTSIDE_THE_RANGE = {
     Doubt.BUSY_CREWS: "the wait for crews is only roughly modelled",
     Doubt.MISSING_TRAYS: "the trays that degraded blocks lack are only roughly counted",
     Doubt.UNCOUNTED_SWAPS: "swaps are counted as if outages were no commoner during blocking",
+    Doubt.BLOCKING_MOVES: "a recovery is left out when a move of the drain blocks the job",
     Doubt.LATE_PARTS: "the wait for parts is only roughly modelled",
     Doubt.VISIT_PER_TRAY: (
         "a visit for each tray is only roughly modelled with crews or automatic repairs"

@@ -30,7 +30,7 @@ this share."""
 _LEFT_OUT = 5e-4
 """The share of the late outages that may come with a longer queue than is followed."""
 _FADES_FROM, _FADED_BY = 0.4, 0.7
-"""The shares of blocks kept out by late parts between which the correction fades out."""
+"""The correction fades out between these shares of running blocks that late parts keep out."""
 _MOST_SPARES = 8
 """With more, the chain has too many states."""
 _FEW_SOUND = 0.01
@@ -128,7 +128,8 @@ def _need(
     slight = max(_SLIGHT_BLOCKS / shelf.site_blocks, _SLIGHT_SHARE * prompt)
     if len(added) < 4 or added[-1] <= slight:
         return 0.0, 0.0
-    strength = min(added[-1] / slight - 1, 1, (_FADED_BY - added[-1]) / (_FADED_BY - _FADES_FROM))
+    kept_out = added[-1] / max(1 - out[0], 1e-12)
+    strength = min(added[-1] / slight - 1, 1, (_FADED_BY - kept_out) / (_FADED_BY - _FADES_FROM))
     # The grid must end two short of the orders, since `surroundings` reads beyond its last point.
     longest = min(1.2 * np.interp(1 - _LEFT_OUT, added / added[-1], sizes) + 4, sizes[-1] - 2)
     if not shelf.storm_share:  # A long wait is then a constant one.
