@@ -74,7 +74,7 @@ def late_parts(design: Design) -> float:
         exact = not zone.inputs.storm and (
             zone.inputs.discipline == "batch" or zone.spare_trays < 2
         )
-        share += (0.04 if exact else 0.1) + (0.2 + 0.2 * zone.spare_trays) / (1 + zone.site_blocks)
+        share += (0.06 if exact else 0.1) + (0.2 + 0.2 * zone.spare_trays) / (1 + zone.site_blocks)
         share += _strained_wait(zone, repair.mean_backorders or 0)
         if not exact:  # A backlog that reaches most blocks errs even if the job is seldom blocked.
             deep = 0.004 * min((repair.mean_backorders or 0) / zone.site_blocks, 3)

@@ -330,7 +330,11 @@ def _visits_in(block: Block, table: Floats) -> tuple[Floats, Floats]:
     if block.discipline == BATCH:
         return telling, mean
     # A block that is mended a tray at a time, and is seldom whole, is so at any length of visit.
-    return telling, telling * (mean / telling) ** np.interp(table[DAMAGED], _SELDOM_WHOLE, (1, 0))
+    # One that is so only after a weekend is not, so each regime is judged as a whole.
+    regimes = np.array([1 - table[STORM], table[STORM]])
+    weights = regimes * table[WEIGHT]
+    damaged = weights @ table[DAMAGED] / np.maximum(weights.sum(axis=1), 1e-300) @ regimes
+    return telling, telling * (mean / telling) ** np.interp(damaged, _SELDOM_WHOLE, (1, 0))
 
 
 def _outcomes(
