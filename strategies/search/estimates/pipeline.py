@@ -14,8 +14,9 @@ from strategies.search.design import Design, layout_of, reserve_of
 from strategies.search.estimates.storms import has_exact_queue, shortage
 
 _NEGLIGIBLE = 1e-4
-_MEAN_ERROR = 0.01
-"""The relative error in the mean blocks out, at one backorder for each block."""
+_MEAN_ERROR, _TRAY_BY_TRAY_ERROR = 0.01, 0.05
+"""The relative error in the mean blocks out, at one backorder for each block; and the same where
+each tray has its own visit, since the ages of their claims are then only approximate."""
 _UNFINISHED = 5e-4
 """A course that still changed by this share in its last period was cut short."""
 
@@ -34,13 +35,13 @@ def followed_queue(design: Design) -> float:
     waiting = abs(short - shortage(layout.with_inputs(zone.inputs.with_crews(None)), reserved))
     share = 0.02
     if course.stretches is not None:  # What is left is in how far the zones move together.
-        share = 0.1
+        share = 0.12
     elif (
         course.shapes is None
     ):  # A busy queue's own tail matters, unless storms cause the shortage.
         even = layout.with_inputs(replace(zone.inputs, storm=None))
         own = min(shortage(even, reserved) / short, 1) if zone.inputs.storm else 1
-        share = 0.13 + 0.5 * own * (design.crew_utilisation or 0) ** 2
+        share = 0.15 + 0.5 * own * (design.crew_utilisation or 0) ** 2
     left = course.unsettled * (20 if course.shapes is None else 200)
     return (share + min(left, 1)) * math.sqrt(waiting * short)
 
@@ -92,7 +93,9 @@ def _steep_cliff(design: Design, short: float) -> float:
     assert design.repair is not None
     depth = min((design.repair.mean_backorders or 0) / layout.zone.site_blocks, 2)
     reserves = in_each_zone(reserve_of(design), layout.zone.zones)
-    fewer = tuple(n - int(_MEAN_ERROR * depth * n) for n in reserves)
+    by_tray = layout.zone.spare_trays > 1 and layout.zone.inputs.discipline != "batch"
+    error = _TRAY_BY_TRAY_ERROR if by_tray else _MEAN_ERROR
+    fewer = tuple(n - int(error * depth * n) for n in reserves)
     return 0.0 if fewer == reserves else abs(shortage(layout, reserve_from(fewer)) - short)
 
 
