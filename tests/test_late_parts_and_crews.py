@@ -123,3 +123,9 @@ def test_a_rare_ticket_waits_about_one_lead_time_for_its_part():
     storm = {"failures.storm": {"share": 0.02, "lasts": "1000 h", "factor": 4}}
     design = pick(load_scenario(site(1, 60, 18, 2, 6000, repair), storm))[0]
     assert design.repair.part_h == pytest.approx(100, rel=0.01)
+
+
+def test_a_small_estimate_does_not_stand_alone_where_crews_are_never_idle():
+    repair = {"mttr": "24 h", "discipline": "single", "crews": 3} | stock(0, 100)
+    findings = evaluate(site(2, 100, 18, 3, 6000, repair)).findings
+    assert {"visit_per_tray", "strained_pipeline"} <= {finding.cause for finding in findings}

@@ -38,6 +38,8 @@ MARGIN = 0.7
 """The share of the tolerance at which an estimate brings a warning, since it can be too low."""
 MOST_BLOCKED, MOST_BUSY = 0.2, 0.8
 """The shares of time, for the job and for a crew, up to which the repair pipeline is validated."""
+_NEVER_IDLE, _SMALL_ERROR = 0.99, 0.05
+"""With crews this busy, an estimate below this can be far too low, so it does not stand alone."""
 _HARDLY_RUNS, _NEGLIGIBLE = 1e-6, 1e-5
 _PAPER_MOST_BLOCKED, _PAPER_MOST_DOMAIN_SHARE = 0.5, 0.2
 
@@ -80,7 +82,9 @@ def _doubts(design: Design) -> list[Finding]:
     if error <= MARGIN * allowed:
         return _strained_pipeline(design, errors)
     cause, size = max(errors, key=lambda cause: errors[cause]), error * design.goodput_gpus
-    return [found(cause, design.label, size, estimated_error=error, tolerance=allowed)]
+    sized = [found(cause, design.label, size, estimated_error=error, tolerance=allowed)]
+    swamped = (design.crew_utilisation or 0) > _NEVER_IDLE and error < _SMALL_ERROR
+    return sized + _strained_pipeline(design, errors) if swamped else sized
 
 
 def _strained_pipeline(design: Design, errors: dict[Doubt, float]) -> list[Finding]:
