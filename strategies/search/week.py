@@ -114,7 +114,15 @@ def _with_mean(chances: Floats, weights: Floats, mean: float) -> Floats:
 
 def _moments(supply: Supply) -> list[tuple[Conditions, Supply]]:
     """The conditions of one size of zone at each moment of the week."""
-    from strategies.model.supply.pipeline import cell, courses, history, joining, outages, solve
+    from strategies.model.supply.pipeline import (
+        cell,
+        courses,
+        history,
+        joining,
+        late_week,
+        outages,
+        solve,
+    )
 
     zone = supply.zone
     (repairs,) = cell.repairs_of(zone)
@@ -128,7 +136,12 @@ def _moments(supply: Supply) -> list[tuple[Conditions, Supply]]:
     if zone.inputs.stock:
         (shelf,) = cell.shelves_of(zone)
         backlog = cell.backlog_of(repairs, shelf)
-        backlog = joining.scaled_for(shelf, courses.table_of(repairs), backlog)
-        tables = [joining.with_backlog(shelf, table, backlog) for table in tables]
+        whole = courses.table_of(repairs), backlog, late_week.in_tables([repairs], shelf, backlog)
+        backlog = joining.scaled_for(shelf, *whole)
+        weekly = late_week.in_courses([repairs], shelf, backlog)
+        tables = [
+            joining.with_backlog(shelf, table, backlog, weekly and weekly.at(moment))
+            for moment, table in enumerate(tables)
+        ]
     solutions = (solve.side_by_side(zone, [table]) for table in tables)
     return [supply.in_conditions(solution.conditions, solution.levels) for solution in solutions]

@@ -14,7 +14,7 @@ from strategies.search.design import Design, layout_of, reserve_of
 from strategies.search.estimates.storms import has_exact_queue, shortage
 
 _NEGLIGIBLE = 1e-4
-_MEAN_ERROR, _TRAY_BY_TRAY_ERROR = 0.01, 0.05
+_MEAN_ERROR, _TRAY_BY_TRAY_ERROR = 0.01, 0.02
 """The relative error in the mean blocks out, at one backorder for each block; and the same where
 each tray has its own visit, since the ages of their claims are then only approximate."""
 _UNFINISHED = 5e-4
@@ -103,15 +103,18 @@ def _strained_wait(zone: Zone, backorders: float) -> float:
     """A further share for blocks with spare trays, in two places where waits are far from constant.
 
     One is where most blocks are out for parts. The other is where a rest in the working hours is as
-    long as the lead time, so that a late part costs either nothing or the whole rest.
+    long as the lead time, so that a late part costs either nothing or the whole rest. Most of
+    that doubt goes where the block is followed round the week.
     """
-    from strategies.model.supply.pipeline.courses import longest_rest_h
+    from strategies.model.supply.pipeline import cell, courses, late_week
 
     stock = zone.inputs.stock
     assert stock is not None
     filled = backorders / (zone.site_blocks * (zone.spare_trays + 1))
-    rests = longest_rest_h(zone.inputs.week) / stock.lead_h.item()
-    return float(1.5 * max(filled - 0.5, 0) + 0.5 * min(rests, 2) ** 2)
+    rests = courses.longest_rest_h(zone.inputs.week) / stock.lead_h.item()
+    (repairs,), (shelf,) = cell.with_parts_at_hand(zone), cell.shelves_of(zone)
+    resting = 0.05 if late_week.applies(repairs, shelf.block) else 0.5
+    return float(1.5 * max(filled - 0.5, 0) + resting * min(rests, 2) ** 2)
 
 
 def _shared_queue(zone: Zone) -> float:

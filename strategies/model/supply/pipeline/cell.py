@@ -12,6 +12,7 @@ from strategies.arrays import Floats
 from strategies.model.supply.pipeline import (
     joining,
     late_batch,
+    late_week,
     one_block,
     outages,
     series,
@@ -89,7 +90,10 @@ def backlog_of(repairs: Repairs, shelf: Shelf) -> stock.Backlog:
     if repairs.load < 1 and not repairs.spares:
         visits = _visits_left(full, shelf)
         backlog = backlog._replace(uncounted=(1 - visits / repairs.load) / (1 - visits))
-    return joining.scaled_for(shelf, table, backlog) if repairs.site else backlog
+    if not repairs.site:
+        return backlog
+    zones = [repairs._replace(blocks=blocks) for blocks in repairs.site]
+    return joining.scaled_for(shelf, table, backlog, late_week.in_tables(zones, shelf, backlog))
 
 
 def shielded_tickets(repairs: Repairs, shelf: Shelf) -> float:

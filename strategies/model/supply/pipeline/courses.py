@@ -287,18 +287,26 @@ def _course_from(
 
 @lru_cache(maxsize=2048)
 def table_of(repairs: Repairs) -> Floats:
-    """A short table of `outages` for one cell.
+    """A short table of `outages` for one cell."""
+    cells, weights = zip(*by_load(repairs), strict=True)
+    if len(cells) == 1:
+        return _followed_table(repairs)
+    tables = list(map(_followed_table, cells))
+    table = np.hstack(tables)
+    table[outages.WEIGHT] *= np.repeat(weights, [each.shape[1] for each in tables])
+    return _short(table, repairs)
+
+
+def by_load(repairs: Repairs) -> list[tuple[Repairs, float]]:
+    """The cells whose courses are mixed to make one cell's table, each with its weight.
 
     With spare trays, each stock leaves the crews another load. The table is then a mixture of those
     at the two nearest steps of load, which many stocks share.
     """
     if repairs.load == 1 or not repairs.spares:
-        return _followed_table(repairs)
+        return [(repairs, 1.0)]
     steps, part = divmod(math.log(max(repairs.load, 1e-9), _LOAD_STEP), 1)
-    tables = [_followed_table(repairs._replace(load=_LOAD_STEP ** (steps + n))) for n in (0, 1)]
-    table = np.hstack(tables)
-    table[outages.WEIGHT] *= np.repeat([1 - part, part], [each.shape[1] for each in tables])
-    return _short(table, repairs)
+    return [(repairs._replace(load=_LOAD_STEP ** (steps + n)), (1 - part, part)[n]) for n in (0, 1)]
 
 
 @lru_cache(maxsize=2048)

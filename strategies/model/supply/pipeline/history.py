@@ -32,10 +32,12 @@ from strategies.model.supply.pipeline.scenarios import (
 from strategies.model.supply.pipeline.stages import CLOCK, FAILURE, URGENT_WORK, BlockChain
 from strategies.model.supply.pipeline.timetable import Timetable
 
-MISSING, RAISED, STEP, QUEUE_EXCESS, TICKETS, AT_WORK = range(outages.ROWS, outages.ROWS + 6)
+MISSING, RAISED, ROUTINE_SERVED = range(outages.ROWS, outages.ROWS + 3)
+STEP, QUEUE_EXCESS, TICKETS, AT_WORK = range(outages.ROWS + 3, outages.ROWS + 7)
 """Further rows of the result: a block's mean failed trays, counted while it runs; the net rate at
-which failures add to a zone's tickets that need a crew; the step of the timetable; and the excess
-variance of those tickets, their number, and the crews that are at work."""
+which failures add to a zone's tickets that need a crew; the share of running blocks' tickets that
+have one in working hours; the step of the timetable; and the excess variance of all those tickets,
+their number, and the crews that are at work."""
 
 _LONGEST_SERIES = 20.0
 _REPAIRS_FOLLOWED, _LONGEST_MEMORY = 2.5, 1000
@@ -325,9 +327,10 @@ def _record(
     """Write a column of the result for each scenario, from column `first`."""
     crew_shares.ticket_moments(chain, site, now, count, ALL, queue)
     for at in range(count):
-        column, out, open_tickets, flow, raised = first + at, 0.0, 0.0, 0.0, 0.0
+        column, out, open_tickets, flow, raised, urgent = first + at, 0.0, 0.0, 0.0, 0.0, 0.0
         for state in range(len(chain.failed)):
             out += now[state, at] * chain.out[state]
+            urgent += now[state, at] * chain.out[state] * chain.queued[state] * site.queueing
             table[MISSING, column] += now[state, at] * chain.failed[state] * (1 - chain.out[state])
             open_tickets += now[state, at] * (chain.queued[state] + chain.in_tests[state])
         for move in range(len(chain.rate)):
@@ -347,9 +350,13 @@ def _record(
             slope = site.spares * out * (1 - out) / max(open_tickets, 1e-100)
             seen = _AVERAGING + (1 - _AVERAGING) / site.spares
             excess += seen * min(slope, 1.0) ** 2 * in_tickets
-        served = 1.0
+        served = first_served = 1.0
         if site.crews:
             served = crews_at_work(tickets, variance + now[row, at], site.crews)[0]
+            spread = urgent * (1 - urgent / site.queueing) + now[EXCESS[URGENT], at]
+            first_served = crews_at_work(urgent, spread, site.crews)[0]
+        left = (served * tickets - first_served * urgent) / max(tickets - urgent, 1e-100)
+        table[ROUTINE_SERVED, column] = min(max(left, 1e-9), 1.0)
         table[outages.OUT, column], table[outages.QUEUED, column] = out, queued
         table[outages.DAMAGED, column] = max(1 - now[0, at], out)
         table[outages.EXCESS, column] = max(excess, 0.0)

@@ -11,6 +11,7 @@ import numpy as np
 
 from strategies.arrays import Floats
 from strategies.model.supply.pipeline import late_parts, outages, series, stock
+from strategies.model.supply.pipeline.late_week import Weekly
 from strategies.model.supply.pipeline.lengths import chance_out, length_for
 from strategies.model.supply.pipeline.orders import Shelf
 from strategies.model.supply.pipeline.outages import EXCESS, FLOW, OUT, QUEUED, STORM, SURGE, WEIGHT
@@ -28,14 +29,19 @@ _DEEPEST = 3.0
 _NEWTON_STEPS, _MOST_SCALE = 3, 4.0
 
 
-def with_backlog(shelf: Shelf, table: Floats, backlog: Backlog) -> Floats:
+def with_backlog(
+    shelf: Shelf, table: Floats, backlog: Backlog, weekly: Weekly | None = None
+) -> Floats:
     """A table of `outages` once parts can be late. With an ample stock it is unchanged."""
     if all(nodes.shape[1] == 1 for nodes in backlog.nodes):
         return table
     chances = chances_of_waits(shelf, table, backlog)
     both = np.repeat(table[:, :, None], chances.shape[1], axis=2)
     both[WEIGHT] *= chances
-    (_add_late_trays if shelf.block.spares else _add_late_blocks)(shelf, table, backlog, both)
+    if shelf.block.spares:
+        _add_late_trays(shelf, table, backlog, weekly, both)
+    else:
+        _add_late_blocks(shelf, table, backlog, both)
     if table.shape[1] == 1:
         return np.ascontiguousarray(both[:, 0, both[WEIGHT, 0] > 0])
 
@@ -71,9 +77,11 @@ def _add_late_blocks(shelf: Shelf, table: Floats, backlog: Backlog, both: Floats
         both[EXCESS] += share * (both[outages.EVEN_EXCESS] - both[EXCESS])
 
 
-def _add_late_trays(shelf: Shelf, table: Floats, backlog: Backlog, both: Floats) -> None:
+def _add_late_trays(
+    shelf: Shelf, table: Floats, backlog: Backlog, weekly: Weekly | None, both: Floats
+) -> None:
     """The same for blocks with spare trays."""
-    spares, found = shelf.block.spares, stock.behind(shelf, table, backlog)
+    spares, found = shelf.block.spares, _behind(shelf, table, backlog, weekly)
     both[OUT] = np.maximum(found[late_parts.OUT], both[OUT])
     both[FLOW] *= found[late_parts.OUTAGES] / found[late_parts.OUTAGES, :, :1]
     if target := backlog.target:
@@ -93,6 +101,14 @@ def _add_late_trays(shelf: Shelf, table: Floats, backlog: Backlog, both: Floats)
         both[OUT] = _widened(shelf, backlog, both[OUT], both[WEIGHT])
 
 
+def _behind(shelf: Shelf, table: Floats, backlog: Backlog, weekly: Weekly | None) -> Floats:
+    """`stock.behind`, with the chances of being out that were followed round the week, if any."""
+    found = stock.behind(shelf, table, backlog)
+    if weekly is not None:
+        found[late_parts.OUT] += weekly.strength * (weekly.out - found[late_parts.OUT])
+    return found
+
+
 def _widened(shelf: Shelf, backlog: Backlog, out: Floats, weight: Floats) -> Floats:
     """The chances of being out, spread further about the same mean.
 
@@ -110,19 +126,16 @@ def _widened(shelf: Shelf, backlog: Backlog, out: Floats, weight: Floats) -> Flo
     return np.asarray(np.minimum(wider, 1 - 1e-12))
 
 
-def scaled_for(shelf: Shelf, table: Floats, backlog: Backlog) -> Backlog:
+def scaled_for(
+    shelf: Shelf, table: Floats, backlog: Backlog, weekly: Weekly | None = None
+) -> Backlog:
     """The backlog with its target met for a whole `table`, so that it can be joined to any part."""
     if (target := backlog.target) is None or target.scales is not None:
         return backlog
-    scales = _scales(shelf, table, backlog, *_at_nodes(shelf, table, backlog))
-    return backlog._replace(target=target._replace(scales=scales))
-
-
-def _at_nodes(shelf: Shelf, table: Floats, backlog: Backlog) -> tuple[Floats, Floats]:
-    """The weight and the length of repair of each condition at each node."""
     weight = table[WEIGHT, :, None] * chances_of_waits(shelf, table, backlog)
-    out = stock.behind(shelf, table, backlog)[late_parts.OUT]
-    return weight, length_for(out, shelf.block.spares)
+    slow = length_for(_behind(shelf, table, backlog, weekly)[late_parts.OUT], shelf.block.spares)
+    scales = _scales(shelf, table, backlog, weight, slow)
+    return backlog._replace(target=target._replace(scales=scales))
 
 
 def _by_node(shelf: Shelf, table: Floats, backlog: Backlog, weight: Floats, slow: Floats) -> Floats:
@@ -147,7 +160,10 @@ def _by_node(shelf: Shelf, table: Floats, backlog: Backlog, weight: Floats, slow
 
 
 def _scales(shelf: Shelf, table: Floats, backlog: Backlog, weight: Floats, slow: Floats) -> Floats:
-    """`Target.scales`, given what `_at_nodes` gives: a factor by regime times one by node."""
+    """`Target.scales`: a factor by regime times one by node.
+
+    `weight` and `slow` are the weight and the length of repair of each condition at each node.
+    """
     target, spares, scales = backlog.target, shelf.block.spares, np.ones(2)
     assert target is not None
     by_node = _by_node(shelf, table, backlog, weight, slow)

@@ -2,8 +2,10 @@
 
 A failed tray is *young* while its part could still be on its way, and *old* afterwards. With
 `independent` repair, one that needs no part is old from the start. The state is the number of each
-kind, and the age of the oldest young tray. The other young ones are taken as evenly spread over the
-ages below that, which is the one approximation. `late_parts` explains the units. Compiled.
+kind, and the age of the oldest young tray. Of the other young ones, only the mean age is followed.
+They are taken as spread below the oldest by a power law with that mean, which is the one
+approximation. An even spread would be too old, since a spell that has lasted had few failures
+before its latest ones. `late_parts` explains the units. Compiled.
 """
 
 from __future__ import annotations
@@ -16,12 +18,17 @@ import numpy as np
 from strategies.arrays import Floats
 from strategies.jit import compiled, inner, inner_loops
 from strategies.model.supply.pipeline.late_batch import SINGLE, Block, Spell
+from strategies.model.supply.pipeline.passage import passage
 
 MOST_SPARES = 16
 """With more, the states are too many, and the waits are taken as exponential."""
-_AGES, _MOST_SWEEPS, _TOLERANCE = 32, 3000, 1e-5
+_FEWEST_AGES, _MOST_SWEEPS, _TOLERANCE, _STEADY = 16, 3000, 1e-5, 1e-3
 _LEAST_LOG, _SPACING, _POINTS = -50.0, 0.5, 160
 """The lattice of the logarithms of visits and waits on which spells are solved."""
+_CHANCE, _GAPS = range(2)
+"""What is passed from state to state: a chance, and that chance times the *gaps*. Those are the
+steps of age by which the other young trays are behind the oldest, added up."""
+_MOST_SKEW = 20.0
 
 
 @lru_cache(maxsize=16)
@@ -66,54 +73,109 @@ def _nearest(value: float) -> tuple[int, tuple[float, float, float, float]]:
 
 @compiled(cache=False)
 def _solve(block: Block, visit: float, wait: float) -> Spell:
+    """The error goes with the square of a step of age, so two sizes of step remove most of it."""
+    ages = max(_FEWEST_AGES, 2 * block.spares)
+    coarse, fine = _in_steps(block, visit, wait, ages), _in_steps(block, visit, wait, 2 * ages)
+    return Spell(
+        _extrapolated(coarse.length, fine.length),
+        _extrapolated(coarse.missing, fine.missing),
+        _extrapolated(coarse.outages, fine.outages),
+        _extrapolated(coarse.awaited, fine.awaited),
+    )
+
+
+@inner
+def _extrapolated(coarse: float, fine: float) -> float:
+    return float(fine * (fine / coarse) ** (1 / 3)) if coarse > 0 else fine
+
+
+@compiled(cache=False)
+def _in_steps(block: Block, visit: float, wait: float, ages: int) -> Spell:
     """Pass the spell's chance from state to state until almost none is left, adding up the times.
 
-    Arrays are by young trays, old trays and age. With `single` repair, the last place for the old
-    trays stands for none, with the first young one stalled for its part.
+    Arrays are by `_CHANCE` or `_GAPS`, young trays, old trays and age. With `single` repair, the
+    last place for the old trays stands for none, with the first young one stalled for its part.
     """
     spares, single = block.spares, block.discipline == SINGLE
-    pending, times = np.zeros((2, spares + 1, spares + 2, _AGES))
-    opening, work = np.zeros((spares + 1, _AGES)), np.zeros((2, max(_AGES, spares + 2)))
-    fresh, unneeded = work[1], max(block.ticketed - block.needing, 0.0)
+    pending, times = np.zeros((2, 2, spares + 1, spares + 2, ages))
+    opening, work = np.zeros((2, spares + 1, ages)), np.zeros((4, 2 * ages + 1))
+    fresh, unneeded = work[2], max(block.ticketed - block.needing, 0.0)
     if single:
         fresh[spares + 1], fresh[0] = block.needing, unneeded
     else:
-        fresh[0], pending[0, 1, 0] = block.needing, unneeded
+        fresh[0], pending[_CHANCE, 0, 1, 0] = block.needing, unneeded
     # No tray grows much older than the time in which its block would go out.
     filling = (1 - spares / block.trays) * (1.0 if single else block.needing)
-    step = min(wait, (16 + 2 * spares) / filling) / _AGES
-    powers = (np.arange(2 * _AGES + 1) / (2 * _AGES)) ** np.arange(spares + 1.0).reshape(-1, 1)
-    outages = 0.0
-    for _ in range(_MOST_SWEEPS):
-        outages += _sweep(block, visit, step, powers, pending, opening, work, times)
-        if pending.sum() + opening.sum() <= _TOLERANCE * outages:
-            break
+    step = min(wait, (16 + 2 * spares) / filling) / ages
+    outages = _sweep_all(block, visit, step, pending, opening, work, times)
 
     length = missing = left = 0.0
     for young in range(spares + 1):
         for place in range(spares + 2):
             old = place % (spares + 1)
-            for age in range(_AGES):
-                time = times[young, place, age]
+            for age in range(ages):
+                time, gaps = times[_CHANCE, young, place, age], times[_GAPS, young, place, age]
                 length, missing = length + time, missing + (young + old) * time
                 if young and young + old == spares:
                     first = block.needing if old else 1.0 * (place > spares)
                     others = block.needing if single else 1.0
                     spent = (age + 0.5) * step / wait
-                    left += time * _share_left(young, spent, first if single else 1.0, others)
+                    power = _power(gaps, time * (age + 0.5) * (young - 1))
+                    left += time * _share_left(
+                        young, spent, power, first if single else 1.0, others
+                    )
     return Spell(length, missing, outages, left * (1 - spares / block.trays) / max(outages, 1e-300))
 
 
 @inner
-def _share_left(young: int, spent: float, first: float, others: float) -> float:
+def _share_left(young: int, spent: float, power: float, first: float, others: float) -> float:
     """The share of a wait that is left for the youngest tray that needs a part.
 
     The oldest has `spent` a share of its wait. It needs a part with chance `first`.
     """
     left = first * (1 - spent)
     for rank in range(young - 1, 0, -1):
-        left += others * (1 - spent * rank / young - left)
+        spent *= power * rank / (power * rank + 1)
+        left += others * (1 - spent - left)
     return left
+
+
+@inner
+def _power(gaps: float, most: float) -> float:
+    """The power of their age with which the other young trays' distribution function grows.
+
+    `most` is what their `gaps` would be if they had all just failed.
+    """
+    return min(max(most / gaps - 1, 1 / _MOST_SKEW), _MOST_SKEW) if gaps > 0 else 1.0
+
+
+@compiled(cache=False)
+def _sweep_all(
+    block: Block,
+    visit: float,
+    step: float,
+    pending: Floats,
+    opening: Floats,
+    work: Floats,
+    times: Floats,
+) -> float:
+    """Sweep until almost no chance is left. Returns the chance that goes out.
+
+    Once each sweep is a smaller copy of the one before it, the rest are a geometric series.
+    """
+    outages, left, gone, kept = 0.0, 1.0, 0.0, 0.0
+    for _ in range(_MOST_SWEEPS):
+        before = left, gone, kept
+        gone = _sweep(block, visit, step, pending, opening, work, times)
+        outages, left = outages + gone, pending[_CHANCE].sum() + opening[_CHANCE].sum()
+        if left <= _TOLERANCE * outages:
+            break
+        kept = left / before[0]
+        if abs(kept - before[2]) + abs(kept - gone / before[1]) < _STEADY * (1 - kept):
+            pending /= 1 - kept
+            opening /= 1 - kept
+            return outages + _sweep(block, visit, step, pending, opening, work, times)
+    return outages
 
 
 @inner_loops
@@ -121,7 +183,6 @@ def _sweep(
     block: Block,
     visit: float,
     step: float,
-    powers: Floats,
     pending: Floats,
     opening: Floats,
     work: Floats,
@@ -134,10 +195,11 @@ def _sweep(
     next.
     """
     spares, single = block.spares, block.discipline == SINGLE
-    opens, fresh, outages = work[0], work[1], 0.0
+    steps = times.shape[3]
+    opens, fresh, below, outages = work[:2, :steps], work[2], work[3], 0.0
     kept, stalling = (block.ticketed, block.needing) if single else (1.0, 0.0)
     for young in range(spares + 1):
-        ages = _AGES if young else 1
+        ages = steps if young else 1
         opens[:] = 0.0
         for turn in range(spares - young, -1 - single if young else 0, -1):
             old, place = max(turn, 0), turn % (spares + 2)
@@ -146,62 +208,69 @@ def _sweep(
             to_old = 0.0 if single or full else at_risk * max(block.ticketed - block.needing, 0.0)
             mending = (turn >= 0 if single else old) / visit
             rate = to_young + to_old + mending
-            through, stay, half_stay = _passage(rate, step) if young else (0.0, 0.0, 1 / rate)
-            chance = 0.0
+            through, stay, half_stay = passage(rate, step) if young else (0.0, 0.0, 1 / rate)
+            at_end = flow = 0.0
+            for kind in range(2 if young > 1 else 1):
+                at_end, flow = flow, 0.0
+                if young == 1:
+                    flow, fresh[place] = fresh[place], 0.0
+                for age in range(ages):
+                    added, pending[kind, young, place, age] = pending[kind, young, place, age], 0.0
+                    if turn == 0:
+                        opens[kind, age] += opening[kind, young, age]
+                        opening[kind, young, age] = 0.0
+                        pending[kind, young, spares + 1, age] += opens[kind, age] * kept * stalling
+                    if turn >= 0:
+                        added += opens[kind, age] * kept * (1 - stalling * (turn == 0))
+                        opens[kind, age] *= 1 - kept
+                    time = flow * stay + added * half_stay
+                    flow = flow * through + added * stay / step
+                    times[kind, young, place, age] += time
+                    opens[kind, age] += mending * time
+                    pending[kind, young, old + 1, age] += to_old * time
+                    if full:
+                        outages += at_risk * time * (kind == _CHANCE)
+                    elif not young:
+                        fresh[place] += to_young * time
+                    else:
+                        pending[kind, young + 1, place, age] += to_young * time
+                        if kind == _CHANCE:
+                            pending[_GAPS, young + 1, place, age] += to_young * time * (age + 0.5)
             if young == 1:
-                chance, fresh[place] = fresh[place], 0.0
-            for age in range(ages):
-                added, pending[young, place, age] = pending[young, place, age], 0.0
-                if turn == 0:
-                    opens[age], opening[young, age] = opens[age] + opening[young, age], 0.0
-                    pending[young, spares + 1, age] += opens[age] * kept * stalling
-                if turn >= 0:
-                    added += opens[age] * kept * (1 - stalling * (turn == 0))
-                    opens[age] *= 1 - kept
-                time = chance * stay + added * half_stay
-                chance = chance * through + added * stay / step
-                times[young, place, age] += time
-                opens[age] += mending * time
-                if full:
-                    outages += at_risk * time
-                elif young:
-                    pending[young + 1, place, age] += to_young * time
-                else:
-                    fresh[place] += to_young * time
-                pending[young, old + 1, age] += to_old * time
-            if young == 1:
-                pending[0, old + 1, 0] += chance
-            elif young:
-                _find_next(powers[young - 1], chance, opens[:0], pending[young - 1, old + 1])
+                pending[_CHANCE, 0, old + 1, 0] += flow
+            elif young and at_end > 0:
+                power = _power(flow, at_end * steps * (young - 1))
+                after = pending[:, young - 1, old + 1]
+                _find_next(young - 1, power, at_end, opens[_CHANCE, :0], below, after)
         if single and young > 1:
-            _find_next(powers[young - 1], 0.0, opens[:_AGES], opening[young - 1])
+            most = 0.0
+            for age in range(steps):
+                most += opens[_CHANCE, age] * (age + 0.5) * (young - 1)
+            power = _power(opens[_GAPS].sum(), most)
+            _find_next(young - 1, power, 0.0, opens[_CHANCE], below, opening[:, young - 1])
     return outages
 
 
 @inner
-def _passage(rate: float, step: float) -> tuple[float, float, float]:
-    """For a state that is left at this rate: the chance of staying for a whole step of age, and the
-    mean time in that step from its start and from a random point in it."""
-    decay = rate * step
-    if decay < 1e-4:
-        return 1 - decay + decay**2 / 2, step * (1 - decay / 2), step * (0.5 - decay / 6)
-    stay = -math.expm1(-decay) / rate
-    return math.exp(-decay), stay, (1 - stay / step) / rate
-
-
-@inner
-def _find_next(below: Floats, at_end: float, by_age: Floats, result: Floats) -> None:
+def _find_next(
+    others: int, power: float, at_end: float, by_age: Floats, below: Floats, result: Floats
+) -> None:
     """The oldest young tray goes, at the end of its wait or at some age. Add the age of the next.
 
-    `below` has the chance that all the others are below each half step, if the oldest is at the
-    end.
+    `below` is room for the chance that all the others are below each half step, if the oldest is at
+    the end.
     """
+    ages = result.shape[1]
+    for half in range(0, 2 * ages + 1, 1 if len(by_age) else 2):
+        below[half] = max((half / (2 * ages)) ** (others * power), 1e-250)
     older = at_end
-    for age in range(_AGES - 1, -1, -1):
-        result[age] += older * (below[2 * age + 2] - below[2 * age])
+    for age in range(ages - 1, -1, -1):
+        chance = older * (below[2 * age + 2] - below[2 * age])
         if len(by_age):
             older += by_age[age] / below[2 * age + 1]
-            result[age] += by_age[age] * (1 - below[2 * age] / below[2 * age + 1])
+            chance += by_age[age] * (1 - below[2 * age] / below[2 * age + 1])
+        result[_CHANCE, age] += chance
+        result[_GAPS, age] += chance * (others - 1) * (age + 0.5) / (1 + power)
 
 
 @inner

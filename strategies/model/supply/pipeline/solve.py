@@ -15,6 +15,7 @@ from strategies.model.supply.pipeline import (
     courses,
     joining,
     late_queue,
+    late_week,
     outages,
     steady,
     stock,
@@ -22,6 +23,7 @@ from strategies.model.supply.pipeline import (
     swamped,
 )
 from strategies.model.supply.pipeline.correction import corrected_backlog
+from strategies.model.supply.pipeline.orders import Shelf
 from strategies.model.supply.pipeline.outages import EXCESS, FLOW, OUT, QUEUED, STORM, WEIGHT
 from strategies.model.zone import Zone
 
@@ -109,7 +111,8 @@ def solve(zone: Zone) -> Solution:
     if not (zone.follows_history or zone.inputs.storm):
         steady_out = np.array([table[OUT, 0] for table in tables])
     if zone.inputs.stock:
-        each = zip(cell.shelves_of(zone), tables, backlogs(zone, tables), strict=True)
+        shelves, found = list(cell.shelves_of(zone)), backlogs(zone, tables)
+        each = zip(shelves, tables, found, _round_the_week(zone, shelves, found), strict=True)
         tables = [joining.with_backlog(*parts) for parts in each]
         if zone.follows_history and zone.spare_trays and zone.tickets_may_wait:
             full = map(courses.table_of, cell.with_parts_at_hand(zone))
@@ -118,6 +121,15 @@ def solve(zone: Zone) -> Solution:
                 for shelf, table, at_hand in zip(cell.shelves_of(zone), tables, full, strict=True)
             ]
     return side_by_side(zone, tables, steady_out)
+
+
+def _round_the_week(
+    zone: Zone, shelves: list[Shelf], found: list[stock.Backlog]
+) -> list[late_week.Weekly | None]:
+    if not zone.inputs.week:
+        return [None] * len(shelves)
+    each = zip(cell.repairs_of(zone), shelves, found, strict=True)
+    return [late_week.in_tables([repairs], shelf, backlog) for repairs, shelf, backlog in each]
 
 
 def backlogs(zone: Zone, tables: list[Floats]) -> list[stock.Backlog]:

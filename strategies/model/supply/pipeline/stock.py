@@ -313,7 +313,7 @@ def regime_means(table: Floats, values: Floats | None = None) -> Floats:
 def behind(shelf: Shelf, table: Floats, backlog: Backlog) -> Floats:
     """`late_parts.outcomes` in each condition, at each of the backlog's nodes."""
     nodes = np.hstack(backlog.nodes)
-    felt = _felt_waits(shelf, nodes[BACKORDERS], nodes[WAIT])
+    felt = felt_waits(shelf, nodes[BACKORDERS], nodes[WAIT])
     felt[0] *= nodes[EARLIER]
     return _outcomes(shelf, table, backlog.usual_visits, nodes[WAIT], felt, nodes[STORMY])
 
@@ -364,7 +364,7 @@ def _outcomes(
     return late_parts.outcomes(block, visits, felt)
 
 
-def _felt_waits(shelf: Shelf, backorders: Floats, waits: Floats) -> Floats:
+def felt_waits(shelf: Shelf, backorders: Floats, waits: Floats) -> Floats:
     """The waits of a block on its way to an outage, and of one that is out.
 
     A constant wait is exact for a block that goes on failing and gets each tray back with its part.

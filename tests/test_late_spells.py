@@ -1,0 +1,110 @@
+"""Blocks with spare trays whose parts come late: a tray at a time, and round the week."""
+
+import random
+
+import numpy as np
+import pytest
+from test_late_parts_and_crews import site, stock
+
+from strategies import simulate
+from strategies.model.supply.pipeline import late_parts, late_trays, late_week
+from strategies.model.supply.pipeline.late_batch import BATCH, INDEPENDENT, SINGLE, Block
+from strategies.search.ranking import pick
+
+
+def chance_out(block, visit, wait):
+    visits, waits = np.full((2, 1, 1), float(visit)), np.full((2, 1), float(wait))
+    return late_parts.outcomes(block, visits, waits)[late_parts.OUT].item()
+
+
+def simulated_chance_out(block, visit, wait, outages=20_000):
+    """One block with a visit for each tray, in units of its mean time between failures."""
+    rng, now, out = random.Random(1), 0.0, 0.0
+    for _ in range(outages):
+        trays = []  # For each failed one, when it is mended and when its part comes.
+        while len(trays) <= block.spares:
+            failure = now + rng.expovariate(1 - len(trays) / block.trays)
+            if trays and min(trays)[0] < failure:
+                now = trays.pop(trays.index(min(trays)))[0]
+                continue
+            now, part = failure, failure + wait * (rng.random() < block.needing)
+            start = max(part, trays[-1][0]) if trays and block.discipline == SINGLE else part
+            trays.append((start + rng.expovariate(1 / visit), part))
+        back = max(part for _, part in trays) + visit
+        out, now = out + back - now, back
+    return out / now
+
+
+@pytest.mark.parametrize(
+    ("spares", "discipline", "needing", "visit", "wait"),
+    [
+        (2, INDEPENDENT, 0.3, 0.05, 4.2),
+        (4, INDEPENDENT, 0.3, 0.05, 8.8),
+        (4, SINGLE, 1.0, 0.003, 2.2),
+        (8, SINGLE, 0.7, 0.05, 6.6),
+    ],
+)
+def test_a_visit_for_each_tray_agrees_with_one_simulated_block(
+    spares, discipline, needing, visit, wait
+):
+    block = Block(72, spares, discipline, needing, 1.0)
+    simulated = simulated_chance_out(block, visit, wait)
+    assert chance_out(block, visit, wait) == pytest.approx(simulated, rel=0.02)
+
+
+def test_a_spell_of_many_thousands_of_failures_is_followed_to_its_end():
+    """Visits are instant and parts never come, so a block that needs one ends by going out."""
+    block = Block(3, 2, INDEPENDENT, 1e-3, 1.0)
+    spell = late_trays._solve(block, 1e-7, 1e6)
+    # One failure in 1,000 needs a part. The two sound trays fail until one does, and then the last.
+    assert spell.outages == pytest.approx(1e-3, rel=0.01)
+    assert spell.length == pytest.approx(1e-3 * (1000 * 3 / 2 + 3), rel=0.01)
+
+
+@pytest.mark.parametrize(("spares", "needing"), [(1, 1.0), (2, 0.3), (4, 0.7)])
+def test_crews_that_always_work_give_the_exact_chance_at_every_hour(spares, needing):
+    """Times are in steps: a block fails every 400, a visit takes 30, and a part 200."""
+    block, always = Block(18, spares, BATCH, needing, 1.0), np.full(late_week._STEPS, 1 / 30)
+    rates = late_week._Rates(1 / 400 / 18, always, always, 1e9, 1e9)
+    out = late_week._follow(block, rates, 100, 0, 200)
+    assert out == pytest.approx(chance_out(block, 30 / 400, 199.5 / 400), rel=0.003)
+
+
+WEEKDAYS = {"hours": "Mon-Fri 08:00-18:00"}
+
+
+@pytest.mark.parametrize(
+    ("shape", "repair", "reserved"),
+    [
+        pytest.param(
+            (3, 168, 24, 2, 1340),
+            {"mttr": "54 min", "hands_on": "32 min"} | WEEKDAYS | stock(0, 93, 0.3),
+            40, id="a lead time about as long as the weekend",
+        ),
+        pytest.param(
+            (4, 480, 4, 1, 2510),
+            {"mttr": "9 h", "hands_on": "1.35 h", "hours": "24x5", "crews": 2} | stock(50, 55),
+            6, id="blocks that are out pass Monday's queue",
+        ),
+        pytest.param(
+            (2, [480, 400], 4, 1, 2510),
+            {"mttr": "9 h", "hands_on": "1.35 h", "hours": "24x5", "crews": 2} | stock(30, 55),
+            4, id="unequal zones",
+        ),
+    ],
+)  # fmt: skip
+def test_late_parts_and_rests_overlap_as_in_the_simulator(shape, repair, reserved):
+    run = simulate(site(*shape, repair), reserved_blocks=reserved, hours=3e6)
+    assert 0.05 < run.blocking_probability < 0.2
+    assert run.analytic_cett == pytest.approx(run.cett, rel=0.01)
+
+
+def test_a_shorter_lead_time_never_lowers_goodput():
+    repair = {"mttr": "4 h", "hands_on": "1 h"} | WEEKDAYS
+    cetts = [
+        pick(site(2, 200, 18, 2, 5000, repair | stock(0, lead_h)), reserved_blocks=8)[0].cett
+        for lead_h in np.geomspace(0.01, 150, 40)
+    ]
+    at_hand = pick(site(2, 200, 18, 2, 5000, repair), reserved_blocks=8)[0].cett
+    assert np.all(np.diff(cetts) < 0)
+    assert cetts[0] == pytest.approx(at_hand, rel=1e-4)
