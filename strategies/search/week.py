@@ -136,8 +136,7 @@ def _moments(supply: Supply) -> list[tuple[Conditions, Supply]]:
     if zone.inputs.stock:
         (shelf,) = cell.shelves_of(zone)
         backlog = cell.backlog_of(repairs, shelf)
-        whole = courses.table_of(repairs), backlog, late_week.in_tables([repairs], shelf, backlog)
-        backlog = joining.scaled_for(shelf, *whole)
+        backlog = joining.scaled_for(shelf, courses.table_of(repairs), backlog)
         weekly = late_week.in_courses([repairs], shelf, backlog)
         tables = [
             joining.with_backlog(shelf, table, backlog, weekly and weekly.at(moment))

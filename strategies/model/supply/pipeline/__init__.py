@@ -18,6 +18,7 @@ docs/repairs.md describes the process and the method. In the order in which they
 - `late_week`: the same round the week, for `batch` visits with working hours and no storms.
 - `passage`: one step of time for one state, in both `late_trays` and `late_week`.
 - `correction`: those waits put right for blocks with spare trays, by what `one_block` finds.
+- `wandering`: that correction as a factor on the waits of `late_week`.
 - `one_block`: a block and its `claims` for parts, followed in its `surroundings` through its
   `queue_places`, with the crews that `block_crews` gives it.
 - `lengths`: a chance of being out as the length of a repair, in which waits add up.

@@ -17,6 +17,7 @@ from strategies.model.supply.pipeline import (
     outages,
     series,
     stock,
+    wandering,
 )
 from strategies.model.supply.pipeline.claims import Visits
 from strategies.model.supply.pipeline.correction import corrected_backlog, lagging_sound
@@ -90,10 +91,9 @@ def backlog_of(repairs: Repairs, shelf: Shelf) -> stock.Backlog:
     if repairs.load < 1 and not repairs.spares:
         visits = _visits_left(full, shelf)
         backlog = backlog._replace(uncounted=(1 - visits / repairs.load) / (1 - visits))
-    if not repairs.site:
-        return backlog
-    zones = [repairs._replace(blocks=blocks) for blocks in repairs.site]
-    return joining.scaled_for(shelf, table, backlog, late_week.in_tables(zones, shelf, backlog))
+    if late_week.applies(repairs, shelf.block):
+        return wandering.scaled(shelf, _unqueued_table(repairs), backlog)
+    return joining.scaled_for(shelf, table, backlog) if repairs.site else backlog
 
 
 def shielded_tickets(repairs: Repairs, shelf: Shelf) -> float:

@@ -65,23 +65,20 @@ def applies(repairs: Repairs, block: Block) -> bool:
     return calm and 0 < block.spares <= _MOST_SPARES and block.discipline == BATCH
 
 
-def in_tables(cells: list[Repairs], shelf: Shelf, backlog: stock.Backlog) -> Weekly | None:
-    """For the conditions of each `courses.table_of`, side by side. None if this does not apply."""
-    return in_courses([each for cell in cells for each, _ in courses.by_load(cell)], shelf, backlog)
+def in_table(repairs: Repairs, shelf: Shelf, backlog: stock.Backlog) -> Weekly | None:
+    """For the conditions of `courses.table_of`. None if this does not apply."""
+    return in_courses([cell for cell, _ in courses.by_load(repairs)], shelf, backlog)
 
 
 def in_courses(cells: list[Repairs], shelf: Shelf, backlog: stock.Backlog) -> Weekly | None:
     """For the conditions of some courses, side by side."""
-    block, nodes = shelf.block, backlog.nodes[0]
-    if not applies(cells[0], block) or nodes.shape[1] == 1:
+    block = shelf.block
+    if not applies(cells[0], block) or backlog.nodes[0].shape[1] == 1:
         return None
-    # An outage takes a wait after each of its failures, and only the last is that of a block out.
-    running, out = np.maximum(stock.felt_waits(shelf, *nodes[[stock.BACKORDERS, stock.WAIT]]), 0)
-    felt = running ** (block.spares / (block.spares + 1)) * out ** (1 / (block.spares + 1))
-    waits_h = felt / (block.trays * shelf.calm_rate)
-    strength = np.clip(2 - np.maximum(waits_h, shelf.repair_h) / _FADES_FROM_H, 0, 1)
+    waits, strength = waits_at(shelf, backlog)
     if not strength.any():
         return None
+    waits_h = waits / (block.trays * shelf.calm_rate)
     place = np.interp(waits_h * (strength > 0), _WAITS_H, np.arange(len(_WAITS_H)))
     below = np.minimum(place.astype(np.int64), len(_WAITS_H) - 2)
     lengths = np.zeros((len(_WAITS_H), sum(courses.course_of(c).table.shape[1] for c in cells)))
@@ -89,6 +86,19 @@ def in_courses(cells: list[Repairs], shelf: Shelf, backlog: stock.Backlog) -> We
         lengths[point] = np.concatenate([_lengths(cell, block, point) for cell in cells])
     between = lengths[below].T + (place - below) * (lengths[below + 1] - lengths[below]).T
     return Weekly(chance_out(between, block.spares), strength)
+
+
+def waits_at(shelf: Shelf, backlog: stock.Backlog) -> tuple[Floats, Floats]:
+    """The one wait that stands for each node, in the units of `late_parts`, and its `strength`.
+
+    An outage takes a wait after each of its failures, and only the last is that of a block out.
+    """
+    backorders, waits = backlog.nodes[0][[stock.BACKORDERS, stock.WAIT]]
+    running, out = np.maximum(stock.felt_waits(shelf, backorders, waits), 0)
+    last = 1 / (shelf.block.spares + 1)
+    felt = running ** (1 - last) * out**last
+    longest_h = np.maximum(felt / (shelf.block.trays * shelf.calm_rate), shelf.repair_h)
+    return felt, np.clip(2 - longest_h / _FADES_FROM_H, 0, 1)
 
 
 @lru_cache(maxsize=4096)
@@ -142,7 +152,7 @@ def _follow(block: Block, rates: _Rates, blocks: int, crews: int, delay: int) ->
     passages = np.empty((_STEPS, last + 1, 3, 3))
     for step, failed in np.ndindex(_STEPS, last + 1):
         for stage, rate in enumerate((rates.routine[step], rates.tests, rates.automatic)):
-            passages[step, failed, stage] = passage(failing[failed] + rate, 1.0)
+            passages[step, failed, stage] = passage(float(failing[failed] + rate), 1.0)
     waiting = np.empty((last + 1, 3))
     for failed in range(last + 1):
         waiting[failed] = passage(failing[failed], 1.0)

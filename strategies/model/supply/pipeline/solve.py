@@ -128,8 +128,7 @@ def _round_the_week(
 ) -> list[late_week.Weekly | None]:
     if not zone.inputs.week:
         return [None] * len(shelves)
-    each = zip(cell.repairs_of(zone), shelves, found, strict=True)
-    return [late_week.in_tables([repairs], shelf, backlog) for repairs, shelf, backlog in each]
+    return list(map(late_week.in_table, cell.repairs_of(zone), shelves, found))
 
 
 def backlogs(zone: Zone, tables: list[Floats]) -> list[stock.Backlog]:
