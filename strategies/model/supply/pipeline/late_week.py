@@ -150,9 +150,11 @@ def _follow(block: Block, rates: _Rates, blocks: int, crews: int, delay: int) ->
     claims, out = np.zeros((max(delay, 1), last + 1, 2)), np.zeros(_STEPS)
     failing = rates.failing * (block.trays - np.arange(last + 1.0)) * (np.arange(last + 1) < last)
     passages = np.empty((_STEPS, last + 1, 3, 3))
-    for step, failed in np.ndindex(_STEPS, last + 1):
-        for stage, rate in enumerate((rates.routine[step], rates.tests, rates.automatic)):
-            passages[step, failed, stage] = passage(float(failing[failed] + rate), 1.0)
+    for step in range(_STEPS):
+        for failed in range(last + 1):
+            passages[step, failed, _WORK] = passage(failing[failed] + rates.routine[step], 1.0)
+            passages[step, failed, _TESTS] = passage(failing[failed] + rates.tests, 1.0)
+            passages[step, failed, _AUTOMATIC] = passage(failing[failed] + rates.automatic, 1.0)
     waiting = np.empty((last + 1, 3))
     for failed in range(last + 1):
         waiting[failed] = passage(failing[failed], 1.0)
