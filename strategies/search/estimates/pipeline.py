@@ -106,12 +106,12 @@ def _strained_wait(zone: Zone, backorders: float) -> float:
     long as the lead time, so that a late part costs either nothing or the whole rest. Most of
     that doubt goes where the block is followed round the week.
     """
-    from strategies.model.supply.pipeline import cell, courses, late_week
+    from strategies.model.supply.pipeline import cell, late_week, timetable
 
     stock = zone.inputs.stock
     assert stock is not None
     filled = backorders / (zone.site_blocks * (zone.spare_trays + 1))
-    rests = courses.longest_rest_h(zone.inputs.week) / stock.lead_h.item()
+    rests = timetable.longest_rest_h(zone.inputs.week) / stock.lead_h.item()
     (repairs,), (shelf,) = cell.with_parts_at_hand(zone), cell.shelves_of(zone)
     resting = 0.05 if late_week.applies(repairs, shelf.block) else 0.5
     return float(1.5 * max(filled - 0.5, 0) + resting * min(rests, 2) ** 2)

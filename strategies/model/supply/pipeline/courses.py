@@ -81,8 +81,8 @@ def course_of(repairs: Repairs) -> Course:
     if repairs.load < 1 and not repairs.spares:  # With spare trays, see `Site.queueing`.
         repairs = _with_less_work(repairs)
     mttr_h = repairs.work_h + repairs.tests_h
-    shortest_h = max(mttr_h, longest_rest_h(week)) / _STIFFEST
-    work_h = max(repairs.work_h, shortest_h)
+    shortest_h = max(mttr_h, timetable.longest_rest_h(week)) / _STIFFEST
+    work_h, crews = _lengthened_work(repairs, shortest_h)
     stages = StageTimes(
         work_h=work_h,
         tests_h=max(mttr_h - work_h, 0.0) if work_h > repairs.work_h else repairs.tests_h,
@@ -111,7 +111,7 @@ def course_of(repairs: Repairs) -> Course:
         blocks=repairs.blocks,
         queueing=repairs.blocks * (repairs.load if repairs.spares else 1.0),
         spares=repairs.spares,
-        crews=round((repairs.crews or 0) * work_h / repairs.work_h),
+        crews=crews,
         calm_rate=mean_rate + contrast * (repairs.calm_rate - mean_rate),
         storm_rate=mean_rate + contrast * (repairs.storm_rate - mean_rate),
         storm_share=share,
@@ -140,6 +140,17 @@ def course_of(repairs: Repairs) -> Course:
         _set_apart_storms(course.table, steady)
         return course._replace(stretches=_stretches(repairs, stages, site, course))
     return course
+
+
+def _lengthened_work(repairs: Repairs, shortest_h: float) -> tuple[float, int]:
+    """A hands-on time of at least `shortest_h`, and the crews that do as many jobs an hour with it.
+
+    There are 0 crews if they have no limit.
+    """
+    if repairs.work_h >= shortest_h or not repairs.crews:
+        return max(repairs.work_h, shortest_h), repairs.crews or 0
+    crews = math.ceil(repairs.crews * shortest_h / repairs.work_h)
+    return repairs.work_h * crews / repairs.crews, crews
 
 
 def _with_less_work(repairs: Repairs) -> Repairs:
@@ -181,14 +192,10 @@ def _bins(repairs: Repairs, backlog: float) -> int:
     return min(max(int(3 * math.sqrt(backlog)) - 20, 9), most) if repairs.week else most
 
 
-def longest_rest_h(week: Week | None) -> float:
-    return max(end - start for start, end, on in week.stretches if not on) if week else 0.0
-
-
 def repair_h_of(repairs: Repairs) -> float:
     """About how long a ticket takes if it has its parts and a crew."""
     on_duty = repairs.week.share if repairs.week else 1.0
-    return repairs.tests_h + repairs.work_h / on_duty + longest_rest_h(repairs.week) / 4
+    return repairs.tests_h + repairs.work_h / on_duty + timetable.longest_rest_h(repairs.week) / 4
 
 
 def _lasting(repairs: Repairs, mean_rate: float) -> tuple[float, float]:

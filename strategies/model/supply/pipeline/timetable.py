@@ -42,9 +42,8 @@ def weekly(
     therefore gets points for each deviation by which a zone's `failures_per_h` move that number.
     `regime_h` is the time for which the weather is remembered, or infinity if there are no storms.
     """
-    longest_rest_h = max(end - start for start, end, working in _stretches(week) if not working)
     sharpness = 2.6 * (1 + 0.2 * math.log(zones)) * math.sqrt(failures_per_h)
-    points, rest_h = [], longest_rest_h
+    points, rest_h = [], longest_rest_h(week)
     for start, end, working in _stretches(week):
         hours = end - start
         rest_h = rest_h if working else hours
@@ -69,6 +68,10 @@ def _stretches(week: Week) -> list[tuple[float, float, bool]]:
 
 def _rest_h(start: float, end: float, working: bool) -> float:
     return 0.0 if working else end - start
+
+
+def longest_rest_h(week: Week | None) -> float:
+    return _rest_h(*_stretches(week)[0]) if week else 0.0
 
 
 def starts_at_h(week: Week) -> float:
