@@ -362,6 +362,7 @@ def _record(
         table[outages.EXCESS, column] = max(excess, 0.0)
         rate = site.calm_rate if at < calm else site.storm_rate
         table[outages.FLOW, column] = flow * rate
+        table[outages.CLEARING, column] = _ending(chain, now[:, at], first_served) - flow * rate
         table[RAISED, column] = raised * rate * site.queueing
         table[outages.EARLIER_STORM, column] = now[EARLIER_STORM, at]
         table[outages.ORDERS, column] = now[ORDERS, at]
@@ -371,3 +372,15 @@ def _record(
         table[outages.WEIGHT, column] = now[WEIGHT, at]
         table[QUEUE_EXCESS, column] = max(now[row, at], 0.0)
         table[TICKETS, column], table[AT_WORK, column] = tickets, served * tickets
+
+
+@inner
+def _ending(chain: BlockChain, chances: Floats, served: float) -> float:
+    """Outages that end per block and working hour, if this share of their tickets has a crew."""
+    ending = 0.0
+    for move in range(len(chain.rate)):
+        source, target = chain.source[move], chain.target[move]
+        if chain.out[source] > chain.out[target]:
+            speed = served if chain.driver[move] == URGENT_WORK else 1.0
+            ending += speed * chain.rate[move] * chances[source]
+    return ending

@@ -37,9 +37,12 @@ ORDERS = 9
 The row is all 0 if it is not known."""
 EVEN_EXCESS = 10
 """Where `SURGE` is known, what `EXCESS` would be if trays always failed at their mean rate."""
-WEIGHT = 11
+CLEARING = 11
+"""While crews are at work, the outages that end less the `FLOW` of those that begin. It is 0 in a
+steady state."""
+WEIGHT = 12
 """The share of the time."""
-ROWS = 12
+ROWS = 13
 
 _LEAST_BINS, _MOST_BINS = 6, 200
 

@@ -27,7 +27,7 @@ from strategies.model.supply.pipeline.orders import Shelf
 from strategies.model.supply.pipeline.outages import EXCESS, FLOW, OUT, QUEUED, STORM, WEIGHT
 from strategies.model.zone import Zone
 
-_RAREST = 1e-32
+_RAREST, _FEW_RETURNS = 1e-32, 1e-3
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,6 +55,10 @@ class Solution:
         cells, blocks = self.cell[rows], self.zone.blocks
         out, queued, excess, flow = self.table[:, rows, None][[OUT, QUEUED, EXCESS, FLOW]]
         out = np.minimum(out, 1 - 1e-12)
+        # A job in groups also stops when a block comes back, which is mostly after a storm. The
+        # conditions are too coarse for a morning's rush, so with working hours returns stay even.
+        if self.zone.inputs.needs.runs_in_groups and not self.zone.inputs.week:
+            flow = np.maximum(flow + self.table[outages.CLEARING, rows, None], _FEW_RETURNS * flow)
         repair_h = np.maximum(out, TINY**2) / np.maximum(flow, TINY**2)
 
         def level(chance: Floats) -> Level:
