@@ -129,3 +129,33 @@ def test_a_small_estimate_does_not_stand_alone_where_crews_are_never_idle():
     repair = {"mttr": "24 h", "discipline": "single", "crews": 3} | stock(0, 100)
     findings = evaluate(site(2, 100, 18, 3, 6000, repair)).findings
     assert {"visit_per_tray", "strained_pipeline"} <= {finding.cause for finding in findings}
+
+
+def with_storm(scenario, share, lasts_h, factor):
+    storm = {"share": share, "lasts": f"{lasts_h} h", "factor": factor}
+    return load_scenario(scenario, {"failures.storm": storm})
+
+
+def test_a_storm_s_queue_for_crews_does_not_hide_the_blocks_that_wait_for_parts():
+    """Storms swamp the one crew, but it is their backorders that block the job."""
+    repair = {"mttr": "1.9 h", "hands_on": "32 min", "crews": 1} | stock(704, 444)
+    scenario = with_storm(site(2, 156, 36, 0, 6870, repair), 0.05, 604, 3.1)
+    run = simulate(scenario, reserved_blocks=78, hours=5e6)
+    assert run.blocking_probability > 0.02
+    assert run.analytic_cett == pytest.approx(run.cett, rel=0.01)
+
+
+def test_the_model_warns_where_fewer_crews_seem_to_help():
+    repair = {"mttr": "21.5 h", "crews": 347} | stock(1166, 184)
+    scenario = with_storm(site(1, 3408, 4, 0, 1670, repair), 0.09, 332, 3.5)
+    result = evaluate(scenario, reserved_blocks=1262)
+    assert "busy_crews" in [f.cause for f in result.findings if f.severity == "warning"]
+
+
+def test_an_elastic_job_grows_back_after_a_brief_storm_and_not_during_it():
+    keys = {"placement": {"group_gpus": 18}, "recovery.scheme": "elastic"}
+    keys |= {"recovery.least_share": 0.75, "recovery.restart": "10 min"}
+    cluster = site(16, 11, 18, 0, 3630, {"mttr": "11.6 h", "hands_on": "2 h"})
+    scenario = load_scenario(with_storm(cluster, 0.032, 6, 72), keys)
+    run = simulate(scenario, reserved_blocks=0, hours=2e6)
+    assert run.analytic_cett == pytest.approx(run.cett, rel=0.005)

@@ -136,8 +136,8 @@ def _workload_error(design: Design) -> float:
 
 
 def _queue_error(design: Design) -> float:
-    sources = repairs.crew_queue, pipeline.followed_queue, pipeline.unfinished_backlog
-    return sum(source(design) for source in sources)
+    sources = pipeline.followed_queue, pipeline.unfinished_backlog, pipeline.helpful_queue
+    return repairs.crew_queue(design) + sum(source(design) for source in sources)
 
 
 _ESTIMATES: dict[Doubt, Callable[[Design], float]] = {

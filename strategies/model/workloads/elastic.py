@@ -24,7 +24,7 @@ from strategies.model.zone import Zone
 from strategies.scenario.inputs import Checkpoints
 from strategies.scenario.reserves import Reserve
 
-_ROUNDING = 1e-12
+_ROUNDING, _DAY_H = 1e-12, 24.0
 
 
 class Elastic(Workload):
@@ -112,6 +112,9 @@ class Elastic(Workload):
             )
             thinning = -np.expm1(-costs.recovery_h / inputs.mttr_h)
             error += regrowing * thinning * np.minimum(queued / np.maximum(short, TINY), 1)
+        if inputs.week:  # Returns bunch in working hours, where one restart serves several.
+            smoothed = 1 + inputs.tests_h / _DAY_H
+            error += np.minimum(0.6 * regrowing * (1 - inputs.week.share), 0.01) / smoothed
         return float(np.minimum(error, 1).max())
 
 

@@ -42,6 +42,7 @@ def followed_queue(design: Design) -> float:
         even = layout.with_inputs(replace(zone.inputs, storm=None))
         own = min(shortage(even, reserved) / short, 1) if zone.inputs.storm else 1
         share = 0.15 + 0.5 * own * (design.crew_utilisation or 0) ** 2
+        share += 0.08 * own * bool(zone.spare_trays) / (zone.inputs.crews or 1)
     left = course.unsettled * (20 if course.shapes is None else 200)
     return (share + min(left, 1)) * math.sqrt(waiting * short)
 
@@ -75,13 +76,29 @@ def late_parts(design: Design) -> float:
         exact = not zone.inputs.storm and (
             zone.inputs.discipline == "batch" or zone.spare_trays < 2
         )
-        share += (0.06 if exact else 0.1) + (0.2 + 0.2 * zone.spare_trays) / (1 + zone.site_blocks)
+        share += (0.06 if exact else 0.2 if zone.inputs.storm else 0.1) + (
+            0.2 + 0.2 * zone.spare_trays
+        ) / (1 + zone.site_blocks)
         share += _strained_wait(zone, repair.mean_backorders or 0)
         if not exact:  # A backlog that reaches most blocks errs even if the job is seldom blocked.
             deep = 0.004 * min((repair.mean_backorders or 0) / zone.site_blocks, 3)
         deep += _steep_cliff(design, short)
     without = shortage(ample, reserved)
     return share * abs(short - without) + _shared_queue(zone) * min(without, short) + deep
+
+
+def helpful_queue(design: Design) -> float:
+    """What the model gains from a limit on crews, where storms also empty the shelf.
+
+    Blocks that queue ask for no parts. That can be a true gain, but the model overstates it, and
+    may then see no shortage at all.
+    """
+    layout, reserved = layout_of(design), reserve_of(design)
+    inputs = layout.zone.inputs
+    if not (inputs.stock and inputs.storm and layout.zone.tickets_may_wait):
+        return 0.0
+    unlimited = layout.with_inputs(inputs.with_crews(None))
+    return 0.6 * max(shortage(unlimited, reserved) - shortage(layout, reserved), 0.0)
 
 
 def _steep_cliff(design: Design, short: float) -> float:

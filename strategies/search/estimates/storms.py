@@ -26,7 +26,7 @@ from strategies.search.layouts import Layout
 _SHAPE_ERROR, _FOLLOWED_ERROR = 0.05, 0.02
 """Fitted to cover the simulator: the error as a share of what storms cost in missing blocks, where
 its distribution is taken as Beta, and where `supply.pipeline` follows it."""
-_MERGING_ERROR, _MANY_STORMS = 0.15, 5
+_MERGING_ERROR, _MANY_STORMS = 0.22, 5
 """Fitted likewise: the most that merging adds, and the storms in a repair that give half of it."""
 _FITTED_FACTOR = 20
 """The most violent storms of those fits. The errors grow beyond them."""
@@ -112,21 +112,21 @@ def storm_outages(design: Design) -> float:
     if zone.follows_history:
         return (_FOLLOWED_ERROR + _merged_away(zone)) * cost
     if zone.spare_trays > 1 and inputs.discipline != "batch":  # The storm's moments assume batch.
-        return (8 if inputs.automatic_share.item() else 3) * _SHAPE_ERROR * cost
-    return _SHAPE_ERROR * cost
+        return (8 if inputs.automatic_share.item() else 5) * _SHAPE_ERROR * cost
+    return (2 if zone.spare_trays and inputs.automatic_share.item() else 1) * _SHAPE_ERROR * cost
 
 
 def _merged_away(zone: Zone) -> float:
     """Histories are merged by their failed trays, which with spares do not fix the blocks out.
 
-    Some of the storms' variance is lost in that way, where many come within one repair.
+    Some of the storms' variance is lost in that way, where many come within one repair. With no
+    spare trays the error is smaller, and is in the tail.
     """
-    if not zone.spare_trays:
-        return 0.0
     from strategies.model.supply.pipeline import cell, courses
 
     (repairs,) = cell.with_parts_at_hand(zone)
-    return _MERGING_ERROR / (1 + _MANY_STORMS * repairs.regime_h / courses.repair_h_of(repairs))
+    most = _MERGING_ERROR if zone.spare_trays else _MERGING_ERROR / 4
+    return most / (1 + _MANY_STORMS * repairs.regime_h / courses.repair_h_of(repairs))
 
 
 def has_exact_queue(zone: Zone) -> bool:

@@ -66,15 +66,21 @@ def _add_late_blocks(shelf: Shelf, table: Floats, backlog: Backlog, both: Floats
     waiting = np.minimum(np.hstack(backlog.nodes)[BACKORDERS] / shelf.site_blocks, 1 - 1e-12)
     both[FLOW] *= 1 - waiting
     # A block that waits raises no ticket. A queue answers to that with its variance, not its mean.
-    up, excess = 1 - table[OUT, :, None], table[EXCESS, :, None] / shelf.blocks
-    added = waiting * np.maximum(up - backlog.uncounted * excess, 0.3 * up)
-    both[OUT] += added
+    # Where a storm saturates the queue, `series` counts that answer instead.
+    up, saturated = 1 - table[OUT, :, None], series.saturation(shelf) * table[SURGE].any()
+    of_storms = np.maximum(table[EXCESS] - table[outages.EVEN_EXCESS], 0)
+    excess = (table[EXCESS] - saturated * of_storms)[:, None] / shelf.blocks
+    relief = waiting * np.minimum(backlog.uncounted * excess, 0.7 * up)
     if table[SURGE].any():
         surge = np.maximum(table[SURGE, :, None], 0)
-        hidden = series.hidden(shelf, added, surge, series.saturation(shelf))
+        hidden = series.hidden(shelf, waiting * up - relief, surge, saturated)
+        # The two together take away no more than the whole queue.
+        left = np.maximum(table[QUEUED, :, None] * (1 - waiting) - hidden, 0)
+        relief = series.smaller(relief, left)
         both[[OUT, QUEUED]] -= hidden
         share = hidden / np.maximum(surge, 1e-100)
         both[EXCESS] += share * (both[outages.EVEN_EXCESS] - both[EXCESS])
+    both[OUT] += waiting * up - relief
 
 
 def _add_late_trays(

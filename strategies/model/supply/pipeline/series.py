@@ -31,8 +31,8 @@ def hidden(shelf: Shelf, waiting: Floats, surge: Floats, saturated: float = 0.0)
     capacity, tickets = _per_block(shelf)
     spare = max(capacity - shelf.mean(tickets), _LEAST_SLACK * capacity)
     slack = spare * shelf.lead_h * shelf.block.needing / shelf.block.ticketed
-    most = _smaller(surge * _RELIEF / (1 + shelf.regime_h / (_SETTLED * shelf.lead_h)), slack)
-    return _smaller(waiting, most + saturated * (surge - most))
+    most = smaller(surge * _RELIEF / (1 + shelf.regime_h / (_SETTLED * shelf.lead_h)), slack)
+    return smaller(waiting, most + saturated * (surge - most))
 
 
 def saturation(shelf: Shelf) -> float:
@@ -70,6 +70,6 @@ def _per_block(shelf: Shelf) -> tuple[float, Floats]:
     return capacity, shelf.block.trays * shelf.block.ticketed * rates
 
 
-def _smaller(one: Floats, other: Floats | float) -> Floats:
+def smaller(one: Floats, other: Floats | float) -> Floats:
     """A smooth minimum."""
     return np.asarray(one * other / np.cbrt(one**3 + other**3 + 1e-150))

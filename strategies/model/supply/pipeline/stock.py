@@ -292,7 +292,8 @@ def _in_each_regime(shelf: Shelf, packed: bytes) -> tuple[Floats, Floats]:
     usual = np.array([weight @ visits, slope, *regime_means(table, visits)])
     if not shelf.block.spares:  # The blocks that a backlog keeps out of a queue go on failing.
         surge = regime_means(table, np.maximum(table[outages.SURGE], 0))[:, None]
-        out = means[OUT, :, None] - series.hidden(shelf, waits / (1 + waits), surge)
+        saturated = math.sqrt(series.saturation(shelf))  # The root is fitted to the simulator.
+        out = means[OUT, :, None] - series.hidden(shelf, waits / (1 + waits), surge, saturated)
         visits = np.array([out / np.maximum(1 - out, 1e-12) / shelf.block.ticketed] * 2)
         return usual, late_parts.outcomes(shelf.block, visits, np.array([waits, waits]))
     in_storms = shelf.storm_share * shelf.storm_rate
