@@ -39,7 +39,13 @@ FEATURES = {
 }
 
 
-def draw(seed, index, basics=BASICS, features=FEATURES):
+def cut_reserves(design, rng):
+    """The most that the job may be blocked, and the largest reserve that may be used for that."""
+    most_blocked = rng.uniform(0.02, validity.MOST_BLOCKED) if rng.random() < 0.75 else 0
+    return most_blocked, design.reserved_blocks
+
+
+def draw(seed, index, basics=BASICS, features=FEATURES, reserves=cut_reserves):
     """A trial, or None if the design falls outside the range."""
     rng = np.random.default_rng([seed, index])
     scenario, names = strategies.load_scenario(draws.START), []
@@ -49,12 +55,12 @@ def draw(seed, index, basics=BASICS, features=FEATURES):
         if rng.random() < chance and (keys := feature(scenario, rng)):
             scenario = strategies.load_scenario(scenario, keys)
             names.append(feature.__name__.replace("_", " "))
-    most_blocked = rng.uniform(0.02, validity.MOST_BLOCKED) if rng.random() < 0.75 else 0
     design = at(scenario, None)
     if not design.repair or (design.crew_utilisation or 0) > validity.MOST_BUSY:
         return None
+    most_blocked, largest = reserves(design, rng)
     fewest = bisect_left(
-        range(design.reserved_blocks),
+        range(largest),
         True,
         key=lambda reserved: at(scenario, reserved).blocking_probability <= most_blocked,
     )

@@ -148,7 +148,8 @@ def test_a_storm_s_queue_for_crews_does_not_hide_the_blocks_that_wait_for_parts(
 def test_the_model_warns_where_fewer_crews_seem_to_help():
     repair = {"mttr": "21.5 h", "crews": 347} | stock(1166, 184)
     scenario = with_storm(site(1, 3408, 4, 0, 1670, repair), 0.09, 332, 3.5)
-    result = evaluate(scenario, reserved_blocks=1262)
+    quick = {f"recovery.{key}": "5 s" for key in ("detect", "restart", "checkpoint_save")}
+    result = evaluate(load_scenario(scenario, quick), reserved_blocks=1262)
     assert "busy_crews" in [f.cause for f in result.findings if f.severity == "warning"]
 
 
