@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from test_late_parts_and_crews import site, stock
 
-from strategies import simulate
+from strategies import evaluate, simulate
 from strategies.model.supply.pipeline import late_parts, late_trays, late_week
 from strategies.model.supply.pipeline.late_batch import BATCH, INDEPENDENT, SINGLE, Block
 from strategies.search.ranking import pick
@@ -108,3 +108,9 @@ def test_a_shorter_lead_time_never_lowers_goodput():
     at_hand = pick(site(2, 200, 18, 2, 5000, repair), reserved_blocks=8)[0].cett
     assert np.all(np.diff(cetts) < 0)
     assert cetts[0] == pytest.approx(at_hand, rel=1e-4)
+
+
+def test_the_model_warns_where_a_weekend_takes_out_enough_blocks_to_upset_the_demand_for_parts():
+    repair = {"mttr": "0.726 h", "hands_on": "0.537 h", "hours": "24x5"} | stock(125, 554, 0.05)
+    result = evaluate(site(2, 100, 72, 4, 1591, repair), reserved_blocks=30)
+    assert "late_parts" in [f.cause for f in result.findings if f.severity == "warning"]

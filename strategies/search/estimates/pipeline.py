@@ -79,7 +79,7 @@ def late_parts(design: Design) -> float:
         share += (0.06 if exact else 0.2 if zone.inputs.storm else 0.1) + (
             0.2 + 0.2 * zone.spare_trays
         ) / (1 + zone.site_blocks)
-        share += _strained_wait(zone, repair.mean_backorders or 0)
+        share += _strained_wait(zone, repair.mean_backorders or 0, zone.in_largest(reserved))
         if not exact:  # A backlog that reaches most blocks errs even if the job is seldom blocked.
             deep = 0.004 * min((repair.mean_backorders or 0) / zone.site_blocks, 3)
         deep += _steep_cliff(design, short)
@@ -116,12 +116,13 @@ def _steep_cliff(design: Design, short: float) -> float:
     return 0.0 if fewer == reserves else abs(shortage(layout, reserve_from(fewer)) - short)
 
 
-def _strained_wait(zone: Zone, backorders: float) -> float:
+def _strained_wait(zone: Zone, backorders: float, reserved: int) -> float:
     """A further share for blocks with spare trays, in two places where waits are far from constant.
 
     One is where most blocks are out for parts. The other is where a rest in the working hours is as
     long as the lead time, so that a late part costs either nothing or the whole rest. Most of
-    that doubt goes where the block is followed round the week.
+    that doubt is gone where the block is followed round the week. What is left is in the demand for
+    parts, which errs with the share of blocks that can be out.
     """
     from strategies.model.supply.pipeline import cell, late_week, timetable
 
@@ -130,8 +131,10 @@ def _strained_wait(zone: Zone, backorders: float) -> float:
     filled = backorders / (zone.site_blocks * (zone.spare_trays + 1))
     rests = timetable.longest_rest_h(zone.inputs.week) / stock.lead_h.item()
     (repairs,), (shelf,) = cell.with_parts_at_hand(zone), cell.shelves_of(zone)
-    resting = 0.05 if late_week.applies(repairs, shelf.block) else 0.5
-    return float(1.5 * max(filled - 0.5, 0) + resting * min(rests, 2) ** 2)
+    resting = 0.5 * min(rests, 2) ** 2
+    if late_week.applies(repairs, shelf.block):
+        resting = resting / 10 + 0.5 * reserved / zone.blocks
+    return float(1.5 * max(filled - 0.5, 0) + resting)
 
 
 def _shared_queue(zone: Zone) -> float:

@@ -143,13 +143,13 @@ def course_of(repairs: Repairs) -> Course:
 
 
 def _lengthened_work(repairs: Repairs, shortest_h: float) -> tuple[float, int]:
-    """A hands-on time of at least `shortest_h`, and the crews that do as many jobs an hour with it.
+    """A hands-on time of over half `shortest_h`, and the crews that do as many jobs with it.
 
     There are 0 crews if they have no limit.
     """
     if repairs.work_h >= shortest_h or not repairs.crews:
         return max(repairs.work_h, shortest_h), repairs.crews or 0
-    crews = math.ceil(repairs.crews * shortest_h / repairs.work_h)
+    crews = math.floor(repairs.crews * shortest_h / repairs.work_h)
     return repairs.work_h * crews / repairs.crews, crews
 
 

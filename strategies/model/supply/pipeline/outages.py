@@ -39,7 +39,7 @@ EVEN_EXCESS = 10
 """Where `SURGE` is known, what `EXCESS` would be if trays always failed at their mean rate."""
 CLEARING = 11
 """While crews are at work, the outages that end less the `FLOW` of those that begin. It is 0 in a
-steady state."""
+steady state, and where it is not known."""
 WEIGHT = 12
 """The share of the time."""
 ROWS = 13
