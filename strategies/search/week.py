@@ -137,7 +137,7 @@ def _moments(supply: Supply) -> list[tuple[Conditions, Supply]]:
         (shelf,) = cell.shelves_of(zone)
         backlog = cell.backlog_of(repairs, shelf)
         backlog = joining.scaled_for(shelf, courses.table_of(repairs), backlog)
-        weekly = late_week.in_courses([repairs], shelf, backlog)
+        weekly = late_week.in_course(repairs, shelf, backlog)
         tables = [
             joining.with_backlog(shelf, table, backlog, weekly and weekly.at(moment))
             for moment, table in enumerate(tables)

@@ -91,8 +91,11 @@ def backlog_of(repairs: Repairs, shelf: Shelf) -> stock.Backlog:
     if repairs.load < 1 and not repairs.spares:
         visits = _visits_left(full, shelf)
         backlog = backlog._replace(uncounted=(1 - visits / repairs.load) / (1 - visits))
-    if late_week.applies(repairs, shelf.block):
-        return wandering.scaled(shelf, _unqueued_table(repairs), backlog)
+    if late_week.applies(repairs, shelf.block) and (heed := late_week.heeded(repairs)):
+        weekly = wandering.scaled(shelf, _unqueued_table(repairs), backlog)
+        if heed == 1:
+            return weekly
+        return wandering.between(weekly, joining.scaled_for(shelf, table, backlog), heed)
     return joining.scaled_for(shelf, table, backlog) if repairs.site else backlog
 
 

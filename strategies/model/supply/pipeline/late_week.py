@@ -30,6 +30,9 @@ _WAITS_H = np.r_[0, _DELAYS - 0.5] * _STEP_H
 """The waits that are followed. A part is claimed within a step, and comes at the end of one."""
 _FADES_FROM_H = _WAITS_H[-1] / 2
 """Longer waits and repairs take many weeks to follow, and the hour hardly matters to them."""
+_BUSY = 0.8, 0.9
+"""The crews' shares of busy time between which this fades out. Their queue is then too sensitive to
+be taken from a course with parts at hand."""
 _MOST_SPARES = 16
 """The work grows with their square."""
 _MOST_WEEKS, _TOLERANCE = 2000, 1e-4
@@ -65,17 +68,34 @@ def applies(repairs: Repairs, block: Block) -> bool:
     return calm and 0 < block.spares <= _MOST_SPARES and block.discipline == BATCH
 
 
+def heeded(repairs: Repairs) -> float:
+    """How far the crews' load lets this method count, from 0 to 1."""
+    if not (repairs.crews and repairs.week):
+        return 1.0
+    tables = ((courses.course_of(cell).table, share) for cell, share in courses.by_load(repairs))
+    raised = sum(share * table[history.RAISED] @ table[outages.WEIGHT] for table, share in tables)
+    busy = raised * repairs.work_h / (repairs.crews * repairs.week.share)
+    return float(np.interp(busy, _BUSY, (1, 0)))
+
+
 def in_table(repairs: Repairs, shelf: Shelf, backlog: stock.Backlog) -> Weekly | None:
     """For the conditions of `courses.table_of`. None if this does not apply."""
-    return in_courses([cell for cell, _ in courses.by_load(repairs)], shelf, backlog)
+    return _in_courses(repairs, [cell for cell, _ in courses.by_load(repairs)], shelf, backlog)
 
 
-def in_courses(cells: list[Repairs], shelf: Shelf, backlog: stock.Backlog) -> Weekly | None:
-    """For the conditions of some courses, side by side."""
+def in_course(repairs: Repairs, shelf: Shelf, backlog: stock.Backlog) -> Weekly | None:
+    """The same for those of `courses.course_of`."""
+    return _in_courses(repairs, [repairs], shelf, backlog)
+
+
+def _in_courses(
+    repairs: Repairs, cells: list[Repairs], shelf: Shelf, backlog: stock.Backlog
+) -> Weekly | None:
     block = shelf.block
-    if not applies(cells[0], block) or backlog.nodes[0].shape[1] == 1:
+    if not applies(repairs, block) or backlog.nodes[0].shape[1] == 1:
         return None
     waits, strength = waits_at(shelf, backlog)
+    strength *= heeded(repairs)
     if not strength.any():
         return None
     waits_h = waits / (block.trays * shelf.calm_rate)
