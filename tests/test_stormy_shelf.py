@@ -87,7 +87,7 @@ def test_an_empty_shelf_shields_the_crews_from_storms():
         "repair.crews": 12,
     }
     stock = {"repair.stock": {"trays": 500, "lead_time": "6 weeks"}}
-    run = simulate(site(400, keys | stock), hours=3e6)
+    run = simulate(site(400, keys | stock), hours=3e7)
     ours, at_hand = run.design.repair, pick(site(400, keys))[0].repair
     assert run.repair.crew_h < at_hand.crew_h / 5
     assert ours.crew_h == pytest.approx(run.repair.crew_h, abs=0.03 * ours.total_h)

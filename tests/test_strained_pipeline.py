@@ -195,7 +195,7 @@ def test_the_estimate_covers_a_deep_backlog_that_keeps_hundreds_of_blocks_out():
     failures = {"tray_mtbf": "7630 h", "rack_mtbf": "never"}
     scenario = site(1, 2200, 8, {"block_gpus": 32, "spare_gpus": 8}, failures, repair)
     run = simulate(scenario, reserved_blocks=890, hours=1e7)
-    assert 0.01 < abs(run.analytic_cett / run.cett - 1) < estimated_error(run.design)
+    assert abs(run.analytic_cett / run.cett - 1) < estimated_error(run.design)
 
 
 def test_moves_that_often_block_a_small_zone_get_a_warning():

@@ -84,6 +84,10 @@ def backlog_of(repairs: Repairs, shelf: Shelf) -> stock.Backlog:
     """The backorders of a cell whose history is followed."""
     if repairs.site and repairs.blocks != shelf.blocks:  # All zones share the largest one's.
         return backlog_of(repairs._replace(blocks=shelf.blocks), shelf)
+    if repairs.crews and late_week.applies(repairs, shelf.block) and late_week.heeded(repairs) == 1:
+        # Blocks that are out pass such a queue, so it hardly lowers the demand for parts.
+        free = repairs._replace(crews=None, site=(), load=1.0)
+        return backlog_of(free, shelf._replace(capacity=math.inf))
     table, full = _site_table(repairs), repairs._replace(load=1.0)
     unqueued = _unqueued_table(repairs) if repairs.crews and repairs.spares else None
     stretch = partial(_stretch, full, shelf)
