@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import math
+from functools import lru_cache
 
 import numpy as np
 from scipy.special import ndtr, ndtri
 
 from strategies.arrays import Floats
 from strategies.model.supply.pipeline import outages
+from strategies.model.supply.pipeline.modulated import carried, steady_weights
 from strategies.model.supply.pipeline.orders import Shelf
 from strategies.model.supply.pipeline.outages import EARLIER_STORM, WEIGHT
 from strategies.model.supply.pipeline.stock import BACKORDERS, CHANCE, Backlog
@@ -16,6 +18,8 @@ from strategies.model.supply.pipeline.stock import BACKORDERS, CHANCE, Backlog
 _WIDENING = 1.5
 """Fitted to the simulator: a factor on the standard deviation of the orders, which are skewed."""
 _CUTS, _FAR = np.linspace(0, 1, 64), 9.0
+_LEVELS = np.arange(480) / 400
+"""Values of `EARLIER_STORM`. They go past 1 because a chain with so many steps overshoots."""
 
 
 def chances_of_waits(shelf: Shelf, table: Floats, backlog: Backlog) -> Floats:
@@ -35,21 +39,36 @@ def chances_of_waits(shelf: Shelf, table: Floats, backlog: Backlog) -> Floats:
 
 def _expected_orders(shelf: Shelf, table: Floats, weight: Floats) -> Floats:
     """The orders in each condition, less their mean, in standard deviations of what is unknown."""
-    share, repair_h = shelf.storm_share, shelf.repair_h
-    lead_h, regime_h = shelf.lead_h, shelf.regime_h
+    share, lead_h = shelf.storm_share, shelf.lead_h
     # Orders are measured as a share of all that a lasting storm would add.
-    remembered = regime_h / (lead_h + regime_h)
     if table[outages.ORDERS].any():
         expected = table[outages.ORDERS] - share
     else:
-        lagging = repair_h * lead_h / (2 * (repair_h + lead_h) * (lead_h + regime_h))
-        expected = (remembered + lagging) * (table[EARLIER_STORM] - share)
+        curves = _orders_behind(shelf.repair_h, lead_h, *shelf.changes)
+        calm, stormy = (np.interp(table[EARLIER_STORM], _LEVELS, curve) for curve in curves)
+        expected = calm + table[outages.STORM] * (stormy - calm)
+        expected -= weight @ expected
     per_rate = shelf.site_blocks * shelf.block.trays * shelf.block.needing * lead_h
     added = max(per_rate * (shelf.storm_rate - shelf.calm_rate), 1e-100)
     poisson = (per_rate * shelf.calm_rate / added + share) / added
-    variance = share * (1 - share) * remembered + poisson
+    variance = share * (1 - share) * shelf.regime_h / (lead_h + shelf.regime_h) + poisson
     unknown = max(variance - weight @ expected**2, variance / 100)
     return np.asarray(expected / (_WIDENING * math.sqrt(unknown)))
+
+
+@lru_cache(maxsize=256)
+def _orders_behind(repair_h: float, lead_h: float, begins: float, ends: float) -> Floats:
+    """The mean `outages.ORDERS` in calm and in a storm, at each of the `_LEVELS`.
+
+    `EARLIER_STORM` follows the weather, here as a birth-death chain, and the orders follow that.
+    So they are still low while a storm builds up, and still high while its repairs die away.
+    """
+    births = np.outer([1e-9, 1.0], np.ones_like(_LEVELS)) / (_LEVELS[1] * repair_h)
+    deaths = np.arange(len(_LEVELS)) / repair_h
+    chance = steady_weights(births, deaths, begins, ends)
+    chance = chance / chance.sum() + 1e-100
+    leaving = np.full(2, 1 / lead_h)
+    return carried(chance * _LEVELS / lead_h, leaving, births, deaths, begins, ends) / chance
 
 
 def _by_rank(expected: Floats, weight: Floats, nodes: Floats) -> Floats:
