@@ -24,6 +24,7 @@ from strategies.search.waits import waits_behind, without_waits
 
 HOLDS_UP = 0.8
 _RIVALS = 5
+_MUCH_MORE = 1.05
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -87,6 +88,28 @@ def limited_by_crews(layout: Layout, reserved: Reserve, loss: float) -> bool:
     return bool(with_crews < loss / 2 < unlimited)
 
 
+def due_to_crews(layout: Layout, reserved: Reserve, loss: float) -> bool:
+    """Whether the crews limit a design, and an ample stock would not do more than ample crews."""
+    return limited_by_crews(layout, reserved, loss) and (
+        layout.zone.inputs.stock is None
+        or _best_without(layout, "crews") >= _best_without(layout, "parts")
+    )
+
+
+def _best_without(layout: Layout, wait: str) -> float:
+    """The goodput with the best reserve, and without the wait for "parts" or for "crews"."""
+    return float(np.exp(best([without_waits(layout, [wait]).for_goodput]).log_score).item())
+
+
+def _restocked(layout: Layout, reserved: Reserve, restored: float) -> float | None:
+    """What more spares would restore with an ample stock too, if that is much more."""
+    if layout.zone.inputs.stock is None:
+        return None
+    never_short = np.exp(layout.log_goodput(reserved, never_short=True)).item()
+    restocked = min(_best_without(layout, "parts"), float(never_short))
+    return restocked if restocked > _MUCH_MORE * restored else None
+
+
 def find_cliff(designs: Sequence[Design]) -> Cliff | None:
     """Whether hardware twice as bad takes the first design over the cliff, and who holds up.
 
@@ -123,7 +146,8 @@ def _steady_cliff(designs: Sequence[Design], where: str | None) -> Cliff | None:
         goodput_gpus=first.goodput_gpus,
         held_goodput_gpus=fallen,
         restored_goodput_gpus=restored,
-        limited_by_crews=limited_by_crews(worse, reserve_of(first), restored - fallen),
+        restocked_goodput_gpus=_restocked(worse, reserve_of(first), restored),
+        limited_by_crews=due_to_crews(worse, reserve_of(first), restored - fallen),
         waits_for=waits_for,
         relieved_goodput_gpus=np.exp(relieved).item() if waits_for else None,
         drained_blocks=drained,

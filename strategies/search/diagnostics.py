@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from strategies.findings import Doubt, Finding, Note, found
 from strategies.model.restarts import restarting_gpus
 from strategies.scenario.candidates import candidates
-from strategies.scenario.cells import Cells
+from strategies.scenario.cells import Cells, following_mttr
 from strategies.scenario.inputs import Inputs
 from strategies.scenario.reserves import reserve_from
 from strategies.scenario.schema import Scenario
@@ -191,6 +191,12 @@ def hands_on_clipped(cells: Cells, among: str) -> list[Finding]:
         return []
     share = float(np.mean(hands_on_h > cells.number("repair.mttr") * (1 + 1e-9)))
     return [found(Note.HANDS_ON_CLIPPED, share=share, among=among)] if share else []
+
+
+def hands_on_cut(scenario: Scenario, changes: Mapping[str, object]) -> list[Finding]:
+    """The same for one set of changes, such as a what-if or an upgrade."""
+    cut = following_mttr(scenario, changes) != changes
+    return [found(Note.HANDS_ON_CLIPPED, share=1.0, among=None)] if cut else []
 
 
 def narrow_search(scenario: Scenario, winners: Sequence[StrategyId]) -> list[Finding]:

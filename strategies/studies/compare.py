@@ -19,7 +19,7 @@ from strategies.scenario.loading import ScenarioSource, load_scenario
 from strategies.scenario.schema import Scenario
 from strategies.search.axes import current_value
 from strategies.search.design import Design, held_share
-from strategies.search.diagnostics import backfill_counted, diagnose
+from strategies.search.diagnostics import backfill_counted, diagnose, hands_on_cut
 from strategies.search.plans.settle import settled, with_choices
 from strategies.search.plans.sizes import racks_within
 from strategies.search.ranking import best_design
@@ -185,7 +185,7 @@ def compare(
             contenders.append(_contender(name, sized, mfu, what_if or {}, goal))
         except InputError as error:
             raise InputError(f"{name}: {error}") from None
-        findings += _findings(scenario, contenders[-1])
+        findings += _findings(scenario, contenders[-1], what_if or {})
     if not all(s.cluster.gpu_speed for s in named.values()):
         findings.append(found(Note.NO_GPU_SPEED))
     if len(models := {s.model for s in named.values()}) > 1:
@@ -200,7 +200,7 @@ def compare(
     )
 
 
-def _findings(asked: Scenario, c: Contender) -> list[Finding]:
+def _findings(asked: Scenario, c: Contender, changes: Mapping[str, object]) -> list[Finding]:
     own = with_choices(asked, c.scenario, diagnose(c.scenario, [c.design])) + unpriced_stock(
         c.scenario
     )
@@ -214,6 +214,8 @@ def _findings(asked: Scenario, c: Contender) -> list[Finding]:
             own.append(found(Note.CREWS_NOT_CHARGED))
         elif c.what_if and c.what_if.design.crew_utilisation is None:
             changed.append(found(Note.CREWS_NOT_CHARGED))
+    values = {key: _scaled(c.scenario, key, value) for key, value in changes.items()}
+    changed += hands_on_cut(asked, values)
     return [
         *(replace(finding, where=c.name) for finding in own),
         *(replace(finding, where=f"{c.name}, what if") for finding in changed),

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 from strategies.errors import InputError
@@ -16,7 +16,7 @@ from strategies.scenario.loading import ScenarioSource, load_scenario
 from strategies.scenario.schema import Scenario, Upgrade
 from strategies.scenario.units import HOURS_PER_YEAR
 from strategies.search.design import Design
-from strategies.search.diagnostics import backfill_counted, input_findings
+from strategies.search.diagnostics import backfill_counted, hands_on_cut, input_findings
 from strategies.search.plans.settle import settled, with_choices
 from strategies.search.ranking import best_design
 from strategies.search.validity import doubts
@@ -135,6 +135,8 @@ def costs_of(asked: Scenario, given: Design | None = None) -> Costs:
         for one, other in combinations(scenario.upgrade, 2)
         if (shared := one.set.keys() & other.set.keys())
     ]
+    for upgrade in scenario.upgrade:
+        notes += [replace(f, where=upgrade.name) for f in hands_on_cut(scenario, upgrade.set)]
     notes += bill_findings(scenario)
     return Costs(
         scenario=scenario,

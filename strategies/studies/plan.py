@@ -27,7 +27,7 @@ from strategies.search.plans.alternatives import (
 )
 from strategies.search.plans.offers import Quote
 from strategies.search.plans.purchase import Purchase
-from strategies.search.plans.settle import search, without_refuted
+from strategies.search.plans.settle import marked_as_planned, search
 from strategies.search.ranking import best_design
 from strategies.search.validity import doubts
 from strategies.studies.cost import bill_findings
@@ -191,7 +191,7 @@ def plan(
             *_price_findings(scenario),
             *backfill_counted(scenario, "The goodput that is priced or added"),
             *_given_not_cheapest(asked, quote, cheaper),
-            *without_refuted(asked, findings),
+            *marked_as_planned(asked, findings),
             *doubts([_design_of(asked, other) for other in others if other.change == "strategy"]),
         ),
         _curves=lambda: curves(scenario, quote, cheaper),

@@ -247,7 +247,7 @@ def simulation_of(
         backfill_gpus=idle * design.strategy.working_gpus if process.samples_reserve else None,
         repair=repair_of(longest.process, means),
         findings=(
-            *long_waits(design),
+            *map(_by_the_model, long_waits(design)),
             *extended_restarts([design]),
             *_shape_findings(scenario),
             *_resize_findings(scenario, parts),
@@ -376,6 +376,12 @@ def _never_runs(design: Design) -> InputError:
         f"{design.interruptions_per_h:.3g} times an hour. Reserve more blocks, "
         "shorten the checkpoint period, or simulate for longer"
     )
+
+
+def _by_the_model(finding: Finding) -> Finding:
+    """A finding whose figures are not simulated, marked so."""
+    where = f"{finding.where}, by the model" if finding.where else "By the model"
+    return replace(finding, where=where)
 
 
 def _shape_findings(scenario: Scenario) -> list[Finding]:

@@ -128,6 +128,8 @@ def _cliff(finding: Finding) -> str:
     else:
         change = "a smaller job" if e["limited_by_crews"] else "more spares"
         remedy = f"{change} would keep at least {e['restored_goodput_gpus']:,.0f}"
+        if restocked := e["restocked_goodput_gpus"]:
+            remedy += f", or {restocked:,.0f} if the stock of trays were ample as well"
     if e["waits_for"] and not e["limited_by_crews"]:
         relief = " and ".join(_RELIEFS[name] for name in e["waits_for"])
         remedy = f"with {relief} it would keep {e['relieved_goodput_gpus']:,.0f}, and {remedy}"

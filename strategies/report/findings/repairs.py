@@ -8,13 +8,15 @@ from typing import Any
 from strategies.findings import Finding
 from strategies.report import words
 
+_AS_PLANNED = "For its own design, `sparing plan` finds that buying more does not pay."
+
 
 def too_few_crews(finding: Finding) -> str:
     e = finding.evidence
     cost = (
         f"costs {finding.strategy} {finding.goodput_gpus:,.0f} GPUs of goodput, "
-        f"{e['share_of_goodput']:.0%} of what unlimited crews would give. Raise repair.crews."
-    )
+        f"{e['share_of_goodput']:.0%} of what unlimited crews would give. "
+    ) + (_AS_PLANNED if e.get("planned") else "Raise repair.crews.")
     if e["crews_wanted"] < e["crews"]:
         return f"Waiting for crews {cost}"
     on_duty = " on duty in working hours" * ("working_share" in e)
@@ -32,6 +34,7 @@ def too_little_stock(finding: Finding) -> str:
         f"{e['share_of_goodput']:.0%} of what an ample stock would give"
     )
     remedy = "Raise repair.stock.trays, or shorten repair.stock.lead_time."
+    remedy = _AS_PLANNED if e.get("planned") else remedy
     if e["mean_on_order"] < e["stock_trays"]:
         return f"Waiting for parts {cost}: {empty}. {remedy}"
     return (
@@ -53,9 +56,10 @@ def drain_exceeds_reserve(finding: Finding) -> str:
 
 def hands_on_clipped(finding: Finding) -> str:
     e = finding.evidence
+    where = f"In {words.share(e['share'])} of the {e['among']}, " if e["among"] else ""
     return (
-        f"In {words.share(e['share'])} of the {e['among']}, repair.hands_on would be longer than "
-        "repair.mttr. It is cut to the MTTR there, which leaves no time in tests."
+        f"{where}repair.hands_on would be longer than repair.mttr. It is cut to the MTTR there, "
+        "which leaves no time in tests."
     )
 
 

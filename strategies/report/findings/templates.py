@@ -74,7 +74,7 @@ TEMPLATES: dict[Note | Doubt, str] = {
     ),
     Note.UNUSED_FORMULA: "[{table}] is not used, since every strategy gives its own scale.",
     Note.CENTRAL_VALUES: (
-        "Ranges are taken at their central values; `--choose` weighs all of each range."
+        "Ranges are taken at their central values; `optimize --choose` weighs all of each range."
     ),
     Note.AXIS_REPLACES_PARTS: "The {key} axis takes the place of {parts}.",
     Note.FEWER_POINTS: (

@@ -133,12 +133,13 @@ def draw(result: Costs) -> Figure:
         for n, step in enumerate(steps, 1)
     ]
     slope = base / result.yearly_cost
-    end = min(max(spent), (gained[-1] - base) / slope)
+    ends = [min(spent), min(max(spent), (gained[-1] - base) / slope)]
+    saving = ", or runs to the left" * any(step.yearly_cost < 0 for step in steps)
     series.append(
         Series(
             label="At the cluster's own price",
-            x=[0, end],
-            y=[base, base + end * slope],
+            x=ends,
+            y=[base + end * slope for end in ends],
             colour=style.MUTED,
             look="dashed",
         )
@@ -148,6 +149,6 @@ def draw(result: Costs) -> Figure:
         title=upgrade_finding(result),
         subtitle=(
             f"{context} Each is priced on top of those before it, and pays if it is "
-            "steeper than the dashed line."
+            f"steeper than the dashed line{saving}."
         ),
     )

@@ -19,7 +19,7 @@ from strategies.search.plans.purchase import Purchase, check_prices
 Study = TypeVar("Study", bound=Callable[..., Diagnosed])
 
 _ADVICE = {Note.TOO_FEW_CREWS: "repair.crews", Note.TOO_LITTLE_STOCK: "repair.stock.trays"}
-"""Notes that tell the reader to raise a key."""
+"""Notes that would tell the reader to raise a key."""
 
 
 def follows_plan(study: Study) -> Study:
@@ -59,13 +59,16 @@ def with_choices(asked: Scenario, fixed: Scenario, findings: Iterable[Finding]) 
         hours=purchase.hours,
         racks_per_zone=fixed.cluster.racks_per_zone,
     )
-    return [note, *without_refuted(asked, findings)]
+    return [note, *marked_as_planned(asked, findings)]
 
 
-def without_refuted(asked: Scenario, findings: Iterable[Finding]) -> list[Finding]:
-    """The findings, less any advice to buy more of what the plan found not worth its price."""
-    refuted = [cause for cause, key in _ADVICE.items() if key in asked.repair.left_to_plan]
-    return [finding for finding in findings if finding.cause not in refuted]
+def marked_as_planned(asked: Scenario, findings: Iterable[Finding]) -> list[Finding]:
+    """The findings, with a mark on any that is about a wait which the plan chose to accept."""
+    chosen = [cause for cause, key in _ADVICE.items() if key in asked.repair.left_to_plan]
+    return [
+        replace(each, evidence={**each.evidence, "planned": True}) if each.cause in chosen else each
+        for each in findings
+    ]
 
 
 def search(
