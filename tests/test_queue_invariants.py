@@ -36,3 +36,12 @@ def test_the_day_on_which_the_working_week_starts_does_not_matter(spares, reserv
     )
     assert first.blocking_probability > 0.001
     assert first.blocking_probability == pytest.approx(second.blocking_probability, rel=1e-6)
+
+
+@pytest.mark.parametrize("crews", [16, 17])
+def test_a_queue_that_forms_only_in_the_worst_storms_still_counts(crews):
+    repair = {"mttr": "556 h", "crews": crews, "hours": "Sat-Sun 0-24"}
+    storm = {"failures.storm": {"share": 0.5, "lasts": "58.5 h", "factor": 50}}
+    scenario = load_scenario(site(16, 80, 1, 0, 14300, repair), storm)
+    run = simulate(scenario, reserved_blocks=20, hours=5e7)
+    assert run.analytic_cett == pytest.approx(run.cett, rel=0.01)

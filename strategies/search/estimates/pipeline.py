@@ -43,6 +43,8 @@ def followed_queue(design: Design) -> float:
         own = min(shortage(even, reserved) / short, 1) if zone.inputs.storm else 1
         share = 0.15 + 0.5 * own * (design.crew_utilisation or 0) ** 2
         share += 0.08 * own * bool(zone.spare_trays) / (zone.inputs.crews or 1)
+    if zone.inputs.storm:  # The more zones there are, the further out in the tail one is short.
+        share *= 1 + 0.15 * math.log(zone.zones)
     left = course.unsettled * (20 if course.shapes is None else 200)
     return (share + min(left, 1)) * math.sqrt(waiting * short)
 

@@ -24,7 +24,9 @@ from strategies.model.supply.pipeline.stages import StageTimes, block_chain
 from strategies.scenario.hours import WEEK_H, Week
 from strategies.scenario.schema import Discipline
 
-_SLIGHT_WAIT, _NEVER_IDLE = 0.005, 0.05
+_SLIGHT_WAIT, _NEVER_IDLE = 0.0002, 0.05
+"""Shares of the tickets that wait, and of the crews that are idle. The first is tiny because the
+few tickets that do wait are those of the rare moments that block a job."""
 _LOAD_STEP = 0.92
 _EASY_LOAD = 0.8
 _STIFFEST = 2000
