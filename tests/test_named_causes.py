@@ -37,15 +37,16 @@ def those(result, cause):
     return [finding for finding in result.findings if finding.cause == cause]
 
 
-def test_the_cliff_does_not_blame_the_crews_where_the_stock_costs_more():
+def test_the_cliff_names_the_stock_first_where_the_stock_costs_more():
     more_crews, more_stock = (
         optimize(site(HALF_THE_MTBF, {key: None})).best.goodput_gpus
         for key in ("repair.crews", "repair.stock")
     )
     assert more_stock > 1.1 * more_crews
     sentence = optimize(site()).cliff.sentence
-    assert "crews cannot keep up" not in sentence
-    assert f"or {more_stock:,.0f} if the stock of trays were ample as well" in sentence
+    assert "because repairs wait for parts and its crews" in sentence
+    assert "more spares" not in sentence
+    assert f"An ample stock and the best reserve would keep at least {more_stock:,.0f}" in sentence
 
 
 def test_the_cliff_blames_the_crews_where_the_stock_is_ample():
@@ -81,10 +82,15 @@ def test_a_what_if_that_cuts_the_hands_on_time_says_so(mttr, cut):
     assert " ".join(result.notes).count("what if: repair.hands_on would be longer") == cut
 
 
-def test_an_upgrade_that_cuts_the_hands_on_time_says_so():
-    upgrade = {"name": "Robot", "price": 1e6, "set": {"repair.mttr": "1 h"}}
-    result = strategies.cost(site({"upgrade": [upgrade]}))
-    assert [finding.where for finding in those(result, Note.HANDS_ON_CLIPPED)] == ["Robot"]
+@pytest.mark.parametrize(("hands_on", "cut"), [("20 min", []), ("75 min", ["Fast"])])
+def test_an_upgrade_says_if_it_cuts_the_hands_on_time_that_those_before_it_leave(hands_on, cut):
+    upgrades = [
+        {"name": "Tool", "price": 1, "set": {"repair.hands_on": hands_on}},
+        {"name": "Fast", "price": 1e9, "set": {"repair.mttr": "1 h"}},
+    ]
+    result = strategies.cost(site({"upgrade": upgrades}))
+    assert [step.name for step in result.upgrades] == ["Tool", "Fast"]
+    assert [finding.where for finding in those(result, Note.HANDS_ON_CLIPPED)] == cut
 
 
 def test_an_upgrade_that_saves_money_is_drawn_beside_the_line_that_it_is_judged_by():

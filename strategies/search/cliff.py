@@ -88,25 +88,13 @@ def limited_by_crews(layout: Layout, reserved: Reserve, loss: float) -> bool:
     return bool(with_crews < loss / 2 < unlimited)
 
 
-def due_to_crews(layout: Layout, reserved: Reserve, loss: float) -> bool:
-    """Whether the crews limit a design, and an ample stock would not do more than ample crews."""
-    return limited_by_crews(layout, reserved, loss) and (
-        layout.zone.inputs.stock is None
-        or _best_without(layout, "crews") >= _best_without(layout, "parts")
-    )
-
-
-def _best_without(layout: Layout, wait: str) -> float:
-    """The goodput with the best reserve, and without the wait for "parts" or for "crews"."""
-    return float(np.exp(best([without_waits(layout, [wait]).for_goodput]).log_score).item())
-
-
 def _restocked(layout: Layout, reserved: Reserve, restored: float) -> float | None:
-    """What more spares would restore with an ample stock too, if that is much more."""
+    """What an ample stock and its best reserve would restore, if that is much more."""
     if layout.zone.inputs.stock is None:
         return None
-    never_short = np.exp(layout.log_goodput(reserved, never_short=True)).item()
-    restocked = min(_best_without(layout, "parts"), float(never_short))
+    ample = without_waits(layout, ["parts"])
+    limits = best([ample.for_goodput]).log_score, ample.log_goodput(reserved, never_short=True)
+    restocked = float(min(np.exp(limit).item() for limit in limits))
     return restocked if restocked > _MUCH_MORE * restored else None
 
 
@@ -147,7 +135,7 @@ def _steady_cliff(designs: Sequence[Design], where: str | None) -> Cliff | None:
         held_goodput_gpus=fallen,
         restored_goodput_gpus=restored,
         restocked_goodput_gpus=_restocked(worse, reserve_of(first), restored),
-        limited_by_crews=due_to_crews(worse, reserve_of(first), restored - fallen),
+        limited_by_crews=limited_by_crews(worse, reserve_of(first), restored - fallen),
         waits_for=waits_for,
         relieved_goodput_gpus=np.exp(relieved).item() if waits_for else None,
         drained_blocks=drained,

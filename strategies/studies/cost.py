@@ -128,16 +128,15 @@ def costs_of(asked: Scenario, given: Design | None = None) -> Costs:
             "the job can never run, so its goodput has no price; see `sparing optimize`"
         )
     hourly = bills.per_gpu_hour(yearly, design.value_gpus)
-    steps = () if given else _rank_upgrades(asked, design, scenario.cost.lifetime, hourly)
+    lifetime_h = scenario.cost.lifetime
+    steps, cuts = ((), []) if given else _rank_upgrades(asked, design, lifetime_h, hourly)
     notes = long_waits(design) + input_findings(scenario) + backfill_counted(scenario)
     notes += [
         found(Note.UPGRADES_OVERLAP, upgrades=[one.name, other.name], key=min(shared))
         for one, other in combinations(scenario.upgrade, 2)
         if (shared := one.set.keys() & other.set.keys())
     ]
-    for upgrade in scenario.upgrade:
-        notes += [replace(f, where=upgrade.name) for f in hands_on_cut(scenario, upgrade.set)]
-    notes += bill_findings(scenario)
+    notes += cuts + bill_findings(scenario)
     return Costs(
         scenario=scenario,
         model=scenario.model,
@@ -182,22 +181,24 @@ def unpriced_stock(scenario: Scenario) -> list[Finding]:
 
 def _rank_upgrades(
     scenario: Scenario, design: Design, lifetime_h: float, hourly: float
-) -> tuple[Step, ...]:
+) -> tuple[tuple[Step, ...], list[Finding]]:
     """Rank the upgrades greedily: take the best, apply it, and price the rest again on top of it.
 
     Two upgrades that cut the same loss are therefore not both credited with all of it. Keys that
-    the scenario leaves open are planned afresh with each upgrade.
+    the scenario leaves open are planned afresh with each upgrade. The findings name the steps that
+    also cut the hands-on time.
     """
     left, steps = list(scenario.upgrade), []
+    cuts: list[Finding] = []
     while left:
         trials = [_try(scenario, design, upgrade, lifetime_h, hourly) for upgrade in left]
         index = min(range(len(left)), key=lambda n: _precedence(trials[n][0]))
         step, upgraded = trials[index]
         steps.append(step)
-        del left[index]
+        cuts += [replace(f, where=step.name) for f in hands_on_cut(scenario, left.pop(index).set)]
         if step.cost_per_added_gpu_hour is not None or step.pays:
             scenario, design = upgraded, step.design
-    return tuple(steps)
+    return tuple(steps), cuts
 
 
 def _precedence(step: Step) -> tuple[float, float]:

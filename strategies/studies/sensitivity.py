@@ -17,7 +17,7 @@ from strategies.scenario.fields import Kind
 from strategies.scenario.loading import ScenarioSource, load_scenario
 from strategies.scenario.schema import Scenario
 from strategies.search.axes import parse_axis
-from strategies.search.cliff import Cliff, due_to_crews, over_the_cliff
+from strategies.search.cliff import Cliff, limited_by_crews, over_the_cliff
 from strategies.search.design import Design
 from strategies.search.diagnostics import backfill_counted
 from strategies.search.directions import FINE, Direction, Scan, allowed, first_change, moved
@@ -360,7 +360,7 @@ def _edges(
             key=direction.name,
             value=there[direction.name].item() if direction.name in there else None,
             factor=factor,
-            limited_by_crews=due_to_crews(phase, reserve, (restored - held).item()),
+            limited_by_crews=limited_by_crews(phase, reserve, (restored - held).item()),
             waits_for=waits_behind(phase, reserve, (restored - held).item()),
             phase=design.phases[index].name if design.phases else None,
         )

@@ -118,7 +118,8 @@ def _cliff(finding: Finding) -> str:
         runs_out = f"{words.waiting(e['waits_for'])} until {runs_out}"
     if e["limited_by_crews"]:
         runs_out = "its crews cannot keep up, which spare racks would do little to mend"
-        runs_out += ", and repairs also wait for parts" * ("parts" in e["waits_for"])
+        if "parts" in e["waits_for"] or e["restocked_goodput_gpus"]:
+            runs_out = f"repairs wait for parts and {runs_out}"
     if size > (e["goodput_gpus"] - e["held_goodput_gpus"]) / 2:
         cause = f", mostly because {runs_out}"
     else:
@@ -128,11 +129,11 @@ def _cliff(finding: Finding) -> str:
     else:
         change = "a smaller job" if e["limited_by_crews"] else "more spares"
         remedy = f"{change} would keep at least {e['restored_goodput_gpus']:,.0f}"
-        if restocked := e["restocked_goodput_gpus"]:
-            remedy += f", or {restocked:,.0f} if the stock of trays were ample as well"
     if e["waits_for"] and not e["limited_by_crews"]:
         relief = " and ".join(_RELIEFS[name] for name in e["waits_for"])
         remedy = f"with {relief} it would keep {e['relieved_goodput_gpus']:,.0f}, and {remedy}"
+    if (restocked := e["restocked_goodput_gpus"]) and not e["safer_strategy"]:
+        remedy += f". An ample stock and the best reserve would keep at least {restocked:,.0f}"
     return (
         "Cliff: if tray and rack MTBF are half as long and the job keeps its size, "
         f"{finding.strategy} falls from {e['goodput_gpus']:,.0f} to {e['held_goodput_gpus']:,.0f} "

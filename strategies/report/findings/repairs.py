@@ -58,8 +58,8 @@ def hands_on_clipped(finding: Finding) -> str:
     e = finding.evidence
     where = f"In {words.share(e['share'])} of the {e['among']}, " if e["among"] else ""
     return (
-        f"{where}repair.hands_on would be longer than repair.mttr. It is cut to the MTTR there, "
-        "which leaves no time in tests."
+        f"{where}repair.hands_on would be longer than repair.mttr. It is cut to the MTTR, which "
+        "leaves no time in tests."
     )
 
 

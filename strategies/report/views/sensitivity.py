@@ -75,6 +75,7 @@ def main_risk(result: Sensitivity) -> str:
         cause = f"{words.waiting(point.waits_for)} until {cause}"
     if point.limited_by_crews:
         cause, remedy = "its crews cannot keep up", "a smaller job"
+        cause = "repairs wait for parts and " * ("parts" in point.waits_for) + cause
     cause += f" in {point.phase}" if point.phase else ""
     return f"If {_move(result, point)}, {cause}, and it gives a fifth less than {remedy} would."
 
