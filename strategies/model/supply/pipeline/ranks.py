@@ -76,7 +76,7 @@ def _in_deviations(shelf: Shelf, orders: Floats, weight: Floats) -> Floats:
     added = max(per_rate * (shelf.storm_rate - shelf.calm_rate), 1e-100)
     poisson = (per_rate * shelf.calm_rate / added + share) / added
     variance = share * (1 - share) * shelf.regime_h / (lead_h + shelf.regime_h) + poisson
-    unknown = max(variance - weight @ expected**2, variance / 100)
+    unknown = max(variance - float(weight @ expected**2), variance / 100)
     return np.asarray(expected / (_WIDENING * math.sqrt(unknown)))
 
 
@@ -92,7 +92,8 @@ def _orders_behind(repair_h: float, lead_h: float, begins: float, ends: float) -
     chance = steady_weights(births, deaths, begins, ends)
     chance = chance / chance.sum() + 1e-100
     leaving = np.full(2, 1 / lead_h)
-    return carried(chance * _LEVELS / lead_h, leaving, births, deaths, begins, ends) / chance
+    orders = carried(chance * _LEVELS / lead_h, leaving, births, deaths, begins, ends)
+    return np.asarray(orders / chance)
 
 
 def _by_rank(scores: Floats, weight: Floats, nodes: Floats, noise: _Noise = _NORMAL) -> Floats:
