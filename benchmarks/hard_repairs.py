@@ -45,8 +45,12 @@ def cut_reserves(design, rng):
     return most_blocked, design.reserved_blocks
 
 
-def draw(seed, index, basics=BASICS, features=FEATURES, reserves=cut_reserves):
-    """A trial, or None if the design falls outside the range."""
+def in_range(design):
+    return design.repair and (design.crew_utilisation or 0) <= validity.MOST_BUSY
+
+
+def draw(seed, index, basics=BASICS, features=FEATURES, reserves=cut_reserves, wanted=in_range):
+    """A trial, or None if its design is not `wanted`, or is blocked too often."""
     rng = np.random.default_rng([seed, index])
     scenario, names = strategies.load_scenario(draws.START), []
     for basic in basics:
@@ -56,7 +60,7 @@ def draw(seed, index, basics=BASICS, features=FEATURES, reserves=cut_reserves):
             scenario = strategies.load_scenario(scenario, keys)
             names.append(feature.__name__.replace("_", " "))
     design = at(scenario, None)
-    if not design.repair or (design.crew_utilisation or 0) > validity.MOST_BUSY:
+    if not wanted(design):
         return None
     most_blocked, largest = reserves(design, rng)
     fewest = bisect_left(

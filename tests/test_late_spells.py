@@ -65,8 +65,8 @@ def test_a_spell_of_many_thousands_of_failures_is_followed_to_its_end():
 def test_crews_that_always_work_give_the_exact_chance_at_every_hour(spares, needing):
     """Times are in steps: a block fails every 400, a visit takes 30, and a part 200."""
     block, always = Block(18, spares, BATCH, needing, 1.0), np.full(late_week._STEPS, 1 / 30)
-    rates = late_week._Rates(1 / 400 / 18, always, always, 1e9, 1e9)
-    out = late_week._follow(block, rates, 100, 0, 200)
+    rates = late_week._Rates(1 / 400 / 18, always, 1e9, 1e9)
+    out = late_week._follow(block, rates, 200)
     assert out == pytest.approx(chance_out(block, 30 / 400, 199.5 / 400), rel=0.003)
 
 

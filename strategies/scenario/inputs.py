@@ -156,8 +156,6 @@ class Inputs:
     """The long-run rate, where `tray_rate` holds only for a while."""
     spell_of: StormInputs | None = None
     """The storms that it then comes and goes with, if any."""
-    ticket_load: Floats | None = None
-    """The share of their tickets that late parts leave to blocks with spare trays, once found."""
 
     @classmethod
     def of(cls, source: Scenario | Cells) -> Inputs:

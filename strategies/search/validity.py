@@ -110,7 +110,7 @@ def _errors(design: Design) -> dict[Doubt, float]:
         return {}
     if layout_of(design).zone.inputs.model == "paper":
         return {Doubt.PAPER_SHORTCUTS: _paper_error(design)}
-    return {cause: estimate(design) for cause, estimate in _ESTIMATES.items()}
+    return {cause: float(estimate(design)) for cause, estimate in _ESTIMATES.items()}
 
 
 def _paper_error(design: Design) -> float:

@@ -119,7 +119,6 @@ def _moments(supply: Supply) -> list[tuple[Conditions, Supply]]:
         courses,
         history,
         joining,
-        late_week,
         outages,
         solve,
     )
@@ -136,11 +135,12 @@ def _moments(supply: Supply) -> list[tuple[Conditions, Supply]]:
     if zone.inputs.stock:
         (shelf,) = cell.shelves_of(zone)
         backlog = cell.backlog_of(repairs, shelf)
-        backlog = joining.scaled_for(shelf, courses.table_of(repairs), backlog)
-        weekly = late_week.in_course(repairs, shelf, backlog)
-        tables = [
-            joining.with_backlog(shelf, table, backlog, weekly and weekly.at(moment))
-            for moment, table in enumerate(tables)
-        ]
+        if repairs.storm_share or repairs.load < 1:
+            backlog = joining.scaled_for(shelf, courses.table_of(repairs), backlog)
+            tables = [joining.with_backlog(shelf, table, backlog) for table in tables]
+        else:  # Each condition of the whole week is then one moment.
+            both = cell.at_each_node(repairs, shelf)
+            both[outages.WEIGHT] /= both[outages.WEIGHT].sum(axis=1, keepdims=True)
+            tables = [joining.flattened(shelf, backlog, both[:, [n]]) for n in range(len(tables))]
     solutions = (solve.side_by_side(zone, [table]) for table in tables)
     return [supply.in_conditions(solution.conditions, solution.levels) for solution in solutions]

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from strategies.arrays import Floats
-from strategies.model.period import TINY
 from strategies.model.supply.chains import log_weights
 from strategies.model.supply.spare_tray import outage_rate, visit
 from strategies.model.zone import Zone
@@ -66,7 +65,7 @@ def _ticket_rate_and_hazard_factor(zone: Zone) -> tuple[Floats, Floats]:
     inputs = zone.inputs
     automatic, first_failure = inputs.automatic_share, zone.trays * inputs.tray_rate
     out_in_automatic, automatic_h = visit(zone, inputs.automatic_mttr_h)
-    out_in_ticket, ticket_h = visit(zone, inputs.mttr_h)
+    out_in_ticket, _ = visit(zone, inputs.mttr_h)
 
     # A first failure raises a ticket at once, or after an automatic visit in which the block goes
     # out. While a block is under automatic repair, it has no first failures.
@@ -82,19 +81,7 @@ def _ticket_rate_and_hazard_factor(zone: Zone) -> tuple[Floats, Floats]:
         visits = _visits_per_first_failure(zone)
         own, batch = _hazard(zone, inputs.discipline, visits), _hazard(zone, "batch", np.ones(1))
         ticket_rate, factor = ticket_rate * visits, factor * own / batch
-    if inputs.ticket_load is None:
-        return ticket_rate, factor
-    # A block has a ticket for less of the time, so each must be likelier to take it out.
-    hazard, ending = factor * out_in_ticket / ticket_h + TINY, 1 / inputs.mttr_h
-    outages = ticket_rate * hazard / (ticket_rate + hazard + ending)
-    fewer = _thinned(ticket_rate / ending, inputs.ticket_load) * ending
-    fewer = np.maximum(fewer, np.minimum(2 * outages, ticket_rate))
-    return fewer, factor * outages * (fewer + ending) / np.maximum(fewer - outages, TINY) / hazard
-
-
-def _thinned(odds: Floats, load: Floats) -> Floats:
-    """The odds of having a ticket, if a block has one for only this share of the usual time."""
-    return odds * load / (1 + odds * (1 - load))
+    return ticket_rate, factor
 
 
 def _hazard(zone: Zone, discipline: Discipline, visits: Floats) -> Floats:
@@ -122,9 +109,7 @@ def ticket_odds(zone: Zone) -> float:
     visits = _visits_per_first_failure(zone) if visit_per_tray else 1
     away_h = automatic * inputs.automatic_mttr_h + (1 - automatic) * inputs.tests_h
     odds = visits * (1 - automatic) * rate * inputs.work_h / (1 + rate * away_h)
-    return float(
-        (odds if inputs.ticket_load is None else _thinned(odds, inputs.ticket_load)).item()
-    )
+    return float(odds.item())
 
 
 def steady_crew_load(zone: Zone) -> CrewLoad | None:

@@ -12,7 +12,6 @@ from strategies.model.period import TINY
 from strategies.model.supply.chains import log_weights
 from strategies.model.supply.crews import (
     CrewLoad,
-    queue,
     steady_crew_load,
     ticket_odds,
     tray_outage_rate,
@@ -20,6 +19,7 @@ from strategies.model.supply.crews import (
 from strategies.model.zone import Zone
 
 if TYPE_CHECKING:
+    from strategies.model.supply.pipeline.courses import Repairs
     from strategies.model.supply.pipeline.stock import Backlog
 
 
@@ -106,8 +106,20 @@ def _batch_wait_h(zone: Zone, backlog: Backlog, tray_h: float) -> float:
     """
     automatic = zone.inputs.automatic_share.item()
     most = 1 + (zone.spare_trays + 1) * (1 - automatic)
-    found_h = backlog.batch_wait_h / max(1 - automatic, TINY)
+    found_h = backlog.batch_wait_h / max(1 - automatic, TINY) * _more_stalls(zone)
     return float(np.clip(found_h, automatic * tray_h, most * tray_h) if automatic else found_h)
+
+
+def _more_stalls(zone: Zone) -> float:
+    """A factor on that wait, for the trays that fail while a ticket queues for a crew."""
+    from strategies.model.supply.pipeline import history, outages, solve
+
+    if not solve.queues_at_each_wait(zone):
+        return 1.0
+    tables = solve.mean_courses(zone)[1]
+    limited, unlimited = (t[[history.STALLED, history.RAISED]] @ t[outages.WEIGHT] for t in tables)
+    stalled, raised = (limited + TINY) / (unlimited + TINY)
+    return float(stalled / raised)
 
 
 class Waits(NamedTuple):
@@ -169,10 +181,9 @@ def _behind_the_shelf(
 
 
 def _backlog(zone: Zone) -> Backlog:
-    from strategies.model.supply.pipeline import solve, steady
+    from strategies.model.supply.pipeline import solve
 
-    zone = steady.relieved(zone)
-    return solve.backlogs(zone, solve.tables_with_parts_at_hand(zone))[0]
+    return solve.backlog_of(zone)
 
 
 def crew_load(zone: Zone) -> CrewLoad | None:
@@ -191,7 +202,7 @@ def crew_load(zone: Zone) -> CrewLoad | None:
 
 def _load_behind_the_shelf(zone: Zone) -> CrewLoad:
     """For a zone with a stock and crews, whose history is not followed."""
-    from strategies.model.supply.pipeline import late_queue, steady
+    from strategies.model.supply.pipeline import late_queue
 
     at_hand, crews = steady_crew_load(zone), zone.inputs.crews
     assert at_hand is not None and crews is not None
@@ -200,12 +211,8 @@ def _load_behind_the_shelf(zone: Zone) -> CrewLoad:
         return CrewLoad(utilisation=_tickets(zone)[2] / crews, wanted=wanted)
     if not zone.tickets_may_wait:
         return CrewLoad(utilisation=wanted / crews, wanted=wanted)
-    relieved = steady.relieved(zone)
-    # That queue has at least a ticket for each outage with parts at hand, which can be too many.
-    busy = queue(relieved).busy.item()
-    return CrewLoad(
-        utilisation=(busy if relieved is zone else min(busy, wanted)) / crews, wanted=wanted
-    )
+    busy = at_hand.utilisation * float(_queue_left(zone)[1])
+    return CrewLoad(utilisation=min(busy, 1.0), wanted=wanted)
 
 
 def mean_outage_rate(zone: Zone) -> float:
@@ -228,37 +235,59 @@ def _tickets(zone: Zone) -> tuple[float, float, float]:
         return 0.0, 0.0, 1.0
     weights, lengths = _queue_lengths(zone), np.arange(zone.blocks + 1)
     served = np.minimum(lengths, zone.inputs.crews or 0)
-    return (
-        0.0,
-        float(weights @ (lengths - served) / weights.sum()),
-        float(weights @ served / weights.sum()),
-    )
+    tickets = np.array([lengths - served, served]) @ weights / weights.sum()
+    waiting, at_work = (tickets * _queue_left(zone)).tolist()
+    return 0.0, waiting, at_work
+
+
+def _queue_left(zone: Zone) -> Floats:
+    """The shares that late parts leave of the tickets that wait for a crew, and that have one.
+
+    It is for a steady state with spare trays, and is otherwise 1.
+    """
+    if not zone.inputs.stock:
+        return np.ones(2)
+    from strategies.model.supply.pipeline import cell, solve
+
+    if not solve.queues_at_each_wait(zone):
+        return np.ones(2)
+    (repairs,) = cell.with_parts_at_hand(zone)
+    before, after = (_tickets_in(repairs, pair.limited)[1:] for pair in solve.mean_courses(zone))
+    return np.maximum(after, TINY) / np.maximum(before, TINY)
 
 
 def _queue_lengths(zone: Zone) -> Floats:
     """A weight for each number of tickets that need a crew, in a steady state."""
     if zone.inputs.stock:
-        from strategies.model.supply.pipeline import cell, late_queue, steady
+        from strategies.model.supply.pipeline import cell, late_queue
 
         if late_queue.applies(zone):
             (repairs,), (shelf,) = cell.with_parts_at_hand(zone), cell.shelves_of(zone)
             return late_queue.mean_lengths(repairs, shelf)
-        zone = steady.relieved(zone)
     return np.exp(log_weights(zone.blocks, ticket_odds(zone), zone.inputs.crews))
 
 
 def _followed_tickets(zone: Zone) -> tuple[float, float, float]:
-    from strategies.model.supply.pipeline import cell, courses, history, outages
+    from strategies.model.supply.pipeline import cell, courses, solve
 
     (repairs,) = cell.repairs_of(zone)
-    course = courses.course_of(repairs)
-    step, tickets, at_work = course.table[[history.STEP, history.TICKETS, history.AT_WORK]]
-    working, weight = course.times.working[step.astype(np.int64)], course.table[outages.WEIGHT]
+    if solve.queues_at_each_wait(zone):
+        return _tickets_in(repairs, solve.mean_courses(zone)[1].limited)
+    return _tickets_in(repairs, courses.course_of(repairs).table)
+
+
+def _tickets_in(repairs: Repairs, table: Floats) -> tuple[float, float, float]:
+    """`_tickets`, from the table of a course."""
+    from strategies.model.supply.pipeline import courses, history, outages
+
+    step, tickets, at_work = table[[history.STEP, history.TICKETS, history.AT_WORK]]
+    working = courses.course_of(repairs).times.working[np.rint(step).astype(np.int64)]
+    weight = table[outages.WEIGHT]
     resting, waiting = tickets * (1 - working), tickets * working - at_work
     # The steps are too long to see a morning's rush of short jobs, so the work is found from the
     # tickets raised. That leaves out those which one `single` visit raises for the next.
     work_h = repairs.work_h * (1.0 if repairs.spares else repairs.load)
-    busy = work_h * float(weight @ course.table[history.RAISED])
+    busy = work_h * float(weight @ table[history.RAISED])
     if repairs.discipline == "single" and repairs.spares > 1:
         busy = max(busy, float(weight @ at_work))
     return float(weight @ resting), float(weight @ waiting), busy

@@ -23,7 +23,8 @@ docs/repairs.md describes the process and the method. In the order in which they
   `queue_places`, with the crews that `block_crews` gives it.
 - `lengths`: a chance of being out as the length of a repair, in which waits add up.
 - `joining`: the waits combined with the conditions that hold with parts at hand, paired by `ranks`.
-- `swamped`: a bound on the result, where crews cannot keep up however late the parts are.
+- `late_crews`: the queue for crews at each wait, for blocks with spare trays and no storms.
+- `swamped`: where that does not apply, a bound for crews that cannot keep up even with late parts.
 - `modulated`: a birth-death chain in calm and storms, for both the queue and the orders.
 - `outages`: the table of weighted conditions that these pass along, and `merging` to keep it short.
 - `cell`: all of those steps for one cell, remembered.

@@ -12,6 +12,7 @@ from strategies.arrays import Floats
 from strategies.model.supply.pipeline import (
     joining,
     late_batch,
+    late_crews,
     late_week,
     one_block,
     outages,
@@ -44,14 +45,12 @@ def repairs_of(zone: Zone) -> Iterator[Repairs]:
         yield from with_parts_at_hand(zone)
         return
     for repairs, shelf in zip(with_parts_at_hand(zone), shelves_of(zone), strict=True):
+        if late_crews.applies(repairs):
+            yield repairs
+            continue
         visits = _visits_left(repairs._replace(blocks=shelf.blocks), shelf)
-        yield repairs._replace(load=load_for(shelf, visits))
-
-
-def load_for(shelf: Shelf, visits: float) -> float:
-    """The share of their work with which the crews' queue is solved, if these visits are left."""
-    rough = shelf.storm_share or shelf.block.spares
-    return min(visits / (_SLIGHT_RELIEF if rough else _SLIGHT_IF_KNOWN), 1.0)
+        slight = _SLIGHT_RELIEF if repairs.storm_share or repairs.spares else _SLIGHT_IF_KNOWN
+        yield repairs._replace(load=min(visits / slight, 1.0))
 
 
 @lru_cache(maxsize=2048)
@@ -65,16 +64,9 @@ def _visits_left(repairs: Repairs, shelf: Shelf) -> float:
             for each in (table, _unqueued_table(repairs))
         )
         return min(queued, max(unqueued, 2 - 1 / max(queued, 0.5)))
-    return visits_left_with_spares(shelf, table, _unqueued_table(repairs))
-
-
-def visits_left_with_spares(shelf: Shelf, table: Floats, unqueued: Floats) -> float:
-    """The same for blocks with spare trays, from their tables with their crews and with no limit.
-
-    A queue for crews also lets a `batch` visit mend more trays, so the blocks are taken with no
-    queue. But one that is long enough to keep blocks out lowers the demand for parts.
-    """
-    steady = stock.constant_waits(shelf._replace(capacity=math.inf), unqueued)
+    # A queue for crews also lets a `batch` visit mend more trays, so the blocks are taken with no
+    # queue. But one that is long enough to keep blocks out lowers the demand for parts.
+    steady = stock.constant_waits(shelf._replace(capacity=math.inf), _unqueued_table(repairs))
     most_sound = stock.sound_with_parts_at_hand(shelf, table)
     return stock.backlog_of(shelf, steady, np.minimum(steady.sound, most_sound[:, None])).visits
 
@@ -84,10 +76,10 @@ def backlog_of(repairs: Repairs, shelf: Shelf) -> stock.Backlog:
     """The backorders of a cell whose history is followed."""
     if repairs.site and repairs.blocks != shelf.blocks:  # All zones share the largest one's.
         return backlog_of(repairs._replace(blocks=shelf.blocks), shelf)
-    if repairs.crews and late_week.applies(repairs, shelf.block) and late_week.heeded(repairs) == 1:
-        # Blocks that are out pass such a queue, so it hardly lowers the demand for parts.
-        free = repairs._replace(crews=None, site=(), load=1.0)
-        return backlog_of(free, shelf._replace(capacity=math.inf))
+    if late_crews.applies(repairs):
+        free, ample = _with_no_queue(repairs, shelf)
+        known = joining.scaled_for(ample, table_of(free), backlog_of(free, ample))
+        return late_crews.backlog_of(repairs, shelf, table_of(free), known)
     table, full = _site_table(repairs), repairs._replace(load=1.0)
     unqueued = _unqueued_table(repairs) if repairs.crews and repairs.spares else None
     stretch = partial(_stretch, full, shelf)
@@ -95,12 +87,28 @@ def backlog_of(repairs: Repairs, shelf: Shelf) -> stock.Backlog:
     if repairs.load < 1 and not repairs.spares:
         visits = _visits_left(full, shelf)
         backlog = backlog._replace(uncounted=(1 - visits / repairs.load) / (1 - visits))
-    if late_week.applies(repairs, shelf.block) and (heed := late_week.heeded(repairs)):
-        weekly = wandering.scaled(shelf, _unqueued_table(repairs), backlog)
-        if heed == 1:
-            return weekly
-        return wandering.between(weekly, joining.scaled_for(shelf, table, backlog), heed)
+    if late_week.applies(repairs, shelf.block):
+        return wandering.scaled(shelf, table, backlog)
     return joining.scaled_for(shelf, table, backlog) if repairs.site else backlog
+
+
+def at_each_node(repairs: Repairs, shelf: Shelf) -> Floats:
+    """The outages of a cell whose history is followed, by condition and by node of its backlog."""
+    backlog, table = backlog_of(repairs, shelf), table_of(repairs)
+    if not late_crews.applies(repairs):
+        weekly = late_week.in_table(repairs, shelf, backlog)
+        return joining.at_each_node(shelf, table, backlog, weekly)
+    free, ample = _with_no_queue(repairs, shelf)
+    both = joining.at_each_node(
+        ample, table_of(free), backlog, late_week.in_table(free, ample, backlog)
+    )
+    late_crews.add_queue(repairs, shelf, backlog, table, both)
+    return both
+
+
+def _with_no_queue(repairs: Repairs, shelf: Shelf) -> tuple[Repairs, Shelf]:
+    free = repairs._replace(blocks=shelf.blocks, crews=None, site=())
+    return free, shelf._replace(capacity=math.inf)
 
 
 def shielded_tickets(repairs: Repairs, shelf: Shelf) -> float:
@@ -146,7 +154,9 @@ def with_parts_at_hand(zone: Zone) -> Iterator[Repairs]:
     crews = inputs.crews if zone.tickets_may_wait else None
     # With no queue, a block fares the same in a zone of any size, so all sizes share one solution.
     blocks = zone.blocks if crews else zone.most_blocks
-    shape = zone.zones, blocks, zone.trays, zone.spare_trays, inputs.discipline
+    # With one spare tray, a second failure takes the block out before the discipline can matter.
+    discipline = inputs.discipline if zone.spare_trays > 1 else "batch"
+    shape = zone.zones, blocks, zone.trays, zone.spare_trays, discipline
     site = tuple(zone.blocks_by_zone.tolist()) if crews and inputs.cluster.unequal else ()
     lead = inputs.stock.lead_h if inputs.stock and storm else np.full(1, np.inf)
     for calm, stormy, share, regime_h, *times in rows_of(zone, *weather, *stages, lead):
@@ -173,8 +183,7 @@ def shelves_of(zone: Zone) -> Iterator[Shelf]:
     assert held is not None
     rows = rows_of(zone, held.trays, held.lead_h, held.share)
     for repairs, (trays, lead_h, share) in zip(with_parts_at_hand(zone), rows, strict=True):
-        discipline = repairs.discipline if repairs.spares > 1 else "batch"
-        timed = repairs.spares > 0 and discipline == "batch" and repairs.automatic_share > 0
+        timed = repairs.spares > 0 and repairs.discipline == "batch" and repairs.automatic_share > 0
         yield Shelf(
             trays_held=round(trays),
             lead_h=lead_h,
@@ -184,7 +193,7 @@ def shelves_of(zone: Zone) -> Iterator[Shelf]:
             block=late_batch.Block(
                 trays=repairs.trays,
                 spares=repairs.spares,
-                discipline=_DISCIPLINES[discipline],
+                discipline=_DISCIPLINES[repairs.discipline],
                 needing=max(share * (1 - repairs.automatic_share), _LEAST_RATE),
                 ticketed=max(1.0 - repairs.automatic_share, 1e-6),
                 automatic=timed * repairs.trays * repairs.calm_rate * repairs.automatic_h,

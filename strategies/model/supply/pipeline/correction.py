@@ -74,7 +74,11 @@ def corrected_backlog(
     left = np.minimum((late[WAITING] + slight) / (at_hand[WAITING] + slight), 1)
     sound *= ((most_sound / at_hand[SOUND]) ** left)[:, None]
     change = (sound + _FEW_SOUND) / (guess + _FEW_SOUND)
-    backlog = stock.backlog_of(shelf, steady, guess * (1 + strength * (change - 1)))
+    change = 1 + strength * (change - 1)
+    backlog = stock.backlog_of(shelf, steady, guess * change)
+    if not shelf.storm_share:
+        likely = np.flatnonzero(orders.sum(axis=0) > stock.RAREST)
+        backlog = backlog._replace(lag=np.array([likely, change[0, likely]]))
     mean = late[OUT] + left * (prompt - at_hand[OUT])
     if unqueued is not None:
         known = (stock.regime_means(each)[outages.OUT] for each in (unqueued, table, full))

@@ -20,7 +20,7 @@ from strategies.model.supply.pipeline import (
     zone_queue,
 )
 from strategies.model.supply.pipeline.scenarios import Site
-from strategies.model.supply.pipeline.stages import StageTimes, block_chain
+from strategies.model.supply.pipeline.stages import Lateness, StageTimes, block_chain
 from strategies.scenario.hours import WEEK_H, Week
 from strategies.scenario.schema import Discipline
 
@@ -34,6 +34,8 @@ _STIFFEST = 2000
 _OWN_SHARE = 0.6
 """Fitted to the simulator: how much is kept of the variance that storms add to one zone's queue on
 its own. The closure gives that queue too long a tail, so zones would move together too little."""
+_AVERAGED_IN_BATCH, _AVERAGED_BY_TRAY = 2.5, 6.0
+"""Fitted to the simulator: how fast a wait for parts hides the queue's swings from the outages."""
 
 
 class Repairs(NamedTuple):
@@ -79,6 +81,11 @@ class Course(NamedTuple):
 @lru_cache(maxsize=64)
 def course_of(repairs: Repairs) -> Course:
     """Follow one cell through its weeks and storms."""
+    return followed(repairs)
+
+
+def followed(repairs: Repairs, late: Lateness | None = None) -> Course:
+    """`course_of`, or with spare trays and no storms the same for parts that are `late`."""
     week, share = repairs.week, repairs.storm_share
     if repairs.load < 1 and not repairs.spares:  # With spare trays, see `Site.queueing`.
         repairs = _with_less_work(repairs)
@@ -99,7 +106,9 @@ def course_of(repairs: Repairs) -> Course:
         failures = max(repairs.site, default=repairs.blocks) * min(
             repairs.trays * mean_rate, 1 / WEEK_H
         )
-        times = timetable.weekly(week, work_h, failures, repairs.zones, repairs.regime_h)
+        times = timetable.weekly(
+            week, max(repairs.work_h, shortest_h), failures, repairs.zones, repairs.regime_h
+        )
     else:
         times = timetable.round_the_clock(mttr_h, repairs.regime_h)
         if backlog:
@@ -122,6 +131,7 @@ def course_of(repairs: Repairs) -> Course:
         tests_rate=1 / tests_h,
         tested=stages.tests_h / tests_h,
         ticket_rate=repairs.trays * (1 - stages.automatic_share) / (1 + per_tray * repairs.spares),
+        undelayed=_undelayed(repairs, late),
         repair_h=repair_h_of(repairs),
         lead_h=repairs.lead_h,
         lasting=_lasting(repairs, mean_rate),
@@ -131,9 +141,9 @@ def course_of(repairs: Repairs) -> Course:
     if site.crews and week and not (share or repairs.spares):
         faults = repairs.trays * mean_rate
         rates = _queue_rates(faults, stages, site)
-        if followed := zone_queue.follow(site.blocks, site.crews, rates, times):
-            return _course_from(followed, times, site, rates)
-    chain = block_chain(repairs.trays, repairs.spares, repairs.discipline, stages)
+        if whole := zone_queue.follow(site.blocks, site.crews, rates, times):
+            return _course_from(whole, times, site, rates)
+    chain = block_chain(repairs.trays, repairs.spares, repairs.discipline, stages, late)
     course = Course(times, *history.follow(chain, times, site))
     course.table[outages.EXCESS] *= (site.blocks / site.queueing) ** 2
     if site.crews and share and not repairs.spares:
@@ -142,6 +152,14 @@ def course_of(repairs: Repairs) -> Course:
         _set_apart_storms(course.table, steady)
         return course._replace(stretches=_stretches(repairs, stages, site, course))
     return course
+
+
+def _undelayed(repairs: Repairs, late: Lateness | None) -> float:
+    """`Site.undelayed`, which falls with the failures that a block expects during a wait."""
+    if late is None:
+        return 1.0
+    averaging = _AVERAGED_IN_BATCH if repairs.discipline == "batch" else _AVERAGED_BY_TRAY
+    return 1 / (1 + averaging * late.wait_h * late.tray_rate * repairs.trays)
 
 
 def _lengthened_work(repairs: Repairs, shortest_h: float) -> tuple[float, int]:

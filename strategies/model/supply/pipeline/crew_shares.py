@@ -183,7 +183,7 @@ def _serve(
         asked[at] = given[at] = 0.0
     for move in range(len(chain.rate)):
         source = np.uint64(chain.source[move])
-        failed = float(chain.seniority[source])
+        failed = chain.seniority[source]
         if chain.driver[move] == URGENT_WORK:
             for at in range(count):
                 rates[move, at] *= first[at]

@@ -15,7 +15,6 @@ from strategies.model.supply.pipeline import (
     late_parts,
     outages,
     solve,
-    steady,
     stock,
 )
 from strategies.model.supply.pipeline.stages import FAILURE, StageTimes, block_chain
@@ -25,7 +24,11 @@ from strategies.model.zone import Zone
 def followed(zone: Zone) -> Floats:
     """With parts at hand, for a cell whose history is followed."""
     (repairs,) = cell.repairs_of(zone)
-    means = stock.regime_means(courses.course_of(repairs).table)
+    return _in_course(courses.course_of(repairs).table)
+
+
+def _in_course(table: Floats) -> Floats:
+    means = stock.regime_means(table)
     return _while_running(*means[[outages.OUT, outages.FLOW, history.MISSING, outages.DAMAGED]])
 
 
@@ -62,16 +65,25 @@ def in_storms(zone: Zone) -> Floats:
 
 def from_late_parts(zone: Zone) -> Floats:
     """What the wait for parts adds."""
-    zone = steady.relieved(zone)
-    (shelf,), tables = cell.shelves_of(zone), solve.tables_with_parts_at_hand(zone)
-    (backlog,), means = solve.backlogs(zone, tables), stock.regime_means(tables[0])
-    added = np.empty((2, 3))
+    backlog = solve.backlog_of(zone)
+    if not solve.queues_at_each_wait(zone):
+        return np.maximum(_behind(zone, backlog), 0)
+    before, after = (
+        _in_course(pair.limited) - _in_course(pair.unlimited) for pair in solve.mean_courses(zone)
+    )
+    unqueued = _behind(zone.with_inputs(zone.inputs.with_crews(None)), backlog)
+    return np.maximum(unqueued + after - before, 0)
+
+
+def _behind(zone: Zone, backlog: stock.Backlog) -> Floats:
+    (shelf,), (table,) = cell.shelves_of(zone), solve.tables_with_parts_at_hand(zone)
+    means, added = stock.regime_means(table), np.empty((2, 3))
     for regime, nodes in enumerate(backlog.nodes):
         found = stock.behind(shelf, means[:, regime, None], backlog._replace(nodes=(nodes,)))[:, 0]
         found[late_parts.OUTAGES] *= zone.trays * (shelf.calm_rate, shelf.storm_rate)[regime]
         found = found[[late_parts.OUT, late_parts.OUTAGES, late_parts.MISSING, late_parts.DAMAGED]]
         added[regime:] = _while_running(*found @ nodes[stock.CHANCE]) - _while_running(*found[:, 0])
-    return np.maximum(added, 0)
+    return added
 
 
 def _while_running(out: Floats, flow: Floats, missing: Floats, damaged: Floats) -> Floats:

@@ -32,12 +32,12 @@ from strategies.model.supply.pipeline.scenarios import (
 from strategies.model.supply.pipeline.stages import CLOCK, FAILURE, URGENT_WORK, BlockChain
 from strategies.model.supply.pipeline.timetable import Timetable
 
-MISSING, RAISED, ROUTINE_SERVED = range(outages.ROWS, outages.ROWS + 3)
+MISSING, RAISED, STALLED = range(outages.ROWS, outages.ROWS + 3)
 STEP, QUEUE_EXCESS, TICKETS, AT_WORK = range(outages.ROWS + 3, outages.ROWS + 7)
 """Further rows of the result: a block's mean failed trays, counted while it runs; the net rate at
-which failures add to a zone's tickets that need a crew; the share of running blocks' tickets that
-have one in working hours; the step of the timetable; and the excess variance of all those tickets,
-their number, and the crews that are at work."""
+which failures and parts add to a zone's tickets that need a crew; its tickets that lack a part; the
+step of the timetable; and the excess variance of the tickets that need a crew, their number, and
+the crews that are at work."""
 
 _LONGEST_SERIES = 20.0
 _REPAIRS_FOLLOWED, _LONGEST_MEMORY = 2.5, 1000
@@ -328,19 +328,28 @@ def _record(
     crew_shares.ticket_moments(chain, site, now, count, ALL, queue)
     for at in range(count):
         column, out, open_tickets, flow, raised, urgent = first + at, 0.0, 0.0, 0.0, 0.0, 0.0
+        waiting = 0.0
         for state in range(len(chain.failed)):
+            waiting += now[state, at] * chain.out[state] * chain.stalled[state]
             out += now[state, at] * chain.out[state]
             urgent += now[state, at] * chain.out[state] * chain.queued[state] * site.queueing
             table[MISSING, column] += now[state, at] * chain.failed[state] * (1 - chain.out[state])
+            table[STALLED, column] += now[state, at] * chain.stalled[state] * site.queueing
             open_tickets += now[state, at] * (chain.queued[state] + chain.in_tests[state])
+        open_tickets += table[STALLED, column] / site.queueing
+        rate = site.calm_rate if at < calm else site.storm_rate
         for move in range(len(chain.rate)):
+            source, target = chain.source[move], chain.target[move]
+            moving, added = chain.rate[move] * now[source, at], chain.queued[target]
             if chain.driver[move] == FAILURE:
-                source, target = chain.source[move], chain.target[move]
-                failing = chain.rate[move] * now[source, at]
-                flow += failing * chain.out[target]
-                raised += failing * (chain.queued[target] - chain.queued[source])
+                flow += moving * chain.out[target]
+                raised += moving * (added - chain.queued[source]) * rate
+            elif chain.stalled[target] < chain.stalled[source]:
+                raised += moving * (added - chain.queued[source])
         row = EXCESS[URGENT]
         excess = now[row, at] + 2 * now[row + 1, at] + now[row + 2, at]
+        # The longer that queue is, the fewer blocks are left to be out and `waiting` for a part.
+        excess *= (1 - waiting / max(1 - urgent / site.queueing, 1e-12)) ** 2
         tickets, variance = queue[crew_shares.MEAN, at], queue[crew_shares.VARIANCE, at]
         queued = tickets / site.queueing
         if site.spares:
@@ -348,22 +357,19 @@ def _record(
             row, queued = EXCESS[ALL], out
             in_tickets = now[row, at] + 2 * now[row + 1, at] + now[row + 2, at]
             slope = site.spares * out * (1 - out) / max(open_tickets, 1e-100)
-            seen = _AVERAGING + (1 - _AVERAGING) / site.spares
+            seen = site.undelayed * (_AVERAGING + (1 - _AVERAGING) / site.spares)
             excess += seen * min(slope, 1.0) ** 2 * in_tickets
         served = first_served = 1.0
         if site.crews:
             served = crews_at_work(tickets, variance + now[row, at], site.crews)[0]
             spread = urgent * (1 - urgent / site.queueing) + now[EXCESS[URGENT], at]
             first_served = crews_at_work(urgent, spread, site.crews)[0]
-        left = (served * tickets - first_served * urgent) / max(tickets - urgent, 1e-100)
-        table[ROUTINE_SERVED, column] = min(max(left, 1e-9), 1.0)
         table[outages.OUT, column], table[outages.QUEUED, column] = out, queued
         table[outages.DAMAGED, column] = max(1 - now[0, at], out)
         table[outages.EXCESS, column] = max(excess, 0.0)
-        rate = site.calm_rate if at < calm else site.storm_rate
         table[outages.FLOW, column] = flow * rate
         table[outages.CLEARING, column] = _ending(chain, now[:, at], first_served) - flow * rate
-        table[RAISED, column] = raised * rate * site.queueing
+        table[RAISED, column] = raised * site.queueing
         table[outages.EARLIER_STORM, column] = now[EARLIER_STORM, at]
         table[outages.ORDERS, column] = now[ORDERS, at]
         if site.crews and site.regime_h < math.inf and not site.spares:

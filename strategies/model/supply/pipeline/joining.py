@@ -29,12 +29,17 @@ _DEEPEST = 3.0
 _NEWTON_STEPS, _MOST_SCALE = 3, 4.0
 
 
-def with_backlog(
+def with_backlog(shelf: Shelf, table: Floats, backlog: Backlog) -> Floats:
+    """A table of `outages` once parts can be late. With an ample stock it is unchanged."""
+    return flattened(shelf, backlog, at_each_node(shelf, table, backlog))
+
+
+def at_each_node(
     shelf: Shelf, table: Floats, backlog: Backlog, weekly: Weekly | None = None
 ) -> Floats:
-    """A table of `outages` once parts can be late. With an ample stock it is unchanged."""
+    """The table's rows by condition and by node of the backlog, or as they are if it has none."""
     if all(nodes.shape[1] == 1 for nodes in backlog.nodes):
-        return table
+        return table[:, :, None].copy()
     chances = chances_of_waits(shelf, table, backlog)
     both = np.repeat(table[:, :, None], chances.shape[1], axis=2)
     both[WEIGHT] *= chances
@@ -42,7 +47,14 @@ def with_backlog(
         _add_late_trays(shelf, table, backlog, weekly, both)
     else:
         _add_late_blocks(shelf, table, backlog, both)
-    if table.shape[1] == 1:
+    return both
+
+
+def flattened(shelf: Shelf, backlog: Backlog, both: Floats) -> Floats:
+    """A short table from one that is by condition and node."""
+    if both.shape[2] == 1:
+        return np.ascontiguousarray(both[:, :, 0])
+    if both.shape[1] == 1:
         return np.ascontiguousarray(both[:, 0, both[WEIGHT, 0] > 0])
 
     # Conditions with no backlog stay as they are, so that a larger stock leads smoothly to them.
@@ -50,9 +62,10 @@ def with_backlog(
     weights = both[WEIGHT][:, firsts]
     parts = weights / np.maximum(weights.sum(axis=1, keepdims=True), 1e-300)
     without = (both[:, :, firsts] * parts).sum(axis=2)
-    without[STORM], without[WEIGHT] = table[STORM], weights.sum(axis=1)
-    later = np.delete(np.arange(chances.shape[1]), firsts)
+    without[STORM], without[WEIGHT] = both[STORM, :, 0], weights.sum(axis=1)
+    later = np.delete(np.arange(both.shape[2]), firsts)
     late = both.take(later, axis=2).reshape(outages.ROWS, -1)
+    chances = both[WEIGHT] / np.maximum(both[WEIGHT].sum(axis=1, keepdims=True), 1e-300)
     # Merging loses the shape of a queue, so where that is known only rare backlogs are merged.
     apart = (late[outages.SHAPE] > 0) & (chances.take(later, axis=1).ravel() > _RARE)
     tables = [without[:, without[WEIGHT] > stock.RAREST], late[:, apart]]

@@ -1,8 +1,8 @@
 """A block with spare trays and `batch` visits, followed round the week while its parts come late.
 
 A wait for parts and a weekend can overlap, so the two do not add up. What a wait costs also depends
-on the hour at which it ends. Here every part is late by the same time, and a ticket that has its
-parts gets the crews that `history` found for that hour. It holds where there are no storms.
+on the hour at which it ends. Here every part is late by the same time. It holds where there are no
+storms, and for unlimited crews: `late_crews` adds their queue.
 """
 
 from __future__ import annotations
@@ -20,7 +20,6 @@ from strategies.model.supply.pipeline.late_batch import BATCH, Block
 from strategies.model.supply.pipeline.lengths import chance_out, length_for
 from strategies.model.supply.pipeline.orders import Shelf
 from strategies.model.supply.pipeline.passage import passage
-from strategies.model.supply.pipeline.queueing import crews_at_work
 from strategies.scenario.hours import WEEK_H
 
 _STEP_H = 0.5
@@ -30,9 +29,6 @@ _WAITS_H = np.r_[0, _DELAYS - 0.5] * _STEP_H
 """The waits that are followed. A part is claimed within a step, and comes at the end of one."""
 _FADES_FROM_H = _WAITS_H[-1] / 2
 """Longer waits and repairs take many weeks to follow, and the hour hardly matters to them."""
-_BUSY = 0.8, 0.9
-"""The crews' shares of busy time between which this fades out. Their queue is then too sensitive to
-be taken from a course with parts at hand."""
 _MOST_SPARES = 16
 """The work grows with their square."""
 _MOST_WEEKS, _TOLERANCE = 2000, 1e-4
@@ -45,19 +41,14 @@ class Weekly(NamedTuple):
     strength: Floats
     """How far that is to be heeded at each node, from 0 to 1."""
 
-    def at(self, condition: int) -> Weekly:
-        return self._replace(out=self.out[condition, None])
-
 
 class _Rates(NamedTuple):
     """Per step."""
 
     failing: float
     """Of one tray."""
-    urgent: Floats
-    """Of the hands-on work in each step of the week, for a ticket that has a crew."""
-    routine: Floats
-    """The same for a running block's ticket, which may have none."""
+    work: Floats
+    """Of the hands-on work in each step of the week."""
     tests: float
     automatic: float
 
@@ -68,42 +59,20 @@ def applies(repairs: Repairs, block: Block) -> bool:
     return calm and 0 < block.spares <= _MOST_SPARES and block.discipline == BATCH
 
 
-def heeded(repairs: Repairs) -> float:
-    """How far the crews' load lets this method count, from 0 to 1."""
-    if not (repairs.crews and repairs.week):
-        return 1.0
-    tables = ((courses.course_of(cell).table, share) for cell, share in courses.by_load(repairs))
-    raised = sum(share * table[history.RAISED] @ table[outages.WEIGHT] for table, share in tables)
-    busy = raised * repairs.work_h / (repairs.crews * repairs.week.share)
-    return float(np.interp(busy, _BUSY, (1, 0)))
-
-
 def in_table(repairs: Repairs, shelf: Shelf, backlog: stock.Backlog) -> Weekly | None:
     """For the conditions of `courses.table_of`. None if this does not apply."""
-    return _in_courses(repairs, [cell for cell, _ in courses.by_load(repairs)], shelf, backlog)
-
-
-def in_course(repairs: Repairs, shelf: Shelf, backlog: stock.Backlog) -> Weekly | None:
-    """The same for those of `courses.course_of`."""
-    return _in_courses(repairs, [repairs], shelf, backlog)
-
-
-def _in_courses(
-    repairs: Repairs, cells: list[Repairs], shelf: Shelf, backlog: stock.Backlog
-) -> Weekly | None:
     block = shelf.block
     if not applies(repairs, block) or backlog.nodes[0].shape[1] == 1:
         return None
     waits, strength = waits_at(shelf, backlog)
-    strength *= heeded(repairs)
     if not strength.any():
         return None
     waits_h = waits / (block.trays * shelf.calm_rate)
     place = np.interp(waits_h * (strength > 0), _WAITS_H, np.arange(len(_WAITS_H)))
     below = np.minimum(place.astype(np.int64), len(_WAITS_H) - 2)
-    lengths = np.zeros((len(_WAITS_H), sum(courses.course_of(c).table.shape[1] for c in cells)))
+    lengths = np.zeros((len(_WAITS_H), courses.course_of(repairs).table.shape[1]))
     for point in np.union1d(below, below + 1).tolist():
-        lengths[point] = np.concatenate([_lengths(cell, block, point) for cell in cells])
+        lengths[point] = _lengths(repairs, block, point)
     between = lengths[below].T + (place - below) * (lengths[below + 1] - lengths[below]).T
     return Weekly(chance_out(between, block.spares), strength)
 
@@ -137,7 +106,7 @@ def _lengths(repairs: Repairs, block: Block, point: int) -> Floats:
 def _chances(repairs: Repairs, block: Block, point: int) -> Floats:
     rates, times_h = _rates(repairs)
     delay = int(_DELAYS[point - 1]) if point else 0
-    out = _follow(block, rates, repairs.blocks, repairs.crews or 0, delay)
+    out = _follow(block, rates, delay)
     return np.asarray(np.interp(times_h, (np.arange(_STEPS) + 1) * _STEP_H, out, period=WEEK_H))
 
 
@@ -148,18 +117,13 @@ def _rates(repairs: Repairs) -> tuple[_Rates, Floats]:
     times, steps = course.times, course.table[history.STEP].astype(np.int64)
     ends_h, edges_h = np.r_[0, np.cumsum(times.step_h)], np.arange(_STEPS + 1) * _STEP_H
     worked_h = np.interp(edges_h, ends_h, np.r_[0, np.cumsum(times.step_h * times.working)])
-    on_duty, times_h = times.working[steps] > 0, ends_h[steps + 1]
-    # The crews' queue is read on a clock that stands still outside working hours.
-    clock_h = np.interp(times_h[on_duty], edges_h, worked_h)
-    shares = course.table[history.ROUTINE_SERVED, on_duty]
-    served = np.interp((worked_h[1:] + worked_h[:-1]) / 2, clock_h, shares)
-    urgent = np.maximum(np.diff(worked_h), 0) / repairs.work_h
+    work, times_h = np.maximum(np.diff(worked_h), 0) / repairs.work_h, ends_h[steps + 1]
     tests, automatic = (_STEP_H / max(h, 1e-6) for h in (repairs.tests_h, repairs.automatic_h))
-    return _Rates(_STEP_H * repairs.calm_rate, urgent, urgent * served, tests, automatic), times_h
+    return _Rates(_STEP_H * repairs.calm_rate, work, tests, automatic), times_h
 
 
 @compiled(nogil=True)
-def _follow(block: Block, rates: _Rates, blocks: int, crews: int, delay: int) -> Floats:
+def _follow(block: Block, rates: _Rates, delay: int) -> Floats:
     """The chance of being out after each step, once the week repeats. `delay` is in steps.
 
     `ready` has the chances by failed trays and stage of a visit that can go on, and `stalled` those
@@ -172,7 +136,7 @@ def _follow(block: Block, rates: _Rates, blocks: int, crews: int, delay: int) ->
     passages = np.empty((_STEPS, last + 1, 3, 3))
     for step in range(_STEPS):
         for failed in range(last + 1):
-            passages[step, failed, _WORK] = passage(failing[failed] + rates.routine[step], 1.0)
+            passages[step, failed, _WORK] = passage(failing[failed] + rates.work[step], 1.0)
             passages[step, failed, _TESTS] = passage(failing[failed] + rates.tests, 1.0)
             passages[step, failed, _AUTOMATIC] = passage(failing[failed] + rates.automatic, 1.0)
     waiting = np.empty((last + 1, 3))
@@ -186,12 +150,7 @@ def _follow(block: Block, rates: _Rates, blocks: int, crews: int, delay: int) ->
         for step in range(_STEPS):
             slot = claims[(week * _STEPS + step) % len(claims)]
             _deliver(kept, slot, stalled, ready)
-            urgent = rates.urgent[step]
-            if crews and urgent:
-                tickets = blocks * ready[last, _WORK]
-                urgent *= crews_at_work(tickets, tickets * (1 - tickets / blocks), crews)[0]
-            passages[step, last, _WORK] = passage(urgent, 1.0)
-            ends = rates.routine[step], urgent, rates.tests, rates.automatic
+            ends = rates.work[step], rates.tests, rates.automatic
             _advance(block, needing, failing, ends, passages[step], waiting, ready, stalled, slot)
             now = ready[last].sum() + stalled[last].sum()
             change, total, out[step] = change + abs(now - out[step]), total + now, now
@@ -242,7 +201,7 @@ def _advance(
     block: Block,
     needing: float,
     failing: Floats,
-    ends: tuple[float, float, float, float],
+    ends: tuple[float, float, float],
     passages: Floats,
     waiting: Floats,
     ready: Floats,
@@ -250,7 +209,7 @@ def _advance(
     claims: Floats,
 ) -> None:
     """One step, through the failed trays in order. What a state gets is spread evenly over it."""
-    routine, urgent, testing, mending = ends
+    working, testing, mending = ends
     last, mended = block.spares + 1, 0.0
     work = ready[0, _WORK] * waiting[0, 1] * failing[0]
     tests = automatic = stalled_work = stalled_tests = 0.0
@@ -268,7 +227,7 @@ def _advance(
         added = claims[failed, _TESTS] + unneeded * stalled_tests
         stalled_tests = _pass(stalled[failed], _TESTS, added, waiting[failed])
         work = _pass(ready[failed], _WORK, unneeded * work, passages[failed, _WORK])
-        added = unneeded * tests + work * (urgent if failed == last else routine)
+        added = unneeded * tests + work * working
         tests = _pass(ready[failed], _TESTS, added, passages[failed, _TESTS])
         automatic = _pass(ready[failed], _AUTOMATIC, automatic, passages[failed, _AUTOMATIC])
         mended += tests * testing + automatic * mending

@@ -34,6 +34,8 @@ class Site(NamedTuple):
     tested: float
     ticket_rate: float
     """By how much one more ticket slows the raising of others, per unit of the trays' rate."""
+    undelayed: float
+    """The share of the queue's variance that outages follow. A wait for parts averages it away."""
     repair_h: float
     lead_h: float
     """The supplier's lead time; infinite if there is no stock."""

@@ -14,8 +14,8 @@ from strategies.model.supply.pipeline import (
     cell,
     courses,
     joining,
+    late_crews,
     late_queue,
-    late_week,
     outages,
     steady,
     stock,
@@ -23,7 +23,6 @@ from strategies.model.supply.pipeline import (
     swamped,
 )
 from strategies.model.supply.pipeline.correction import corrected_backlog
-from strategies.model.supply.pipeline.orders import Shelf
 from strategies.model.supply.pipeline.outages import EXCESS, FLOW, OUT, QUEUED, STORM, WEIGHT
 from strategies.model.zone import Zone
 
@@ -66,6 +65,8 @@ class Solution:
 
         if self.steady_out is not None:  # The steady chains stay whole, and late parts add a level.
             at_hand, before = levels_of(self.zone).take(cells), self.steady_out[cells, None]
+            if queues_at_each_wait(self.zone):
+                return _with_late_queues(at_hand, level(out), out, queued > 0, excess)
             even = (out - queued) / np.maximum(1 - queued, 1e-12)
             late = np.clip((even - before) / (1 - before), 0, 1 - 1e-12)
             last = len(at_hand.chains) - (at_hand.queued is None)
@@ -103,6 +104,23 @@ class Solution:
                 queues[own] = storm_queue.stretched(queues[own], stretch)
 
 
+def _with_late_queues(
+    at_hand: Levels, level: Level, out: Floats, late: Floats, excess: Floats
+) -> Levels:
+    """The levels with parts at hand, with another queue in the conditions where parts are late."""
+    assert at_hand.queued is not None and at_hand.queued_down is not None
+    away = sum(each.rate * each.mttr_h for each in at_hand.chains if not each.racks)
+    queued = np.maximum(out - (1 - out) * away, 0)
+    down = outages.beta_binomial(level.count, queued.ravel(), excess.ravel(), _RAREST)
+    rate = np.where(late, queued / (1 - queued) / level.mttr_h, at_hand.queued.rate)
+    mttr_h = np.where(late, level.mttr_h, at_hand.queued.mttr_h)
+    return replace(
+        at_hand,
+        queued=replace(at_hand.queued, rate=rate, mttr_h=mttr_h),
+        queued_down=np.where(late, down, at_hand.queued_down),
+    )
+
+
 def solve(zone: Zone) -> Solution:
     """The conditions of each of a list of cells."""
     if late_queue.applies(zone):
@@ -110,29 +128,60 @@ def solve(zone: Zone) -> Solution:
         away = np.array(list(map(late_queue.odds_away, cells)))
         tables = list(map(late_queue.table_of, cells, cell.shelves_of(zone)))
         return side_by_side(zone, tables, away / (1 + away))
-    zone = steady.relieved(zone)
     tables, steady_out = tables_with_parts_at_hand(zone), None
     if not (zone.follows_history or zone.inputs.storm):
         steady_out = np.array([table[OUT, 0] for table in tables])
     if zone.inputs.stock:
-        shelves, found = list(cell.shelves_of(zone)), backlogs(zone, tables)
-        each = zip(shelves, tables, found, _round_the_week(zone, shelves, found), strict=True)
-        tables = [joining.with_backlog(*parts) for parts in each]
-        if zone.follows_history and zone.spare_trays and zone.tickets_may_wait:
-            full = map(courses.table_of, cell.with_parts_at_hand(zone))
-            tables = [
-                swamped.bounded(shelf, table, at_hand, zone.blocks)
-                for shelf, table, at_hand in zip(cell.shelves_of(zone), tables, full, strict=True)
-            ]
+        tables = _followed_with_stock(zone) if zone.follows_history else _with_stock(zone, tables)
     return side_by_side(zone, tables, steady_out)
 
 
-def _round_the_week(
-    zone: Zone, shelves: list[Shelf], found: list[stock.Backlog]
-) -> list[late_week.Weekly | None]:
-    if not zone.inputs.week:
-        return [None] * len(shelves)
-    return list(map(late_week.in_table, cell.repairs_of(zone), shelves, found))
+def _followed_with_stock(zone: Zone) -> list[Floats]:
+    tables = []
+    for repairs, shelf in zip(cell.repairs_of(zone), cell.shelves_of(zone), strict=True):
+        both = cell.at_each_node(repairs, shelf)
+        table = joining.flattened(shelf, cell.backlog_of(repairs, shelf), both)
+        if repairs.spares and repairs.crews and not late_crews.applies(repairs):
+            at_hand = courses.table_of(repairs._replace(load=1.0))
+            table = swamped.bounded(shelf, table, at_hand, zone.blocks)
+        tables.append(table)
+    return tables
+
+
+def _with_stock(zone: Zone, tables: list[Floats]) -> list[Floats]:
+    """For cells whose history is not followed, from their tables with parts at hand."""
+    shelves, found = cell.shelves_of(zone), backlogs(zone, tables)
+    if not queues_at_each_wait(zone):
+        return list(map(joining.with_backlog, shelves, tables, found))
+    unqueued, joined = steady.tables_of(_with_no_queue(zone)), []
+    for repairs, shelf, table, free, backlog in zip(
+        cell.with_parts_at_hand(zone), shelves, tables, unqueued, found, strict=True
+    ):
+        both = joining.at_each_node(shelf, free, backlog)
+        late_crews.add_queue(repairs, shelf, backlog, table, both)
+        joined.append(joining.flattened(shelf, backlog, both))
+    return joined
+
+
+def backlog_of(zone: Zone) -> stock.Backlog:
+    """The backorders of a single cell."""
+    return backlogs(zone, tables_with_parts_at_hand(zone))[0]
+
+
+def mean_courses(zone: Zone) -> tuple[late_crews.Pair, late_crews.Pair]:
+    """`late_crews.mean_courses`, for a single cell that `queues_at_each_wait`."""
+    (repairs,), (shelf,) = cell.with_parts_at_hand(zone), cell.shelves_of(zone)
+    return late_crews.mean_courses(repairs, shelf, backlog_of(zone))
+
+
+def queues_at_each_wait(zone: Zone) -> bool:
+    """Whether `late_crews` solves the zone's first cell."""
+    possible = zone.inputs.stock and zone.spare_trays and zone.tickets_may_wait
+    return bool(possible) and late_crews.applies(next(cell.with_parts_at_hand(zone)))
+
+
+def _with_no_queue(zone: Zone) -> Zone:
+    return zone.with_inputs(zone.inputs.with_crews(None))
 
 
 def backlogs(zone: Zone, tables: list[Floats]) -> list[stock.Backlog]:
@@ -143,19 +192,16 @@ def backlogs(zone: Zone, tables: list[Floats]) -> list[stock.Backlog]:
         return list(
             map(late_queue.backlog_of, cell.with_parts_at_hand(zone), cell.shelves_of(zone))
         )
-    shelves, inputs = list(cell.shelves_of(zone)), zone.inputs
-    if zone.tickets_may_wait and inputs.cluster.unequal:
+    shelves, unequal = list(cell.shelves_of(zone)), zone.inputs.cluster.unequal
+    if queues_at_each_wait(zone):
+        free, tables = _with_no_queue(zone), steady.tables_of(_with_no_queue(zone))
+        known = map(joining.scaled_for, cell.shelves_of(free), tables, backlogs(free, tables))
+        cells = cell.with_parts_at_hand(zone)
+        return list(map(late_crews.backlog_of, cells, shelves, tables, known))
+    if zone.tickets_may_wait and unequal:
         tables = steady.site_tables_of(zone)
-    full = tables
-    if inputs.ticket_load is not None:
-        full = steady.site_tables_of(zone.with_inputs(replace(inputs, ticket_load=None)))
-    each = zip(shelves, tables, full, strict=True)
-    found = [corrected_backlog(shelf, table, at_full_load=own) for shelf, table, own in each]
-    return (
-        list(map(joining.scaled_for, shelves, tables, found))
-        if zone.inputs.cluster.unequal
-        else found
-    )
+    found = list(map(corrected_backlog, shelves, tables))
+    return list(map(joining.scaled_for, shelves, tables, found)) if unequal else found
 
 
 def side_by_side(zone: Zone, tables: list[Floats], steady_out: Floats | None = None) -> Solution:

@@ -1,11 +1,13 @@
 """The chain of one block: its failed trays, and the stages of their repair.
 
 Waiting for a crew is no state of its own. A ticket is at the stage `work` from the time that it has
-its parts, and leaves it at the hands-on rate times its chance of having a crew.
+its parts, and leaves it at the hands-on rate times its chance of having a crew. Parts are at hand
+unless the chain is given their `Lateness`.
 """
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
@@ -38,6 +40,15 @@ class StageTimes(NamedTuple):
     and leaves their mean as it is."""
 
 
+class Lateness(NamedTuple):
+    """Parts that all come late by the same time."""
+
+    wait_h: float
+    needing: float
+    """The share of tray failures that need a part."""
+    tray_rate: float
+
+
 class BlockChain(NamedTuple):
     """Arrays over the transitions, in order of their sources, and then arrays over the states."""
 
@@ -52,9 +63,11 @@ class BlockChain(NamedTuple):
     queued: Floats
     """The block's tickets that need a crew."""
     in_tests: Floats
-    seniority: Ints
-    """The trays that failed while the block's one ticket was open, its first included. The more
-    there are, the older the ticket is likely to be. It is 1 if each tray has its own ticket."""
+    stalled: Floats
+    """Those that lack a part."""
+    seniority: Floats
+    """The trays that failed since the block's one ticket joined the queue, its first included. The
+    more there are, the longer it has waited. It is 1 if each tray has its own ticket."""
 
 
 class _State(NamedTuple):
@@ -62,13 +75,18 @@ class _State(NamedTuple):
     work: int = 0
     tests: int = 0
     automatic: int = 0
+    late: int = 0
+    """The parts that it waits for. Where one visit needs them all, only the last is counted."""
 
 
 _Move = tuple[_State, _State, int, float]
+_Moves = Iterator[tuple[_State, int, float]]
 
 
 @lru_cache(maxsize=256)
-def block_chain(trays: int, spares: int, discipline: Discipline, times: StageTimes) -> BlockChain:
+def block_chain(
+    trays: int, spares: int, discipline: Discipline, times: StageTimes, late: Lateness | None = None
+) -> BlockChain:
     """State 0 is a block with no failed tray, and failures lead to later states."""
     per_tray = discipline == "independent" and spares > 1
     if per_tray and spares > MAX_INDEPENDENT_SPARES:
@@ -85,16 +103,22 @@ def block_chain(trays: int, spares: int, discipline: Discipline, times: StageTim
             found = _tray_by_tray(state, trays, spares, times)
         else:
             found = _one_visit(state, trays, spares, discipline, times)
+        if late:
+            found = _with_late_parts(found, state, trays, spares, discipline, times, late)
         for target, driver, rate in found:
             if rate > 0:
                 moves.append((state, target, driver, rate))
                 waiting += [] if target in reached else [target]
                 reached.add(target)
 
-    states = sorted(reached, key=lambda state: (state.failed, -state.work, state))
+    states = sorted(reached, key=lambda state: (state.failed, -state.late, -state.work, state))
     number = {state: index for index, state in enumerate(states)}
     moves.sort(key=lambda move: number[move[0]])
-    failed, work, tests, _ = np.array(states, dtype=np.float64).T.copy()
+    failed, work, tests, _, awaited = np.array(states, dtype=np.float64).T.copy()
+    stopped = np.array([_is_stopped(state, spares, discipline) for state in states])
+    seniority = np.ones(len(states)) if per_tray else failed
+    if late and discipline == "batch":  # A late part sends a ticket to the back of the queue.
+        seniority = np.array([sum((1 - late.needing) ** np.arange(n)) for n in failed], np.float64)
     return BlockChain(
         source=np.array([number[move[0]] for move in moves]),
         target=np.array([number[move[1]] for move in moves]),
@@ -102,9 +126,10 @@ def block_chain(trays: int, spares: int, discipline: Discipline, times: StageTim
         rate=np.array([move[3] for move in moves]),
         failed=failed,
         out=(failed > spares).astype(np.float64),
-        queued=work,
-        in_tests=tests,
-        seniority=np.ones(len(states), np.int64) if per_tray else failed.astype(np.int64),
+        queued=work * ~stopped,
+        in_tests=tests * ~stopped,
+        stalled=np.where(stopped, 1.0, awaited * per_tray),
+        seniority=seniority,
     )
 
 
@@ -118,7 +143,7 @@ def _new_visit(failed: int, times: StageTimes) -> list[tuple[_State, float]]:
 
 def _one_visit(
     state: _State, trays: int, spares: int, discipline: Discipline, times: StageTimes
-) -> Iterator[tuple[_State, int, float]]:
+) -> _Moves:
     """The transitions of a block that has at most one visit open."""
     failed, out = state.failed, state.failed > spares
     if 0 < failed < spares:
@@ -138,16 +163,14 @@ def _one_visit(
         yield target, driver, ending * chance * bool(failed)
 
 
-def _tray_by_tray(
-    state: _State, trays: int, spares: int, times: StageTimes
-) -> Iterator[tuple[_State, int, float]]:
+def _tray_by_tray(state: _State, trays: int, spares: int, times: StageTimes) -> _Moves:
     """The transitions of a running block that has a visit for each failed tray.
 
     Of tests and automatic repairs, the far quicker one is taken as longer and entered less often,
     which keeps its mean time. With many spares the two share one stage, so that the states number
     only the square of the spares.
     """
-    failed, work, tests, automatic = state
+    failed, work, tests, automatic, _ = state
     automatic_h = times.automatic_h if times.automatic_share else 0.0
     tests_h = quick_h = max(times.tests_h, automatic_h, times.shortest_tests_h)
     repairing = _State(failed + 1, work, tests + 1)
@@ -170,3 +193,71 @@ def _tray_by_tray(
     yield mended._replace(work=work - 1), ROUTINE_WORK, work * (1 - tested) / times.work_h
     yield mended._replace(tests=tests - 1), CLOCK, tests / tests_h
     yield mended._replace(automatic=automatic - 1), CLOCK, automatic / quick_h
+
+
+def _needs_every_part(state: _State, spares: int, discipline: Discipline) -> bool:
+    return discipline == "batch" or spares == 1 or state.failed > spares
+
+
+def _is_stopped(state: _State, spares: int, discipline: Discipline) -> bool:
+    """Whether the block's one ticket lacks a part. A `single` visit takes the first that came."""
+    if _needs_every_part(state, spares, discipline):
+        return state.late > 0
+    return discipline == "single" and state.late == state.failed and state.work > 0
+
+
+def _with_late_parts(
+    moves: _Moves,
+    state: _State,
+    trays: int,
+    spares: int,
+    discipline: Discipline,
+    times: StageTimes,
+    late: Lateness,
+) -> _Moves:
+    """A state's transitions where parts are late, from its `moves` with parts at hand."""
+    of_tickets = min(late.needing / max(1 - times.automatic_share, 1e-6), 1.0)
+    for target, driver, rate in moves:
+        whole = _needs_every_part(target, spares, discipline)
+        awaited = min(state.late, 1 - target.automatic if whole else target.failed)
+        target = target._replace(late=awaited)
+        if driver != FAILURE:
+            yield target, driver, rate * (not _is_stopped(state, spares, discipline))
+            continue
+        if discipline == "independent" and not whole:
+            chance = of_tickets * (target.work > state.work)
+            waiting = state._replace(failed=target.failed, late=awaited + 1)
+        else:
+            opens = target.failed in (1, spares + 1)
+            chance = of_tickets if opens else late.needing
+            chance *= not (target.automatic and (opens or whole))
+            waiting = target._replace(late=1 if whole else awaited + 1)
+        if target.failed > spares and awaited:  # Only part of the earlier failure's wait is left.
+            chance += (1 - chance) * _share_left(late.wait_h * late.tray_rate * (trays - spares))
+            target = target._replace(late=0)
+        yield waiting, FAILURE, rate * chance
+        yield target, FAILURE, rate * (1 - chance)
+    if state.late:
+        whole = _needs_every_part(state, spares, discipline)
+        own_ticket = discipline == "independent" and not whole
+        target = state._replace(late=state.late - 1, work=state.work + own_ticket)
+        ending = (trays - state.failed) * late.tray_rate * (state.failed <= spares)
+        restarts, room = late.needing * whole, max(spares + 1 - state.failed, 1)
+        ending *= restarts + (1 - restarts) / room
+        yield target, CLOCK, state.late * _coming_rate(late.wait_h, ending)
+
+
+def _share_left(failures: float) -> float:
+    """What is left of a wait at its first failure, on average, if it expects this many."""
+    return 1 / -math.expm1(-failures) - 1 / failures if failures > 1e-4 else 0.5
+
+
+def _coming_rate(wait_h: float, ending: float) -> float:
+    """The rate of an exponential wait that stands for a constant one.
+
+    Further failures end a wait at the rate `ending`, by starting a new one or by taking the block
+    out. Both kinds of wait then have the same mean length, and the same chance of being seen
+    through. For `batch` visits in which each tray needs a part, that makes the steady state exact.
+    """
+    ended = min(ending * wait_h, 30.0)
+    return (ended / math.expm1(ended) if ended > 1e-9 else 1.0) / wait_h

@@ -9,9 +9,9 @@ import numpy as np
 from strategies.arrays import Floats
 from strategies.model.period import TINY
 from strategies.model.supply import product_form
-from strategies.model.supply.crews import running_blocks_wait, tray_outage_rate
+from strategies.model.supply.crews import tray_outage_rate
 from strategies.model.supply.levels import tray_levels
-from strategies.model.supply.pipeline import cell, outages, stock
+from strategies.model.supply.pipeline import outages, stock
 from strategies.model.supply.pipeline.outages import EXCESS, FLOW, OUT, STORM, WEIGHT
 from strategies.model.supply.storm import equivalent_tray_rate, storm_conditions
 from strategies.model.zone import Zone
@@ -42,18 +42,6 @@ def site_tables_of(zone: Zone) -> list[Floats]:
         return tables_of(zone)
     by_cell = zip(*map(tables_of, zone.each), strict=True)
     return [stock.of_whole_site(own, zone.blocks_by_zone.tolist()) for own in by_cell]
-
-
-def relieved(zone: Zone) -> Zone:
-    """A list of cells whose blocks with spare trays bring only the work that late parts leave."""
-    inputs = zone.inputs
-    if not (inputs.stock and running_blocks_wait(zone)) or zone.follows_history:
-        return zone
-    unqueued = tables_of(zone.with_inputs(inputs.with_crews(None)))
-    shelves = list(cell.shelves_of(zone))
-    visits = map(cell.visits_left_with_spares, shelves, site_tables_of(zone), unqueued)
-    loads = np.reshape(list(map(cell.load_for, shelves, visits)), (*inputs.shape, 1))
-    return zone if (loads == 1).all() else zone.with_inputs(replace(inputs, ticket_load=loads))
 
 
 def _at_own_rates(zone: Zone) -> Floats:

@@ -85,6 +85,9 @@ class Backlog(NamedTuple):
     target: Target | None = None
     uncounted: float = 1.0
     """The share of the fall in `visits` that the queue for crews was solved without."""
+    lag: Floats | None = None
+    """With no storms: the likely numbers of orders, and the factor that `correction` put on the
+    demand for parts at each."""
 
 
 def of_whole_site(tables: Sequence[Floats], blocks: Sequence[int]) -> Floats:

@@ -35,14 +35,3 @@ def scaled(shelf: Shelf, unqueued: Floats, backlog: stock.Backlog) -> stock.Back
     weights = found.nodes[0][stock.CHANCE] * waits + 1e-300
     scales = np.full((2, backlog.nodes[0].shape[1]), np.average(target.scales[0], weights=weights))
     return backlog._replace(target=target._replace(scales=scales))
-
-
-def between(one: stock.Backlog, other: stock.Backlog, share: float) -> stock.Backlog:
-    """A backlog with this `share` of one's scales on the waits, and the rest of the other's."""
-    if (target := one.target or other.target) is None:
-        return one
-    first, second = (
-        np.ones((2, 1)) if each is None or each.scales is None else each.scales
-        for each in (one.target, other.target)
-    )
-    return one._replace(target=target._replace(scales=first**share * second ** (1 - share)))
