@@ -5,6 +5,7 @@ docs/repairs.md describes the process and the method. In the order in which they
 - `stages`: the chain of one block, through its failed trays and the stages of their repair.
 - `timetable`: the moments of the week at which that chain is looked at.
 - `history`: the chain followed through weeks and storms, as the weighted `scenarios`.
+- `settling`: where that starts, and how it gets to the week that repeats.
 - `crew_shares`: the crews that each of those gives its tickets, by the closure in `queueing`.
 - `zone_queue`: the queue's whole distribution instead, with no storms and no spare trays.
 - `storm_queue`: the true shape of that queue in storms, which corrects what `history` finds.

@@ -15,7 +15,7 @@ import numpy as np
 
 from strategies.arrays import Floats
 from strategies.jit import compiled, inner, inner_loops
-from strategies.model.supply.pipeline import crew_shares, outages
+from strategies.model.supply.pipeline import crew_shares, outages, settling
 from strategies.model.supply.pipeline.merging import merge, workspace
 from strategies.model.supply.pipeline.queueing import crews_at_work
 from strategies.model.supply.pipeline.scenarios import (
@@ -55,14 +55,29 @@ def follow(chain: BlockChain, times: Timetable, site: Site) -> tuple[Floats, flo
     now = np.zeros((states + OTHER_ROWS, most))
     count = 2 if site.storm_share > 0 else 1
     working = float(times.weight @ times.working)
-    now[:states, :count] = _averaged_steady_state(chain, site, working, np.zeros((4, states + 4)))[
-        :, None
-    ]
+    guess = settling.first_guess(chain, site, working, np.zeros((4, states + 4)))
+    now[:states, :count] = guess[:, None]
     now[ORDERS, :count] = now[EARLIER_STORM, :count] = site.storm_share
     now[WEIGHT, :2] = 1 - site.storm_share, site.storm_share
-    table = np.zeros((AT_WORK + 1, most * np.count_nonzero(times.weight)))
+    table, left = np.zeros((AT_WORK + 1, most * np.count_nonzero(times.weight))), math.inf
+    if site.crews and count == 1 and (left := _leap(chain, times, site, now)) < site.tolerance:
+        times = times._replace(most_periods=2)
     recorded, change = _repeat(chain, times, site, now, 1, count, table)
-    return table[:, :recorded].copy(), change
+    return table[:, :recorded].copy(), min(change, left)
+
+
+def _leap(chain: BlockChain, times: Timetable, site: Site, now: Floats) -> float:
+    """With no storms, move `now` to the period that repeats. Returns the change that is left."""
+    once, unused = times._replace(most_periods=1), np.zeros((0, 0))
+
+    def after_a_period(scenario: Floats) -> Floats:
+        now[:ORDERS, 0] = scenario
+        _repeat(chain, once, site, now, 1, 1, unused)
+        return now[:ORDERS, 0].copy()
+
+    start, states = now[:ORDERS, 0].copy(), len(chain.failed)
+    now[:ORDERS, 0], change = settling.fixed_point(after_a_period, start, states, site.tolerance)
+    return change
 
 
 @compiled(nogil=True)
@@ -70,17 +85,18 @@ def _repeat(
     chain: BlockChain,
     times: Timetable,
     site: Site,
-    now: Floats,
+    start: Floats,
     calm: int,
     count: int,
     table: Floats,
 ) -> tuple[int, float]:
     """Run periods until they repeat, and record one more. Returns its columns and its change.
 
-    Of the `count` scenarios in `now`, the first `calm` are in calm.
+    Of the `count` scenarios in `start`, the first `calm` are in calm. The first is changed to
+    what it is at the end. If there may be only one period, nothing is recorded.
     """
     # The arrays are made here because numba, unlike numpy, aligns them for vector instructions.
-    now, other = now.copy(), np.zeros(now.shape)
+    now, other = start.copy(), np.zeros(start.shape)
     buffers = np.zeros((len(chain.rate) + 3 * len(chain.failed), now.shape[1]))
     queues = np.zeros((3, crew_shares.QUEUE_ROWS, now.shape[1]))
     work = workspace(site.bins + 2, len(now) - 1)
@@ -112,42 +128,9 @@ def _repeat(
         change = abs(after[0] - before[0]) / after[0] + abs(after[1] - before[1]) / after[1] / 2
         settled = change < site.tolerance or period == least + times.most_periods - 2
         before, settled = after, settled and period >= least
+    for row in range(len(start)):
+        start[row, 0] = now[row, 0]
     return recorded, change
-
-
-@compiled(nogil=True)
-def _averaged_steady_state(chain: BlockChain, site: Site, working: float, work: Floats) -> Floats:
-    """A first guess, by Gauss-Seidel: mean rates, crews spread over the week, and a fluid queue."""
-    states = len(chain.failed)
-    chance, inflow, outflow, drivers = work[0, :states], work[1], work[2], work[3]
-    drivers[CLOCK] = 1.0
-    drivers[FAILURE] = site.calm_rate + site.storm_share * (site.storm_rate - site.calm_rate)
-    chance[0], served = 1.0, 1.0
-    for _ in range(60):
-        drivers[URGENT_WORK] = drivers[URGENT_WORK + 1] = working * served
-        for state in range(states):
-            outflow[state], inflow[state] = 1e-300, 0.0
-        for move in range(len(chain.rate)):
-            rate = chain.rate[move] * drivers[chain.driver[move]]
-            outflow[chain.source[move]] += rate
-            if chain.source[move] > chain.target[move]:
-                inflow[chain.target[move]] += rate * chance[chain.source[move]]
-        # Transitions are in the order of their sources, so each state is final before it is used.
-        total = tickets = 0.0
-        for move in range(len(chain.rate)):
-            source = chain.source[move]
-            if move == 0 or source != chain.source[move - 1]:
-                chance[source] = inflow[source] / outflow[source] if source else chance[0]
-                total += chance[source]
-                tickets += chance[source] * chain.queued[source]
-            if chain.target[move] > source:
-                rate = chain.rate[move] * drivers[chain.driver[move]]
-                inflow[chain.target[move]] += rate * chance[source]
-        for state in range(states):
-            chance[state] /= total
-        if site.crews:
-            served = math.sqrt(served * min(1.0, site.crews * total / (site.queueing * tickets)))
-    return chance
 
 
 @inner
