@@ -169,3 +169,10 @@ def test_a_run_too_short_to_forget_the_starting_size_is_warned_of():
     scenario = strategies.load_scenario("paper", keys, model="refined")
     run = strategies.simulate(scenario, block_gpus=72, spare_gpus=8, reserved_blocks=2, hours=2e4)
     assert "few_resizes" in [finding.cause for finding in run.findings]
+
+
+def test_a_job_that_never_runs_at_a_fixed_size_is_still_simulated():
+    keys = {"model": "refined", "placement": None, "simulation.resize": {"headroom": 2}}
+    design = {"block_gpus": 18, "spare_gpus": 0, "reserved_blocks": 0}
+    run = simulate(load_scenario("paper", keys), **design, hours=20_000)
+    assert run.analytic_cett < 1e-12 and run.cett > 0.2

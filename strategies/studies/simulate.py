@@ -43,7 +43,6 @@ DEFAULT_PRECISION = 0.001
 DEFAULT_RUNS = 1000
 MAX_RUNS = 1_000_000
 
-_NEVER_RUNS = 1e-9
 _ROUNDING = 1e-12
 
 
@@ -187,8 +186,6 @@ def simulation_of(
     progress: Progress | None = None,
 ) -> Simulation:
     """`simulate` for a design that has been worked out, which may have a reserve for each phase."""
-    if design.cett < _NEVER_RUNS:
-        raise _never_runs(design)
     if workers is not None and (executor is not None or workers < 1):
         raise InputError(f"workers = {workers}: use 1 or more, and leave out executor")
     parts: list[_Measured] = []
@@ -208,10 +205,10 @@ def simulation_of(
                 raise KeyboardInterrupt  # A life with phases left out has no mean.
         longest, length = max(parts, key=lambda part: part.share), None
         if all(part.estimate.means["kept"] <= 0 for part in parts):
-            raise _never_runs(design)
+            raise never_runs(design)
         if work_h is not None and not estimate.interrupted:
             if longest.estimate.means["kept"] <= 0:
-                raise _never_runs(longest.design)
+                raise never_runs(longest.design)
             count = runs or DEFAULT_RUNS
             length = time_jobs(
                 longest.process, longest.estimate, work_h, count, seed, pool, progress
@@ -368,7 +365,8 @@ def _check_request(
         raise InputError(f"runs = {count}: use 1 to {MAX_RUNS:,}, together with an amount of work")
 
 
-def _never_runs(design: Design) -> InputError:
+def never_runs(design: Design) -> InputError:
+    """The refusal of a design that keeps no work."""
     return InputError(
         f"the job never gets to save any work: by the model, {design.label} with "
         f"a reserve of {written(reserve_of(design))} is blocked "
