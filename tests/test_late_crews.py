@@ -83,3 +83,9 @@ def test_swamped_crews_with_no_hands_on_time_are_reported_in_plain_numbers():
     result = evaluate(site(2, 100, 18, 3, 6000, repair))
     assert "The error in goodput is estimated at" in result.warnings[0]
     assert type(result.design.crew_utilisation) is float
+
+
+def test_busy_crews_bring_a_warning_even_where_the_model_sees_no_shortage():
+    result = evaluate(one_crew(500), reserved_blocks=100)
+    assert result.design.blocking_probability < 1e-12
+    assert "strained_pipeline" in [finding.cause for finding in result.findings]

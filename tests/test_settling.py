@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from test_late_parts_and_crews import site, stock
+from test_late_parts_and_crews import site, stock, with_storm
 
 from strategies import simulate
 from strategies.model.supply.pipeline import courses, history, outages, settling
@@ -22,6 +22,15 @@ def test_the_same_where_parts_are_late_and_a_repair_is_brief_beside_that_memory(
     run = simulate(site(1, 7652, 8, 2, 6280, repair | stock(378, 624, 0.3)), hours=1e6)
     assert run.crew_utilisation > 0.999
     assert run.analytic_cett == pytest.approx(run.cett, rel=0.01)
+
+
+def test_with_storms_such_a_queue_is_followed_until_its_spread_has_grown():
+    """The mean is right from the start, and the spread is a hundredth of it."""
+    repair = {"mttr": "69 h", "crews": 10, "hours": "Mon-Sat 06:00-22:00"}
+    scenario = with_storm(site(2, 4368, 6, 1, 46_300, repair), 0.14, 200, 3.8)
+    run = simulate(scenario, reserved_blocks=3100, hours=4e7)
+    assert run.blocking_probability > 0.05
+    assert run.design.blocking_probability == pytest.approx(run.blocking_probability, rel=0.25)
 
 
 @pytest.mark.parametrize("seed", range(12))

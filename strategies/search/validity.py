@@ -88,11 +88,19 @@ def _doubts(design: Design) -> list[Finding]:
 
 
 def _strained_pipeline(design: Design, errors: dict[Doubt, float]) -> list[Finding]:
-    """A warning where the pipeline's approximations act beyond the designs they were tried on."""
-    rough = (Doubt.BUSY_CREWS, Doubt.LATE_PARTS, Doubt.STORM_REPAIRS)
-    if design.repair is None or sum(errors.get(cause, 0) for cause in rough) < _NEGLIGIBLE:
+    """A warning where the pipeline's approximations act beyond the designs they were tried on.
+
+    The estimates are shares of the shortage that the model sees. With busy crews and spare trays it
+    can see none where there is one, so those designs do not rest on them.
+    """
+    if design.repair is None or not errors:
         return []
     blocked, busy = design.blocking_probability, design.crew_utilisation or 0
+    rough = (Doubt.BUSY_CREWS, Doubt.LATE_PARTS, Doubt.STORM_REPAIRS)
+    zone = layout_of(design).zone
+    unseen = busy > MOST_BUSY and zone.spare_trays and zone.tickets_may_wait
+    if not unseen and sum(errors.get(cause, 0) for cause in rough) < _NEGLIGIBLE:
+        return []
     if blocked <= MOST_BLOCKED and busy <= MOST_BUSY:
         return []
     finding = found(

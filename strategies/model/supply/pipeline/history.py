@@ -40,8 +40,6 @@ step of the timetable; and the excess variance of the tickets that need a crew, 
 the crews that are at work."""
 
 _LONGEST_SERIES = 20.0
-_REPAIRS_FOLLOWED, _LONGEST_MEMORY = 2.5, 1000
-"""With storms, at least this many repair times are followed, or else this many periods."""
 _EVEN_DEVIATIONS = 6.0
 """The standard deviations, either side of the mean, within which bins are about equally wide."""
 _AVERAGING = 0.5
@@ -62,7 +60,8 @@ def follow(chain: BlockChain, times: Timetable, site: Site) -> tuple[Floats, flo
     table, left = np.zeros((AT_WORK + 1, most * np.count_nonzero(times.weight))), math.inf
     if site.crews and count == 1 and (left := _leap(chain, times, site, now)) < site.tolerance:
         times = times._replace(most_periods=2)
-    recorded, change = _repeat(chain, times, site, now, 1, count, table)
+    least = settling.least_periods(chain, times, site, guess)
+    recorded, change = _repeat(chain, times, site, now, 1, count, least, table)
     return table[:, :recorded].copy(), min(change, left)
 
 
@@ -72,7 +71,7 @@ def _leap(chain: BlockChain, times: Timetable, site: Site, now: Floats) -> float
 
     def after_a_period(scenario: Floats) -> Floats:
         now[:ORDERS, 0] = scenario
-        _repeat(chain, once, site, now, 1, 1, unused)
+        _repeat(chain, once, site, now, 1, 1, 0, unused)
         return now[:ORDERS, 0].copy()
 
     start, states = now[:ORDERS, 0].copy(), len(chain.failed)
@@ -88,12 +87,13 @@ def _repeat(
     start: Floats,
     calm: int,
     count: int,
+    least: int,
     table: Floats,
 ) -> tuple[int, float]:
-    """Run periods until they repeat, and record one more. Returns its columns and its change.
+    """Run at least `least` periods until they repeat, and record one more, with its change.
 
     Of the `count` scenarios in `start`, the first `calm` are in calm. The first is changed to
-    what it is at the end. If there may be only one period, nothing is recorded.
+    what it is at the end. If there may be only one period, no columns are recorded.
     """
     # The arrays are made here because numba, unlike numpy, aligns them for vector instructions.
     now, other = start.copy(), np.zeros(start.shape)
@@ -101,10 +101,6 @@ def _repeat(
     queues = np.zeros((3, crew_shares.QUEUE_ROWS, now.shape[1]))
     work = workspace(site.bins + 2, len(now) - 1)
     before, change, recorded, settled = (0.0, 0.0), 1.0, count - count, False
-    # The variance that storms cause starts at nothing, and can be too small a part of the mean
-    # square for its growth to show. It takes a few repair times.
-    remembered_h = _REPAIRS_FOLLOWED * site.repair_h * (site.storm_share > 0)
-    least = int(min(remembered_h / times.step_h.sum(), _LONGEST_MEMORY))
     for period in range(least + times.most_periods):
         for step in range(len(times.step_h)):
             step_h, working = times.step_h[step], times.working[step]

@@ -1,4 +1,4 @@
-"""Getting `history` to its repeating period quickly: a first guess, and leaps ahead.
+"""Getting `history` to its repeating period: a first guess, the least time, and leaps ahead.
 
 A queue whose crews only just keep up can take thousands of weeks to forget how it started.
 """
@@ -21,8 +21,10 @@ from strategies.model.supply.pipeline.stages import (
     URGENT_WORK,
     BlockChain,
 )
+from strategies.model.supply.pipeline.timetable import Timetable
 
 _SWEEPS, _HALVINGS, _SWEEPS_IN_A_HALVING = 60, 24, 10
+_REPAIRS_FOLLOWED, _WAITS_FOLLOWED, _LONGEST_MEMORY = 2.5, 2.0, 1000
 _MOST_LEAPS, _REMEMBERED = 150, 7
 _SMALL_CHANCE, _LONGEST_LEAP = 1e-4, 0.3
 """Leaps are taken in the logarithms of larger chances, and change none by more than this."""
@@ -81,6 +83,24 @@ def _busy_crews(
     for state in range(states):
         busy += chance[state] * chain.queued[state] * (urgent if chain.out[state] else routine)
     return busy * site.queueing
+
+
+def least_periods(chain: BlockChain, times: Timetable, site: Site, guess: Floats) -> int:
+    """How many periods the variance that storms cause needs to grow, from the first `guess`.
+
+    It starts at nothing, and can be too small a part of the mean square for its growth to show. It
+    takes a few repair times. If crews cannot keep up, it takes a few waits for one, unless blocks
+    go out sooner than that.
+    """
+    if not site.storm_share:
+        return 0
+    hours, tickets = _REPAIRS_FOLLOWED * site.repair_h, site.queueing * (guess @ chain.queued)
+    if 0 < site.crews < tickets:
+        wait_h = tickets / (site.crews * site.work_rate * (times.weight @ times.working))
+        rate = site.calm_rate + site.storm_share * (site.storm_rate - site.calm_rate)
+        failing = rate * chain.rate[chain.source == 0].sum()
+        hours = max(hours, _WAITS_FOLLOWED * min(wait_h, (site.spares + 1) / failing))
+    return int(min(hours / times.step_h.sum(), _LONGEST_MEMORY))
 
 
 def fixed_point(
