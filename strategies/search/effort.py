@@ -24,6 +24,7 @@ Tell = Callable[[int, int], None]
 _AFFORDABLE = 30_000
 _SEARCH, _CONDITIONS_PER_SEARCH, _IN_GROUPS = 0.05, 20, 20
 _STORMS, _STORMY_QUEUE, _WEEK, _STAGES, _STOCK = 14.0, 14.0, 3.5, 0.5, 1.2
+_WEEKLY_QUEUE, _LATE_QUEUE, _LATE_WEEKLY_QUEUE = 10.0, 10.0, 30.0
 
 
 def effort(cells: Cells) -> float:
@@ -44,13 +45,23 @@ def _of_zone(zone: Zone) -> float:
     history = _STORMS if inputs.storm else _WEEK if inputs.week else _STAGES
     if inputs.storm and inputs.week and zone.tickets_may_wait and not zone.spare_trays:
         history += _STORMY_QUEUE
+    if inputs.week and zone.tickets_may_wait and not (inputs.storm or zone.spare_trays):
+        history += _WEEKLY_QUEUE
     sizes = len(set(inputs.cluster.zone_racks)) if zone.unequal else 1
     queues = sizes if zone.tickets_may_wait else 1
     return (
-        history * zone.follows_history * queues
+        (history * zone.follows_history + _late_queue(zone)) * queues
         + _STOCK * (inputs.stock is not None) * sizes
         + _search(zone)
     )
+
+
+def _late_queue(zone: Zone) -> float:
+    """The work of following the crews' queue again, with the load that late parts leave it."""
+    inputs = zone.inputs
+    if not (inputs.stock and zone.tickets_may_wait and (zone.spare_trays or zone.follows_history)):
+        return 0.0
+    return _LATE_WEEKLY_QUEUE if inputs.week and not inputs.storm else _LATE_QUEUE
 
 
 def _search(zone: Zone) -> float:
