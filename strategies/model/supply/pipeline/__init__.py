@@ -7,6 +7,7 @@ docs/repairs.md describes the process and the method. In the order in which they
 - `history`: the chain followed through weeks and storms, as the weighted `scenarios`.
 - `settling`: where that starts, and how it gets to the week that repeats.
 - `crew_shares`: the crews that each of those gives its tickets, by the closure in `queueing`.
+- `spread`: a correction to the variance that this gives to blocks with spare trays.
 - `zone_queue`: the queue's whole distribution instead, with no storms and no spare trays.
 - `storm_queue`: the true shape of that queue in storms, which corrects what `history` finds.
 - `courses`: the steps so far for one cell, which all assume that parts are at hand.

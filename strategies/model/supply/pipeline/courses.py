@@ -15,6 +15,7 @@ from strategies.arrays import Floats
 from strategies.model.supply.pipeline import (
     history,
     outages,
+    spread,
     storm_queue,
     timetable,
     zone_queue,
@@ -146,6 +147,11 @@ def followed(repairs: Repairs, late: Lateness | None = None) -> Course:
     chain = block_chain(repairs.trays, repairs.spares, repairs.discipline, stages, late)
     course = Course(times, *history.follow(chain, times, site))
     course.table[outages.EXCESS] *= (site.blocks / site.queueing) ** 2
+    if site.crews and repairs.spares:
+        on_duty, apart = week.share if week else 1.0, repairs.discipline == "independent"
+        course.table[outages.EXCESS] *= spread.factor(
+            course.table, site, repairs.trays, on_duty, apart
+        )
     if site.crews and share and not repairs.spares:
         even = site._replace(calm_rate=mean_rate, storm_rate=mean_rate, storm_share=0.0, bins=0)
         steady, _ = history.follow(chain, times._replace(weather_h=0 * times.weather_h), even)

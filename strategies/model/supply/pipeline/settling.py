@@ -94,9 +94,9 @@ def least_periods(chain: BlockChain, times: Timetable, site: Site, guess: Floats
     """
     if not site.storm_share:
         return 0
-    hours, tickets = _REPAIRS_FOLLOWED * site.repair_h, site.queueing * (guess @ chain.queued)
+    hours, tickets = _REPAIRS_FOLLOWED * site.repair_h, site.queueing * float(guess @ chain.queued)
     if 0 < site.crews < tickets:
-        wait_h = tickets / (site.crews * site.work_rate * (times.weight @ times.working))
+        wait_h = tickets / (site.crews * site.work_rate * float(times.weight @ times.working))
         rate = site.calm_rate + site.storm_share * (site.storm_rate - site.calm_rate)
         failing = rate * chain.rate[chain.source == 0].sum()
         hours = max(hours, _WAITS_FOLLOWED * min(wait_h, (site.spares + 1) / failing))
