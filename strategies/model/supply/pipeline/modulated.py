@@ -7,7 +7,9 @@ import numpy as np
 from strategies.arrays import Floats
 from strategies.jit import compiled
 
-_HUGE = 1e100
+_HUGE, _NOTHING = 1e100, 1e-200
+"""Bounds on the weights. Numbers far below the second are slow for a processor to multiply."""
+_TINY, _LARGE = 1e-30, 1e30
 
 
 @compiled(nogil=True)
@@ -19,32 +21,37 @@ def steady_weights(births: Floats, deaths: Floats, begins: float, ends: float) -
     """
     # From the top down, find the 2 × 2 matrix that takes the chances of calm and storm at
     # n to those at n + 1. The rates of changing regime count changes made while above n.
+    # They are kept as fractions over `below`, so that no level has to wait for a division.
     count = births.shape[1]
-    steps, to_storm, to_calm = np.empty((count, 5)), begins, ends
+    steps, to_storm, to_calm, below = np.empty((4, count)), begins, ends, 1.0
     for level in range(count - 1, 0, -1):
-        back = deaths[level]
-        scale = 1 / (back * (back + to_storm + to_calm))
-        calm, stormy = births[0, level - 1] * scale, births[1, level - 1] * scale
-        steps[level, 0], steps[level, 1] = calm * (back + to_calm), calm * to_storm
-        steps[level, 2], steps[level, 3] = stormy * to_calm, stormy * (back + to_storm)
-        to_storm, to_calm = begins + steps[level, 1] * back, ends + steps[level, 2] * back
+        back, calm, stormy = deaths[level] * below, births[0, level - 1], births[1, level - 1]
+        below = back + (to_storm + to_calm)
+        scale = 1 / (deaths[level] * below)
+        steps[0, level], steps[1, level] = calm * (back + to_calm) * scale, calm * to_storm * scale
+        steps[2, level] = stormy * to_calm * scale
+        steps[3, level] = stormy * (back + to_storm) * scale
+        to_storm, to_calm = begins * below + calm * to_storm, ends * below + stormy * to_calm
+        if not _TINY < below < _LARGE:
+            to_storm, to_calm, below = to_storm / below, to_calm / below, 1.0
 
     # Upwards again. Whenever the weights grow huge, they go on with a new scale.
-    weights, scales = np.empty((2, count)), 0
+    weights, rescaled, before = np.zeros((2, count)), 0, 0
     calm, stormy = to_calm / (to_calm + to_storm), to_storm / (to_calm + to_storm)
-    for level in range(count):
-        if level:
-            calm, stormy = (
-                calm * steps[level, 0] + stormy * steps[level, 2],
-                calm * steps[level, 1] + stormy * steps[level, 3],
-            )
+    weights[0, 0], weights[1, 0] = calm, stormy
+    for level in range(1, count):
+        calm, stormy = (
+            calm * steps[0, level] + stormy * steps[2, level],
+            calm * steps[1, level] + stormy * steps[3, level],
+        )
         if calm + stormy > _HUGE:
-            calm, stormy, scales = calm / _HUGE, stormy / _HUGE, scales + 1
-        weights[0, level], weights[1, level], steps[level, 4] = calm, stormy, scales
-    for level in range(count):
-        behind = scales - steps[level, 4]
-        for regime in range(2):
-            weights[regime, level] *= 1.0 if behind == 0 else 1 / _HUGE if behind == 1 else 0.0
+            for earlier in range(before, level):
+                for regime in range(2):
+                    weights[regime, earlier] *= (earlier >= rescaled) / _HUGE
+            calm, stormy, before, rescaled = calm / _HUGE, stormy / _HUGE, rescaled, level
+        elif calm + stormy < _NOTHING:
+            break
+        weights[0, level], weights[1, level] = calm, stormy
     return weights
 
 
