@@ -89,3 +89,12 @@ def test_busy_crews_bring_a_warning_even_where_the_model_sees_no_shortage():
     result = evaluate(one_crew(500), reserved_blocks=100)
     assert result.design.blocking_probability < 1e-12
     assert "strained_pipeline" in [finding.cause for finding in result.findings]
+
+
+def test_a_seldom_busy_crew_does_not_hide_the_wait_for_parts():
+    """With `single` visits that are mostly automatic, the followed zone has too few outages."""
+    repair = {"mttr": "17 h", "discipline": "single", "crews": 1} | stock(0, 528, 0.3)
+    repair["automatic"] = {"share": 0.89, "mttr": "5 min"}
+    run = simulate(site(1, 36, 24, 4, 6440, repair), reserved_blocks=0, hours=1e7)
+    assert run.blocking_probability > 0.02
+    assert run.analytic_cett == pytest.approx(run.cett, rel=0.005)

@@ -160,3 +160,11 @@ def test_an_elastic_job_grows_back_after_a_brief_storm_and_not_during_it():
     scenario = load_scenario(with_storm(cluster, 0.032, 6, 72), keys)
     run = simulate(scenario, reserved_blocks=0, hours=2e6)
     assert run.analytic_cett == pytest.approx(run.cett, rel=0.005)
+
+
+@pytest.mark.parametrize(("spares", "discipline"), [(1, "batch"), (2, "independent")])
+def test_a_stalled_ticket_that_an_automatic_visit_replaces_takes_no_crew(spares, discipline):
+    repair = {"mttr": "46 h", "hands_on": "4 h", "crews": 3, "discipline": discipline}
+    repair |= {"automatic": {"share": 0.87, "mttr": "2 h"}} | stock(120, 480)
+    run = simulate(with_storm(site(1, 200, 72, spares, 1860, repair), 0.1, 14, 4), hours=5e5)
+    assert run.design.crew_utilisation == pytest.approx(run.crew_utilisation, abs=0.08)

@@ -94,7 +94,8 @@ def add_queue(
     heeded = np.minimum(unqueued / queued, 1) ** (repairs.spares + 1)
     length, added = queued * (known / unqueued) ** heeded, queued / unqueued - 1
     left = np.clip(added / np.maximum(added[:, :1], 1e-9), 0, 1)
-    out = chance_out(np.maximum(length + left * (prompt - length[:, :1]), prompt), repairs.spares)
+    least = np.maximum(prompt, known)  # The two waits are no shorter than either alone.
+    out = chance_out(np.maximum(length + left * (prompt - length[:, :1]), least), repairs.spares)
     both[FLOW] = limited[FLOW] * (both[FLOW] / np.maximum(unlimited[FLOW], 1e-300)) ** heeded
     both[EXCESS] = limited[EXCESS] * (_variance(out) / _variance(limited[OUT])) ** 2
     both[OUT] = both[QUEUED] = out

@@ -15,17 +15,18 @@ import numpy as np
 from strategies.arrays import Floats
 from strategies.jit import compiled, inner
 from strategies.model.supply.pipeline import late_batch, late_trays
-from strategies.model.supply.pipeline.late_batch import BATCH, Block, Spell
+from strategies.model.supply.pipeline.late_batch import BATCH, INDEPENDENT, Block, Spell
 
-OUT, DAMAGED, OUTAGES, FAILURES, VISITS, MISSING = range(6)
+OUT, DAMAGED, OUTAGES, FAILURES, VISITS, MISSING, JOBS = range(7)
 """A block's chances of being out and of having any failed tray; its outages, tray failures and
-visits per unit of time; and its mean failed trays, counted while it runs."""
+visits per unit of time; its mean failed trays, counted while it runs; and the tickets that crews
+finish per unit of time, divided by the share of visits that are tickets."""
 
 _NO_LATTICE = np.empty((0, 0, 0))
 
 
 def outcomes(block: Block, visits: Floats, waits: Floats) -> Floats:
-    """The figures from `OUT` to `MISSING`, along the first axis, for a table of visits.
+    """The figures from `OUT` to `JOBS`, along the first axis, for a table of visits.
 
     `visits` and `waits` each hold those of a running block, and then those of one that is out.
     There is a wait for each column of the visits.
@@ -45,7 +46,7 @@ def _lattice(block: Block) -> Floats:
 
 @compiled(nogil=True)
 def _outcomes(block: Block, visits: Floats, waits: Floats, lattice: Floats) -> Floats:
-    found = np.empty((MISSING + 1, visits.shape[1], visits.shape[2]))
+    found = np.empty((JOBS + 1, visits.shape[1], visits.shape[2]))
     work = np.zeros((block.spares + 2, 2, block.spares + 2))
     for column in range(visits.shape[2]):
         late_batch.prepare(block, waits[0, column], work)
@@ -90,7 +91,7 @@ def _visits_for(block: Block, figure: int, chances: Floats, lattice: Floats) -> 
 @inner
 def _figures(
     block: Block, spell: Spell, visit: float, wait: float
-) -> tuple[float, float, float, float, float, float]:
+) -> tuple[float, float, float, float, float, float, float]:
     """The ticket of a block that is out waits for all of its parts, whatever the discipline."""
     late = block.needing + max(block.ticketed - block.needing, 0.0) * spell.awaited
     repair = block.ticketed * visit + (1 - block.ticketed) * block.automatic
@@ -104,4 +105,24 @@ def _figures(
         failures * rate,
         visits * rate,
         spell.missing * rate,
+        _jobs(block, spell, visits) * rate,
     )
+
+
+@inner
+def _jobs(block: Block, spell: Spell, visits: float) -> float:
+    """`JOBS` in one spell.
+
+    An outage abandons the tickets that were open, and the visit that follows may be automatic. So
+    with mostly automatic repairs, a ticket whose parts are very late seldom reaches a crew.
+    """
+    if not block.spares:
+        return visits
+    in_automatic = 1 - block.ticketed
+    for failed in range(1, block.spares + 1):
+        failing = (1 - failed / block.trays) * block.automatic
+        in_automatic *= failing / (1 + failing)
+    abandoned = (spell.outages - in_automatic) * (
+        block.spares if block.discipline == INDEPENDENT else 1
+    )
+    return max(visits + in_automatic - abandoned * (1 / block.ticketed - 1), spell.outages)

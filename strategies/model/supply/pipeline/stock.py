@@ -75,8 +75,8 @@ class Backlog(NamedTuple):
     backorders: float
     on_order: float
     visits: float
-    """The visits that blocks need, as a share of those with parts at hand. It is below 1 because a
-    block that waits does not fail, or has its later failures mended in the same visit."""
+    """The crews' visits, as a share of those with parts at hand. It is below 1 because a block that
+    waits does not fail, or has its later failures mended in the same visit or an automatic one."""
     batch_wait_h: float
     """The time by which late parts lengthen a visit that waits for all of its block's parts."""
     usual_visits: Floats
@@ -140,7 +140,11 @@ def backlog_of(shelf: Shelf, steady: ConstantWaits, lagging: Floats | None = Non
     """
     held, block, all_blocks = shelf.trays_held, shelf.block, shelf.site_blocks
     waits, found, backorders, constant, usual_visits = steady
-    failures, visits = found[late_parts.FAILURES], found[late_parts.VISITS]
+    failures, visits, jobs = (
+        found[late_parts.FAILURES],
+        found[late_parts.VISITS],
+        _jobs(shelf, steady),
+    )
     sound, counts = constant if lagging is None else lagging, np.arange(constant.shape[1])
     own_claims = SMALL_SITE / (SMALL_SITE + all_blocks) if block.spares else 0.0
     asked = constant + (sound - constant) * own_claims
@@ -149,7 +153,7 @@ def backlog_of(shelf: Shelf, steady: ConstantWaits, lagging: Floats | None = Non
     orders = orders if share else np.array([orders.sum(axis=0), 0 * counts])
     claims = orders[:, held:] * shelf.most_claims * sound[:, held:]
 
-    nodes, made, usual, held_up = [], 0.0, 0.0, 0.0
+    nodes, made, finished, usual, held_up = [], 0.0, 0.0, 0.0, 0.0
     for regime in range(2 if share else 1):
         time, rate = orders[regime].sum(), rates[regime] * block.trays
         demand = all_blocks * block.needing * asked[regime, held:]
@@ -168,18 +172,32 @@ def backlog_of(shelf: Shelf, steady: ConstantWaits, lagging: Floats | None = Non
         backlog = all_blocks * block.needing * wait / cycle
         past = _past_of(shelf, regime, orders[regime, held:], claims, backlog)
         nodes.append(np.array([backlog, wait, chance, *past]))
-        done = time * chance @ (1 / np.interp(wait, waits, 1 / visits[regime]))
-        made += rate * done
-        usual += rate * time * visits[regime, 0]
+        done, by_crews = (
+            time * chance @ (1 / np.interp(wait, waits, 1 / each[regime]))
+            for each in (visits, jobs)
+        )
+        made, finished = made + rate * done, finished + rate * by_crews
+        usual += rate * time * jobs[regime, 0]
         held_up += time - done / visits[regime, 0]
     return Backlog(
         nodes=tuple(nodes),
         empty=min(float(orders[:, held:].sum()), 1.0),
         backorders=float(orders[:, held + 1 :].sum(axis=0) @ (counts[held + 1 :] - held)),
         on_order=float(orders.sum(axis=0) @ counts),
-        visits=min(float(made / usual), 1.0),
+        visits=min(float(finished / usual), 1.0),
         batch_wait_h=max(float(held_up / made), 0.0),
         usual_visits=usual_visits,
+    )
+
+
+def _jobs(shelf: Shelf, steady: ConstantWaits) -> Floats:
+    """`late_parts.JOBS`, with the tickets that are abandoned in tests, after a crew's work."""
+    block, (visits, jobs) = shelf.block, steady.outcomes[[late_parts.VISITS, late_parts.JOBS]]
+    if block.ticketed == 1 or not block.spares:
+        return np.asarray(visits)
+    stalled = block.needing / block.ticketed * -np.expm1(-steady.waits / block.spares)
+    return np.asarray(
+        jobs + shelf.visits.tests_h / shelf.repair_h * (1 - stalled) * (visits - jobs)
     )
 
 
