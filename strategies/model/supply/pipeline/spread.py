@@ -19,8 +19,9 @@ from strategies.model.supply.pipeline import history, outages, timetable
 from strategies.model.supply.pipeline.scenarios import Site
 from strategies.model.supply.pipeline.stages import StageTimes, block_chain
 
-_POWER = 0.8
-"""Fitted to the simulator: how much of the ratio carries over."""
+_ONE_CREW, _MANY_CREWS = 0.75, 1.3
+"""Fitted to the simulator: the power of the ratio that carries over. Above 1, it also stands for a
+tail that is longer than the variance implies, so a ratio below 1 never gets more."""
 _BUSY = 0.95, 0.99
 """The crews' shares of busy time between which this fades out, since it no longer helps."""
 _OWN = 0.1, 1.0
@@ -39,13 +40,16 @@ def factor(table: Floats, site: Site, trays: int, on_duty: float, per_tray: bool
     if site.crews >= blocks or excess <= _NONE * out * blocks:
         return 1.0
     own = excess / (excess + _variance_from_storms(table) * site.blocks**2)
-    power = _POWER * np.interp(busy / site.crews, _BUSY, (1, 0)) * np.interp(own, _OWN, (0, 1))
-    if not power:
+    if not (strength := np.interp(busy / site.crews, _BUSY, (1, 0)) * np.interp(own, _OWN, (0, 1))):
         return 1.0
     idle = blocks * math.exp(-tickets / blocks) if per_tray else blocks - tickets
     below, part = divmod(math.log(max(busy, 1e-12) / max(idle, 1e-3)) / _STEP, 1)
     low, high = (_log_ratio(blocks, site.crews, trays, site.spares, below + n) for n in (0, 1))
-    return math.exp(power * (low + part * (high - low)))
+    log_ratio, power = (
+        low + part * (high - low),
+        _MANY_CREWS + (_ONE_CREW - _MANY_CREWS) / site.crews,
+    )
+    return math.exp(strength * log_ratio * (power if log_ratio > 0 else min(power, 1)))
 
 
 def _variance_from_storms(table: Floats) -> float:
