@@ -73,6 +73,7 @@ class Doubt(StrEnum):
     SHORTFALL_TOO_LOW = "shortfall_too_low"
     LATE_PARTS = "late_parts"
     STRAINED_PIPELINE = "strained_pipeline"
+    CLOSE_CALL = "close_call"
     UNLISTED_STRATEGY = "unlisted_strategy"
     BREAKS_PLACEMENT = "breaks_placement"
     CAVEAT = "caveat"

@@ -25,6 +25,8 @@ from strategies.search.waits import waits_behind, without_waits
 HOLDS_UP = 0.8
 _RIVALS = 5
 _MUCH_MORE = 1.05
+_NO_GOODPUT = 0.5
+"""A job with fewer GPUs of goodput has nowhere to fall."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -116,7 +118,7 @@ def _steady_cliff(designs: Sequence[Design], where: str | None) -> Cliff | None:
     first, worse = designs[0], with_half_the_mtbf(layout_of(designs[0]))
     over, fallen, restored = (a.item() for a in over_the_cliff(worse, reserve_of(first)))
     drained = worse.zone.drained_blocks
-    if not over or (np.min(reserve_of(first)) < drained and not first.goodput_gpus):
+    if not over or first.goodput_gpus < _NO_GOODPUT:
         return None
     rivals = [
         (np.exp(with_half_the_mtbf(layout_of(d)).log_goodput(reserve_of(d))).item(), d)

@@ -43,7 +43,7 @@ def diagnose(scenario: Scenario, designs: Sequence[Design]) -> list[Finding]:
     first = designs[0]
     drained = in_each_phase(drain_exceeds_reserve, first)
     capacity = in_each_phase(capacity_findings, first)
-    hardly_runs = first.cett < LEAST_USEFUL_CETT and not (drained or capacity)
+    hardly_runs = first.cett < LEAST_USEFUL_CETT and not (drained or capacity or _could_run(first))
     return [
         *drained,
         *capacity,
@@ -58,6 +58,14 @@ def diagnose(scenario: Scenario, designs: Sequence[Design]) -> list[Finding]:
         *input_findings(scenario),
         *doubts(designs),
     ]
+
+
+def _could_run(design: Design) -> bool:
+    """Whether a job that hardly runs only lacks spares, so that its inputs are not in question."""
+    layout = layout_of(design)
+    most = np.exp(best([layout.for_goodput]).log_score).item()
+    useful = most >= LEAST_USEFUL_CETT * layout.peak_goodput.item()
+    return bool(useful and in_each_phase(too_few_spares, design))
 
 
 def local_search(design: Design, *, over_samples: bool = False) -> list[Finding]:

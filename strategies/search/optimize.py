@@ -20,6 +20,7 @@ from strategies.search.plans.settle import follows_plan
 from strategies.search.ranking import Excluded, pick, rank
 from strategies.search.typical_storm import typical_storm
 from strategies.search.unequal.lattice import moved_with_largest
+from strategies.search.validity import close_call
 from strategies.search.week import WeeklyBlocking, over_the_week
 
 _CURVE_POINTS = 400
@@ -132,7 +133,8 @@ def optimize(scenario: ScenarioSource, *, solver: Solver = "sparse") -> Ranking:
 
 def ranked(scenario: Scenario, solver: Solver, *, price_a_storm: bool = False) -> Ranking:
     designs, excluded = rank(scenario, solver=solver)
-    cliff = find_cliff(designs)
+    cliff, first = find_cliff(designs), designs[0]
+    rivals = designs[1:] if first.value_gpus else ()
     storm = typical_storm(scenario, designs[0], solver) if price_a_storm else []
     central = [found(Note.CENTRAL_VALUES, keys=list(scenario.ranges))] if scenario.ranges else []
     return Ranking(
@@ -147,6 +149,7 @@ def ranked(scenario: Scenario, solver: Solver, *, price_a_storm: bool = False) -
             *storm,
             *([cliff.finding] if cliff else []),
             *diagnose(scenario, designs),
+            *close_call(first, ((d, 1 - d.value_gpus / first.value_gpus) for d in rivals)),
             *central,
         ),
     )

@@ -7,8 +7,9 @@ from here.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 
@@ -40,6 +41,7 @@ MOST_BLOCKED, MOST_BUSY = 0.2, 0.8
 """The shares of time, for the job and for a crew, up to which the repair pipeline is validated."""
 _NEVER_IDLE, _SMALL_ERROR = 0.99, 0.05
 """With crews this busy, an estimate below this can be far too low, so it does not stand alone."""
+_RIVALS = 3
 _HARDLY_RUNS, _NEGLIGIBLE = 1e-6, 1e-5
 _PAPER_MOST_BLOCKED, _PAPER_MOST_DOMAIN_SHARE = 0.5, 0.2
 
@@ -67,6 +69,24 @@ def doubts(designs: Sequence[Design]) -> list[Finding]:
     Its cause is the largest source of error, and its size is the goodput that is in doubt.
     """
     return [finding for design in designs for finding in in_each_phase(_doubts, design)]
+
+
+def close_call(first: Design, rivals: Iterable[tuple[Design, float]]) -> list[Finding]:
+    """A warning if errors that are outside the range could put a rival first.
+
+    Each rival comes with its shortfall: the share by which the first design beats it.
+    """
+    for rival, shortfall in islice(rivals, _RIVALS):
+        errors = estimated_error(first), estimated_error(rival)
+        outside = (e > MARGIN * tolerance(d) for e, d in zip(errors, (first, rival), strict=True))
+        if any(outside) and shortfall < sum(errors):
+            evidence = {
+                "rival": rival.label,
+                "shortfall": shortfall,
+                "estimated_error": sum(errors),
+            }
+            return [found(Doubt.CLOSE_CALL, first.label, None, **evidence)]
+    return []
 
 
 def estimated_error(design: Design) -> float:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -33,16 +34,18 @@ def too_few_crews(design: Design) -> list[Finding]:
     if inputs.crews is None or not (gain := _gain(design, "crews")):
         return []
     loads = [(crew_load(phase.zone), phase.zone.inputs.crews or 0) for _, phase in layout.phases]
-    wanted, crews = max(
-        ((load.wanted, crews) for load, crews in loads if load), key=lambda pair: pair[0] / pair[1]
+    load, crews = max(
+        ((load, crews) for load, crews in loads if load), key=lambda pair: pair[0].wanted / pair[1]
     )
     finding = found(
         Note.TOO_FEW_CREWS,
         design.label,
-        gain[0],
-        share_of_goodput=gain[1],
+        gain.gpus,
+        share_of_goodput=gain.share,
+        at_best_reserves=gain.at_best_reserves,
         crews=crews,
-        crews_wanted=wanted,
+        crews_wanted=load.wanted,
+        crew_utilisation=load.utilisation,
         **({"working_share": inputs.week.share} if inputs.week else {}),
     )
     return [finding]
@@ -56,8 +59,9 @@ def too_little_stock(design: Design) -> list[Finding]:
     finding = found(
         Note.TOO_LITTLE_STOCK,
         design.label,
-        gain[0],
-        share_of_goodput=gain[1],
+        gain.gpus,
+        share_of_goodput=gain.share,
+        at_best_reserves=gain.at_best_reserves,
         stock_trays=round(inputs.stock.trays.item()),
         mean_on_order=repair.mean_on_order,
         empty_shelf_probability=repair.empty_shelf_probability,
@@ -65,8 +69,16 @@ def too_little_stock(design: Design) -> list[Finding]:
     return [finding]
 
 
-def _gain(design: Design, wait: str) -> tuple[float, float] | None:
-    """The goodput that ending a wait would add, and that as a share of the total; None if slight.
+class _Gain(NamedTuple):
+    gpus: float
+    share: float
+    """Of the goodput with no such wait."""
+    at_best_reserves: bool
+    """Whether either side of the comparison has another reserve than the design's."""
+
+
+def _gain(design: Design, wait: str) -> _Gain | None:
+    """The goodput that ending a wait would add; None if it is slight.
 
     With shorter waits the job could also be larger, so both sides have their best reserve, unless
     the design as it stands would gain more.
@@ -77,7 +89,10 @@ def _gain(design: Design, wait: str) -> tuple[float, float] | None:
     held = np.exp(better.log_goodput(schedule_of(design))).item()
     if held - design.goodput_gpus > after - before:
         before, after = design.goodput_gpus, held
-    return (after - before, 1 - before / after) if after - before > NOTICEABLE * after else None
+    if not after - before > NOTICEABLE * after:
+        return None
+    as_it_stands = np.allclose((before, after), (design.goodput_gpus, held), rtol=1e-9)
+    return _Gain(after - before, 1 - before / after, not as_it_stands)
 
 
 def waits_behind(layout: Layout, reserved: Reserve, loss: float) -> tuple[str, ...]:

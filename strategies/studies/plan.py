@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from strategies.findings import Finding, Note, found
@@ -29,7 +29,7 @@ from strategies.search.plans.offers import Quote
 from strategies.search.plans.purchase import Purchase
 from strategies.search.plans.settle import marked_as_planned, search
 from strategies.search.ranking import best_design
-from strategies.search.validity import doubts
+from strategies.search.validity import close_call, doubts
 from strategies.studies.cost import bill_findings
 
 WORKING_WEEK_H = 40.0
@@ -192,10 +192,22 @@ def plan(
             *backfill_counted(scenario, "The goodput that is priced or added"),
             *_given_not_cheapest(asked, quote, cheaper),
             *marked_as_planned(asked, findings),
-            *doubts([_design_of(asked, other) for other in others if other.change == "strategy"]),
+            *_rival_doubts(asked, design, hourly, others),
         ),
         _curves=lambda: curves(scenario, quote, cheaper),
     )
+
+
+def _rival_doubts(
+    asked: Scenario, design: Design, hourly: float, others: Sequence[Alternative]
+) -> list[Finding]:
+    """The warnings about the next best strategy, which is behind by what its goodput costs."""
+    rivals = [
+        (_design_of(asked, other), 1 - hourly / other.cost_per_goodput_gpu_hour)
+        for other in others
+        if other.change == "strategy"
+    ]
+    return [*doubts([rival for rival, _ in rivals]), *close_call(design, rivals)]
 
 
 def _design_findings(scenario: Scenario, design: Design) -> list[Finding]:

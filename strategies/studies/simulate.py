@@ -22,12 +22,13 @@ from strategies.search.design import (
     Design,
     held_by,
     held_share,
+    in_each_phase,
     layout_of,
     longest_phase,
     reserve_of,
     steady_states,
 )
-from strategies.search.diagnostics import extended_restarts, input_findings
+from strategies.search.diagnostics import extended_restarts, input_findings, too_few_spares
 from strategies.search.plans.settle import follows_plan
 from strategies.search.ranking import pick
 from strategies.search.waits import long_waits
@@ -43,7 +44,11 @@ DEFAULT_PRECISION = 0.001
 DEFAULT_RUNS = 1000
 MAX_RUNS = 1_000_000
 
-_ROUNDING = 1e-12
+_ROUNDING, _MOSTLY = 1e-12, 0.5
+_REMEDIES: dict[Note | Doubt, str] = {
+    Note.TOO_FEW_CREWS: "raise repair.crews",
+    Note.TOO_LITTLE_STOCK: "raise repair.stock.trays",
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -244,7 +249,7 @@ def simulation_of(
         backfill_gpus=idle * design.strategy.working_gpus if process.samples_reserve else None,
         repair=repair_of(longest.process, means),
         findings=(
-            *map(_by_the_model, long_waits(design)),
+            *map(_by_the_model, _lacks(scenario, design)),
             *extended_restarts([design]),
             *_shape_findings(scenario),
             *_resize_findings(scenario, parts),
@@ -367,13 +372,24 @@ def _check_request(
 
 def never_runs(design: Design) -> InputError:
     """The refusal of a design that keeps no work."""
+    remedy = "Shorten the checkpoint period"
+    if design.blocking_probability > _MOSTLY:
+        waits = (finding.cause for finding in long_waits(design))
+        remedy = ", ".join(
+            ["Reserve more blocks", *dict.fromkeys(map(_REMEDIES.__getitem__, waits))]
+        )
     return InputError(
         f"the job never gets to save any work: by the model, {design.label} with "
         f"a reserve of {written(reserve_of(design))} is blocked "
         f"{design.blocking_probability:.1%} of the time and interrupted "
-        f"{design.interruptions_per_h:.3g} times an hour. Reserve more blocks, "
-        "shorten the checkpoint period, or simulate for longer"
+        f"{design.interruptions_per_h:.3g} times an hour. {remedy}, or simulate for longer"
     )
+
+
+def _lacks(scenario: Scenario, design: Design) -> list[Finding]:
+    """What the design is short of. A job that operators resize does not live on its reserve."""
+    resized = scenario.simulation and scenario.simulation.resize
+    return [*([] if resized else in_each_phase(too_few_spares, design)), *long_waits(design)]
 
 
 def _by_the_model(finding: Finding) -> Finding:

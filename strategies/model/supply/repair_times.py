@@ -76,6 +76,8 @@ def repair_times(zone: Zone) -> RepairTimes | None:
     hours_h, crew_h = (work_h * tickets / max(at_work, TINY) for tickets in (resting, waiting))
     if inputs.stock and zone.tickets_may_wait and zone.follows_history and not zone.spare_trays:
         hours_h, crew_h = _behind_the_shelf(zone, hours_h, crew_h, work_h / max(at_work, TINY))
+    elif inputs.stock and zone.tickets_may_wait and inputs.storm:
+        hours_h, crew_h = _with_storms_smoothed(zone, np.array([hours_h, crew_h])).tolist()
     empty = backorders = on_order = None
     if inputs.stock:
         backlog = _backlog(zone)
@@ -178,6 +180,23 @@ def _behind_the_shelf(
         max((hours_h - (1 - on_duty) * shielded_h) * repairs.load, least_h),
         max((crew_h - on_duty * shielded_h) * repairs.load, 0.0),
     )
+
+
+def _with_storms_smoothed(zone: Zone, waits_h: Floats) -> Floats:
+    """The same for blocks with spare trays, in storms.
+
+    An empty shelf passes a storm's tickets on only as their parts come. So of what storms add to
+    the waits, only that share is kept which late parts leave of a storm's queue.
+    """
+    from strategies.model.supply.pipeline import cell, courses
+
+    (repairs,), target = cell.repairs_of(zone), _backlog(zone).target
+    if target is None:
+        return waits_h
+    even = courses.without_storms(repairs)
+    *tickets, at_work = _tickets_in(even, courses.course_of(even).table)
+    added_h = np.maximum(waits_h - repairs.work_h * np.array(tickets) / max(at_work, TINY), 0)
+    return np.asarray(waits_h - target.strength * (1 - target.kept[1]) * added_h)
 
 
 def _backlog(zone: Zone) -> Backlog:

@@ -117,7 +117,7 @@ def _cliff(finding: Finding) -> str:
     if e["waits_for"]:
         runs_out = f"{words.waiting(e['waits_for'])} until {runs_out}"
     if e["limited_by_crews"]:
-        runs_out = "its crews cannot keep up, which spare racks would do little to mend"
+        runs_out = "its crews cannot keep up, which buying more racks would do little to mend"
         if "parts" in e["waits_for"] or e["restocked_goodput_gpus"]:
             runs_out = f"repairs wait for parts and {runs_out}"
     if size > (e["goodput_gpus"] - e["held_goodput_gpus"]) / 2:
@@ -128,6 +128,7 @@ def _cliff(finding: Finding) -> str:
         remedy = f"{e['safer_strategy']} falls only to {e['safer_goodput_gpus']:,.0f}"
     else:
         change = "a smaller job" if e["limited_by_crews"] else "more spares"
+        change += " alone" * bool(e["waits_for"] and not e["limited_by_crews"])
         remedy = f"{change} would keep at least {e['restored_goodput_gpus']:,.0f}"
     if e["waits_for"] and not e["limited_by_crews"]:
         relief = " and ".join(_RELIEFS[name] for name in e["waits_for"])

@@ -9,15 +9,21 @@ from strategies.findings import Finding
 from strategies.report import words
 
 _AS_PLANNED = "For its own design, `sparing plan` finds that buying more does not pay."
+_SELDOM_IDLE = 0.95
+"""Crews that are less busy do keep up, since a visit that waited mends more or its block is out."""
+
+
+def _basis(evidence: Mapping[str, Any]) -> str:
+    return ", with the best reserve in each case" if evidence["at_best_reserves"] else ""
 
 
 def too_few_crews(finding: Finding) -> str:
     e = finding.evidence
     cost = (
         f"costs {finding.strategy} {finding.goodput_gpus:,.0f} GPUs of goodput, "
-        f"{e['share_of_goodput']:.0%} of what unlimited crews would give. "
+        f"{e['share_of_goodput']:.0%} of what unlimited crews would give{_basis(e)}. "
     ) + (_AS_PLANNED if e.get("planned") else "Raise repair.crews.")
-    if e["crews_wanted"] < e["crews"]:
+    if e["crews_wanted"] < e["crews"] or e["crew_utilisation"] < _SELDOM_IDLE:
         return f"Waiting for crews {cost}"
     on_duty = " on duty in working hours" * ("working_share" in e)
     return (
@@ -31,7 +37,7 @@ def too_little_stock(finding: Finding) -> str:
     empty = f"the shelf is empty {words.share(e['empty_shelf_probability'])} of the time"
     cost = (
         f"costs {finding.strategy} {finding.goodput_gpus:,.0f} GPUs of goodput, "
-        f"{e['share_of_goodput']:.0%} of what an ample stock would give"
+        f"{e['share_of_goodput']:.0%} of what an ample stock would give{_basis(e)}"
     )
     remedy = "Raise repair.stock.trays, or shorten repair.stock.lead_time."
     remedy = _AS_PLANNED if e.get("planned") else remedy

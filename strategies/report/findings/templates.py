@@ -31,6 +31,10 @@ OUTSIDE_THE_RANGE = {
 
 
 TEMPLATES: dict[Note | Doubt, str] = {
+    Doubt.CLOSE_CALL: (
+        "{rival} is only {shortfall:.2%} behind {strategy}, and their estimated errors add up to "
+        "{estimated_error:.1%}, so either may be the better. Simulate both."
+    ),
     Note.JOB_HARDLY_RUNS: (
         "The job can hardly run at all: check the units of the MTBFs and the times."
     ),

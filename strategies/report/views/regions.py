@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 _LEVELS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5)
 """The shares given up at which the text counts cells and the figure draws contours."""
 _STAR = "this scenario"
+_COARSE = 40
 _OBJECTIVES = {
     "cett": "CETT alone",
     "llm": "CETT × LLM scale",
@@ -255,6 +256,8 @@ def draw(result: RegionMap, *, bare: bool = False) -> Figure:
         panels.append(_loss_panel(result, f"{len(stages) + 1}. What one design gives up"))
         title = given_up_finding(result)
         subtitle = f"{subtitle[:-1]}, but the last panel holds one strategy and job size fixed."
+    if max(across := len(result.x_values), up := len(result.y_values)) < _COARSE:
+        subtitle += f" It is solved at only {across} × {up} points, so the borders are rough."
     height = "CETT" if stages[-1].stage == "cett" else "goodput (GPUs)"
     return region_figure(
         panels,

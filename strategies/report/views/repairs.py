@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 _DAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 _NEGLIGIBLE = 5e-5
 """A chance of being blocked that rounds to 0.00%."""
+_SELDOM_EMPTY = 0.01
 
 
 def stock_rows(design: Design) -> list[list[str]]:
@@ -60,6 +61,20 @@ def tables(design: Design) -> list[Block]:
     return [
         Table(title, ["Where a repair's time goes", "Mean time", "Share"], rows),
         *_queue(design),
+        *_rough_waits(design),
+    ]
+
+
+def _rough_waits(design: Design) -> list[str]:
+    """docs/repairs.md has the errors."""
+    zone, repair = layout_of(design).zone, design.repair
+    if not (repair and zone.spare_trays and zone.inputs.storm and zone.inputs.crews):
+        return []
+    if (repair.empty_shelf_probability or 0) < _SELDOM_EMPTY:
+        return []
+    return [
+        "With storms, spare trays, limited crews and a shelf that runs empty, these waits are "
+        "rougher than the goodput. `sparing simulate` measures them."
     ]
 
 
@@ -94,6 +109,8 @@ def week_finding(weeks: Sequence[WeeklyBlocking]) -> str:
         return f"{job} has a {words.share(peak)} chance of being blocked at all times of the week"
     day, hour = divmod(round(week.peak_at_h) % round(WEEK_H), 24)
     mean = float(np.dot(week.weights, week.blocking_probability))
+    if words.share(mean) == words.share(peak):
+        return f"{job} has a {words.share(peak)} chance of being blocked for most of the week"
     return (
         f"{job} is likeliest to be blocked on {_DAYS[day]} at about {hour:02}:00: "
         f"{words.share(peak)}, against {words.share(mean)} over the whole week"

@@ -19,6 +19,9 @@ from strategies.studies.simulated_history import blocks_down_over_time
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+_NO_CETT = 5e-5
+"""Less is shown as 0.00%, beside which a relative error means nothing."""
+
 
 def beside_model(design: Design, cett: float, losses: Mapping[str, float]) -> list[list[str]]:
     """Rows of a name, a simulated share and the model's."""
@@ -93,6 +96,8 @@ def describe(result: Simulation) -> Document:
     header = ["", "Simulated", f"{result.model.capitalize()} model"]
     subject = f"{design.label} with {words.spares_of(design)}"
     error = f", a relative error of {design.cett / result.cett - 1:+z.2%}"
+    if result.cett < _NO_CETT:
+        error = ""
     if "resizing" in result.losses:
         header[1:] = ["Simulated,\nresized", f"{header[2]},\nfixed size"]
         subject = f"{design.label}, resized by operators,"

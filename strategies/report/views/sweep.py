@@ -52,12 +52,20 @@ def _headline(result: Sweep) -> str:
     return f"Over {words.mid_sentence(over)}, {runs[0][0]} wins first, then {later}{more}"
 
 
+def _rows_shown(result: Sweep) -> list[int]:
+    """Evenly spread values, and the scenario's own if it is among them all."""
+    even = np.linspace(0, len(result.values) - 1, 11).round().astype(int).tolist()
+    return sorted(
+        {*even, *(n for n, value in enumerate(result.values) if value == result.axis.current)}
+    )
+
+
 def describe(result: Sweep) -> Document:
     curves, held = _leading(result), result.held_goodput_gpus
     rows = [
         [result.axis.kind.show(result.values[n])]
         + [f"{goodput[n]:,.0f}" for goodput in (*(c.goodput_gpus for c in curves), held)]
-        for n in np.unique(np.linspace(0, len(held) - 1, 11).round().astype(int))
+        for n in _rows_shown(result)
     ]
     header = [words.key_name(result.axis.key, result.scenario), *map(_name, curves)]
     return Document(

@@ -160,6 +160,12 @@ def followed(repairs: Repairs, late: Lateness | None = None) -> Course:
     return course
 
 
+def without_storms(repairs: Repairs) -> Repairs:
+    """The cell with its trays always failing at their mean rate."""
+    rate = repairs.calm_rate + repairs.storm_share * (repairs.storm_rate - repairs.calm_rate)
+    return repairs._replace(calm_rate=rate, storm_rate=rate, storm_share=0.0, regime_h=math.inf)
+
+
 def _undelayed(repairs: Repairs, late: Lateness | None) -> float:
     """`Site.undelayed`, which falls with the failures that a block expects during a wait."""
     if late is None:
