@@ -11,6 +11,7 @@ import sys
 import hard_repairs
 
 from strategies.search import validity
+from strategies.search.design import layout_of
 from strategies.studies.validation import draws, repair_draws
 from strategies.studies.validation.chance import between
 
@@ -26,7 +27,10 @@ def short_stock(scenario, rng):
 
 
 def is_busy(design):
-    return design.spare_gpus and (design.crew_utilisation or 0) > validity.MOST_BUSY
+    """A visit for each tray is left out where the pipeline does not follow the queue for it."""
+    zone = layout_of(design).zone
+    followed = zone.follows_history or zone.inputs.discipline == "batch"
+    return followed and zone.spare_trays and (design.crew_utilisation or 0) > validity.MOST_BUSY
 
 
 FEATURES = {

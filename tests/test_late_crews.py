@@ -4,10 +4,10 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
-from test_late_parts_and_crews import site, stock
+from test_late_parts_and_crews import site, stock, with_storm
 from test_late_spells import WEEKDAYS, chance_out, simulated_chance_out
 
-from strategies import evaluate, simulate
+from strategies import evaluate, load_scenario, simulate
 from strategies.model.supply.pipeline import courses, outages
 from strategies.model.supply.pipeline.late_batch import BATCH, INDEPENDENT, SINGLE, Block
 from strategies.model.supply.pipeline.stages import Lateness
@@ -98,3 +98,52 @@ def test_a_seldom_busy_crew_does_not_hide_the_wait_for_parts():
     run = simulate(site(1, 36, 24, 4, 6440, repair), reserved_blocks=0, hours=1e7)
     assert run.blocking_probability > 0.02
     assert run.analytic_cett == pytest.approx(run.cett, rel=0.005)
+
+
+def degraded(scenario, trays, most):
+    return load_scenario(scenario, {"strategy": [{"block_gpus": trays, "degraded_gpus": most}]})
+
+
+def test_fewer_crews_leave_degraded_blocks_no_more_trays():
+    repair = {"mttr": "104 h", "discipline": "independent"} | stock(0, 6700)
+    sites = (site(1, 72, 8, 7, 10_000, repair | {"crews": crews}) for crews in (3, 4, 5, 8))
+    cetts = [pick(degraded(each, 8, 7), reserved_blocks=2)[0].cett for each in sites]
+    assert cetts == sorted(cetts)
+    unlimited = simulate(degraded(site(1, 72, 8, 7, 10_000, repair), 8, 7), reserved_blocks=2)
+    assert cetts[-1] == pytest.approx(unlimited.cett, rel=0.01)
+
+
+@pytest.mark.parametrize(
+    ("shape", "repair", "reserved"),
+    [
+        ((1, 72, 8, 7, 10_000), {"mttr": "104 h", "discipline": "independent", "crews": 3}, 6),
+        (
+            (1, 5, 8, 7, 10_000),
+            {"mttr": "210 h", "discipline": "independent", "crews": 1} | stock(42, 12_200),
+            0,
+        ),
+        (
+            (1, 3, 8, 7, 10_000),
+            {"mttr": "124 h", "automatic": {"share": 0.9, "mttr": "61 h"}} | stock(0, 3000, 0.3),
+            0,
+        ),
+        (
+            (1, 12, 72, 4, 10_000),
+            {"mttr": "87 h", "crews": 1, "automatic": {"share": 0.9, "mttr": "86 h"}},
+            1,
+        ),
+    ],
+)
+def test_designs_that_the_model_gets_wrong_have_a_warning(shape, repair, reserved):
+    scenario = site(*shape, repair)
+    scenario = degraded(scenario, 8, 7) if shape[3] == 7 else scenario
+    run = simulate(scenario, reserved_blocks=reserved, hours=2e7)
+    assert abs(run.analytic_cett / run.cett - 1) > 0.01
+    assert evaluate(scenario, reserved_blocks=reserved).warnings
+
+
+def test_a_wait_of_thousands_of_failures_gives_numbers():
+    repair = {"mttr": "261 h", "automatic": {"share": 0.9, "mttr": "6 min"}} | stock(1, 13_000)
+    design = pick(with_storm(site(2, 600, 72, 1, 181, repair), 0.01, 2.5, 1.001))[0]
+    assert design.repair.empty_shelf_probability == pytest.approx(1)
+    assert 0 < design.repair.part_h < 2 * 13_000

@@ -102,10 +102,10 @@ def test_late_parts_and_rests_overlap_as_in_the_simulator(shape, repair, reserve
 def test_a_shorter_lead_time_never_lowers_goodput():
     repair = {"mttr": "4 h", "hands_on": "1 h"} | WEEKDAYS
     cetts = [
-        pick(site(2, 200, 18, 2, 5000, repair | stock(0, lead_h)), reserved_blocks=8)[0].cett
+        pick(site(2, 200, 18, 2, 5000, repair | stock(0, lead_h)), reserved_blocks=4)[0].cett
         for lead_h in np.geomspace(0.01, 150, 40)
     ]
-    at_hand = pick(site(2, 200, 18, 2, 5000, repair), reserved_blocks=8)[0].cett
+    at_hand = pick(site(2, 200, 18, 2, 5000, repair), reserved_blocks=4)[0].cett
     assert np.all(np.diff(cetts) < 0)
     assert cetts[0] == pytest.approx(at_hand, rel=1e-4)
 

@@ -61,7 +61,11 @@ def _late_queue(zone: Zone) -> float:
     inputs = zone.inputs
     if not (inputs.stock and zone.tickets_may_wait and (zone.spare_trays or zone.follows_history)):
         return 0.0
-    return _LATE_WEEKLY_QUEUE if inputs.week and not inputs.storm else _LATE_QUEUE
+    if inputs.storm:
+        return _LATE_QUEUE
+    by_tray = inputs.discipline != "batch"  # The chain then grows with the square of the spares.
+    states = max(by_tray * min(zone.spare_trays, 8) ** 2 / 4, 1)
+    return states * (_LATE_WEEKLY_QUEUE if inputs.week else _LATE_QUEUE)
 
 
 def _search(zone: Zone) -> float:

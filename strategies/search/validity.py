@@ -39,7 +39,7 @@ MARGIN = 0.7
 """The share of the tolerance at which an estimate brings a warning, since it can be too low."""
 MOST_BLOCKED, MOST_BUSY = 0.2, 0.8
 """The shares of time, for the job and for a crew, up to which the repair pipeline is validated."""
-_NEVER_IDLE, _SMALL_ERROR = 0.99, 0.05
+_SELDOM_IDLE, _SMALL_ERROR = 0.9, 0.05
 """With crews this busy, an estimate below this can be far too low, so it does not stand alone."""
 _RIVALS = 3
 _HARDLY_RUNS, _NEGLIGIBLE = 1e-6, 1e-5
@@ -103,7 +103,7 @@ def _doubts(design: Design) -> list[Finding]:
         return _strained_pipeline(design, errors)
     cause, size = max(errors, key=lambda cause: errors[cause]), error * design.goodput_gpus
     sized = [found(cause, design.label, size, estimated_error=error, tolerance=allowed)]
-    swamped = (design.crew_utilisation or 0) > _NEVER_IDLE and error < _SMALL_ERROR
+    swamped = (design.crew_utilisation or 0) > _SELDOM_IDLE and error < _SMALL_ERROR
     return sized + _strained_pipeline(design, errors) if swamped else sized
 
 
@@ -111,15 +111,18 @@ def _strained_pipeline(design: Design, errors: dict[Doubt, float]) -> list[Findi
     """A warning where the pipeline's approximations act beyond the designs they were tried on.
 
     The estimates are shares of the shortage that the model sees. With busy crews and spare trays it
-    can see none where there is one, so those designs do not rest on them.
+    can see none where there is one, so those designs do not rest on them. With a visit for each
+    tray, that holds even where repairs have no other wait.
     """
-    if design.repair is None or not errors:
+    zone = layout_of(design).zone
+    by_tray = zone.spare_trays > 1 and zone.inputs.discipline != "batch"
+    if not (errors and (design.repair or by_tray)):
         return []
     blocked, busy = design.blocking_probability, design.crew_utilisation or 0
     rough = (Doubt.BUSY_CREWS, Doubt.LATE_PARTS, Doubt.STORM_REPAIRS)
-    zone = layout_of(design).zone
     unseen = busy > MOST_BUSY and zone.spare_trays and zone.tickets_may_wait
-    if not unseen and sum(errors.get(cause, 0) for cause in rough) < _NEGLIGIBLE:
+    seen = design.repair and sum(errors.get(cause, 0) for cause in rough) >= _NEGLIGIBLE
+    if not (seen or unseen):
         return []
     if blocked <= MOST_BLOCKED and busy <= MOST_BUSY:
         return []

@@ -44,6 +44,7 @@ DEFAULT_PRECISION = 0.001
 DEFAULT_RUNS = 1000
 MAX_RUNS = 1_000_000
 
+NEVER_RUNS = 1e-9
 _ROUNDING, _MOSTLY = 1e-12, 0.5
 _REMEDIES: dict[Note | Doubt, str] = {
     Note.TOO_FEW_CREWS: "raise repair.crews",
@@ -191,6 +192,9 @@ def simulation_of(
     progress: Progress | None = None,
 ) -> Simulation:
     """`simulate` for a design that has been worked out, which may have a reserve for each phase."""
+    # A job that never runs is slow to confirm, so that takes a given time or a changed process.
+    if design.cett < NEVER_RUNS and hours is None and scenario.simulation is None:
+        raise never_runs(design)
     if workers is not None and (executor is not None or workers < 1):
         raise InputError(f"workers = {workers}: use 1 or more, and leave out executor")
     parts: list[_Measured] = []
@@ -382,7 +386,8 @@ def never_runs(design: Design) -> InputError:
         f"the job never gets to save any work: by the model, {design.label} with "
         f"a reserve of {written(reserve_of(design))} is blocked "
         f"{design.blocking_probability:.1%} of the time and interrupted "
-        f"{design.interruptions_per_h:.3g} times an hour. {remedy}, or simulate for longer"
+        f"{design.interruptions_per_h:.3g} times an hour. {remedy}, or simulate a longer "
+        "time with --hours"
     )
 
 

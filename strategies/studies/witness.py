@@ -8,10 +8,15 @@ from strategies.scenario.loading import load_scenario
 from strategies.scenario.rules import beyond_paper
 from strategies.scenario.schema import ModelName, Scenario
 from strategies.search.design import Design, layout_of, schedule_of, work_out
-from strategies.studies.simulate import Simulation, never_runs, process_of, simulation_of
+from strategies.studies.simulate import (
+    NEVER_RUNS,
+    Simulation,
+    never_runs,
+    process_of,
+    simulation_of,
+)
 
 SIMULATED_FAILURES = 1e7
-_NEVER_RUNS = 1e-9
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -25,7 +30,7 @@ class Witness:
 
 
 def witness(scenario: Scenario, design: Design, seed: int) -> Witness:
-    if design.cett < _NEVER_RUNS:  # The gaps are given as shares of the model's figure.
+    if design.cett < NEVER_RUNS:  # The gaps are given as shares of the model's figure.
         raise never_runs(design)
     hours = SIMULATED_FAILURES / (process_of(scenario, design).failures_per_h or 1)
 

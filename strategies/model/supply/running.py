@@ -96,17 +96,19 @@ def _in_one_zone(zone: Zone) -> Floats:
     large = inputs.discipline == "independent" and zone.spare_trays > _MOST_INDEPENDENT_SPARES
     if not inputs.tray_rate.item():
         return np.zeros((2, 3))
+    at_hand, from_queue = replace(inputs, stock=None), None
     if zone.follows_history or (inputs.storm and not large):
         from strategies.model.supply.pipeline import damage
 
         found = damage.followed(zone) if zone.follows_history else damage.in_storms(zone)
     else:
-        steady = _steady(zone.with_inputs(replace(inputs, stock=None)))
-        found = np.tile(np.ravel(steady), (2, 1))
+        found = np.tile(np.ravel(_steady(zone.with_inputs(at_hand))), (2, 1))
+        if inputs.stock:
+            from_queue = found - np.ravel(_steady(zone.with_inputs(at_hand.with_crews(None))))
     if inputs.stock:
         from strategies.model.supply.pipeline import damage
 
-        found = found + damage.from_late_parts(zone)
+        found = found + damage.from_late_parts(zone, from_queue)
     return found
 
 

@@ -42,7 +42,15 @@ def crew_queue(design: Design) -> float:
         return 0.0
     unlimited = layout.with_inputs(replace(layout.zone.inputs, crews=None))
     waiting = unlimited.log_goodput(reserved) - layout.log_goodput(reserved)
-    return _QUEUE_ERROR * (design.crew_utilisation or 0) ** 4 * abs(waiting.item())
+    share = _QUEUE_ERROR * (design.crew_utilisation or 0) ** 4 + automatic_time(layout.zone) ** 2
+    return share * abs(waiting.item())
+
+
+def automatic_time(zone: Zone) -> float:
+    """The share of repair time that automatic visits take. The formulas take them to be brief."""
+    inputs, share = zone.inputs, zone.inputs.automatic_share.item()
+    automatic_h = share * inputs.automatic_mttr_h.item()
+    return float(automatic_h and automatic_h / (automatic_h + (1 - share) * inputs.mttr_h.item()))
 
 
 def _queue_is_exact(zone: Zone) -> bool:

@@ -67,6 +67,8 @@ def corrected_backlog(
     hours = stretch()
     followed = one_block.follow(shelf, hours, guess, orders, longest)
     sound, late, at_hand, backorders, out = followed
+    if np.isnan(late).any():  # Its chances underflow if a wait lasts for thousands of failures.
+        return stock.backlog_of(shelf, steady, guess)
 
     # The table knows more of the queue for crews than the chain does. What it adds to the chain's
     # figures with parts at hand is kept, as far as late parts leave any of that queue.

@@ -63,8 +63,12 @@ def in_storms(zone: Zone) -> Floats:
     return _while_running(chance @ chain.out, flow, missing, chance[:, 1:].sum(axis=1))
 
 
-def from_late_parts(zone: Zone) -> Floats:
-    """What the wait for parts adds."""
+def from_late_parts(zone: Zone, from_queue: Floats | None = None) -> Floats:
+    """What the wait for parts adds.
+
+    `from_queue` is what the crews' queue was taken to add with parts at hand, unless that was found
+    by following the zone. It gives way to the followed figure as late parts shorten the queue.
+    """
     backlog = solve.backlog_of(zone)
     if not solve.queues_at_each_wait(zone):
         return np.maximum(_behind(zone, backlog), 0)
@@ -72,7 +76,9 @@ def from_late_parts(zone: Zone) -> Floats:
         _in_course(pair.limited) - _in_course(pair.unlimited) for pair in solve.mean_courses(zone)
     )
     unqueued = _behind(zone.with_inputs(zone.inputs.with_crews(None)), backlog)
-    return np.maximum(unqueued + after - before, 0)
+    counted = before if from_queue is None else from_queue
+    left = np.clip(after / np.maximum(before, 1e-100), 0, 1) ** 2
+    return np.maximum(unqueued + after - counted + left * (counted - before), 0)
 
 
 def _behind(zone: Zone, backlog: stock.Backlog) -> Floats:

@@ -27,6 +27,7 @@ from strategies.model.supply.pipeline.stock import CHANCE, WAIT, Backlog
 _FINEST, _GROWTH = 0.2, 0.35
 """The waits that are followed, plus a first gap, grow by this logarithm. That gap is a repair, or
 this share of a block's time between failures if it is shorter."""
+_MOST_SPARES_IN_EVERY_STAGE = 4
 _RARE = 1e-7
 """The longest waits, up to this share of the time, are given the queue of a shorter one."""
 
@@ -40,7 +41,9 @@ class Pair(NamedTuple):
 
 def applies(repairs: Repairs) -> bool:
     """With a visit for each of many spare trays the chain is too large, and few visits merge."""
-    small = repairs.discipline == "batch" or repairs.spares <= MOST_SPARES_APART
+    most_stages = repairs.discipline == "independent" and repairs.automatic_share > 0
+    most = _MOST_SPARES_IN_EVERY_STAGE if most_stages else MOST_SPARES_APART
+    small = repairs.discipline == "batch" or repairs.spares <= most
     return bool(repairs.spares and repairs.crews and small and not repairs.storm_share)
 
 

@@ -17,9 +17,9 @@ from strategies.model.supply.pipeline.correction import corrected_backlog
 from strategies.model.supply.pipeline.orders import Shelf
 
 
-def scaled(shelf: Shelf, unqueued: Floats, backlog: stock.Backlog) -> stock.Backlog:
-    """The backlog with that factor as its target. `unqueued` is the table with unlimited crews."""
-    block, mean = shelf.block, stock.regime_means(unqueued)[outages.OUT, :1]
+def scaled(shelf: Shelf, at_hand: Floats, backlog: stock.Backlog) -> stock.Backlog:
+    """The backlog with that factor as its target. `at_hand` is the table with no late parts."""
+    block, mean = shelf.block, stock.regime_means(at_hand)[outages.OUT, :1]
     visit = late_parts.visits_for(block, late_parts.OUT, mean).item()
     visits = shelf.visits._replace(work_h=visit / (block.trays * shelf.calm_rate), tests_h=0.0)
     plain, table = shelf._replace(visits=visits, capacity=math.inf), np.zeros((outages.ROWS, 1))
