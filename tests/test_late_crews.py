@@ -147,3 +147,12 @@ def test_a_wait_of_thousands_of_failures_gives_numbers():
     design = pick(with_storm(site(2, 600, 72, 1, 181, repair), 0.01, 2.5, 1.001))[0]
     assert design.repair.empty_shelf_probability == pytest.approx(1)
     assert 0 < design.repair.part_h < 2 * 13_000
+
+
+@pytest.mark.parametrize("discipline", ["single", "independent"])
+def test_busy_crews_with_a_visit_for_each_tray_behind_a_backorder_a_block(discipline):
+    """Exponential waits for each part would take too many blocks out, and idle the crews."""
+    repair = {"mttr": "24 h", "hands_on": "6 h", "crews": 3, "discipline": discipline}
+    run = simulate(site(4, 64, 36, 4, 12_000, repair | WEEKDAYS | stock(544, 1344)), hours=3e6)
+    assert run.repair.mean_backorders > 256 and run.crew_utilisation > 0.8
+    assert run.analytic_cett == pytest.approx(run.cett, rel=0.01)

@@ -127,17 +127,41 @@ def _longest(backlog: Backlog) -> float:
 
 def _at(repairs: Repairs, shelf: Shelf, waits: Floats) -> Pair:
     """At some waits, in the units of `late_parts`, between those that are followed."""
-    gap = _first_gap(repairs)
+    gap, free = _first_gap(repairs), repairs._replace(crews=None, blocks=shelf.blocks, site=())
+    waits = waits if repairs.discipline == "batch" else _matched(free, shelf, waits)
     below = (np.log1p(waits / gap) / _GROWTH).astype(np.int64)
     low, high = (gap * np.expm1(_GROWTH * point) for point in (below, below + 1))
     part, above = (waits - low) / (high - low), below + (waits > low)
     points, found = np.union1d(below, above), []
-    for own in (repairs, repairs._replace(crews=None, blocks=shelf.blocks)):
+    for own in (repairs, free):
         rows = np.stack([_followed(own, shelf.block.needing, n) for n in points.tolist()], axis=-1)
         first, second = (rows[..., np.searchsorted(points, each)] for each in (below, above))
         found.append(first + part * (second - first))
         found[-1][OUT] = chance_out(found[-1][OUT], repairs.spares)
     return Pair(*found)
+
+
+def _matched(free: Repairs, shelf: Shelf, waits: Floats) -> Floats:
+    """The shorter waits at which the chain, with unlimited crews, has the outages of these.
+
+    With a visit for each tray, the chain gives each part an exponential wait of its own. That takes
+    up to half as many blocks out again, which then abandon tickets and leave crews too little work.
+    """
+    bare = shelf._replace(trays_held=0, capacity=math.inf)
+    steady, spares = stock.constant_waits(bare, courses.table_of(free)), free.spares
+    known = length_for(steady.outcomes[late_parts.OUT, 0], spares)
+    wanted, grid, lengths = np.interp(waits, steady.waits, known - known[0]), [0.0], [0.0]
+    prompt = length_for(_mean_out(free, shelf, 0), spares)
+    while lengths[-1] <= wanted.max() and grid[-1] < waits.max():
+        added = length_for(_mean_out(free, shelf, len(grid)), spares) - prompt
+        lengths.append(max(added.item(), lengths[-1]))
+        grid.append(_first_gap(free) * math.expm1(_GROWTH * len(grid)))
+    return np.clip(np.interp(wanted, lengths, grid), waits / 2, waits)
+
+
+def _mean_out(free: Repairs, shelf: Shelf, point: int) -> Floats:
+    table = _followed(free, shelf.block.needing, point)
+    return np.asarray(chance_out(table[OUT], free.spares) @ table[WEIGHT])
 
 
 def _first_gap(repairs: Repairs) -> float:
