@@ -156,7 +156,7 @@ def _matched(free: Repairs, shelf: Shelf, waits: Floats) -> Floats:
         added = length_for(_mean_out(free, shelf, len(grid)), spares) - prompt
         lengths.append(max(added.item(), lengths[-1]))
         grid.append(_first_gap(free) * math.expm1(_GROWTH * len(grid)))
-    return np.clip(np.interp(wanted, lengths, grid), waits / 2, waits)
+    return np.asarray(np.clip(np.interp(wanted, lengths, grid), waits / 2, waits))
 
 
 def _mean_out(free: Repairs, shelf: Shelf, point: int) -> Floats:
