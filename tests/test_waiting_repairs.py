@@ -107,7 +107,7 @@ def test_blocks_whose_repairs_wait_are_within_one_percent_of_the_simulator(keys,
 
 @pytest.mark.long
 def test_blocks_with_one_spare_tray_go_out_together_when_a_busy_queue_is_long():
-    """The model is 0.95% too high here, so the simulation must be good to about 0.03%."""
+    """The model is nearly 1% off here, so the simulation must be good to about 0.03%."""
     keys = {"cluster.zones": 4, "failures.tray_mtbf": "7430 h"}
     keys["repair"] = {"mttr": "120 h", "hands_on": "102 h", "crews": 2}
     run = simulate(site(8, 16, keys, spare_gpus=1), reserved_blocks=1, hours=2e9)

@@ -19,9 +19,9 @@ from strategies.model.supply.pipeline import history, outages, timetable
 from strategies.model.supply.pipeline.scenarios import Site
 from strategies.model.supply.pipeline.stages import StageTimes, block_chain
 
-_ONE_CREW, _MANY_CREWS = 0.75, 1.3
-"""Fitted to the simulator: the power of the ratio that carries over. Above 1, it also stands for a
-tail that is longer than the variance implies, so a ratio below 1 never gets more."""
+_ONE_CREW, _PER_DOUBLING, _MOST_POWER = 0.75, 0.17, 1.5
+"""Fitted to the simulator: the power of the ratio that carries over, which grows with the crews.
+Above 1 it stands for a longer tail than the variance implies, so a ratio below 1 gets no more."""
 _BUSY = 0.95, 0.99
 """The crews' shares of busy time between which this fades out, since it no longer helps."""
 _OWN = 0.1, 1.0
@@ -45,10 +45,8 @@ def factor(table: Floats, site: Site, trays: int, on_duty: float, per_tray: bool
     idle = blocks * math.exp(-tickets / blocks) if per_tray else blocks - tickets
     below, part = divmod(math.log(max(busy, 1e-12) / max(idle, 1e-3)) / _STEP, 1)
     low, high = (_log_ratio(blocks, site.crews, trays, site.spares, below + n) for n in (0, 1))
-    log_ratio, power = (
-        low + part * (high - low),
-        _MANY_CREWS + (_ONE_CREW - _MANY_CREWS) / site.crews,
-    )
+    log_ratio = low + part * (high - low)
+    power = min(_ONE_CREW + _PER_DOUBLING * math.log2(site.crews), _MOST_POWER)
     return math.exp(strength * log_ratio * (power if log_ratio > 0 else min(power, 1)))
 
 
