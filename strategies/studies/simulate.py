@@ -14,7 +14,6 @@ from strategies.findings import Doubt, Finding, Note, found
 from strategies.model.restarts import plain_restart_h
 from strategies.result import NOT_IN_JSON, Diagnosed
 from strategies.scenario.loading import ScenarioSource, load_scenario
-from strategies.scenario.reserves import written
 from strategies.scenario.schema import Scenario, Shapes
 from strategies.scenario.units import HOURS_PER_YEAR, short_duration
 from strategies.search.design import (
@@ -22,16 +21,14 @@ from strategies.search.design import (
     Design,
     held_by,
     held_share,
-    in_each_phase,
     layout_of,
     longest_phase,
     reserve_of,
     steady_states,
 )
-from strategies.search.diagnostics import extended_restarts, input_findings, too_few_spares
+from strategies.search.diagnostics import extended_restarts, input_findings
 from strategies.search.plans.settle import follows_plan
 from strategies.search.ranking import pick
-from strategies.search.waits import long_waits
 from strategies.simulation import campaign
 from strategies.simulation.campaign import Estimate, Progress
 from strategies.simulation.evidence import thin_evidence
@@ -39,17 +36,13 @@ from strategies.simulation.process import Process
 from strategies.simulation.repair_stages import SimulatedRepair, crew_utilisation, repair_of
 from strategies.simulation.run_length import RunLength, time_jobs
 from strategies.simulation.schemes import job_type
+from strategies.studies.foreseen import NEVER_RUNS, lacks, never_runs, shape_findings
 
 DEFAULT_PRECISION = 0.001
 DEFAULT_RUNS = 1000
 MAX_RUNS = 1_000_000
 
-NEVER_RUNS = 1e-9
-_ROUNDING, _MOSTLY = 1e-12, 0.5
-_REMEDIES: dict[Note | Doubt, str] = {
-    Note.TOO_FEW_CREWS: "raise repair.crews",
-    Note.TOO_LITTLE_STOCK: "raise repair.stock.trays",
-}
+_ROUNDING = 1e-12
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -253,9 +246,9 @@ def simulation_of(
         backfill_gpus=idle * design.strategy.working_gpus if process.samples_reserve else None,
         repair=repair_of(longest.process, means),
         findings=(
-            *map(_by_the_model, _lacks(scenario, design)),
+            *lacks(scenario, design),
             *extended_restarts([design]),
-            *_shape_findings(scenario),
+            *shape_findings(scenario),
             *_resize_findings(scenario, parts),
             *([found(Note.LONGEST_PHASE_ONLY, phase=named.name)] if named else []),
             *(
@@ -372,43 +365,6 @@ def _check_request(
             raise InputError(f"{name} = {value}: must be a finite number above zero")
     if count is not None and (work_h is None or not 1 <= count <= MAX_RUNS):
         raise InputError(f"runs = {count}: use 1 to {MAX_RUNS:,}, together with an amount of work")
-
-
-def never_runs(design: Design) -> InputError:
-    """The refusal of a design that keeps no work."""
-    remedy = "Shorten the checkpoint period"
-    if design.blocking_probability > _MOSTLY:
-        waits = (finding.cause for finding in long_waits(design))
-        remedy = ", ".join(
-            ["Reserve more blocks", *dict.fromkeys(map(_REMEDIES.__getitem__, waits))]
-        )
-    return InputError(
-        f"the job never gets to save any work: by the model, {design.label} with "
-        f"a reserve of {written(reserve_of(design))} is blocked "
-        f"{design.blocking_probability:.1%} of the time and interrupted "
-        f"{design.interruptions_per_h:.3g} times an hour. {remedy}, or simulate a longer "
-        "time with --hours"
-    )
-
-
-def _lacks(scenario: Scenario, design: Design) -> list[Finding]:
-    """What the design is short of. A job that operators resize does not live on its reserve."""
-    resized = scenario.simulation and scenario.simulation.resize
-    return [*([] if resized else in_each_phase(too_few_spares, design)), *long_waits(design)]
-
-
-def _by_the_model(finding: Finding) -> Finding:
-    """A finding whose figures are not simulated, marked so."""
-    where = f"{finding.where}, by the model" if finding.where else "By the model"
-    return replace(finding, where=where)
-
-
-def _shape_findings(scenario: Scenario) -> list[Finding]:
-    if scenario.simulation is None or not scenario.simulation.given:
-        return []
-    life = scenario.simulation.tray_lifetime
-    falling = [found(Note.FALLING_HAZARD, k=life.k)] if life and life.k and life.k < 1 else []
-    return [found(Note.SHAPES_NOT_MODELLED), *falling]
 
 
 def _resize_findings(scenario: Scenario, parts: list[_Measured]) -> list[Finding]:

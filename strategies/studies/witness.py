@@ -8,13 +8,8 @@ from strategies.scenario.loading import load_scenario
 from strategies.scenario.rules import beyond_paper
 from strategies.scenario.schema import ModelName, Scenario
 from strategies.search.design import Design, layout_of, schedule_of, work_out
-from strategies.studies.simulate import (
-    NEVER_RUNS,
-    Simulation,
-    never_runs,
-    process_of,
-    simulation_of,
-)
+from strategies.studies.foreseen import NEVER_RUNS, never_runs
+from strategies.studies.simulate import Simulation, process_of, simulation_of
 
 SIMULATED_FAILURES = 1e7
 
