@@ -59,19 +59,6 @@ def test_the_decomposition_is_close_to_the_exact_joint_chain(servers, mttr_h):
     assert 1e-6 < np.abs(np.cumsum(found - exact)).max() < 0.01
 
 
-@pytest.mark.parametrize("discipline", ["single", "independent"])
-@pytest.mark.parametrize("mttr_h", [2, 100, 600])
-def test_a_visit_per_tray_has_its_own_outage_rate_if_no_ticket_waits(discipline, mttr_h):
-    keys = {"cluster.racks_per_zone": 8, "repair.crews": 23, "placement": None}
-    keys |= {"repair.mttr": f"{mttr_h} h", "repair.discipline": discipline}
-    keys |= {"strategy": [{"block_gpus": 72, "spare_gpus": 6}]}
-    (layout,) = all_layouts(Cells(load_scenario("paper", keys, model="refined")))
-    moves = [(n, n + 1, (36 - n) / 20_000) for n in range(4)]
-    moves += [(n, n - 1, (n if discipline == "independent" else 1) / mttr_h) for n in (1, 2, 3)]
-    runs_h = ctmc.mean_first_passage(ctmc.Chain(moves), 0, 4)
-    assert crews.queue(layout.zone).outage_rate.item() == pytest.approx(1 / runs_h, rel=1e-9)
-
-
 @pytest.mark.parametrize("seed", range(6))
 def test_level_reduction_solves_any_hazards_and_automatic_share(seed):
     rng = np.random.default_rng(seed)
@@ -166,6 +153,8 @@ def test_the_compiled_scan_equals_branch_and_bound(seed, monkeypatch):
     monkeypatch.setattr(scan, "_CHUNK_PROBABILITIES", int(rng.integers(200, 3000)))
     monkeypatch.setattr(scan, "suits", lambda layout, reserves: False)
     for layout in all_layouts(random_cells(rng)):
+        if layout.zone.follows_history:  # `condition_scan` is the fast path for those.
+            continue
         reserved, log_cett = scan.best_reserves(layout, layout.zone.reserves)
         general = best([layout])
         np.testing.assert_allclose(log_cett, general.log_cett, rtol=1e-11, atol=1e-11)

@@ -81,7 +81,7 @@ def test_the_moments_of_the_week_average_to_the_design_s_blocking_unscaled(monke
 def test_swamped_crews_with_no_hands_on_time_are_reported_in_plain_numbers():
     repair = {"mttr": "24 h", "discipline": "single", "crews": 3} | stock(0, 1)
     result = evaluate(site(2, 100, 18, 3, 6000, repair))
-    assert "The error in goodput is estimated at" in result.warnings[0]
+    assert "keeps its crews 100.00% busy" in result.warnings[0]
     assert type(result.design.crew_utilisation) is float
 
 
@@ -116,12 +116,6 @@ def test_fewer_crews_leave_degraded_blocks_no_more_trays():
 @pytest.mark.parametrize(
     ("shape", "repair", "reserved"),
     [
-        ((1, 72, 8, 7, 10_000), {"mttr": "104 h", "discipline": "independent", "crews": 3}, 6),
-        (
-            (1, 5, 8, 7, 10_000),
-            {"mttr": "210 h", "discipline": "independent", "crews": 1} | stock(42, 12_200),
-            0,
-        ),
         (
             (1, 3, 8, 7, 10_000),
             {"mttr": "124 h", "automatic": {"share": 0.9, "mttr": "61 h"}} | stock(0, 3000, 0.3),
@@ -140,6 +134,19 @@ def test_designs_that_the_model_gets_wrong_have_a_warning(shape, repair, reserve
     run = simulate(scenario, reserved_blocks=reserved, hours=2e7)
     assert abs(run.analytic_cett / run.cett - 1) > 0.01
     assert evaluate(scenario, reserved_blocks=reserved).warnings
+
+
+@pytest.mark.parametrize(
+    ("blocks", "repair", "reserved"),
+    [
+        (72, {"mttr": "104 h", "crews": 3}, 6),
+        (5, {"mttr": "210 h", "crews": 1} | stock(42, 12_200), 0),
+    ],
+)
+def test_degraded_blocks_whose_trays_queue_one_by_one(blocks, repair, reserved):
+    scenario = degraded(site(1, blocks, 8, 7, 10_000, repair | {"discipline": "independent"}), 8, 7)
+    run = simulate(scenario, reserved_blocks=reserved, hours=2e7)
+    assert run.analytic_cett == pytest.approx(run.cett, rel=0.01)
 
 
 def test_a_wait_of_thousands_of_failures_gives_numbers():

@@ -126,9 +126,9 @@ def test_a_rare_ticket_waits_about_one_lead_time_for_its_part():
 
 
 def test_a_small_estimate_does_not_stand_alone_where_crews_are_never_idle():
-    repair = {"mttr": "24 h", "discipline": "single", "crews": 3} | stock(0, 30)
+    repair = {"mttr": "24 h", "discipline": "single", "crews": 3} | stock(0, 100)
     findings = evaluate(site(2, 100, 18, 3, 6000, repair)).findings
-    assert {"visit_per_tray", "strained_pipeline"} <= {finding.cause for finding in findings}
+    assert {"busy_crews", "strained_pipeline"} <= {finding.cause for finding in findings}
 
 
 def with_storm(scenario, share, lasts_h, factor):

@@ -99,8 +99,6 @@ FEW_REPLICAS = {"recovery.scheme": "replica", "recovery.loss_limit": 3, "recover
 FEW_REPLICAS |= {"failures.rack_mtbf": "1000 h"}
 ONE_CAUSE = {
     "domain_clustering": Case("racks", 18, 0, 128, {"failures.rack_mtbf": "1000 h"}),
-    "visit_per_tray": Case("crews", 72, 6, 1, WORN | {"repair.crews": 4}),
-    "visit_per_tray, automatic": Case("mix", 72, 4, 0, WORN | {"repair.automatic": QUICK}),
     "group_recovery": Case("spread", 18, 0, 128, FEW_REPLICAS),
     "storm_repairs": Case("backlog", 72, 0, 4, BACKLOG),
     "short_storms": Case("brief", 72, 0, 40, BRIEF),
@@ -110,9 +108,14 @@ ONE_CAUSE = {
 @pytest.mark.parametrize("cause", ONE_CAUSE)
 def test_a_warning_names_the_cause_and_the_size_of_the_error(cause):
     result = check(ONE_CAUSE[cause].trial(), seed=0, failures=2e6)
-    assert result.doubts == (cause.split(",")[0],)
+    assert result.doubts == (cause,)
     assert abs(result.refined_error) > result.tolerance
     assert 0.5 < result.estimated_error / abs(result.refined_error) < 2
+
+
+def test_single_visits_with_automatic_repairs_are_within_tolerance():
+    case = Case("mix", 72, 4, 0, WORN | {"repair.automatic": QUICK})
+    assert_within_tolerance(check(case.trial(), seed=0, failures=2e6))
 
 
 def test_a_backlog_that_outlasts_a_storm_is_within_tolerance_with_a_larger_reserve():

@@ -159,6 +159,11 @@ class Zone:
         return self.racks % self.inner_domains[-1].racks > 0
 
     @property
+    def visits_each_tray(self) -> bool:
+        """Whether a visit can leave other failed trays. With one spare tray, none ever does."""
+        return self.spare_trays > 1 and self.inputs.discipline != "batch"
+
+    @property
     def tickets_may_wait(self) -> bool:
         """Whether any zone can ever have more tickets than crews."""
         crews, per_tray = self.inputs.crews, self.inputs.discipline == "independent"
@@ -168,8 +173,12 @@ class Zone:
     def follows_history(self) -> bool:
         """Whether no closed form gives the blocks out, so that `supply.pipeline` follows them."""
         inputs, has_tests = self.inputs, self.inputs.hands_on_h is not None
-        in_storms = inputs.storm is not None and (has_tests or self.tickets_may_wait)
-        return inputs.week is not None or in_storms or (has_tests and self.spare_trays > 0)
+        return (
+            inputs.week is not None
+            or (inputs.storm is not None and (has_tests or self.tickets_may_wait))
+            or (has_tests and self.spare_trays > 0)
+            or (self.visits_each_tray and self.tickets_may_wait)
+        )
 
     @property
     def has_conditions(self) -> bool:

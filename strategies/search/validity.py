@@ -115,8 +115,7 @@ def _strained_pipeline(design: Design, errors: dict[Doubt, float]) -> list[Findi
     tray, that holds even where repairs have no other wait.
     """
     zone = layout_of(design).zone
-    by_tray = zone.spare_trays > 1 and zone.inputs.discipline != "batch"
-    if not (errors and (design.repair or by_tray)):
+    if not (errors and (design.repair or zone.visits_each_tray)):
         return []
     blocked, busy = design.blocking_probability, design.crew_utilisation or 0
     rough = (Doubt.BUSY_CREWS, Doubt.LATE_PARTS, Doubt.STORM_REPAIRS)

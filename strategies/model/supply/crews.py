@@ -10,8 +10,6 @@ from strategies.arrays import Floats
 from strategies.model.supply.chains import log_weights
 from strategies.model.supply.spare_tray import outage_rate, visit
 from strategies.model.zone import Zone
-from strategies.scenario.parts import first_passage_h
-from strategies.scenario.schema import Discipline
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -37,9 +35,11 @@ class Queue:
 def running_blocks_wait(zone: Zone) -> bool:
     """Whether spare trays can be used up while their block waits for a crew, in a steady state.
 
-    If repairs also have tests, `pipeline` follows the queue and this module does not.
+    If repairs also have tests, or each tray has its own visit, `pipeline` follows the queue and
+    this module does not.
     """
-    return zone.spare_trays > 0 and zone.tickets_may_wait and zone.inputs.hands_on_h is None
+    plain = zone.inputs.hands_on_h is None and not zone.visits_each_tray
+    return zone.spare_trays > 0 and zone.tickets_may_wait and plain
 
 
 def queue(zone: Zone) -> Queue:
@@ -59,8 +59,8 @@ def queue(zone: Zone) -> Queue:
 def _ticket_rate_and_hazard_factor(zone: Zone) -> tuple[Floats, Floats]:
     """Tickets per hour from a block that has none, and a factor on its rate of going out.
 
-    `congestion` follows only blocks that wait for a crew, and assumes that one visit replaces all
-    of a block's failed trays. These two numbers allow for automatic visits and other disciplines.
+    `congestion` follows only blocks that wait for a crew. These two numbers allow for automatic
+    visits.
     """
     inputs = zone.inputs
     automatic, first_failure = inputs.automatic_share, zone.trays * inputs.tray_rate
@@ -74,26 +74,7 @@ def _ticket_rate_and_hazard_factor(zone: Zone) -> tuple[Floats, Floats]:
     ticket_rate = first_failure * tickets_per_failure / (1 + first_failure * away_h)
     # Outages during automatic visits are counted in proportion to those during tickets.
     factor = 1 + automatic * out_in_automatic / np.maximum((1 - automatic) * out_in_ticket, 1e-200)
-
-    if inputs.discipline != "batch" and zone.spare_trays > 1:
-        # Scale batch repair, so that it has as many visits and outages as this discipline would
-        # have if no ticket waited.
-        visits = _visits_per_first_failure(zone)
-        own, batch = _hazard(zone, inputs.discipline, visits), _hazard(zone, "batch", np.ones(1))
-        ticket_rate, factor = ticket_rate * visits, factor * own / batch
     return ticket_rate, factor
-
-
-def _hazard(zone: Zone, discipline: Discipline, visits: Floats) -> Floats:
-    """The rate of going out during a ticket that gives a discipline's outages, if none waits.
-
-    A block that raises tickets at the rate r, and goes out at the rate h while it has one, runs
-    for a mean time T = (r + h + 1/MTTR) / (r × h). This solves that for h.
-    """
-    mttr_h, tray_rate = zone.inputs.mttr_h, np.maximum(zone.inputs.tray_rate, 1e-15)
-    runs_h = first_passage_h(zone.trays, zone.spare_trays, tray_rate, mttr_h, discipline)
-    ticket_rate = zone.trays * tray_rate * visits
-    return np.asarray((ticket_rate + 1 / mttr_h) / (ticket_rate * np.minimum(runs_h, 1e290) - 1))
 
 
 def tray_outage_rate(zone: Zone) -> Floats:
@@ -105,10 +86,8 @@ def ticket_odds(zone: Zone) -> float:
     """The hours of a crew's work that a block brings for each hour in which it needs none."""
     inputs = zone.inputs
     automatic, rate = inputs.automatic_share, zone.trays * inputs.tray_rate
-    visit_per_tray = inputs.discipline != "batch" and zone.spare_trays > 1
-    visits = _visits_per_first_failure(zone) if visit_per_tray else 1
     away_h = automatic * inputs.automatic_mttr_h + (1 - automatic) * inputs.tests_h
-    odds = visits * (1 - automatic) * rate * inputs.work_h / (1 + rate * away_h)
+    odds = (1 - automatic) * rate * inputs.work_h / (1 + rate * away_h)
     return float(odds.item())
 
 
@@ -124,9 +103,3 @@ def steady_crew_load(zone: Zone) -> CrewLoad | None:
         weights = np.exp(log_weights(zone.blocks, load, crews))
         busy = float(weights @ np.minimum(np.arange(zone.blocks + 1), crews) / weights.sum())
     return CrewLoad(utilisation=busy / crews, wanted=wanted)
-
-
-def _visits_per_first_failure(zone: Zone) -> Floats:
-    """Where each tray needs its own visit: the first, and one for each failure during it."""
-    extra = (zone.trays - 1) * zone.inputs.tray_rate * zone.inputs.mttr_h
-    return 1 + np.minimum(extra, zone.spare_trays)

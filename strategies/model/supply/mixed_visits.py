@@ -20,10 +20,8 @@ _MOST_STEPS, _LONGEST_STEP = 200, 3.0
 
 def has_mixed_visits(zone: Zone) -> bool:
     """With one spare tray, every discipline is `batch`."""
-    one_visit = zone.inputs.discipline == "batch" or zone.spare_trays == 1
-    return bool(
-        0 < zone.spare_trays <= MOST_SPARES and one_visit and zone.inputs.automatic_share.any()
-    )
+    mixed = zone.inputs.automatic_share.any() and not zone.visits_each_tray
+    return bool(0 < zone.spare_trays <= MOST_SPARES and mixed)
 
 
 def kinds_of(zone: Zone) -> tuple[tuple[Floats, Floats], ...]:

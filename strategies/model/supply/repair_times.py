@@ -85,7 +85,7 @@ def repair_times(zone: Zone) -> RepairTimes | None:
         part_h = (
             (inputs.stock.share * inputs.stock.lead_h).item() * backorders / max(on_order, TINY)
         )
-        if zone.spare_trays == 1 or (zone.spare_trays and inputs.discipline == "batch"):
+        if zone.spare_trays and not zone.visits_each_tray:
             part_h = _batch_wait_h(zone, backlog, part_h)
     return RepairTimes(
         part_h=part_h,

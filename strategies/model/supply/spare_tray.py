@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from strategies.arrays import Floats
+from strategies.model.supply.tray_visits import mixed_first_passage_h
 from strategies.model.zone import Zone
 from strategies.scenario.parts import first_passage_h
 
@@ -20,20 +21,20 @@ def outage_rate(zone: Zone) -> Floats:
     kinds = ((automatic, inputs.automatic_mttr_h), (1 - automatic, inputs.mttr_h))
     if not zone.spare_trays:
         return first_failure
-    if automatic.any() and (inputs.discipline == "batch" or zone.spare_trays == 1):
-        # The chance of going out is far from linear in a visit's length, so a mean MTTR will not
-        # do. By renewal-reward, the rate is the outages in a cycle over the cycle's length, where
-        # a cycle is the time to a first failure and then a visit of one kind or the other.
-        out = length_h = np.zeros(1)
-        for share, mttr_h in kinds:
-            chance, hours = visit(zone, mttr_h)
-            out, length_h = out + share * chance, length_h + share * hours
-        return first_failure * out / (1 + first_failure * length_h)
-    # Where visits mend a tray at a time, the two kinds are approximated by their mean MTTR.
-    mean_h = kinds[0][0] * kinds[0][1] + kinds[1][0] * kinds[1][1]
-    return 1 / first_passage_h(
-        zone.trays, zone.spare_trays, inputs.tray_rate, mean_h, inputs.discipline
-    )
+    if not automatic.any():
+        return 1 / first_passage_h(
+            zone.trays, zone.spare_trays, inputs.tray_rate, inputs.mttr_h, inputs.discipline
+        )
+    # The chance of going out is far from linear in a visit's length, so a mean MTTR will not do.
+    if zone.visits_each_tray:
+        return 1 / mixed_first_passage_h(zone)
+    # By renewal-reward, the rate is the outages in a cycle over the cycle's length, where a cycle
+    # is the time to a first failure and then a visit of one kind or the other.
+    out = length_h = np.zeros(1)
+    for share, mttr_h in kinds:
+        chance, hours = visit(zone, mttr_h)
+        out, length_h = out + share * chance, length_h + share * hours
+    return first_failure * out / (1 + first_failure * length_h)
 
 
 def visit(zone: Zone, mttr_h: Floats) -> tuple[Floats, Floats]:

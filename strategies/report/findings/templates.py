@@ -18,7 +18,7 @@ OUTSIDE_THE_RANGE = {
     Doubt.BLOCKING_MOVES: "a recovery is left out when a move of the drain blocks the job",
     Doubt.LATE_PARTS: "the wait for parts is only roughly modelled",
     Doubt.VISIT_PER_TRAY: (
-        "a visit for each tray is only roughly modelled with crews or automatic repairs"
+        "automatic repairs are only roughly modelled where each tray has its own visit"
     ),
     Doubt.GROUP_RECOVERY: "the loss and return of groups is only roughly modelled",
     Doubt.SHORT_STORMS: (

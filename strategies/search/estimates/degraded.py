@@ -9,7 +9,7 @@ _SPREAD = 0.05
 """Fitted to cover the simulator: the error as a share of what missing trays cost, where repairs
 wait or rates change."""
 _ROUGH_SPREAD = 0.3
-"""A further share where parts are late, and automatic visits are slow or trays queue one by one."""
+"""A further share where parts are late and automatic visits are slow."""
 
 
 def missing_trays(design: Design) -> float:
@@ -22,8 +22,7 @@ def missing_trays(design: Design) -> float:
     working = held_by(design).blocks.item() / zone.zones
     by_one = (1 / zone.trays + inputs.degraded_overhead.item()) / zone.zones
     uneven = inputs.storm or inputs.crews or design.repair or inputs.needs.runs_in_groups
-    by_tray = inputs.discipline != "batch" and zone.tickets_may_wait and not zone.follows_history
-    rough = bool(inputs.stock) * _ROUGH_SPREAD * max(automatic_time(zone) ** 2, by_tray)
+    rough = bool(inputs.stock) * _ROUGH_SPREAD * automatic_time(zone) ** 2
     error = (1 - speed) * (_SPREAD + rough + design.blocking_probability / 2) * bool(uneven)
     bunched = 0.2 * bool(inputs.storm) / working  # Storms cause many restarts, but short spells.
     return error + by_one * (1 / working - zone.zones / zone.site_blocks + bunched)

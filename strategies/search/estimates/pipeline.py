@@ -75,9 +75,7 @@ def late_parts(design: Design) -> float:
     brief = min((repair.total_h - repair.part_h) / stock.lead_h.item() / 2, 0.2)
     share, deep = 0.02 + brief, 0.0
     if zone.spare_trays:  # The spell of a batch visit is exact, if the weather does not change.
-        exact = not zone.inputs.storm and (
-            zone.inputs.discipline == "batch" or zone.spare_trays < 2
-        )
+        exact = not (zone.inputs.storm or zone.visits_each_tray)
         share += (0.06 if exact else 0.2 if zone.inputs.storm else 0.1) + (
             0.2 + 0.2 * zone.spare_trays
         ) / (1 + zone.site_blocks)
@@ -112,8 +110,7 @@ def _steep_cliff(design: Design, short: float) -> float:
     assert design.repair is not None
     depth = min((design.repair.mean_backorders or 0) / layout.zone.site_blocks, 2)
     reserves = in_each_zone(reserve_of(design), layout.zone.zones)
-    by_tray = layout.zone.spare_trays > 1 and layout.zone.inputs.discipline != "batch"
-    error = _TRAY_BY_TRAY_ERROR if by_tray else _MEAN_ERROR
+    error = _TRAY_BY_TRAY_ERROR if layout.zone.visits_each_tray else _MEAN_ERROR
     fewer = tuple(n - int(error * depth * n) for n in reserves)
     return 0.0 if fewer == reserves else abs(shortage(layout, reserve_from(fewer)) - short)
 

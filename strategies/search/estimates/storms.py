@@ -111,7 +111,7 @@ def storm_outages(design: Design) -> float:
     cost *= max(inputs.storm.factor.item() / _FITTED_FACTOR, 1)
     if zone.follows_history:
         return (_FOLLOWED_ERROR + _merged_away(zone)) * cost
-    if zone.spare_trays > 1 and inputs.discipline != "batch":  # The storm's moments assume batch.
+    if zone.visits_each_tray:  # The storm's moments assume batch.
         return (8 if inputs.automatic_share.item() else 5) * _SHAPE_ERROR * cost
     return (2 if zone.spare_trays and inputs.automatic_share.item() else 1) * _SHAPE_ERROR * cost
 

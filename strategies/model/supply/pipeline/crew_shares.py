@@ -170,8 +170,13 @@ def _serve(
     Tickets are served in order, and a block with more failed trays has usually waited longer. If
     waits are gamma distributed with squared coefficient of variation c, a block that has reached n
     failed trays has a share (1 + (n − 1)·c)/n of the mean wait still before it.
+
+    Where each tray has its own ticket, a block that has n of them is likelier to be in a long
+    queue. By the factorial moments of a negative binomial, each then stays 1 + (n − 1)·e times as
+    long, where e is the excess variance over the squared mean. For one crew that is exact.
     """
     first, wait, unevenness, asked, given = work[0], work[1], work[2], work[3], work[4]
+    crowding = work[5]
     for at in range(count):
         tickets, served = every[MEAN, at], every[_SERVED, at]
         busy, urgent_busy = served * tickets, urgent[_SERVED, at] * urgent[MEAN, at]
@@ -179,17 +184,19 @@ def _serve(
         first[at] = urgent[_SERVED, at] if served < _ALL_SERVED else 1.0
         wait[at] = max(1 / routine - 1, 0.0) if served < _ALL_SERVED else 0.0
         unevenness[at] = min(max(every[_EXCESS, at], 0.0) / max((tickets - busy) ** 2, 1e-100), 1.0)
+        crowding[at] = min(max(every[_EXCESS, at], 0.0) / max(tickets**2, 1e-100), 1.0)
     for at in range(count):
         asked[at] = given[at] = 0.0
     for move in range(len(chain.rate)):
         source = np.uint64(chain.source[move])
-        failed = chain.seniority[source]
+        failed, others = chain.seniority[source], chain.queued[source] - 1
         if chain.driver[move] == URGENT_WORK:
             for at in range(count):
                 rates[move, at] *= first[at]
         elif chain.driver[move] > URGENT_WORK:
             for at in range(count):
                 share = failed / (failed + wait[at] * (1 + (failed - 1) * unevenness[at]))
+                share /= 1 + others * crowding[at]
                 flow = rates[move, at] * now[source, at]
                 asked[at] += flow
                 given[at] += flow * share

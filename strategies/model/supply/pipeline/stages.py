@@ -25,7 +25,9 @@ or at one that still runs."""
 MAX_INDEPENDENT_SPARES = 64
 MOST_SPARES_APART = 8
 """With `independent` repair and more spares, tests and automatic repairs share one stage."""
-_WIDEST_RATIO = 30
+_WIDEST_RATIO, _BESIDE_WORK, _BESIDE_WORK_IF_MANY = 30, 10, 3
+"""How many times shorter than the other stage tests or automatic repairs may be; and with no tests,
+how many times shorter than the work an automatic repair may be, with few spares and with many."""
 
 
 class StageTimes(NamedTuple):
@@ -89,11 +91,10 @@ def block_chain(
 ) -> BlockChain:
     """State 0 is a block with no failed tray, and failures lead to later states."""
     per_tray = discipline == "independent" and spares > 1
-    if per_tray and spares > MAX_INDEPENDENT_SPARES:
+    if per_tray and times.tests_h and spares > MAX_INDEPENDENT_SPARES:
         raise InputError(
-            f'repair.discipline = "independent": with repair.hours, repair.hands_on, or crews in a '
-            f"storm, a block may have at most {MAX_INDEPENDENT_SPARES} spare trays, and one has "
-            f'{spares}; use fewer, or use "batch"'
+            f'repair.discipline = "independent": with repair.hands_on, a block may have at most '
+            f'{MAX_INDEPENDENT_SPARES} spare trays, and one has {spares}; use fewer, or "batch"'
         )
     moves: list[_Move] = []
     reached, waiting = {_State(0)}, [_State(0)]
@@ -168,7 +169,8 @@ def _tray_by_tray(state: _State, trays: int, spares: int, times: StageTimes) -> 
 
     Of tests and automatic repairs, the far quicker one is taken as longer and entered less often,
     which keeps its mean time. With many spares the two share one stage, so that the states number
-    only the square of the spares.
+    only the square of the spares. With no tests, automatic repairs are lengthened in the same way
+    towards the work, since the cost of a step grows with the quickest stage.
     """
     failed, work, tests, automatic, _ = state
     automatic_h = times.automatic_h if times.automatic_share else 0.0
@@ -181,6 +183,8 @@ def _tray_by_tray(state: _State, trays: int, spares: int, times: StageTimes) -> 
             max(automatic_h, least_h),
             _State(failed + 1, work, tests, automatic + 1),
         )
+    elif automatic_h and not times.tests_h:
+        tests_h = quick_h = max(quick_h, least_automatic_h(times.work_h, spares))
     if failed == spares:
         for target, chance in _new_visit(failed + 1, times):
             yield target, FAILURE, (trays - failed) * chance
@@ -193,6 +197,11 @@ def _tray_by_tray(state: _State, trays: int, spares: int, times: StageTimes) -> 
     yield mended._replace(work=work - 1), ROUTINE_WORK, work * (1 - tested) / times.work_h
     yield mended._replace(tests=tests - 1), CLOCK, tests / tests_h
     yield mended._replace(automatic=automatic - 1), CLOCK, automatic / quick_h
+
+
+def least_automatic_h(work_h: float, spares: int) -> float:
+    """The shortest that `independent` automatic repairs are taken to be, if there are no tests."""
+    return work_h / (_BESIDE_WORK if spares <= MOST_SPARES_APART else _BESIDE_WORK_IF_MANY)
 
 
 def _needs_every_part(state: _State, spares: int, discipline: Discipline) -> bool:
