@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from figures import style
 
-Look = Literal["line", "dashed", "segment", "step", "dashed step", "dots", "star", "area"]
+Look = Literal["line", "dashed", "segment", "step", "dashed step", "dots", "star", "above", "area"]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -54,7 +54,8 @@ _LOOKS: dict[str, dict[str, Any]] = {
     "step": {"lw": 1.6, "drawstyle": "steps-post"},
     "dashed step": {"lw": 1.6, "ls": "--", "drawstyle": "steps-post"},
     "dots": {"ls": "", "marker": "o", "ms": 5.5, "mec": "white", "mew": 0.6},
-    "star": {"ls": "", "marker": "*", "ms": 15, "mec": "white", "zorder": 5},
+    "star": {"ls": "", "marker": "*", "ms": 15, "mec": "white", "zorder": 5, "clip_on": False},
+    "above": {"ls": "", "marker": "^", "ms": 7, "clip_on": False},
 }
 _RULES = (":", "--", "-.", (0, (5, 1, 1, 1, 1, 1)))
 

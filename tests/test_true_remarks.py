@@ -121,3 +121,18 @@ def test_a_coarse_map_s_figure_says_so():
         return " ".join(" ".join(text.get_text().split()) for text in figure.findobj(Text))
 
     assert "only 12 × 12 points" in texts(12) and "points, so" not in texts(60)
+
+
+def test_a_map_with_no_placement_rule_names_no_stage_after_one():
+    assert "placement" in str(strategies.map_regions("paper", points=3)).split("Cells")[1]
+    unplaced = strategies.map_regions(load_scenario("paper", {"placement": None}), points=3)
+    assert "placement" not in str(unplaced).split("Cells")[1].split("\n\n")[0]
+
+
+def test_a_plan_s_figure_marks_the_amounts_whose_cost_is_off_its_scale():
+    keys = {"repair.crews": "optimal", "repair.stock": None, "strategy": SITE["strategy"][:1]}
+    axes = strategies.plot(strategies.plan(load_scenario(SITE, keys))).axes[0]
+    curve, marks, _ = axes.get_lines()
+    top = axes.get_ylim()[1]
+    assert list(marks.get_xdata()) == [x for x, y in curve.get_xydata() if y > top] != []
+    assert set(marks.get_ydata()) == {top}

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, replace
-from itertools import product
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
@@ -12,7 +11,7 @@ from strategies.arrays import Floats, Ints
 from strategies.errors import InputError, suggestion
 from strategies.findings import Finding, Note, found
 from strategies.result import IN_JSON_IF_USED, NOT_IN_JSON, Diagnosed
-from strategies.scenario.cells import Cells, check_ranges, with_values
+from strategies.scenario.cells import Cells, check_ranges
 from strategies.scenario.loading import ScenarioSource, load_scenario
 from strategies.scenario.schema import Scenario
 from strategies.scenario.strategy_id import StrategyId, id_of
@@ -24,7 +23,7 @@ from strategies.search.effort import Progress, affordable, effort, fewer_than_us
 from strategies.search.layouts import STAGES, Stage
 from strategies.search.plans.settle import follows_plan
 from strategies.search.ranking import pick, rank
-from strategies.search.validity import doubts
+from strategies.search.spot_checks import corner_doubts
 from strategies.search.winners import Winners, breaks_placement, held_log_value, is_listed, winners
 
 MAX_POINTS = 2048
@@ -306,30 +305,3 @@ def _given_up(cells: Cells, design: Design, log_best: Floats) -> Floats:
     held = held_log_value(cells, design)
     gap = np.subtract(held, log_best, np.full(cells.shape, -np.inf), where=held > -np.inf)
     return np.where(gap < -_ROUNDING, -np.expm1(np.minimum(gap, 0)), 0.0)
-
-
-def corner_doubts(cells: Cells, won: Winners) -> list[Finding]:
-    """Warnings for the winners in a map's corners, or at a sweep's ends.
-
-    Checking every cell would be slow, and the extremes are the likeliest to lie outside the range
-    in which the model is validated.
-    """
-    designs = []
-    for corner in product((0, -1), repeat=won.winner.ndim):
-        if won.winner[corner] >= 0:
-            there = with_values(cells.scenario, {k: v[corner] for k, v in cells.values.items()})
-            named = won.strategies[won.winner[corner]]
-            one_number = not (there.failures.phase or there.cluster.unequal)
-            reserved = int(won.reserved_blocks[corner]) if one_number else None
-            designs.append(
-                pick(
-                    there,
-                    named.block_gpus,
-                    named.spare_gpus,
-                    reserved,
-                    solver="closed-form",
-                    degraded_gpus=named.degraded_gpus,
-                )[0]
-            )
-    where = "In a corner of this map" if won.winner.ndim == 2 else "At an end of this range"
-    return [replace(finding, where=where) for finding in doubts(designs)]

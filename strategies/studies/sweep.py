@@ -17,8 +17,8 @@ from strategies.search.diagnostics import backfill_counted, caveats, hands_on_cl
 from strategies.search.effort import Progress, step_of
 from strategies.search.optimize import ranked
 from strategies.search.plans.settle import follows_plan
-from strategies.search.regions import corner_doubts
-from strategies.search.winners import held_log_value, value_by_strategy, winners
+from strategies.search.spot_checks import sweep_doubts
+from strategies.search.winners import held_log_value, value_by_strategy
 
 MAX_POINTS = 10_000
 
@@ -107,7 +107,6 @@ def sweep(
     base, notes = without_parts(scenario, [axis.key])
     cells = Cells(base, {axis.key: (along := axis.values(points))})
     check_ranges(base, {axis.key: (along[0], along[-1])})
-    ends = Cells(base, {axis.key: along[[0, -1]]})
     ranking = ranked(scenario, "closed-form")
     curves = value_by_strategy(cells, step_of(progress, "Sweeping"))
     notes += hands_on_clipped(cells, "points")
@@ -126,6 +125,6 @@ def sweep(
             *notes,
             *backfill_counted(scenario, varied=axis.key == "spares.backfill_value"),
             *caveats(scenario),
-            *corner_doubts(ends, winners(ends)),
+            *sweep_doubts(cells, axis, ranking.best),
         ),
     )

@@ -311,6 +311,12 @@ def _chart(curves: list[Curve], result: Plan) -> Chart:
         )
         for curve in curves
     ]
+    top = high + margin
+    if off := [n for c in curves for n, cost in zip(c.amounts, c.costs, strict=True) if cost > top]:
+        label = "Costs more than the scale shows"
+        series.append(
+            Series(label=label, x=off, y=[top] * len(off), colour=style.MUTED, look="above")
+        )
     x = [curve.planned for curve in curves]
     series.append(
         Series(label="The plan", x=x, y=[planned] * len(x), colour=style.INK, look="star")
@@ -321,6 +327,6 @@ def _chart(curves: list[Curve], result: Plan) -> Chart:
         _AXES[curves[0].change],
         f"Cost of a GPU-hour of goodput ({clean(result.currency)})",
         y_ticks=lambda value: f"{value:,.{digits}f}",
-        y_limits=(low - margin, high + margin),
+        y_limits=(low - margin, top),
         whole_x=True,
     )

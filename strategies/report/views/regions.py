@@ -119,6 +119,11 @@ def objective(result: RegionMap, stage: StageMap) -> str:
     return "Goodput (no placement rule)" if unplaced else _OBJECTIVES[stage.stage]
 
 
+def _stage_name(result: RegionMap, stage: StageMap) -> str:
+    unplaced = stage.stage == "placement" and result.scenario.placement is None
+    return "goodput" if unplaced else stage.stage
+
+
 def _headline(result: RegionMap) -> str:
     stage = result.stages[-1]
     return f"By {words.mid_sentence(objective(result, stage))}, {finding(stage)}"
@@ -130,7 +135,7 @@ def describe(result: RegionMap) -> Document:
         for a in (result.x, result.y)
     )
     rows = [
-        [stage.stage if n == 0 else "", _name(region), words.share(region.share)]
+        [_stage_name(result, stage) if n == 0 else "", _name(region), words.share(region.share)]
         for stage in result.stages
         for n, region in enumerate(stage.shown)
     ]

@@ -10,6 +10,7 @@ import numpy as np
 from strategies.report import export, words
 from strategies.report.document import Document, Table
 from strategies.scenario.strategy_id import id_of
+from strategies.search.spot_checks import checked_points
 from strategies.studies.sweep import Curve, Sweep
 
 if TYPE_CHECKING:
@@ -54,7 +55,7 @@ def _headline(result: Sweep) -> str:
 
 def _rows_shown(result: Sweep) -> list[int]:
     """Evenly spread values, and the scenario's own if it is among them all."""
-    even = np.linspace(0, len(result.values) - 1, 11).round().astype(int).tolist()
+    even = checked_points(len(result.values))
     return sorted(
         {*even, *(n for n, value in enumerate(result.values) if value == result.axis.current)}
     )

@@ -1,0 +1,97 @@
+"""Warnings for a map or a sweep, from a few of its points. Checking them all would be slow."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import replace
+from itertools import product
+
+import numpy as np
+
+from strategies.findings import Finding
+from strategies.scenario.cells import Cells, with_values
+from strategies.scenario.schema import Scenario
+from strategies.search.axes import Axis
+from strategies.search.design import Design, work_out
+from strategies.search.ranking import pick
+from strategies.search.validity import doubts
+from strategies.search.winners import Winners, held_layouts, winners
+
+SWEEP_CHECKS = 11
+"""The evenly spread points of a sweep that are checked. They are also the rows of its table."""
+
+
+def corner_doubts(cells: Cells, won: Winners) -> list[Finding]:
+    """Warnings for the winners in a map's corners, the likeliest to be outside the valid range."""
+    corners = product((0, -1), repeat=won.winner.ndim)
+    return _doubts("In a corner of this map", _winners_at(cells, won, corners))
+
+
+def checked_points(points: int) -> list[int]:
+    """The indices of `SWEEP_CHECKS` points among so many, or of all if they are fewer."""
+    return sorted(set(np.linspace(0, points - 1, SWEEP_CHECKS).round().astype(int).tolist()))
+
+
+def sweep_doubts(sweep: Cells, axis: Axis, held: Design) -> list[Finding]:
+    """Warnings for the winners along a sweep, and for the design that it holds fixed.
+
+    The ends do not stand for the rest: the model is nearly exact with no stock or an ample one, but
+    not in between. The paper's model is held to no tolerance, so only its ends are checked.
+    """
+    along, refined = sweep.values[axis.key], sweep.scenario.model == "refined"
+    values = along[checked_points(len(along)) if refined else [0, -1]]
+    cells, names = Cells(sweep.scenario, {axis.key: values}), list(map(axis.kind.show, values))
+    won = winners(cells)
+    ends = _doubts("At an end of this range", _winners_at(cells, won, [(0,), (-1,)]))
+    if not refined:
+        return ends
+    inner = [(names[n], _winners_at(cells, won, [(n,)])) for n in range(1, len(values) - 1)]
+    fixed = [(name, _held_in(_scenario_at(cells, (n,)), held)) for n, name in enumerate(names)]
+    return [
+        *ends,
+        *_at_worst("Inside this range", inner),
+        *_at_worst("With the design held fixed", fixed),
+    ]
+
+
+def _doubts(where: str, designs: Iterable[Design]) -> list[Finding]:
+    return [replace(finding, where=where) for finding in doubts(list(designs))]
+
+
+def _at_worst(subject: str, points: Iterable[tuple[str, list[Design]]]) -> list[Finding]:
+    """One warning for some named points: that of the point with the most goodput in doubt."""
+    found = [(name, finding) for name, designs in points for finding in doubts(designs)]
+    if not found:
+        return []
+    (first, _), (last, _) = found[0], found[-1]
+    worst, finding = max(found, key=lambda pair: pair[1].goodput_gpus or 0)
+    span = f"at {worst}" if first == last else f"from {first} to {last}, such as at {worst}"
+    return [replace(finding, where=f"{subject}, {span}")]
+
+
+def _held_in(scenario: Scenario, design: Design) -> list[Design]:
+    """The design in another scenario, unless its job does not fit there."""
+    return [work_out(layout, kept) for _, layout, kept in held_layouts(Cells(scenario), design)]
+
+
+def _scenario_at(cells: Cells, index: tuple[int, ...]) -> Scenario:
+    return with_values(cells.scenario, {key: v[index] for key, v in cells.values.items()})
+
+
+def _winners_at(cells: Cells, won: Winners, indices: Iterable[tuple[int, ...]]) -> list[Design]:
+    designs = []
+    for index in indices:
+        if won.winner[index] >= 0:
+            there, named = _scenario_at(cells, index), won.strategies[won.winner[index]]
+            one_number = not (there.failures.phase or there.cluster.unequal)
+            reserved = int(won.reserved_blocks[index]) if one_number else None
+            design, _ = pick(
+                there,
+                named.block_gpus,
+                named.spare_gpus,
+                reserved,
+                solver="closed-form",
+                degraded_gpus=named.degraded_gpus,
+            )
+            designs.append(design)
+    return designs

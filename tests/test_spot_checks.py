@@ -1,0 +1,49 @@
+"""A sweep warns of what `optimize` and `evaluate` would at its rows, and not only at its ends."""
+
+import pytest
+from test_true_remarks import SITE, STORMY
+
+import strategies
+from strategies import evaluate, load_scenario, optimize
+from strategies.search.validity import doubts
+
+STOCKS = range(0, 1001, 100)
+
+
+def with_stock(trays):
+    keys = {"repair.crews": None, "repair.hours": None, "repair.stock.trays": trays}
+    keys["strategy"] = [{"block_gpus": 72, "spare_gpus": 4}]
+    return load_scenario(load_scenario(SITE, STORMY), keys)
+
+
+@pytest.fixture(scope="module")
+def sweep():
+    return strategies.sweep(with_stock(400), "repair.stock.trays=0:1000", points=len(STOCKS))
+
+
+def check(sweep, subject, designs):
+    in_doubt = {trays: found[0] for trays, design in designs.items() if (found := doubts([design]))}
+    worst = max(in_doubt, key=lambda trays: in_doubt[trays].goodput_gpus)
+    (warning,) = (each for each in sweep.findings if (each.where or "").startswith(subject))
+    assert warning.where.endswith(f"from {min(in_doubt)} to {max(in_doubt)}, such as at {worst}")
+    assert warning.goodput_gpus == pytest.approx(in_doubt[worst].goodput_gpus)
+
+
+def test_the_winners_inside_the_range(sweep):
+    check(sweep, "Inside", {trays: optimize(with_stock(trays)).best for trays in STOCKS[1:-1]})
+
+
+def test_the_design_that_is_held_fixed(sweep):
+    reserved = sweep.design.reserved_blocks
+    held = {trays: evaluate(with_stock(trays), reserved_blocks=reserved).design for trays in STOCKS}
+    check(sweep, "With the design held fixed", held)
+
+
+def test_a_range_with_no_doubtful_row_has_no_warning():
+    assert not strategies.sweep(with_stock(900), "repair.stock.trays=800:1000", points=5).warnings
+
+
+@pytest.mark.parametrize("key", ["cluster.racks_per_zone=4:200", "cluster.zones=1:6"])
+def test_a_held_job_need_not_fit_at_every_row(key):
+    result = strategies.sweep(with_stock(900), key, points=6)
+    assert max(result.held_goodput_gpus) > 0
