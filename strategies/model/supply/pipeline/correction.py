@@ -86,7 +86,7 @@ def corrected_backlog(
         known = (stock.regime_means(each)[outages.OUT] for each in (unqueued, table, full))
         mean = _with_missed_queue(shelf, followed, left, hours != Stretch(), *known)
     added = out[0] - left[:, None] * out[1]
-    return backlog._replace(target=stock.Target(mean, left, backorders, added, strength))
+    return backlog._replace(target=stock.Target(mean, left, backorders, added, out[1], strength))
 
 
 def _with_missed_queue(

@@ -32,9 +32,10 @@ _LOAD_STEP = 0.92
 _EASY_LOAD = 0.8
 _STIFFEST = 2000
 """No stage is taken as shorter than a repair, or a night or weekend, divided by this."""
-_OWN_SHARE = 0.6
+_OWN_SHARE, _PER_DOUBLING = 0.38, 0.2
 """Fitted to the simulator: how much is kept of the variance that storms add to one zone's queue on
-its own. The closure gives that queue too long a tail, so zones would move together too little."""
+its own, with one crew, and how much more with twice the crews. The closure gives a queue for few
+crews too long a tail, so zones would move together too little."""
 _AVERAGED_IN_BATCH, _AVERAGED_BY_TRAY = 2.5, 6.0
 """Fitted to the simulator: how fast a wait for parts hides the queue's swings from the outages."""
 
@@ -155,7 +156,7 @@ def followed(repairs: Repairs, late: Lateness | None = None) -> Course:
     if site.crews and share and not repairs.spares:
         even = site._replace(calm_rate=mean_rate, storm_rate=mean_rate, storm_share=0.0, bins=0)
         steady, _ = history.follow(chain, times._replace(weather_h=0 * times.weather_h), even)
-        _set_apart_storms(course.table, steady)
+        _set_apart_storms(course.table, steady, site.crews)
         return course._replace(stretches=_stretches(repairs, stages, site, course))
     return course
 
@@ -269,13 +270,14 @@ def _queue_rates(faults: float, stages: StageTimes, site: Site) -> zone_queue.Ra
     )
 
 
-def _set_apart_storms(table: Floats, steady: Floats) -> None:
+def _set_apart_storms(table: Floats, steady: Floats, crews: int) -> None:
     """Find what storms add to a queue, from the table that it has at the mean rate."""
     steady = steady[:, np.searchsorted(steady[history.STEP], table[history.STEP])]
     table[outages.SURGE] -= steady[outages.SURGE]
     table[outages.EVEN_EXCESS] = steady[outages.EXCESS]
+    kept = min(_OWN_SHARE + _PER_DOUBLING * math.log2(crews), 1)
     for row in (outages.EXCESS, history.QUEUE_EXCESS):
-        table[row] -= (1 - _OWN_SHARE) * np.maximum(table[row] - steady[row], 0)
+        table[row] -= (1 - kept) * np.maximum(table[row] - steady[row], 0)
 
 
 def _stretches(repairs: Repairs, stages: StageTimes, site: Site, course: Course) -> Floats | None:

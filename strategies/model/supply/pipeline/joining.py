@@ -10,7 +10,7 @@ import math
 import numpy as np
 
 from strategies.arrays import Floats
-from strategies.model.supply.pipeline import late_parts, outages, series, stock
+from strategies.model.supply.pipeline import late_parts, outages, series, stock, swings
 from strategies.model.supply.pipeline.late_week import Weekly
 from strategies.model.supply.pipeline.lengths import chance_out, length_for
 from strategies.model.supply.pipeline.orders import Shelf
@@ -19,13 +19,8 @@ from strategies.model.supply.pipeline.ranks import chances_of_waits
 from strategies.model.supply.pipeline.stock import BACKORDERS, Backlog
 
 _RARE = 1e-3
-_LARGE_BACKLOG, _LONG_WAIT = 100, 2.0
-"""The backorders, and the wait in repairs, at which `_by_node` is half heeded. Both are fitted."""
-_WIDENING, _WIDENING_POWER, _MANY_STORMS = 0.09, 1.35, 1.6
-"""Fitted, for `_widened`: its size at one backorder a block, the power with which it grows, and
-the wait in storms that halves it."""
-_DEEPEST = 3.0
-"""The most backorders a block that the fit covers."""
+_LONG_WAIT = 2.0
+"""Fitted: the wait, in repairs, at which `_by_node` is half heeded."""
 _NEWTON_STEPS, _MOST_SCALE = 3, 4.0
 
 
@@ -117,7 +112,7 @@ def _add_late_trays(
         both[FLOW] *= (scaled / slow) ** spares * (1 - out) / np.maximum(1 - both[OUT], 1e-12)
         both[OUT] = out
     if shelf.storm_share:
-        both[OUT] = _widened(shelf, backlog, both[OUT], both[WEIGHT])
+        both[OUT] = swings.widened(shelf, backlog, both[OUT], both[WEIGHT])
 
 
 def _behind(shelf: Shelf, table: Floats, backlog: Backlog, weekly: Weekly | None) -> Floats:
@@ -126,23 +121,6 @@ def _behind(shelf: Shelf, table: Floats, backlog: Backlog, weekly: Weekly | None
     if weekly is not None:
         found[late_parts.OUT] += weekly.strength * (weekly.out - found[late_parts.OUT])
     return found
-
-
-def _widened(shelf: Shelf, backlog: Backlog, out: Floats, weight: Floats) -> Floats:
-    """The chances of being out, spread further about the same mean.
-
-    Where several storms come and go within one wait, the blocks that a backlog keeps out depend on
-    when its trays failed, and most of all if each block waits for several. The conditions know
-    only its size, so they vary too little.
-    """
-    wait_h = shelf.lead_h * backlog.backorders / max(backlog.on_order, 1e-100)
-    long = wait_h**2 / (wait_h**2 + (_MANY_STORMS * shelf.regime_h) ** 2)
-    depth = min(backlog.backorders / shelf.site_blocks, _DEEPEST)
-    factor = _WIDENING * depth**_WIDENING_POWER * long
-    angle = np.arcsin(np.sqrt(out))
-    wider = np.sin(np.clip(angle + factor * (angle - np.vdot(angle, weight)), 0, np.pi / 2)) ** 2
-    wider *= np.vdot(out, weight) / max(np.vdot(wider, weight), 1e-300)
-    return np.asarray(np.minimum(wider, 1 - 1e-12))
 
 
 def scaled_for(
@@ -174,7 +152,7 @@ def _by_node(shelf: Shelf, table: Floats, backlog: Backlog, weight: Floats, slow
     ratio = np.clip((wanted - least) / np.maximum(found - least, 1e-100), 1 / 2, 2)
     backorders = np.hstack(backlog.nodes)[BACKORDERS]
     wait_h = shelf.lead_h * backorders / (shelf.trays_held + backorders + 1)
-    large = backorders**2 / (backorders**2 + _LARGE_BACKLOG**2)
+    large = swings.largeness(backorders)
     return np.asarray(ratio ** (large * wait_h / (wait_h + _LONG_WAIT * shelf.repair_h)))
 
 

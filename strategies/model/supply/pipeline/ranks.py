@@ -43,8 +43,8 @@ def chances_of_waits(shelf: Shelf, table: Floats, backlog: Backlog) -> Floats:
     ranked by the orders that a condition's history leads one to expect, plus normal noise.
 
     That noise has too short a tail after a storm. Some repairs are so long that they began while
-    its backlog still stood, and their share falls only as fast as the expected orders do. So with
-    no spare trays, a part of the calm's nodes are ranked with odds in proportion to those orders.
+    its backlog still stood, and their share falls only as fast as the expected orders do. So a
+    part of the calm's nodes are ranked with odds in proportion to those orders.
     """
     if not shelf.storm_share:
         return np.tile(backlog.nodes[0][CHANCE], (table.shape[1], 1))
@@ -52,10 +52,9 @@ def chances_of_waits(shelf: Shelf, table: Floats, backlog: Backlog) -> Floats:
     orders, (of_calm, of_storms) = _expected_orders(shelf, table), backlog.nodes
     scores = _in_deviations(shelf, orders, weight)
     calm = _by_rank(scores, weight * (1 - earlier), of_calm)
-    if not shelf.block.spares:
-        logs = np.log(np.maximum(orders, _FEWEST_ORDERS))
-        part = min(_LINGERING * shelf.repair_h / (shelf.repair_h + shelf.lead_h), 1)
-        calm += part * (_by_rank(logs, weight * (1 - earlier), of_calm, _LOGISTIC) - calm)
+    logs = np.log(np.maximum(orders, _FEWEST_ORDERS))
+    part = min(_LINGERING * shelf.repair_h / (shelf.repair_h + shelf.lead_h), 1)
+    calm += part * (_by_rank(logs, weight * (1 - earlier), of_calm, _LOGISTIC) - calm)
     stormy = _by_rank(scores, weight * earlier, of_storms)
     return np.hstack([(1 - earlier)[:, None] * calm, earlier[:, None] * stormy])
 

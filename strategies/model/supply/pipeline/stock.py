@@ -58,6 +58,8 @@ class Target(NamedTuple):
     backorders: Floats
     added: Floats
     """In each regime, what late parts add at each of those numbers of `backorders`."""
+    at_hand: Floats
+    """Likewise, the chance of a block that has its own parts at hand."""
     strength: float
     """How far it is to be heeded, from 0 to 1."""
     scales: Floats | None = None
