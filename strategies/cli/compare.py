@@ -21,7 +21,10 @@ from strategies.cli import common
 @click.option("--target", help="That amount, such as 50k, 80MW or 3B.  [default: the first's]")
 @click.option("--mfu", type=float, help="Model FLOPs utilisation at a throughput scale of 1.")
 @click.option(
-    "--what-if", multiple=True, metavar="KEY=VALUE", help="Price a change; x0.5 halves a value."
+    "--what-if",
+    multiple=True,
+    metavar="KEY=VALUE",
+    help="Price a change; x0.5 halves a value. If repeated, the changes are made together.",
 )
 @common.output_options()
 def command(

@@ -20,11 +20,15 @@ NOTICEABLE = 0.01
 
 
 def long_waits(design: Design) -> list[Finding]:
-    """Waiting for crews and waiting for parts, each if it is noticeable.
+    """Waiting for crews and waiting for parts, each if it is noticeable, with the costlier first.
 
     One stock serves for life, so it is judged in each phase: a mean would hide an empty shelf.
     """
-    return too_few_crews(design) + in_each_phase(too_little_stock, design)
+    crews, parts = too_few_crews(design), in_each_phase(too_little_stock, design)
+    for_crews, for_parts = (
+        max((f.goodput_gpus or 0 for f in each), default=0) for each in (crews, parts)
+    )
+    return parts + crews if for_parts > for_crews else crews + parts
 
 
 def too_few_crews(design: Design) -> list[Finding]:

@@ -20,11 +20,12 @@ from strategies.scenario.schema import Scenario
 from strategies.search.axes import current_value
 from strategies.search.design import Design, held_share
 from strategies.search.diagnostics import backfill_counted, diagnose, hands_on_cut
-from strategies.search.plans.settle import settled, with_choices
+from strategies.search.plans.settle import marked_as_planned, settled, with_choices
 from strategies.search.plans.sizes import racks_within
 from strategies.search.ranking import best_design
 from strategies.search.validity import doubts
-from strategies.studies.cost import unpriced_stock
+from strategies.search.waits import long_waits
+from strategies.studies.cost import missing_prices
 from strategies.studies.size import fewest_racks
 
 Equal = Literal["gpus", "power", "cost", "goodput"]
@@ -65,12 +66,15 @@ class WhatIf:
         prices.
     racks_per_zone
         At equal goodput, the racks that would then be enough, if any number is.
+    scenario
+        The changed `Scenario`. Any stock, crews or hours that were left open are chosen afresh.
     """
 
     design: Design
     added_goodput_gpus: float
     yearly_worth: float | None
     racks_per_zone: int | None
+    scenario: Scenario
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -201,20 +205,23 @@ def compare(
 
 
 def _findings(asked: Scenario, c: Contender, changes: Mapping[str, object]) -> list[Finding]:
-    own = with_choices(asked, c.scenario, diagnose(c.scenario, [c.design])) + unpriced_stock(
-        c.scenario
-    )
+    own = with_choices(asked, c.scenario, diagnose(c.scenario, [c.design]))
+    own += (unpriced := missing_prices(c.scenario))
     if c.what_if or c.cost_per_goodput_gpu_hour:
         own += backfill_counted(c.scenario, "The goodput that is priced or added")
     if c.productivity and (share := c.productivity.program_goodput) > 1:
         own.append(found(Doubt.MFU_TOO_HIGH, c.design.label, program_goodput=share))
-    changed = doubts([c.what_if.design]) if c.what_if else []
+    values = {key: _scaled(c.scenario, key, value) for key, value in changes.items()}
+    changed = []
+    if w := c.what_if:
+        changed = marked_as_planned(_changed(asked, values), long_waits(w.design))
+        changed += [each for each in missing_prices(w.scenario) if each not in unpriced]
+        changed += doubts([w.design])
     if c.scenario.cost and c.scenario.cost.crew_price:
         if c.design.crew_utilisation is None:
             own.append(found(Note.CREWS_NOT_CHARGED))
         elif c.what_if and c.what_if.design.crew_utilisation is None:
             changed.append(found(Note.CREWS_NOT_CHARGED))
-    values = {key: _scaled(c.scenario, key, value) for key, value in changes.items()}
     changed += hands_on_cut(asked, values)
     return [
         *(replace(finding, where=c.name) for finding in own),
@@ -281,7 +288,7 @@ def _contender(
     what_if = None
     if changes:
         values = {key: _scaled(scenario, key, value) for key, value in changes.items()}
-        changed = load_scenario(asked, following_mttr(asked, values))
+        changed = _changed(asked, values)
         better = best_design(settled(changed))
         added = better.value_gpus - design.value_gpus
         dearer, racks = bills.yearly_total(settled(changed)) - yearly, None
@@ -292,6 +299,7 @@ def _contender(
             added_goodput_gpus=added,
             yearly_worth=bills.yearly_worth(added, hourly, dearer) if hourly else None,
             racks_per_zone=racks,
+            scenario=settled(changed),
         )
     return Contender(
         name=name,
@@ -306,6 +314,10 @@ def _contender(
         what_if=what_if,
         scenario=scenario,
     )
+
+
+def _changed(scenario: Scenario, values: Mapping[str, object]) -> Scenario:
+    return load_scenario(scenario, following_mttr(scenario, values))
 
 
 def _scaled(scenario: Scenario, name: str, value: object) -> object:

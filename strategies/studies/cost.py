@@ -157,7 +157,7 @@ def costs_of(asked: Scenario, given: Design | None = None) -> Costs:
 
 def bill_findings(scenario: Scenario) -> list[Finding]:
     """What the yearly bill leaves out or assumes."""
-    prices, notes = scenario.cost, unpriced_stock(scenario)
+    prices, notes = scenario.cost, missing_prices(scenario)
     assert prices is not None
     if prices.crew_price and scenario.repair.crews is None:
         notes.append(found(Note.CREWS_NOT_CHARGED))
@@ -165,6 +165,19 @@ def bill_findings(scenario: Scenario) -> list[Finding]:
     lifetime_years = prices.lifetime / HOURS_PER_YEAR
     if years and not math.isclose(years, lifetime_years, rel_tol=0.01):
         notes.append(found(Note.LIVES_DIFFER, phases_years=years, lifetime_years=lifetime_years))
+    return notes
+
+
+def missing_prices(scenario: Scenario) -> list[Finding]:
+    """What the scenario describes but does not price, if it has a yearly bill at all."""
+    if scenario.cost is None or not bills.yearly_total(scenario):
+        return []
+    notes = unpriced_stock(scenario)
+    if any(crews for _, crews in bills.crews_by_phase(scenario)) and not scenario.cost.crew_price:
+        notes.append(found(Note.PRICE_MISSING, key="cost.crew_price", item="crews"))
+    if bool(power := bills.power_kw(scenario)) != bool(scenario.cost.energy_price):
+        key = "cost.energy_price" if power else "cost.gpu_kw"
+        notes.append(found(Note.PRICE_MISSING, key=key, item="energy"))
     return notes
 
 

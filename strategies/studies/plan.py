@@ -237,13 +237,8 @@ def people_for(scenario: Scenario, crews: int, hours: str | None) -> int | None:
     return math.ceil(round(crews * scenario.cluster.zones * each, 6)) or None
 
 
-def unpriced_crews(scenario: Scenario) -> list[Finding]:
-    unpriced = scenario.repair.crews and not bills.yearly_per_crew(scenario, None)
-    return [found(Note.PRICE_MISSING, key="cost.crew_price", item="crews")] if unpriced else []
-
-
 def _price_findings(scenario: Scenario) -> list[Finding]:
-    notes = bill_findings(scenario) + unpriced_crews(scenario)
+    notes = bill_findings(scenario)
     if guessed := [key for key in scenario.placeholders if key.partition(".")[0] == "cost"]:
         notes.append(found(Note.PLACEHOLDER_PRICES, keys=guessed))
     return notes

@@ -18,7 +18,6 @@ from strategies.search.validity import doubts
 from strategies.studies.cost import Costs, bill_findings, costs_of
 from strategies.studies.decision import Decision, decide
 from strategies.studies.derivations.derive import MAX_SPARE_TRAYS, Derivation, derive
-from strategies.studies.plan import unpriced_crews
 from strategies.studies.review_maps import ReviewMaps, review_maps
 from strategies.studies.risks import Risk, risks
 from strategies.studies.sensitivity import Sensitivity, for_review
@@ -87,7 +86,7 @@ def review(
     begin("Deriving formulas")
     spares = (design.spare_gpus or design.degraded_gpus) // scenario.cluster.gpus_per_tray
     findings = [*evaluation.findings, *doubts([rival.design] if rival else [])]
-    findings += bill_findings(scenario) + unpriced_crews(scenario) if priced else []
+    findings += bill_findings(scenario) if priced else []
     return Review(
         ranking=ranking,
         decision=decision,

@@ -58,8 +58,8 @@ def _outside_the_range(group: Sequence[Finding], reason: str) -> str:
         for error in [f.evidence["estimated_error"]]
     )
     return (
-        f"The error in goodput is estimated at {sizes}, mainly because {reason}; it can be a few "
-        f"times that. {_UNVALIDATED}"
+        f"The error in goodput is estimated at {sizes}, mainly because {reason}; it can be far "
+        f"less, or a few times that. {_UNVALIDATED}"
     )
 
 

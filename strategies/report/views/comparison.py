@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import math
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from strategies.report import export, words
 from strategies.report.document import Block, Document, Table, clean
 from strategies.report.views.ranking import losses_figure
 from strategies.scenario.growth import cluster_at
+from strategies.scenario.schema import Scenario
 from strategies.scenario.units import short_duration
+from strategies.search.plans.purchase import Purchase
 from strategies.studies.compare import Comparison, Contender
 
 if TYPE_CHECKING:
@@ -19,24 +23,32 @@ _BASES = {"gpus": "At equal GPUs", "power": "At equal power", "cost": "At equal 
 
 def _finding(result: Comparison) -> str:
     if result.equal == "goodput":
-        best = min(result.scenarios, key=lambda c: c.cluster_gpus)
+        best, *rest = sorted(result.scenarios, key=lambda c: c.cluster_gpus)
+        leaders = [best, *(c for c in rest if c.cluster_gpus == best.cluster_gpus)]
+        fewest = "the fewest GPUs: {:,}" if len(leaders) <= len(rest) else "{:,} GPUs"
         return (
-            f"For a goodput of {result.target:,.0f}, {clean(best.name)} needs the fewest "
-            f"GPUs: {best.cluster_gpus:,}"
+            f"For a goodput of {result.target:,.0f}, {_subject(leaders, 'need')} "
+            f"{fewest.format(best.cluster_gpus)}"
         )
     best, *rest = sorted(result.scenarios, key=lambda c: -c.design.value_gpus)
-    lead = (
-        (
-            f", {words.lead(best.design.value_gpus, rest[0].design.value_gpus)} more "
-            f"than {clean(rest[0].name)}"
-        )
-        if rest
-        else ""
-    )
-    basis = _BASES.get(result.equal or "", "As given")
+    most = best.design.value_gpus
+    leaders = [best, *(c for c in rest if math.isclose(c.design.value_gpus, most))]
     valued = any(c.scenario.backfill_value for c in result.scenarios)
     aim = "value with backfill" if valued else "goodput"
-    return f"{basis}, {clean(best.name)} gives the most {aim}: {best.design.value_gpus:,.0f}{lead}"
+    opening = f"{_BASES.get(result.equal or '', 'As given')}, {_subject(leaders, 'give')}"
+    if len(leaders) > len(rest):
+        return f"{opening} a {aim} of {most:,.0f}"
+    second = rest[len(leaders) - 1]
+    return (
+        f"{opening} the most {aim}: {most:,.0f}, {words.lead(most, second.design.value_gpus)} "
+        f"more than {clean(second.name)}"
+    )
+
+
+def _subject(leaders: Sequence[Contender], verb: str) -> str:
+    """One scenario and its verb, or several that tie: "a gives", or "a and b each give"."""
+    *others, last = (clean(c.name) for c in leaders)
+    return f"{', '.join(others)} and {last} each {verb}" if others else f"{last} {verb}s"
 
 
 def _caveat(result: Comparison) -> str:
@@ -59,6 +71,7 @@ def _size(c: Contender) -> dict[str, str | None]:
         "Purchase price": words.money(c.purchase_price, c.scenario) if c.purchase_price else None,
         "Block (spare) GPUs": design.label,
         "Spare blocks per zone": words.reserves(design),
+        **_supply(c.scenario),
         "Job MTBF": short_duration(design.job_mtbf_h),
         "Chance of a day undisturbed": words.share(design.undisturbed_day_probability),
         "CETT": f"{design.cett:.1%}",
@@ -68,6 +81,18 @@ def _size(c: Contender) -> dict[str, str | None]:
         if c.scenario.backfill_value
         else None,
         "Cost per goodput GPU-hour": words.money(hourly, c.scenario) if hourly else None,
+    }
+
+
+def _supply(scenario: Scenario) -> dict[str, str | None]:
+    bought = Purchase.of(scenario)
+    crews = bought.crews if len(set(bought.crews)) > 1 else bought.crews[:1]
+    return {
+        "Trays in stock": f"{bought.stock_trays:,}" if scenario.repair.stock else None,
+        "Crews per zone": ", then ".join(f"{n:,}" if n else "unlimited" for n in crews)
+        if any(crews)
+        else None,
+        "Working hours": bought.hours,
     }
 
 
@@ -107,18 +132,23 @@ def _what_if(c: Contender) -> dict[str, str | None]:
         if saved is None
         else f"{saved * c.scenario.cluster.rack_gpus:,}",
         "Best block (spare) GPUs": w.design.label,
+        "Spare blocks per zone": words.reserves(w.design),
+        **_supply(w.scenario),
     }
 
 
-def describe(result: Comparison) -> Document:
-    changes = ", ".join(
+def _changes(result: Comparison) -> str:
+    return ", ".join(
         f"{key} is not set" if value is None else f"{key} = {value}"
         for key, value in result.what_if.items()
     )
+
+
+def describe(result: Comparison) -> Document:
     blocks: list[Block] = []
     for title, column in (
         ("", _size),
-        (f"What if {changes}", _what_if),
+        (f"What if {_changes(result)}", _what_if),
         ("Losses, as shares of all GPU time", _losses),
         (
             f"At a model FLOPs utilisation of {result.mfu or 0:.0%} before throughput scales",
@@ -136,17 +166,27 @@ def describe(result: Comparison) -> Document:
 
 
 def records(result: Comparison) -> list[dict[str, Any]]:
-    data = export.plain(result)
-    return [export.flat({k: v for k, v in c.items() if k != "scenario"}) for c in data["scenarios"]]
+    rows = export.plain(result)["scenarios"]
+    for row in rows:
+        del row["scenario"]
+        if row["what_if"]:
+            del row["what_if"]["scenario"]
+    return [export.flat(row) for row in rows]
 
 
 def draw(result: Comparison) -> Figure:
+    names, designs = [], []
+    for c in result.scenarios:
+        cases = [("", c.design, c.scenario)]
+        cases += [(", what if", c.what_if.design, c.what_if.scenario)] if c.what_if else []
+        for case, design, scenario in cases:
+            gpus = scenario.cluster.gpus
+            names.append(f"{clean(c.name)[-32:]}{case}\n{gpus:,} GPUs, {design.label}")
+            designs.append(design)
+    changes = f" The what-if is {clean(_changes(result))}." if result.what_if else ""
     return losses_figure(
-        [
-            f"{clean(c.name)[-32:]}\n{c.cluster_gpus:,} GPUs, {c.design.label}"
-            for c in result.scenarios
-        ],
-        [c.design for c in result.scenarios],
+        names,
+        designs,
         title=_finding(result),
-        subtitle=f"Each has its own best design. {words.NOTATION}{_caveat(result)}",
+        subtitle=f"Each has its own best design.{changes} {words.NOTATION}{_caveat(result)}",
     )

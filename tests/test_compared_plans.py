@@ -1,0 +1,79 @@
+"""A comparison shows what each side buys, names ties, and says what its bill leaves out."""
+
+import pytest
+from matplotlib.text import Text
+from test_true_remarks import SITE, words
+
+from strategies import compare, cost, evaluate, load_scenario, plan
+from strategies.report.views import comparison
+
+OPEN = {"repair.stock.trays": "optimal", "strategy": [{"block_gpus": 72, "spare_gpus": 4}]}
+SLOWER = {"repair.stock.lead_time": "6 weeks"}
+
+
+def missing(result):
+    return [f.evidence["key"] for f in result.findings if f.cause == "price_missing"]
+
+
+def test_a_what_if_shows_the_stock_and_the_reserve_that_go_with_it():
+    asked = load_scenario(SITE, OPEN)
+    result = compare({"open": asked}, what_if=SLOWER)
+    before, after = plan(asked), plan(load_scenario(asked, SLOWER))
+    assert after.stock_trays > before.stock_trays
+    assert result.scenarios[0].what_if.scenario.repair.stock.trays == after.stock_trays
+    for text, bought in zip(words(result).split("What if"), (before, after), strict=True):
+        reserve = bought.design.reserved_blocks
+        assert f"Spare blocks per zone {reserve} Trays in stock {bought.stock_trays:,}" in text
+    drawn = [text.get_text() for text in comparison.draw(result).findobj(Text)]
+    assert f"{after.design.goodput_gpus:,.0f}" in drawn
+    assert not any("scenario" in key for key in comparison.records(result)[0])
+
+
+def test_a_what_if_that_empties_a_given_shelf_says_so():
+    notes = compare({"given": SITE}, what_if=SLOWER).notes
+    assert any(note.startswith("given, what if: The stock cannot keep up") for note in notes)
+
+
+@pytest.mark.parametrize(
+    ("names", "options", "headline"),
+    [
+        ("a", {}, "As given, a gives a goodput of 61,136."),
+        ("ab", {}, "As given, a and b each give a goodput of 61,136."),
+        ("azb", {}, "As given, a and b each give the most goodput: 61,136, 33.3% more than z."),
+        ("za", {}, "As given, a gives the most goodput: 61,136, 33.3% more than z."),
+        ("ab", {"equal": "goodput"}, "For a goodput of 61,136, a and b each need 73,728 GPUs."),
+    ],
+)
+def test_a_tie_is_not_called_a_win(names, options, headline):
+    slow = load_scenario("paper", {"recovery.restart": "20 min"})
+    result = compare({name: slow if name == "z" else "paper" for name in names}, **options)
+    assert words(result).startswith(headline)
+
+
+@pytest.mark.parametrize(
+    ("changes", "keys"),
+    [
+        ({}, []),
+        ({"cost.energy_price": 0.08}, ["cost.gpu_kw"]),
+        ({"cost.rack_kw": 120}, ["cost.energy_price"]),
+        ({"cost.rack_kw": 120, "cost.energy_price": 0.08}, []),
+        (
+            {"cost.crew_price": None, "cost.tray_price": None},
+            ["cost.tray_price", "cost.crew_price"],
+        ),
+    ],
+)
+def test_every_bill_names_the_same_missing_prices(changes, keys):
+    scenario = load_scenario(SITE, changes)
+    assert missing(cost(scenario)) == missing(plan(scenario)) == keys
+    assert missing(compare([scenario], what_if=SLOWER)) == keys
+
+
+@pytest.mark.parametrize(("trays", "first"), [(200, "too_little_stock"), (300, "too_few_crews")])
+def test_the_costlier_wait_comes_first(trays, first):
+    scenario = load_scenario(SITE, {"repair.stock.trays": trays, "repair.crews": 1})
+    found = evaluate(scenario, spare_gpus=4).findings
+    waits = [f for f in found if f.cause in ("too_few_crews", "too_little_stock")]
+    assert len(waits) == 2
+    assert waits[0].cause == first
+    assert waits[0].goodput_gpus > waits[1].goodput_gpus
