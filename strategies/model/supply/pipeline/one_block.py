@@ -25,6 +25,9 @@ MOST_PLACES = 48
 """A queue that can grow longer is followed in steps of several claims."""
 _STEPS_IN_CALM, _FINEST = 40, 192
 """Steps must be small beside the orders of calm weather, so violent storms get more places."""
+_STEPS_IN_PEAK, _SETTLING = 2.5, 4.0
+"""The steps in a standard deviation of the calm's orders, and the lead times that those take to
+settle after a storm."""
 _SWEEPS, _FITS = 3, 4
 _SETTLED, _MOST_SWEEPS = 0.01, 60
 """The crews' queue starts empty, and one that storms swamp takes many sweeps to grow. They go on
@@ -61,8 +64,7 @@ def follow(
 
     The orders depend on the block's chances and those on the orders, so each is found in turn.
     """
-    in_calm = shelf.most_claims[0, 0] * shelf.lead_h
-    places = int(min(max(_STEPS_IN_CALM * longest / in_calm, MOST_PLACES), _FINEST))
+    places = int(min(max(longest * _fineness(shelf, orders), MOST_PLACES), _FINEST))
     step = max(longest / places, 1.0)
     places = places if step > 1 else int(longest)
     fewest = int(np.searchsorted(np.cumsum(orders.sum(axis=0)), _RAREST_ORDERS))
@@ -85,6 +87,20 @@ def follow(
     means, means_at_hand = ((block.figures * weights).sum(axis=2) for block in (late, at_hand))
     out = np.array([block.figures[OUT, :, grid.stocked :] for block in (late, at_hand)])
     return Followed(sound, means, means_at_hand, points[grid.stocked :] - shelf.trays_held, out)
+
+
+def _fineness(shelf: Shelf, orders: Floats) -> float:
+    """The places that the grid needs for each order.
+
+    A backlog that stands in calm weather settles into a narrow peak if storms are far apart. Wider
+    steps would mix that peak with what follows a storm, when most blocks have just been mended.
+    """
+    usual = _STEPS_IN_CALM / (shelf.most_claims[0, 0] * shelf.lead_h)
+    if not shelf.storm_share:
+        return float(usual)
+    calm, (begins, _) = orders[0] / orders[0].sum(), shelf.changes
+    settled = calm[shelf.trays_held :].sum() * math.exp(-_SETTLING * begins * shelf.lead_h)
+    return float(max(usual, _STEPS_IN_PEAK * settled / math.sqrt(1 + np.argmax(calm))))
 
 
 class _Block:

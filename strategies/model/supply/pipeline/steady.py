@@ -5,10 +5,12 @@ from __future__ import annotations
 from dataclasses import replace
 
 import numpy as np
+from scipy.special import betainc, betaincinv
 
 from strategies.arrays import Floats
 from strategies.model.period import TINY
 from strategies.model.supply import product_form
+from strategies.model.supply.conditions import Conditions
 from strategies.model.supply.crews import tray_outage_rate
 from strategies.model.supply.levels import tray_levels
 from strategies.model.supply.pipeline import outages, stock
@@ -16,7 +18,7 @@ from strategies.model.supply.pipeline.outages import EXCESS, FLOW, OUT, STORM, W
 from strategies.model.supply.storm import equivalent_tray_rate, storm_conditions
 from strategies.model.zone import Zone
 
-_RAREST = 1e-32
+_RAREST, _LEAST_SHARE = 1e-32, 1e-15
 
 
 def tables_of(zone: Zone) -> list[Floats]:
@@ -28,9 +30,12 @@ def tables_of(zone: Zone) -> list[Floats]:
     each = zone.take(conditions.cell)
     assert each.inputs.storm is not None
     rate = equivalent_tray_rate(each, conditions.chance_out)
-    calm, stormy = each.inputs.storm.tray_rates(each.inputs.tray_rate)
     table = _at_own_rates(replace(each, inputs=each.inputs.while_at(rate)))
-    table[outages.EARLIER_STORM] = ((rate - calm) / np.maximum(stormy - calm, TINY)).ravel()
+    if zone.spare_trays:
+        table[outages.EARLIER_STORM] = _earlier_storm_by_rank(each, conditions)
+    else:
+        calm, stormy = each.inputs.storm.tray_rates(each.inputs.tray_rate)
+        table[outages.EARLIER_STORM] = ((rate - calm) / np.maximum(stormy - calm, TINY)).ravel()
     table[STORM], table[WEIGHT] = conditions.regime, conditions.weight.ravel()
     ends = np.flatnonzero(np.diff(conditions.cell)) + 1
     return [np.ascontiguousarray(part) for part in np.hsplit(table, ends)]
@@ -42,6 +47,35 @@ def site_tables_of(zone: Zone) -> list[Floats]:
         return tables_of(zone)
     by_cell = zip(*map(tables_of, zone.each), strict=True)
     return [stock.of_whole_site(own, zone.blocks_by_zone.tolist()) for own in by_cell]
+
+
+def _earlier_storm_by_rank(each: Zone, conditions: Conditions) -> Floats:
+    """`outages.EARLIER_STORM` in each condition, for blocks with spare trays.
+
+    Their equivalent rate does not tell it. That is a high root of the chance out, so a slight rise
+    in the chance would pass for a likely storm. But `EARLIER_STORM` has a Beta distribution in each
+    regime, and each condition takes the mean of the part of it that has the condition's own rank.
+    """
+    storm, regime = each.inputs.storm, conditions.regime
+    assert storm is not None
+    ends = np.ravel(each.inputs.mttr_h / storm.lasts_h)
+    begins = ends * np.ravel(np.maximum(storm.share, _LEAST_SHARE) / (1 - storm.share))
+    a, b = begins + regime, ends + 1 - regime
+
+    ranks = _ranks(conditions)
+    edges = betaincinv(a, b, ranks)
+    below = a / (a + b) * betainc(a + 1, b, edges)
+    return np.asarray(np.clip((below[1] - below[0]) / (ranks[1] - ranks[0] + TINY), *edges))
+
+
+def _ranks(conditions: Conditions) -> Floats:
+    """The share of each condition's regime that has fewer blocks out, without it and with it."""
+    regimes, weight = 2 * conditions.cell + conditions.regime, conditions.weight.ravel()
+    order, ranks = np.lexsort((conditions.chance_out.ravel(), regimes)), np.empty((2, len(weight)))
+    for alike in np.split(order, np.flatnonzero(np.diff(regimes[order])) + 1):
+        reached = np.cumsum(np.r_[0, weight[alike]])
+        ranks[:, alike] = reached[:-1] / reached[-1], reached[1:] / reached[-1]
+    return ranks
 
 
 def _at_own_rates(zone: Zone) -> Floats:
