@@ -47,3 +47,21 @@ def test_a_range_with_no_doubtful_row_has_no_warning():
 def test_a_held_job_need_not_fit_at_every_row(key):
     result = strategies.sweep(with_stock(900), key, points=6)
     assert max(result.held_goodput_gpus) > 0
+
+
+@pytest.fixture(scope="module")
+def over_crews():
+    keys = {"repair.hands_on": "1.5 h", "repair.hours": "Mon-Fri 08:00-18:00", "repair.crews": 4}
+    keys["strategy"] = [{"block_gpus": 72, "spare_gpus": 8}]
+    return strategies.sweep(load_scenario("paper", keys, model="refined"), "repair.crews=1:40")
+
+
+def test_the_rows_of_a_count_are_even_in_its_logarithm(over_crews):
+    rows = [line.split()[0] for line in str(over_crews).splitlines() if line[:2].strip().isdigit()]
+    assert rows[-10:] == ["1", "2", "3", "4", "6", "9", "13", "19", "28", "40"]
+
+
+def test_a_held_design_that_also_wins_is_not_warned_of_twice(over_crews):
+    assert over_crews.held_goodput_gpus[:2] == pytest.approx(over_crews.curves[0].goodput_gpus[:2])
+    places = {each.where.partition(",")[0] for each in over_crews.findings if each.where}
+    assert places == {"At an end of this range", "Inside this range"}

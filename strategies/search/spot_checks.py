@@ -7,12 +7,13 @@ from dataclasses import replace
 from itertools import product
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from strategies.findings import Finding
 from strategies.scenario.cells import Cells, with_values
 from strategies.scenario.schema import Scenario
 from strategies.search.axes import Axis
-from strategies.search.design import Design, work_out
+from strategies.search.design import Design, reserve_of, work_out
 from strategies.search.ranking import pick
 from strategies.search.validity import doubts
 from strategies.search.winners import Winners, held_layouts, winners
@@ -27,9 +28,17 @@ def corner_doubts(cells: Cells, won: Winners) -> list[Finding]:
     return _doubts("In a corner of this map", _winners_at(cells, won, corners))
 
 
-def checked_points(points: int) -> list[int]:
-    """The indices of `SWEEP_CHECKS` points among so many, or of all if they are fewer."""
-    return sorted(set(np.linspace(0, points - 1, SWEEP_CHECKS).round().astype(int).tolist()))
+def checked_points(axis: Axis, values: ArrayLike) -> list[int]:
+    """The indices of up to `SWEEP_CHECKS` of a sweep's values, spread evenly on the axis's scale.
+
+    That is not evenly by index for a count, whose low values are far apart in the logarithm.
+    """
+    places = np.log(values) if axis.log else np.asarray(values)
+    indices = np.arange(len(places))
+    if len(places) > SWEEP_CHECKS:
+        wanted = np.linspace(places[0], places[-1], SWEEP_CHECKS)
+        indices = np.interp(wanted, places, indices).round(6).round().astype(int)
+    return sorted(set(indices.tolist()))
 
 
 def sweep_doubts(sweep: Cells, axis: Axis, held: Design) -> list[Finding]:
@@ -39,19 +48,18 @@ def sweep_doubts(sweep: Cells, axis: Axis, held: Design) -> list[Finding]:
     not in between. The paper's model is held to no tolerance, so only its ends are checked.
     """
     along, refined = sweep.values[axis.key], sweep.scenario.model == "refined"
-    values = along[checked_points(len(along)) if refined else [0, -1]]
+    values = along[checked_points(axis, along) if refined else [0, -1]]
     cells, names = Cells(sweep.scenario, {axis.key: values}), list(map(axis.kind.show, values))
     won = winners(cells)
-    ends = _doubts("At an end of this range", _winners_at(cells, won, [(0,), (-1,)]))
+    best = [_winners_at(cells, won, [(n,)]) for n in range(len(values))]
+    ends = _doubts("At an end of this range", best[0] + best[-1])
     if not refined:
         return ends
-    inner = [(names[n], _winners_at(cells, won, [(n,)])) for n in range(1, len(values) - 1)]
-    fixed = [(name, _held_in(_scenario_at(cells, (n,)), held)) for n, name in enumerate(names)]
-    return [
-        *ends,
-        *_at_worst("Inside this range", inner),
-        *_at_worst("With the design held fixed", fixed),
-    ]
+    inner = _at_worst("Inside this range", zip(names[1:-1], best[1:-1], strict=True))
+    fixed = [_held_in(_scenario_at(cells, (n,)), held) for n in range(len(values))]
+    if not any(map(doubts, map(_other_than, best, fixed))):
+        return [*ends, *inner]
+    return [*ends, *inner, *_at_worst("With the design held fixed", zip(names, fixed, strict=True))]
 
 
 def _doubts(where: str, designs: Iterable[Design]) -> list[Finding]:
@@ -72,6 +80,12 @@ def _at_worst(subject: str, points: Iterable[tuple[str, list[Design]]]) -> list[
 def _held_in(scenario: Scenario, design: Design) -> list[Design]:
     """The design in another scenario, unless its job does not fit there."""
     return [work_out(layout, kept) for _, layout, kept in held_layouts(Cells(scenario), design)]
+
+
+def _other_than(winner: list[Design], designs: list[Design]) -> list[Design]:
+    """Those that are not also the winner at their point, which has its own warning."""
+    known = [(each.label, reserve_of(each)) for each in winner]
+    return [each for each in designs if (each.label, reserve_of(each)) not in known]
 
 
 def _scenario_at(cells: Cells, index: tuple[int, ...]) -> Scenario:

@@ -55,7 +55,7 @@ def _headline(result: Sweep) -> str:
 
 def _rows_shown(result: Sweep) -> list[int]:
     """Evenly spread values, and the scenario's own if it is among them all."""
-    even = checked_points(len(result.values))
+    even = checked_points(result.axis, result.values)
     return sorted(
         {*even, *(n for n, value in enumerate(result.values) if value == result.axis.current)}
     )
