@@ -12,7 +12,7 @@ docs/repairs.md describes the process and the method. In the order in which they
 - `storm_queue`: the true shape of that queue in storms, which corrects what `history` finds.
 - `courses`: the steps so far for one cell, which all assume that parts are at hand.
 - `orders`: the site's shelf, and the chain of the orders that are outstanding.
-- `stock`: the site's backorders, and the constant waits for parts that lie behind them.
+- `stock`: the site's backorders, and the constant `waits` for parts that lie behind them.
 - `repair_lag`: how blocks with no spare trays ask for parts, as their repairs lag behind storms.
 - `series`: how much of a storm's queue for crews their wait for parts takes the place of.
 - `late_queue`: their queue for crews at each wait, with no storms or working hours.

@@ -23,6 +23,7 @@ from strategies.model.supply.pipeline.lengths import chance_out, length_for
 from strategies.model.supply.pipeline.one_block import OUT, SOUND, WAITING
 from strategies.model.supply.pipeline.orders import Shelf, steady_orders
 from strategies.model.supply.pipeline.surroundings import Stretch
+from strategies.model.supply.pipeline.waits import RAREST
 
 _SLIGHT_BLOCKS, _SLIGHT_SHARE = 0.001, 0.005
 """Late parts hardly matter if they add less than this to the site's mean blocks out, or less than
@@ -79,7 +80,7 @@ def corrected_backlog(
     change = 1 + strength * (change - 1)
     backlog = stock.backlog_of(shelf, steady, guess * change)
     if not shelf.storm_share:
-        likely = np.flatnonzero(orders.sum(axis=0) > stock.RAREST)
+        likely = np.flatnonzero(orders.sum(axis=0) > RAREST)
         backlog = backlog._replace(lag=np.array([likely, change[0, likely]]))
     mean = late[OUT] + left * (prompt - at_hand[OUT])
     if unqueued is not None:

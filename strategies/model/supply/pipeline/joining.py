@@ -17,6 +17,7 @@ from strategies.model.supply.pipeline.orders import Shelf
 from strategies.model.supply.pipeline.outages import EXCESS, FLOW, OUT, QUEUED, STORM, SURGE, WEIGHT
 from strategies.model.supply.pipeline.ranks import chances_of_waits
 from strategies.model.supply.pipeline.stock import BACKORDERS, Backlog
+from strategies.model.supply.pipeline.waits import RAREST
 
 _RARE = 1e-3
 _LONG_WAIT = 2.0
@@ -63,7 +64,7 @@ def flattened(shelf: Shelf, backlog: Backlog, both: Floats) -> Floats:
     chances = both[WEIGHT] / np.maximum(both[WEIGHT].sum(axis=1, keepdims=True), 1e-300)
     # Merging loses the shape of a queue, so where that is known only rare backlogs are merged.
     apart = (late[outages.SHAPE] > 0) & (chances.take(later, axis=1).ravel() > _RARE)
-    tables = [without[:, without[WEIGHT] > stock.RAREST], late[:, apart]]
+    tables = [without[:, without[WEIGHT] > RAREST], late[:, apart]]
     if not apart.all():
         tables.append(outages.shortened(late.compress(~apart, axis=1), shelf.blocks, shelf.zones))
     return np.hstack(tables)

@@ -20,6 +20,7 @@ from strategies.model.supply.pipeline.late_batch import BATCH, Block
 from strategies.model.supply.pipeline.lengths import chance_out, length_for
 from strategies.model.supply.pipeline.orders import Shelf
 from strategies.model.supply.pipeline.passage import passage
+from strategies.model.supply.pipeline.waits import felt_waits
 from strategies.scenario.hours import WEEK_H
 
 _STEP_H = 0.5
@@ -83,7 +84,7 @@ def waits_at(shelf: Shelf, backlog: stock.Backlog) -> tuple[Floats, Floats]:
     An outage takes a wait after each of its failures, and only the last is that of a block out.
     """
     backorders, waits = backlog.nodes[0][[stock.BACKORDERS, stock.WAIT]]
-    running, out = np.maximum(stock.felt_waits(shelf, backorders, waits), 0)
+    running, out = np.maximum(felt_waits(shelf, backorders, waits), 0)
     last = 1 / (shelf.block.spares + 1)
     felt = running ** (1 - last) * out**last
     longest_h = np.maximum(felt / (shelf.block.trays * shelf.calm_rate), shelf.repair_h)
