@@ -61,6 +61,11 @@ def corrected_backlog(
         return stock.backlog_of(shelf, steady, guess)
     orders, prompt = steady_orders(shelf, steady.sound), stock.regime_means(full)[outages.OUT]
     strength, longest = _need(shelf, steady, orders, table[outages.OUT] @ table[outages.WEIGHT])
+    # A long wait is a constant one unless storms move it. Where there are storms, `late_week` is
+    # not used, so working hours still need the correction.
+    varying = max(2 - longest / one_block.MOST_PLACES, shelf.storminess)
+    if varying < strength and not (shelf.storm_share and stretch() != Stretch()):
+        strength = varying
     if strength <= 0:
         return stock.backlog_of(shelf, steady, guess)
     if (guess < steady.sound).any():
@@ -139,6 +144,4 @@ def _need(
     strength = min(added[-1] / slight - 1, 1, (_FADED_BY - kept_out) / (_FADED_BY - _FADES_FROM))
     # The grid must end two short of the orders, since `surroundings` reads beyond its last point.
     longest = min(1.2 * np.interp(1 - _LEFT_OUT, added / added[-1], sizes) + 4, sizes[-1] - 2)
-    if not shelf.storm_share:  # A long wait is then a constant one.
-        strength = min(strength, 2 - longest / one_block.MOST_PLACES)
     return float(strength), float(longest)

@@ -140,7 +140,7 @@ def followed(repairs: Repairs, late: Lateness | None = None) -> Course:
         bins=_bins(repairs, backlog),
         tolerance=1e-4 if share else 1e-8,
     )
-    if site.crews and week and not (share or repairs.spares):
+    if site.crews and not (share or repairs.spares):
         faults = repairs.trays * mean_rate
         rates = _queue_rates(faults, stages, site)
         if whole := zone_queue.follow(site.blocks, site.crews, rates, times):

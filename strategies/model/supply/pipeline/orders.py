@@ -53,6 +53,14 @@ class Shelf(NamedTuple):
         per_rate = self.site_blocks * self.block.trays * self.block.needing
         return np.array([[per_rate * self.calm_rate], [per_rate * self.storm_rate]])
 
+    @property
+    def storminess(self) -> float:
+        """From 0 to 1: how far storms, and not chance alone, make the orders vary."""
+        share, (calm, stormy) = self.storm_share, self.most_claims[:, 0] * self.lead_h
+        lasting = self.regime_h / (self.regime_h + self.lead_h)
+        of_storms = (stormy - calm) ** 2 * share * (1 - share) * lasting
+        return float(min(of_storms / (calm + share * (stormy - calm)), 1))
+
     def mean(self, by_regime: Floats) -> float:
         """Over all time."""
         return float(by_regime[0] + self.storm_share * (by_regime[1] - by_regime[0]))

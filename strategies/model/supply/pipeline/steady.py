@@ -37,8 +37,10 @@ def tables_of(zone: Zone) -> list[Floats]:
         calm, stormy = each.inputs.storm.tray_rates(each.inputs.tray_rate)
         table[outages.EARLIER_STORM] = ((rate - calm) / np.maximum(stormy - calm, TINY)).ravel()
     table[STORM], table[WEIGHT] = conditions.regime, conditions.weight.ravel()
-    ends = np.flatnonzero(np.diff(conditions.cell)) + 1
-    return [np.ascontiguousarray(part) for part in np.hsplit(table, ends)]
+    # The stock takes a cell with no storms to have like regimes, so none of a storm may be left.
+    occurs = np.ravel(each.inputs.storm.share > 0) | (conditions.regime == 0)
+    ends = np.flatnonzero(np.diff(conditions.cell[occurs])) + 1
+    return [np.ascontiguousarray(part) for part in np.hsplit(table[:, occurs], ends)]
 
 
 def site_tables_of(zone: Zone) -> list[Floats]:

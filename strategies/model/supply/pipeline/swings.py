@@ -62,7 +62,7 @@ def _unseen(shelf: Shelf, backlog: Backlog) -> float:
     wait_h = shelf.lead_h * backlog.backorders / max(backlog.on_order, 1e-100)
     long = wait_h**2 / (wait_h**2 + (_MANY_STORMS * shelf.regime_h) ** 2)
     depth = min(backlog.backorders / shelf.site_blocks, _DEEPEST)
-    return float(_WIDENING * depth**_WIDENING_POWER * long)
+    return float(_WIDENING * depth**_WIDENING_POWER * long * shelf.storminess)
 
 
 def _angle(chance: Floats) -> Floats:
