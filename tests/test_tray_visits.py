@@ -123,3 +123,19 @@ def test_the_briefest_tests_change_nothing(discipline):
     plain, other = (pick(each, reserved_blocks=1)[0] for each in (scenario, staged))
     assert plain.blocking_probability > 0.001
     assert other.cett == pytest.approx(plain.cett, rel=1e-5)
+
+
+@pytest.mark.parametrize("automatic_h", [0.5, 20])
+def test_leaving_out_unlikely_numbers_of_automatic_repairs_changes_nothing(
+    automatic_h, monkeypatch
+):
+    from strategies.model.supply.pipeline import cell, courses, outages
+
+    repair = {"mttr": "24 h", "discipline": "independent", "crews": 220}
+    repair["automatic"] = {"share": 0.3, "mttr": f"{automatic_h} h"}
+    (layout,) = all_layouts(Cells(site(2, 20, 1024, 24, 1800, repair)))
+    (repairs,) = cell.repairs_of(layout.zone)
+    short = courses.followed(repairs).table[outages.OUT]
+    monkeypatch.setattr(courses, "most_automatic", lambda mean: np.inf)
+    assert short == pytest.approx(courses.followed(repairs).table[outages.OUT], rel=1e-3)
+    assert short > 1e-4

@@ -50,10 +50,19 @@ def _of_zone(zone: Zone) -> float:
     sizes = len(set(inputs.cluster.zone_racks)) if zone.unequal else 1
     queues = sizes if zone.tickets_may_wait else 1
     return (
-        (history * zone.follows_history + _late_queue(zone)) * queues
+        (history * zone.follows_history * _chain(zone) + _late_queue(zone)) * queues
         + _STOCK * (inputs.stock is not None) * sizes
         + _search(zone)
     )
+
+
+def _chain(zone: Zone) -> float:
+    """A factor for `independent` repair, whose chain counts the failed trays at each stage."""
+    inputs = zone.inputs
+    if inputs.discipline != "independent":
+        return 1.0
+    two_stages = inputs.hands_on_h is not None or inputs.automatic_share.any()
+    return max((zone.spare_trays / 4) ** 2 if two_stages else zone.spare_trays / 8, 1.0)
 
 
 def _late_queue(zone: Zone) -> float:

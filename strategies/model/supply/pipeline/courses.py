@@ -21,7 +21,12 @@ from strategies.model.supply.pipeline import (
     zone_queue,
 )
 from strategies.model.supply.pipeline.scenarios import Site
-from strategies.model.supply.pipeline.stages import Lateness, StageTimes, block_chain
+from strategies.model.supply.pipeline.stages import (
+    Lateness,
+    StageTimes,
+    block_chain,
+    most_automatic,
+)
 from strategies.scenario.hours import WEEK_H, Week
 from strategies.scenario.schema import Discipline
 
@@ -30,6 +35,8 @@ _SLIGHT_WAIT, _NEVER_IDLE = 0.0002, 0.05
 few tickets that do wait are those of the rare moments that block a job."""
 _LOAD_STEP = 0.92
 _EASY_LOAD = 0.8
+_MANY_SPARES = 16
+"""With more, the chain leaves out states with unlikely numbers of automatic repairs."""
 _STIFFEST = 2000
 """No stage is taken as shorter than a repair, or a night or weekend, divided by this."""
 _OWN_SHARE, _PER_DOUBLING = 0.38, 0.2
@@ -101,6 +108,9 @@ def followed(repairs: Repairs, late: Lateness | None = None) -> Course:
         automatic_share=repairs.automatic_share,
         shortest_tests_h=10 * shortest_h,
     )
+    if repairs.spares > _MANY_SPARES and not stages.tests_h:
+        at_once = repairs.trays * repairs.storm_rate * stages.automatic_share * stages.automatic_h
+        stages = stages._replace(most_automatic=most_automatic(at_once))
     mean_rate = repairs.calm_rate + share * (repairs.storm_rate - repairs.calm_rate)
     backlog = storm_backlog(repairs)
     tests_h, per_tray = max(stages.tests_h, stages.shortest_tests_h), repairs.discipline != "batch"

@@ -40,6 +40,8 @@ class StageTimes(NamedTuple):
     shortest_tests_h: float
     """Shorter tests are taken as rarer ones of this length, which keeps the chain from being stiff
     and leaves their mean as it is."""
+    most_automatic: float = math.inf
+    """With `independent` repair and no tests, the most automatic repairs in a block at once."""
 
 
 class Lateness(NamedTuple):
@@ -191,7 +193,7 @@ def _tray_by_tray(state: _State, trays: int, spares: int, times: StageTimes) -> 
     else:
         ticketed, away = 1 - times.automatic_share, times.automatic_share * automatic_h / quick_h
         yield state._replace(failed=failed + 1, work=work + 1), FAILURE, (trays - failed) * ticketed
-        yield repairing, FAILURE, (trays - failed) * away
+        yield repairing, FAILURE, (trays - failed) * away * (tests < times.most_automatic)
     tested, mended = times.tests_h / tests_h, state._replace(failed=failed - 1)
     yield state._replace(work=work - 1, tests=tests + 1), ROUTINE_WORK, work * tested / times.work_h
     yield mended._replace(work=work - 1), ROUTINE_WORK, work * (1 - tested) / times.work_h
@@ -202,6 +204,14 @@ def _tray_by_tray(state: _State, trays: int, spares: int, times: StageTimes) -> 
 def least_automatic_h(work_h: float, spares: int) -> float:
     """The shortest that `independent` automatic repairs are taken to be, if there are no tests."""
     return work_h / (_BESIDE_WORK if spares <= MOST_SPARES_APART else _BESIDE_WORK_IF_MANY)
+
+
+def most_automatic(mean: float) -> float:
+    """A number that a Poisson count with this mean is all but sure not to pass.
+
+    It is a power of two, so that many cells share one chain.
+    """
+    return float(2 ** math.ceil(math.log2(mean + 6 * math.sqrt(mean) + 5)))
 
 
 def _needs_every_part(state: _State, spares: int, discipline: Discipline) -> bool:
