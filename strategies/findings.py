@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Any, Literal
 
@@ -137,3 +137,9 @@ def found(
         goodput_gpus=size,
         evidence=evidence,
     )
+
+
+def placed(finding: Finding, where: str) -> Finding:
+    """A finding as part of a larger result. It keeps any place of its own, such as a phase."""
+    own = finding.where
+    return replace(finding, where=f"{where}, {own[0].lower()}{own[1:]}" if own else where)

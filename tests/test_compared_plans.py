@@ -77,3 +77,25 @@ def test_the_costlier_wait_comes_first(trays, first):
     assert len(waits) == 2
     assert waits[0].cause == first
     assert waits[0].goodput_gpus > waits[1].goodput_gpus
+
+
+def test_a_what_if_need_only_suit_the_size_that_is_compared():
+    small = load_scenario(
+        "paper", {"placement": None, "cluster.racks_per_zone": 8}, model="refined"
+    )
+    drain = {"maintenance.racks": 10, "maintenance.lasts": "24 h"}
+    (only,) = compare([small], equal="gpus", target=28_800, what_if=drain).scenarios
+    assert only.racks_per_zone == 100
+    assert only.what_if.added_goodput_gpus < 0
+
+
+def test_a_limit_that_a_what_if_lifts_is_shown_as_lifted():
+    changes = {"repair.hours": None, "repair.crews": None}
+    text = words(compare({"given": SITE}, what_if=changes)).split("What if")[1]
+    assert "Crews per zone unlimited Working hours 24x7" in text
+
+
+def test_at_equal_goodput_a_what_if_s_design_is_for_the_same_racks():
+    text = words(compare(["paper"], equal="goodput", what_if={"recovery.restart": "x0.1"}))
+    assert "x0.1, on the same racks" in text
+    assert text.rindex("Spare blocks per zone") < text.index("Or GPUs saved")

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import replace
 from itertools import product
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from strategies.findings import Finding
+from strategies.findings import Doubt, Finding, placed
 from strategies.scenario.cells import Cells, with_values
 from strategies.scenario.schema import Scenario
 from strategies.search.axes import Axis
@@ -63,18 +62,25 @@ def sweep_doubts(sweep: Cells, axis: Axis, held: Design) -> list[Finding]:
 
 
 def _doubts(where: str, designs: Iterable[Design]) -> list[Finding]:
-    return [replace(finding, where=where) for finding in doubts(list(designs))]
+    return [placed(finding, where) for finding in doubts(list(designs))]
 
 
 def _at_worst(subject: str, points: Iterable[tuple[str, list[Design]]]) -> list[Finding]:
-    """One warning for some named points: that of the point with the most goodput in doubt."""
+    """For some named points, one warning that has an estimate and one that goes beyond any."""
     found = [(name, finding) for name, designs in points for finding in doubts(designs)]
+    strained = [pair for pair in found if pair[1].cause is Doubt.STRAINED_PIPELINE]
+    estimated = [pair for pair in found if pair not in strained]
+    return _for_span(subject, estimated) + _for_span(subject, strained)
+
+
+def _for_span(subject: str, found: list[tuple[str, Finding]]) -> list[Finding]:
+    """The warning of the point with the most goodput in doubt, which stands for them all."""
     if not found:
         return []
     (first, _), (last, _) = found[0], found[-1]
     worst, finding = max(found, key=lambda pair: pair[1].goodput_gpus or 0)
     span = f"at {worst}" if first == last else f"from {first} to {last}, such as at {worst}"
-    return [replace(finding, where=f"{subject}, {span}")]
+    return [placed(finding, f"{subject}, {span}")]
 
 
 def _held_in(scenario: Scenario, design: Design) -> list[Design]:

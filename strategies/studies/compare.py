@@ -6,11 +6,11 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal, get_args
 
 from strategies.errors import InputError, suggestion
-from strategies.findings import Doubt, Finding, Note, found
+from strategies.findings import Doubt, Finding, Note, found, placed
 from strategies.result import Diagnosed
 from strategies.scenario import bills, keys
 from strategies.scenario.cells import following_mttr
@@ -189,7 +189,7 @@ def compare(
             contenders.append(_contender(name, sized, mfu, what_if or {}, goal))
         except InputError as error:
             raise InputError(f"{name}: {error}") from None
-        findings += _findings(scenario, contenders[-1], what_if or {})
+        findings += _findings(sized, contenders[-1], what_if or {})
     if not all(s.cluster.gpu_speed for s in named.values()):
         findings.append(found(Note.NO_GPU_SPEED))
     if len(models := {s.model for s in named.values()}) > 1:
@@ -224,8 +224,8 @@ def _findings(asked: Scenario, c: Contender, changes: Mapping[str, object]) -> l
             changed.append(found(Note.CREWS_NOT_CHARGED))
     changed += hands_on_cut(asked, values)
     return [
-        *(replace(finding, where=c.name) for finding in own),
-        *(replace(finding, where=f"{c.name}, what if") for finding in changed),
+        *(placed(finding, c.name) for finding in own),
+        *(placed(finding, f"{c.name}, what if") for finding in changed),
     ]
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from strategies.arrays import Floats, Ints
 from strategies.errors import InputError
-from strategies.findings import Note, found
+from strategies.findings import Note, found, placed
 from strategies.model.supply.blocks import Solver
 from strategies.model.zone import Zone
 from strategies.result import Diagnosed
@@ -113,7 +113,7 @@ class Jobs(Diagnosed):
         """A finding names the job that it is about, unless it holds for all."""
         shared = [f for f in jobs[0].findings if all(f in job.findings for job in jobs)]
         own = (
-            replace(finding, where=f"Job of {job.job_gpus:,} GPUs")
+            placed(finding, f"Job of {job.job_gpus:,} GPUs")
             for job in jobs
             for finding in job.findings
             if finding not in shared

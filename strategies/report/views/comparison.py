@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _BASES = {"gpus": "At equal GPUs", "power": "At equal power", "cost": "At equal purchase price"}
+_NO_LIMIT = {"Trays in stock": "unlimited", "Crews per zone": "unlimited", "Working hours": "24x7"}
 
 
 def _finding(result: Comparison) -> str:
@@ -128,12 +129,12 @@ def _what_if(c: Contender) -> dict[str, str | None]:
         "Worth per year, net of bills": None
         if w.yearly_worth is None
         else words.money(w.yearly_worth, c.scenario),
-        "Or GPUs saved at the same goodput": None
-        if saved is None
-        else f"{saved * c.scenario.cluster.rack_gpus:,}",
         "Best block (spare) GPUs": w.design.label,
         "Spare blocks per zone": words.reserves(w.design),
         **_supply(w.scenario),
+        "Or GPUs saved at the same goodput": None
+        if saved is None
+        else f"{saved * c.scenario.cluster.rack_gpus:,}",
     }
 
 
@@ -146,9 +147,12 @@ def _changes(result: Comparison) -> str:
 
 def describe(result: Comparison) -> Document:
     blocks: list[Block] = []
+    scenarios = [case.scenario for c in result.scenarios for case in (c, c.what_if) if case]
+    limited = {name for each in scenarios for name, cell in _supply(each).items() if cell}
+    same_racks = ", on the same racks" * (result.equal == "goodput")
     for title, column in (
         ("", _size),
-        (f"What if {_changes(result)}", _what_if),
+        (f"What if {_changes(result)}{same_racks}", _what_if),
         ("Losses, as shares of all GPU time", _losses),
         (
             f"At a model FLOPs utilisation of {result.mfu or 0:.0%} before throughput scales",
@@ -156,8 +160,10 @@ def describe(result: Comparison) -> Document:
         ),
     ):
         columns = [column(contender) for contender in result.scenarios]
-        names = dict.fromkeys(name for cells in columns for name, cell in cells.items() if cell)
-        if rows := [[name, *(cells.get(name) or "–" for cells in columns)] for name in names]:
+        names = dict.fromkeys(
+            name for cells in columns for name, cell in cells.items() if cell or name in limited
+        )
+        if rows := [[n, *(c.get(n) or _NO_LIMIT.get(n, "–") for c in columns)] for n in names]:
             blocks.append(Table(title, ["", *(c.name for c in result.scenarios)], rows))
     return Document(
         headline=f"{_finding(result)}.{_caveat(result)}",
