@@ -83,9 +83,10 @@ def _add_late_blocks(shelf: Shelf, table: Floats, backlog: Backlog, both: Floats
     if table[SURGE].any():
         surge = np.maximum(table[SURGE, :, None], 0)
         hidden = series.hidden(shelf, waiting * up - relief, surge, saturated)
-        # The two together take away no more than the whole queue.
-        left = np.maximum(table[QUEUED, :, None] * (1 - waiting) - hidden, 0)
-        relief = series.smaller(relief, left)
+        # The two together take away no more than the whole queue, so every backorder stays out.
+        whole = np.maximum(table[QUEUED, :, None] * (1 - waiting), 0)
+        hidden = np.minimum(hidden, whole)
+        relief = series.smaller(relief, whole - hidden)
         both[[OUT, QUEUED]] -= hidden
         share = hidden / np.maximum(surge, 1e-100)
         both[EXCESS] += share * (both[outages.EVEN_EXCESS] - both[EXCESS])
