@@ -9,6 +9,7 @@ from strategies.report import export, words
 from strategies.report.assumptions import of_scenario
 from strategies.report.document import Block, Document, Table
 from strategies.scenario.units import short_duration
+from strategies.search.design import steady_states
 from strategies.studies.size import Point, Sizing
 
 if TYPE_CHECKING:
@@ -32,7 +33,7 @@ def assumptions(result: Sizing) -> list[str]:
 
 def describe(result: Sizing) -> Document:
     design, scenario = result.design, result.scenario
-    stranded = (words.in_zones(each, "stranded_blocks") for each in design.phases or [design])
+    stranded = (words.in_zones(each, "stranded_blocks") for _, each in steady_states(design))
     rows = [
         ["Racks in all", f"{scenario.cluster.racks:,}"],
         ["Job size (GPUs)", f"{design.job_gpus:,}"],
