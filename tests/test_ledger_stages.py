@@ -335,3 +335,20 @@ def test_google_repairs_end_round_the_clock():
     ledger = real_record("google")
     done = ledger.trays.failures[ledger.trays.failures.end <= ledger.trays.hours]
     assert working_hours(ledger, done.start, done.end, of_hands_on=False) is None
+
+
+def test_a_ticket_s_opening_is_the_start_among_its_stages(tmp_path):
+    rows = [
+        "tray,ticket opened,part arrived,work started,work finished,back in service",
+        *(f"t{d}," + ",".join(f"2025-01-0{d} {h}:00" for h in (10, 12, 13, 15, 18)) for d in "678"),
+    ]
+    (path := tmp_path / "tickets.csv").write_text("\n".join(rows))
+    stages = stages_of(read_ledger(path, **window()))
+    assert sorted(stages.values()) == pytest.approx([1, 2, 2, 3])
+
+
+def test_repairs_that_vary_less_than_an_exponential_are_said_to(tmp_path):
+    rows = (f"u{n % 5},{2 * n},{2 * n + 0.5 + n % 2}" for n in range(40))
+    checks = fit(small(tmp_path, "\n".join(["unit,start,end", *rows]))).checks
+    (check,) = (each for each in checks if "exponential" in each.assumption)
+    assert "standard deviation is 50% of their mean" in check.finding

@@ -141,7 +141,14 @@ def heavy_tails(repairs: Sample) -> Check:
     if repairs.ended.sum() < _FEWEST or not hours.any():
         return _too_few(name)
     squared = hours.var() / hours.mean() ** 2
-    if (squared - 1) * math.sqrt(len(hours)) / 2 < stats.norm.isf(SIGNIFICANCE / 2):
+    score, limit = (squared - 1) * math.sqrt(len(hours)) / 2, stats.norm.isf(SIGNIFICANCE / 2)
+    if score < -limit:
+        finding = (
+            "Only a heavier tail fails this test. These vary less: their standard deviation is "
+            f"{math.sqrt(squared):.0%} of their mean, against 100% for an exponential."
+        )
+        return Check(assumption=name, holds=True, finding=finding)
+    if score < limit:
         return Check(assumption=name, holds=True, finding="Their tail is no heavier than that.")
     slowest = np.sort(hours)[-math.ceil(len(hours) / 10) :].sum() / hours.sum()
     return Check(

@@ -182,12 +182,19 @@ def _first_times(timing: Timing, *roles: str) -> list[Moment]:
     only = [c for c in timing.unexplained([]) if c.role != "end"]
     if len(only) == 1:
         return [(only[0],)]
+    if "start" in roles and len(opening := list(filter(_says_start, only))) == 1:
+        return [(opening[0],)]
     if len(unreadable := best(timing.candidates.with_role(*roles))) == 1 and not only:
         return [(unreadable[0],)]  # Reading it will name the row and the value.
     as_log = ", or if each row is an event, pass --time-column and --event-column"
     if roles[0] == "time":
         raise timing.candidates.missing("time")
     raise timing.candidates.missing("start", as_log)
+
+
+def _says_start(column: Column) -> bool:
+    """Whether a title is like `ticket opened`. `started` is no sign, since work starts too."""
+    return bool({"opened", "raised", "reported"} & set(words_of(column.title)))
 
 
 def _ends(timing: Timing, start: Moment) -> list[Moment]:
