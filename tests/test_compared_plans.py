@@ -4,7 +4,7 @@ import pytest
 from matplotlib.text import Text
 from test_true_remarks import SITE, words
 
-from strategies import compare, cost, evaluate, load_scenario, plan
+from strategies import InputError, compare, cost, evaluate, load_scenario, plan, sweep
 from strategies.report.views import comparison
 
 OPEN = {"repair.stock.trays": "optimal", "strategy": [{"block_gpus": 72, "spare_gpus": 4}]}
@@ -99,3 +99,17 @@ def test_at_equal_goodput_a_what_if_s_design_is_for_the_same_racks():
     text = words(compare(["paper"], equal="goodput", what_if={"recovery.restart": "x0.1"}))
     assert "x0.1, on the same racks" in text
     assert text.rindex("Spare blocks per zone") < text.index("Or GPUs saved")
+
+
+def test_a_what_if_multiplies_a_price():
+    half = load_scenario(SITE).cost.gpu_price / 2
+    scaled, given = (
+        compare([SITE], what_if={"cost.gpu_price": value}).scenarios[0].what_if
+        for value in ("x0.5", half)
+    )
+    assert scaled.scenario.cost.gpu_price == half
+    assert scaled.yearly_worth == given.yearly_worth > 0
+    with pytest.raises(InputError, match="no price or power to multiply"):
+        compare([SITE], what_if={"cost.currency": "x2"})
+    with pytest.raises(InputError, match="cannot vary here; try a value with `sparing compare"):
+        sweep(SITE, "cost.gpu_price")

@@ -11,7 +11,7 @@ from typing import Any, get_args, get_origin
 from strategies.errors import InputError, suggestion
 from strategies.scenario.fields import Kind, Table
 from strategies.scenario.paths import Path, join, split
-from strategies.scenario.schema import Scenario
+from strategies.scenario.schema import Cost, Scenario
 
 _INPUT_TABLES = (
     "cluster",
@@ -63,6 +63,10 @@ def numeric_key(scenario: Scenario, key: str) -> NumericKey:
             hint = "it is a table here, so use recovery.restart_factor, which multiplies it"
         if key == "repair.hours":
             hint = "list several for `sparing plan`, or try one with `sparing compare --what-if`"
+        if table == ("cost",) and key.removeprefix("cost.") in Cost.model_fields:
+            raise InputError(
+                f"{key} cannot vary here; try a value with `sparing compare --what-if`"
+            )
         raise InputError(f"{key} is not a numeric key of this scenario; {hint}")
     return known[name]
 

@@ -325,10 +325,24 @@ def _scaled(scenario: Scenario, name: str, value: object) -> object:
     factor = re.fullmatch(r"[x×*] ?(\d*\.?\d+)|(\d*\.?\d+) ?[x×]", str(value))
     if factor is None:
         return value
+    times = float(factor[1] or factor[2])
+    if price := _price(scenario, name):
+        return price * times
     key = keys.numeric_key(scenario, name)
     if (current := current_value(scenario, key)) is None:
         raise InputError(f"{name} has no value to multiply; give the new value itself")
-    return key.kind.write(current * float(factor[1] or factor[2]))
+    return key.kind.write(current * times)
+
+
+def _price(scenario: Scenario, name: str) -> float | None:
+    """The value of a key under `[cost]`; None for a key of another table."""
+    table, _, key = name.partition(".")
+    if table != "cost":
+        return None
+    price = dict(scenario.cost or {}).get(key)
+    if not (price and isinstance(price, int | float)) or key == "lifetime":
+        raise InputError(f"{name} has no price or power to multiply; give the new value itself")
+    return float(price)
 
 
 def _productivity(scenario: Scenario, design: Design, mfu: float) -> Productivity:
