@@ -51,6 +51,7 @@ class Note(StrEnum):
     LONGEST_PHASE_ONLY = "longest_phase_only"
     PLANNED = "planned"
     PLANNED_FOR_ONE_SIZE = "planned_for_one_size"
+    FEWER_RACKS_IF_AMPLE = "fewer_racks_if_ample"
     PRICE_MISSING = "price_missing"
     PLACEHOLDER_PRICES = "placeholder_prices"
     GIVEN_NOT_CHEAPEST = "given_not_cheapest"

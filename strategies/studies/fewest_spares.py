@@ -11,7 +11,7 @@ import numpy as np
 
 from strategies.arrays import Floats, Ints
 from strategies.errors import InputError
-from strategies.findings import Note, found, placed
+from strategies.findings import Finding, Note, found, placed
 from strategies.model.supply.blocks import Solver
 from strategies.model.zone import Zone
 from strategies.result import Diagnosed
@@ -157,7 +157,7 @@ def fewest_spares(
         raise InputError(f"blocking = {blocking}: use a share of time below 1, such as 0.01")
     if not scenario.recovery.needs.trains:
         scenario = load_scenario(scenario, {"recovery.capacity_gpus": job_gpus})
-    result = _fewest(ample(scenario), job_gpus, blocking, progress)
+    result = unlimited = _fewest(ample(scenario), job_gpus, blocking, progress)
     if not scenario.repair.left_to_plan:
         return result
     # The plan depends on the size, and the size on the plan. They alternate until a size recurs.
@@ -166,7 +166,19 @@ def fewest_spares(
         result = tried[racks] = _fewest(planned_at(scenario, racks), job_gpus, blocking, progress)
     racks = min(tried, key=lambda n: (abs(tried[n].racks_per_zone - n), tried[n].racks_per_zone))
     findings = with_choices(scenario, planned_at(scenario, racks), tried[racks].findings)
+    if unlimited.racks_per_zone < tried[racks].racks_per_zone:
+        findings.insert(1, _fewer_racks(scenario, tried[racks].scenario, unlimited.scenario))
     return replace(tried[racks], findings=tuple(findings), notes=())
+
+
+def _fewer_racks(asked: Scenario, planned: Scenario, unlimited: Scenario) -> Finding:
+    """The plan is free to shrink the job, so it can buy less than suits one of a fixed size."""
+    return found(
+        Note.FEWER_RACKS_IF_AMPLE,
+        keys=asked.repair.left_to_plan,
+        racks_per_zone=unlimited.cluster.racks_per_zone,
+        racks_saved=planned.cluster.racks - unlimited.cluster.racks,
+    )
 
 
 def _fewest(

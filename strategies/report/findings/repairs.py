@@ -7,8 +7,14 @@ from typing import Any
 
 from strategies.findings import Finding
 from strategies.report import words
+from strategies.report.plain_words import listed
 
 _AS_PLANNED = "For its own design, `sparing plan` finds that buying more does not pay."
+_AMPLE = {
+    "repair.stock.trays": "an ample stock",
+    "repair.crews": "unlimited crews",
+    "repair.hours": "the longest hours",
+}
 _SELDOM_IDLE = 0.95
 """Crews that are less busy do keep up, since a visit that waited mends more or its block is out."""
 
@@ -88,6 +94,16 @@ def given_not_cheapest(finding: Finding) -> str:
     return (
         f"{e['key']} stays as given, but {_bought(e['key'], e)} would make this strategy's goodput "
         f'{e["saving"]:.2%} cheaper; set it to "optimal"{also} to have it chosen.'
+    )
+
+
+def fewer_racks_if_ample(finding: Finding) -> str:
+    e = finding.evidence
+    return (
+        "The plan was free to choose the job's size, so it may buy too little for this job. With "
+        f"{listed([_AMPLE[key] for key in e['keys']])}, the job would take "
+        f"{words.count(e['racks_per_zone'], 'rack')} a zone, {e['racks_saved']:,} fewer in all. "
+        f"Set {listed(list(e['keys']))} yourself to weigh that."
     )
 
 
