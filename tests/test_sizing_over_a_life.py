@@ -4,7 +4,7 @@ import pytest
 from test_plan import PHASES, QUICK
 from test_true_remarks import words
 
-from strategies import evaluate, fewest_spares, load_scenario, size
+from strategies import InputError, evaluate, fewest_spares, load_scenario, size
 
 MTBF_H = {"tray": 20_000, "rack": 10_000}
 
@@ -26,9 +26,22 @@ def test_the_stranded_blocks_of_each_phase_are_shown(racks):
 def test_a_fixed_job_is_told_what_ample_supplies_would_save():
     asked = load_scenario(QUICK, {"failures.phase": PHASES, "cost.tray_price": 160_000})
     ample = load_scenario(asked, {"repair.stock": None, "repair.crews": None})
-    result, unlimited = (fewest_spares(each, job_gpus=640, blocking=1e-3) for each in (asked, ample))
+    result, unlimited = (
+        fewest_spares(each, job_gpus=640, blocking=1e-3) for each in (asked, ample)
+    )
     (note,) = (each for each in result.findings if each.cause == "fewer_racks_if_ample")
     saved = result.scenario.cluster.racks - unlimited.scenario.cluster.racks
     assert note.evidence["racks_saved"] == saved > 0
     assert f"{unlimited.racks_per_zone} racks a zone, {saved} fewer in all" in words(result)
     assert not any(each.cause == "fewer_racks_if_ample" for each in unlimited.findings)
+
+
+def test_a_target_that_only_the_plan_s_crews_miss_is_not_called_hopeless():
+    keys = {"cluster.zones": 2, "cluster.racks_per_zone": 24, "placement": None}
+    keys |= {"strategy": [{"block_gpus": 72}], "repair.crews": "optimal"}
+    keys["failures.phase"] = [PHASES[0] | {"lasts": "6 months"}, PHASES[1]]
+    keys["cost"] = {"gpu_price": 40_000, "crew_price": 3_000_000}
+    asked = load_scenario("paper", keys, model="refined")
+    ample = fewest_spares(load_scenario(asked, {"repair.crews": None}), job_gpus=2000)
+    with pytest.raises(InputError, match=f"{ample.scenario.cluster.racks} racks in all .*crews"):
+        fewest_spares(asked, job_gpus=2000)

@@ -43,6 +43,10 @@ _LEVEL_ON_GRIDS = 1e-3
 _MOST_PLANS = 6
 
 
+class _OutOfReachError(InputError):
+    """No number of racks meets the target."""
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Provision:
     """The racks that one strategy needs.
@@ -163,7 +167,16 @@ def fewest_spares(
     # The plan depends on the size, and the size on the plan. They alternate until a size recurs.
     tried: dict[int, SpareCount] = {}
     while (racks := result.racks_per_zone) not in tried and len(tried) < _MOST_PLANS:
-        result = tried[racks] = _fewest(planned_at(scenario, racks), job_gpus, blocking, progress)
+        planned = planned_at(scenario, racks)
+        try:
+            result = tried[racks] = _fewest(planned, job_gpus, blocking, progress)
+        except _OutOfReachError:
+            raise InputError(
+                f"blocking = {blocking:g} is out of reach with what `sparing plan` chooses, since "
+                "the plan may shrink its job. This job takes "
+                f"{unlimited.scenario.cluster.racks:,} racks in all if these are ample, so set "
+                f"them yourself: {', '.join(scenario.repair.left_to_plan)}"
+            ) from None
     racks = min(tried, key=lambda n: (abs(tried[n].racks_per_zone - n), tried[n].racks_per_zone))
     findings = with_choices(scenario, planned_at(scenario, racks), tried[racks].findings)
     if unlimited.racks_per_zone < tried[racks].racks_per_zone:
@@ -211,7 +224,7 @@ def _fewest(
     ]
     if not (ranking := list(by_strategy.values())):
         reason = _stuck(scenario, min(floors.values()))
-        raise InputError(f"blocking = {blocking:g} is out of reach: {reason}")
+        raise _OutOfReachError(f"blocking = {blocking:g} is out of reach: {reason}")
 
     best = ranking[0]
     findings = long_waits(best.design) + input_findings(scenario)
