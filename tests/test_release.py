@@ -28,8 +28,9 @@ WRONG_IN_RELEASE = [
     r"(evaluate elastic|elastic.*/design)/(cett|goodput_gpus)$",
     r"(evaluate elastic|elastic.*/design)/losses/(detect|restart|checkpoint_saves|lost_work)$",
     r"elastic.*/(analytic_cett|refined_cett)$",
-    # With crews, a visit for each tray had too few outages, even where no ticket waited.
-    r"^14 crews, a visit a tray: .*/blocking_probability$",
+    # With crews, a visit for each tray had too few outages, even where no ticket waited. Its
+    # crews were 78.71% busy, against 78.84% in the simulator and 78.86% now.
+    r"^14 crews, a visit a tray: .*/(blocking_probability|crew_utilisation|refined_cett)$",
     # Replay dropped the scenario's software faults, and its design was not that of the fitted file.
     r"^replay scenario/history/scenario/(failures/(tray|job)_mtbf|repair/mttr)$",
     r"^replay scenario/history/design/(losses/)?(blocking_probability|blocked|cett|goodput_gpus)$",

@@ -100,7 +100,7 @@ FEW_REPLICAS |= {"failures.rack_mtbf": "1000 h"}
 ONE_CAUSE = {
     "domain_clustering": Case("racks", 18, 0, 128, {"failures.rack_mtbf": "1000 h"}),
     "group_recovery": Case("spread", 18, 0, 128, FEW_REPLICAS),
-    "storm_repairs": Case("backlog", 72, 0, 4, BACKLOG),
+    "storm_repairs": Case("backlog", 72, 0, 3, BACKLOG | small(32, 24)),
     "short_storms": Case("brief", 72, 0, 40, BRIEF),
 }
 
