@@ -14,9 +14,9 @@ from strategies.model.supply.pipeline.stock import BACKORDERS, Backlog
 
 _LARGE_BACKLOG, _MANY_OUT = 100, 0.08
 """Fitted: the backorders, and the share of blocks out, at which `one_block` is half heeded."""
-_WIDENING, _WIDENING_POWER, _MANY_STORMS = 0.09, 1.35, 1.6
+_WIDENING, _WIDENING_POWER, _MANY_STORMS = 0.08, 1.72, 0.34
 """Fitted, for `_unseen`: its size at one backorder a block, the power with which it grows, and the
-wait in storms that halves it."""
+storms within one wait at which it is halved."""
 _DEEPEST = 3.0
 """The most backorders a block that the fit covers."""
 
@@ -60,7 +60,8 @@ def _unseen(shelf: Shelf, backlog: Backlog) -> float:
     when its trays failed, and most of all if each block waits for several.
     """
     wait_h = shelf.lead_h * backlog.backorders / max(backlog.on_order, 1e-100)
-    long = wait_h**2 / (wait_h**2 + (_MANY_STORMS * shelf.regime_h) ** 2)
+    storms = wait_h * shelf.storm_share * (1 - shelf.storm_share) / shelf.regime_h
+    long = storms / (storms + _MANY_STORMS)
     depth = min(backlog.backorders / shelf.site_blocks, _DEEPEST)
     return float(_WIDENING * depth**_WIDENING_POWER * long * shelf.storminess)
 
