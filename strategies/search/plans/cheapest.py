@@ -36,6 +36,9 @@ _SMALL_STOCK = 128
 _NEARBY = 6
 """The grid of the model of late parts moves in whole points. That leaves small steps in goodput,
 which can end a descent a few trays early, so this many more and fewer are tried."""
+_CREWS_FIRST = 1 / 3
+"""Crews are halved until they leave this share of the doubt that the stock does. Crews that are
+ruled out early need not be solved at the many stocks which follow."""
 _ROUGH_STEPS = 8
 """A search with wider boxes than `NARROW` takes no more steps of stock than this to cross one."""
 
@@ -264,7 +267,7 @@ def _split(offer: Offer, box: _Box, price: float, narrow_width: int) -> list[_Bo
 
     def parts(phase: int, span: _Span, bound: _Term) -> tuple[_Span, ...]:
         in_doubt = bound.surplus(price) - max(term.surplus(price) for term in solved[phase])
-        if not span.width or max(in_doubt, 0) < in_stock:
+        if not span.width or max(in_doubt, 0) < in_stock * _CREWS_FIRST:
             return (span,)
         # Far fewer crews are wanted than there are blocks, so the cut starts low and doubles.
         return span.halves(2 * max(span.least, math.ceil(offer.crews_wanted(phase))))
@@ -322,7 +325,11 @@ def _along(quote: Quote, phase: int | None, stride: int, unit: int) -> Quote:
     """Descend along one phase's crews or the stock, in units. Steps double until one fails."""
     growth = 2
     while stride:
-        for other in _steps(quote, phase, stride * unit):
+        for trays, crews in _steps(quote.purchase, phase, stride * unit):
+            # A single step is always solved, so that none is cheaper even where more gives less.
+            if stride > 1 and quote.offer.least_price(trays, crews) >= quote.price:
+                continue
+            (other,) = quote.offer.quotes([(trays, crews)])
             if other.price < quote.price * (1 - 2 * _TIE):
                 quote, stride = other, stride * growth
                 break
@@ -331,12 +338,15 @@ def _along(quote: Quote, phase: int | None, stride: int, unit: int) -> Quote:
     return quote
 
 
-def _steps(quote: Quote, phase: int | None, stride: int) -> Iterator[Quote]:
-    """The quotes with `stride` less and more of a phase's crews, or of the stock."""
-    trays, crews = quote.purchase.stock_trays, quote.purchase.crews
+def _steps(start: Purchase, phase: int | None, stride: int) -> Iterator[tuple[int, Sequence[int]]]:
+    """The stock and the crews with `stride` less and more of a phase's crews, or of the stock.
+
+    No step takes away over half of the crews, since a swamped queue is slow to solve.
+    """
+    trays, crews = start.stock_trays, start.crews
     for step in (-stride, stride):
         if phase is None:
-            yield from quote.offer.quotes([(max(trays + step, 0), crews)])
+            yield max(trays + step, 0), crews
         else:
-            changed = (*crews[:phase], max(crews[phase] + step, 1), *crews[phase + 1 :])
-            yield from quote.offer.quotes([(trays, changed)])
+            changed = max(crews[phase] + step, math.ceil(crews[phase] / 2))
+            yield trays, (*crews[:phase], changed, *crews[phase + 1 :])

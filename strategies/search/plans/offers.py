@@ -121,15 +121,25 @@ class Offer:
     def most_goodput(self, phase: int, crews: int, trays: int) -> float:
         """A phase's goodput at a point, or else the least at nearby solved points with more.
 
-        There must be such a point.
+        It is infinite if there is no such point.
         """
         if self.has_solved(phase, crews, trays):
             return self._solved[phase, crews, trays][0]
-        return min(
+        above = (
             self._solved[phase, more, levels[bisect_left(levels, trays)]][0]
             for more, levels in self._levels[phase].items()
             if more >= crews and levels[-1] >= trays
         )
+        return min(above, default=math.inf)
+
+    def least_price(self, trays: int, crews: Sequence[int]) -> float:
+        """A bound on a purchase's price, from what has been solved so far."""
+        goodput = np.dot(self.shares, [self.most_goodput(*p, trays) for p in enumerate(crews)])
+        return self._yearly_cost(trays, crews) / float(goodput) if goodput else math.inf
+
+    def _yearly_cost(self, trays: int, crews: Sequence[int]) -> float:
+        staff = self.crew_cost * float(np.dot(self.shares, crews))
+        return self.fixed_cost + self.tray_cost * trays + staff
 
     def quotes(self, amounts: Sequence[tuple[int, Sequence[int]]]) -> list[Quote]:
         """A quote for each pair of a stock and the crews in every phase."""
@@ -140,11 +150,10 @@ class Offer:
 
     def _quote(self, trays: int, crews: tuple[int, ...]) -> Quote:
         goodputs, schedule = zip(*(self._solved[*p, trays] for p in enumerate(crews)), strict=True)
-        staff = self.crew_cost * float(np.dot(self.shares, crews))
         return Quote(
             offer=self,
             purchase=Purchase(stock_trays=trays, crews=crews, hours=self.hours),
-            yearly_cost=self.fixed_cost + self.tray_cost * trays + staff,
+            yearly_cost=self._yearly_cost(trays, crews),
             goodput_gpus=float(np.dot(self.shares, goodputs)),
             schedule=schedule,
         )
