@@ -27,10 +27,13 @@ def simulated_chance_out(block, visit, wait, outages=20_000):
             if trays and min(trays)[0] < failure:
                 now = trays.pop(trays.index(min(trays)))[0]
                 continue
-            now, part = failure, failure + wait * (rng.random() < block.needing)
+            kind = rng.random()
+            now, part = failure, failure + wait * (kind < block.needing)
             start = max(part, trays[-1][0]) if trays and block.discipline == SINGLE else part
-            trays.append((start + rng.expovariate(1 / visit), part))
-        back = max(part for _, part in trays) + visit
+            length = visit if kind < block.ticketed else block.automatic
+            trays.append((start + rng.expovariate(1 / length), part))
+        # The last failure opens the visit that brings the block back.
+        back = (max(part for _, part in trays) if kind < block.ticketed else now) + length
         out, now = out + back - now, back
     return out / now
 
@@ -50,6 +53,30 @@ def test_a_visit_for_each_tray_agrees_with_one_simulated_block(
     block = Block(72, spares, discipline, needing, 1.0)
     simulated = simulated_chance_out(block, visit, wait)
     assert chance_out(block, visit, wait) == pytest.approx(simulated, rel=0.02)
+
+
+@pytest.mark.parametrize(
+    ("spares", "needing", "ticketed", "automatic", "visit", "wait"),
+    [
+        (2, 0.1, 0.1, 0.05, 0.2, 8.0),
+        (2, 0.2, 0.5, 0.02, 0.1, 5.0),
+        (3, 0.3, 0.3, 0.1, 0.3, 4.0),
+    ],
+)
+def test_automatic_visits_fill_the_spare_trays_that_waiting_tickets_leave(
+    spares, needing, ticketed, automatic, visit, wait
+):
+    block = Block(72, spares, INDEPENDENT, needing, ticketed, automatic)
+    simulated = simulated_chance_out(block, visit, wait)
+    assert chance_out(block, visit, wait) == pytest.approx(simulated, rel=0.02)
+
+
+def test_a_site_with_mostly_automatic_repairs_and_late_parts_agrees_with_the_simulator():
+    repair = {"mttr": "16 h", "discipline": "independent"} | stock(0, 363)
+    repair["automatic"] = {"share": 0.9, "mttr": "3 h"}
+    run = simulate(site(2, 60, 36, 2, 3000, repair), reserved_blocks=2, hours=1e7)
+    assert 0.05 < run.blocking_probability < 0.2
+    assert run.analytic_cett == pytest.approx(run.cett, rel=0.01)
 
 
 def test_a_spell_of_many_thousands_of_failures_is_followed_to_its_end():

@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 
 from strategies.findings import Finding, Note, found
 from strategies.model.supply.blocks import conditions_per_cell
+from strategies.model.supply.pipeline.late_trays import MOST_SPARES
 from strategies.model.workloads import steady_workload
 from strategies.model.zone import Zone
 from strategies.scenario.candidates import candidates
@@ -52,6 +53,7 @@ def _of_zone(zone: Zone) -> float:
     return (
         (history * zone.follows_history * _chain(zone) + _late_queue(zone)) * queues
         + _STOCK * (inputs.stock is not None) * sizes
+        + _late_trays(zone)
         + _search(zone)
     )
 
@@ -75,6 +77,13 @@ def _late_queue(zone: Zone) -> float:
     by_tray = inputs.discipline != "batch"  # The chain then grows with the square of the spares.
     states = max(by_tray * min(zone.spare_trays, 8) ** 2 / 4, 1)
     return states * (_LATE_WEEKLY_QUEUE if inputs.week else _LATE_QUEUE)
+
+
+def _late_trays(zone: Zone) -> float:
+    """The work of solving a block's spells afresh, as automatic visits need for each tray MTBF."""
+    inputs = zone.inputs
+    afresh = inputs.stock and inputs.discipline == "independent" and inputs.automatic_share.any()
+    return zone.spare_trays**3 / 16 if afresh and zone.spare_trays <= MOST_SPARES else 0.0
 
 
 def _search(zone: Zone) -> float:

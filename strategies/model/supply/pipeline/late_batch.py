@@ -37,6 +37,8 @@ class Spell(NamedTuple):
     outages: float
     awaited: float
     """The share of a wait that is left, at an outage, for the parts of the earlier failures."""
+    abandoned: float
+    """The mean tickets that an outage abandons."""
 
 
 @inner_loops
@@ -81,7 +83,7 @@ def _follow_wait(block: Block, failed: int, wait: float, result: Floats) -> None
 def spell(block: Block, visit: float, work: Floats) -> Spell:
     """The spell for the wait that `work` was prepared for."""
     if not block.spares:
-        return Spell(0.0, 0.0, 1.0, 0.0)
+        return Spell(0.0, 0.0, 1.0, 0.0, 0.0)
     stopped, needing = work[0, _WAITING], block.needing
     stopping, going = needing, max(block.ticketed - needing, 0.0)
     length = missing = left = outages = 0.0
@@ -102,4 +104,5 @@ def spell(block: Block, visit: float, work: Floats) -> Spell:
         length, missing, reached = length + time, missing + failed * time, at_risk * time
     # Failures within that visit claim parts, whose waits are taken to be as far on as a ticket's.
     left += reached * (1 - (1 - needing) ** (block.spares - 1)) * left / max(outages, 1e-300)
-    return Spell(length, missing, outages + reached, left / max(outages + reached, 1e-300))
+    total = max(outages + reached, 1e-300)
+    return Spell(length, missing, outages + reached, left / total, outages / total)

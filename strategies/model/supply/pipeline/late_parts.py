@@ -118,11 +118,6 @@ def _jobs(block: Block, spell: Spell, visits: float) -> float:
     """
     if not block.spares:
         return visits
-    in_automatic = 1 - block.ticketed
-    for failed in range(1, block.spares + 1):
-        failing = (1 - failed / block.trays) * block.automatic
-        in_automatic *= failing / (1 + failing)
-    abandoned = (spell.outages - in_automatic) * (
-        block.spares if block.discipline == INDEPENDENT else 1
-    )
-    return max(visits + in_automatic - abandoned * (1 / block.ticketed - 1), spell.outages)
+    open_visits = block.spares if block.discipline == INDEPENDENT else 1
+    unfinished = spell.outages * (spell.abandoned / block.ticketed - open_visits)
+    return max(visits - unfinished, spell.outages)

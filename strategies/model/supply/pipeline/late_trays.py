@@ -19,6 +19,14 @@ from strategies.arrays import Floats
 from strategies.jit import compiled, inner, inner_loops
 from strategies.model.supply.pipeline.late_batch import SINGLE, Block, Spell
 from strategies.model.supply.pipeline.passage import passage
+from strategies.model.supply.pipeline.tray_rates import (
+    GOING_OUT,
+    IN_AUTOMATIC,
+    NO_AUTOMATIC,
+    TO_OLD,
+    TO_YOUNG,
+    rates_of,
+)
 
 MOST_SPARES = 16
 """With more, the states are too many, and the waits are taken as exponential."""
@@ -43,7 +51,7 @@ def spell(block: Block, visit: float, wait: float, lattice: Floats) -> Spell:
     if block.spares > MOST_SPARES:
         return _with_exponential_waits(block, visit, wait)
     (row, by_visit), (column, by_wait) = _nearest(visit), _nearest(wait)
-    length = missing = outages = awaited = 0.0
+    length = missing = outages = awaited = abandoned = 0.0
     for down in range(4):
         for across in range(4):
             point, weight = lattice[row + down, column + across], by_visit[down] * by_wait[across]
@@ -51,10 +59,13 @@ def spell(block: Block, visit: float, wait: float, lattice: Floats) -> Spell:
                 found = _solve(block, _value(row + down), _value(column + across))
                 for figure in range(3):
                     point[figure] = math.log(max(found[figure], 1e-300))
-                point[3] = found.awaited
+                point[3], point[4] = found.awaited, found.abandoned
             length, missing = length + weight * point[0], missing + weight * point[1]
             outages, awaited = outages + weight * point[2], awaited + weight * point[3]
-    return Spell(math.exp(length), math.exp(missing), math.exp(outages), max(awaited, 0.0))
+            abandoned += weight * point[4]
+    return Spell(
+        math.exp(length), math.exp(missing), math.exp(outages), max(awaited, 0.0), abandoned
+    )
 
 
 @inner
@@ -81,6 +92,7 @@ def _solve(block: Block, visit: float, wait: float) -> Spell:
         _extrapolated(coarse.missing, fine.missing),
         _extrapolated(coarse.outages, fine.outages),
         _extrapolated(coarse.awaited, fine.awaited),
+        _extrapolated(coarse.abandoned, fine.abandoned),
     )
 
 
@@ -99,32 +111,39 @@ def _in_steps(block: Block, visit: float, wait: float, ages: int) -> Spell:
     spares, single = block.spares, block.discipline == SINGLE
     pending, times = np.zeros((2, 2, spares + 1, spares + 2, ages))
     opening, work = np.zeros((2, spares + 1, ages)), np.zeros((4, 2 * ages + 1))
-    fresh, unneeded = work[2], max(block.ticketed - block.needing, 0.0)
+    fresh, rates = work[2], rates_of(block)
+    idle = 1 / rates[NO_AUTOMATIC, 0]  # The time with no ticket, for each with no failed tray.
     if single:
-        fresh[spares + 1], fresh[0] = block.needing, unneeded
+        fresh[spares + 1], fresh[0] = block.needing, max(block.ticketed - block.needing, 0.0)
     else:
-        fresh[0], pending[_CHANCE, 0, 1, 0] = block.needing, unneeded
+        fresh[0], pending[_CHANCE, 0, 1, 0] = idle * rates[TO_YOUNG, 0], idle * rates[TO_OLD, 0]
     # No tray grows much older than the time in which its block would go out.
     filling = (1 - spares / block.trays) * (1.0 if single else block.needing)
     step = min(wait, (16 + 2 * spares) / filling) / ages
-    outages = _sweep_all(block, visit, step, pending, opening, work, times)
+    outages = _sweep_all(block, rates, visit, step, pending, opening, work, times)
+    outages += idle * rates[GOING_OUT, 0]
 
-    length = missing = left = 0.0
+    length, missing, left, abandoned = idle - 1, idle * rates[IN_AUTOMATIC, 0], 0.0, 0.0
     for young in range(spares + 1):
         for place in range(spares + 2):
             old = place % (spares + 1)
-            for age in range(ages):
+            tickets = young + old
+            for age in range(ages if tickets <= spares else 0):
                 time, gaps = times[_CHANCE, young, place, age], times[_GAPS, young, place, age]
-                length, missing = length + time, missing + (young + old) * time
-                if young and young + old == spares:
+                length += time
+                missing += (tickets + rates[IN_AUTOMATIC, tickets]) * time
+                going_out = rates[GOING_OUT, tickets] * time
+                abandoned += going_out * (1 if single else tickets)
+                if young and going_out:
                     first = block.needing if old else 1.0 * (place > spares)
                     others = block.needing if single else 1.0
                     spent = (age + 0.5) * step / wait
                     power = _power(gaps, time * (age + 0.5) * (young - 1))
-                    left += time * _share_left(
+                    left += going_out * _share_left(
                         young, spent, power, first if single else 1.0, others
                     )
-    return Spell(length, missing, outages, left * (1 - spares / block.trays) / max(outages, 1e-300))
+    total = max(outages, 1e-300)
+    return Spell(length, missing, outages, left / total, abandoned / total)
 
 
 @inner
@@ -152,6 +171,7 @@ def _power(gaps: float, most: float) -> float:
 @compiled(cache=False)
 def _sweep_all(
     block: Block,
+    rates: Floats,
     visit: float,
     step: float,
     pending: Floats,
@@ -166,7 +186,7 @@ def _sweep_all(
     outages, left, gone, kept = 0.0, 1.0, 0.0, 0.0
     for _ in range(_MOST_SWEEPS):
         before = left, gone, kept
-        gone = _sweep(block, visit, step, pending, opening, work, times)
+        gone = _sweep(block, rates, visit, step, pending, opening, work, times)
         outages, left = outages + gone, pending[_CHANCE].sum() + opening[_CHANCE].sum()
         if left <= _TOLERANCE * outages:
             break
@@ -174,13 +194,14 @@ def _sweep_all(
         if abs(kept - before[2]) + abs(kept - gone / before[1]) < _STEADY * (1 - kept):
             pending /= 1 - kept
             opening /= 1 - kept
-            return outages + _sweep(block, visit, step, pending, opening, work, times)
+            return outages + _sweep(block, rates, visit, step, pending, opening, work, times)
     return outages
 
 
 @inner_loops
 def _sweep(
     block: Block,
+    rates: Floats,
     visit: float,
     step: float,
     pending: Floats,
@@ -203,11 +224,10 @@ def _sweep(
         opens[:] = 0.0
         for turn in range(spares - young, -1 - single if young else 0, -1):
             old, place = max(turn, 0), turn % (spares + 2)
-            at_risk, full = 1 - (young + old) / block.trays, young + old == spares
-            to_young = at_risk * (1.0 if single or full else block.needing)
-            to_old = 0.0 if single or full else at_risk * max(block.ticketed - block.needing, 0.0)
+            to_young, to_old = rates[TO_YOUNG, young + old], rates[TO_OLD, young + old]
+            going_out, full = rates[GOING_OUT, young + old], young + old == spares
             mending = (turn >= 0 if single else old) / visit
-            rate = to_young + to_old + mending
+            rate = to_young + to_old + going_out + mending
             through, stay, half_stay = passage(rate, step) if young else (0.0, 0.0, 1 / rate)
             at_end = flow = 0.0
             for kind in range(2 if young > 1 else 1):
@@ -228,9 +248,10 @@ def _sweep(
                     times[kind, young, place, age] += time
                     opens[kind, age] += mending * time
                     pending[kind, young, old + 1, age] += to_old * time
+                    outages += going_out * time * (kind == _CHANCE)
                     if full:
-                        outages += at_risk * time * (kind == _CHANCE)
-                    elif not young:
+                        continue
+                    if not young:
                         fresh[place] += to_young * time
                     else:
                         pending[kind, young + 1, place, age] += to_young * time
@@ -285,4 +306,6 @@ def _with_exponential_waits(block: Block, visit: float, wait: float) -> Spell:
         time = stay / (1 + stay * at_risk * outages)
         length, missing = time * (1 + at_risk * length), time * (failed + at_risk * missing)
         outages *= time * at_risk
-    return Spell(length, missing, outages, 1 - (served + late / block.spares) / (served + late))
+    awaited = 1 - (served + late / block.spares) / (served + late)
+    abandoned = 1.0 if block.discipline == SINGLE else float(block.spares)
+    return Spell(length, missing, outages, awaited, abandoned)
