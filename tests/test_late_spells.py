@@ -4,7 +4,7 @@ import random
 
 import numpy as np
 import pytest
-from test_late_parts_and_crews import site, stock
+from test_late_parts_and_crews import site, stock, with_storm
 
 from strategies import evaluate, simulate
 from strategies.model.supply.pipeline import late_parts, late_trays, late_week
@@ -77,6 +77,25 @@ def test_a_site_with_mostly_automatic_repairs_and_late_parts_agrees_with_the_sim
     run = simulate(site(2, 60, 36, 2, 3000, repair), reserved_blocks=2, hours=1e7)
     assert 0.05 < run.blocking_probability < 0.2
     assert run.analytic_cett == pytest.approx(run.cett, rel=0.01)
+
+
+MOSTLY_AUTOMATIC = {"discipline": "independent", "automatic": {"share": 0.8, "mttr": "4 h"}}
+
+
+def test_automatic_visits_need_no_crew_where_storms_make_parts_late():
+    repair = {"mttr": "7.5 h", "crews": 1} | MOSTLY_AUTOMATIC | stock(1, 111, 0.4)
+    scenario = with_storm(site(1, 31, 18, 2, 2000, repair), 0.05, 43, 11)
+    run = simulate(scenario, reserved_blocks=0, hours=1e7)
+    assert 0.03 < run.blocking_probability < 0.2
+    assert run.analytic_cett == pytest.approx(run.cett, rel=0.01)
+
+
+def test_automatic_visits_pile_up_within_a_short_storm():
+    """The site is one block, so the job is blocked whenever that is out."""
+    repair = {"mttr": "42 h"} | MOSTLY_AUTOMATIC | stock(0, 427, 0.7)
+    scenario = with_storm(site(1, 1, 36, 2, 1940, repair), 0.03, 4.5, 12)
+    run = simulate(scenario, reserved_blocks=0, hours=2e8)
+    assert run.design.blocking_probability == pytest.approx(run.blocking_probability, rel=0.02)
 
 
 def test_a_spell_of_many_thousands_of_failures_is_followed_to_its_end():

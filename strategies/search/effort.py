@@ -10,7 +10,6 @@ from collections.abc import Callable, Sequence
 
 from strategies.findings import Finding, Note, found
 from strategies.model.supply.blocks import conditions_per_cell
-from strategies.model.supply.pipeline.late_trays import MOST_SPARES
 from strategies.model.workloads import steady_workload
 from strategies.model.zone import Zone
 from strategies.scenario.candidates import candidates
@@ -26,6 +25,7 @@ _AFFORDABLE = 30_000
 _SEARCH, _CONDITIONS_PER_SEARCH, _IN_GROUPS = 0.05, 20, 20
 _STORMS, _STORMY_QUEUE, _WEEK, _STAGES, _STOCK = 14.0, 14.0, 3.5, 0.5, 1.2
 _WEEKLY_QUEUE, _LATE_QUEUE, _LATE_WEEKLY_QUEUE = 10.0, 10.0, 30.0
+_SPELLS, _CLAIMS = 0.06, 1.5
 
 
 def effort(cells: Cells) -> float:
@@ -80,10 +80,18 @@ def _late_queue(zone: Zone) -> float:
 
 
 def _late_trays(zone: Zone) -> float:
-    """The work of solving a block's spells afresh, as automatic visits need for each tray MTBF."""
-    inputs = zone.inputs
-    afresh = inputs.stock and inputs.discipline == "independent" and inputs.automatic_share.any()
-    return zone.spare_trays**3 / 16 if afresh and zone.spare_trays <= MOST_SPARES else 0.0
+    """The work that late parts add where `independent` visits may be automatic.
+
+    A block's spells are then solved afresh for each tray MTBF. In storms, the chain of its claims
+    also counts those visits.
+    """
+    inputs, spares = zone.inputs, zone.spare_trays
+    if not (inputs.stock and inputs.discipline == "independent" and inputs.automatic_share.any()):
+        return 0.0
+    from strategies.model.supply.pipeline import correction, late_trays
+
+    with_claims = inputs.storm is not None and spares <= correction.MOST_SPARES
+    return spares**3 * (_SPELLS * (spares <= late_trays.MOST_SPARES) + _CLAIMS * with_claims)
 
 
 def _search(zone: Zone) -> float:

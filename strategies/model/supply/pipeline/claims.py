@@ -56,6 +56,8 @@ class _State(NamedTuple):
     """Where one visit mends every tray only the last claim matters, and this is at most 1."""
     stalled: bool = False
     """Whether the open visit lacks a part. An automatic one goes on regardless."""
+    automatic: int = 0
+    """The automatic visits of a running block with `independent` repair."""
 
 
 _Moves = Iterator[tuple[_State, int, float]]
@@ -75,7 +77,7 @@ def claim_chain(block: Block, visits: Visits) -> ClaimChain:
                 waiting += [] if target in reached else [target]
                 reached.add(target)
 
-    states = sorted(reached, key=lambda s: (s.failed, -s.late, not s.stalled, s.stage))
+    states = sorted(reached, key=lambda s: (s.failed, -s.late, not s.stalled, s.stage, s.automatic))
     number = {state: index for index, state in enumerate(states)}
     moves.sort(key=lambda move: number[move[1]])
     leaving = np.zeros((len(states), AUTOMATIC + 1))
@@ -109,8 +111,7 @@ def _failures(state: _State, block: Block, visits: Visits) -> _Moves:
     yield after, CLAIM, sound * block.needing * (not state.late)
     yield after, FAILURE, sound * unneeded
     if block.discipline == INDEPENDENT and after.failed <= block.spares:
-        # All its visits share one stage. An automatic one enters it as often as keeps its mean.
-        automatic *= visits.automatic_h / (visits.work_h + visits.tests_h)
+        after = after._replace(automatic=state.automatic + 1)
     elif not state.failed or after.failed > block.spares:
         after = after._replace(stage=_AUTOMATIC)
     yield after, FAILURE, sound * automatic
@@ -118,8 +119,11 @@ def _failures(state: _State, block: Block, visits: Visits) -> _Moves:
 
 def _repairs(state: _State, block: Block, visits: Visits) -> _Moves:
     if block.discipline == INDEPENDENT and state.failed <= block.spares:
-        rate = (state.failed - state.late) / (visits.work_h + visits.tests_h)
-        yield state._replace(failed=state.failed - 1), ROUTINE, rate
+        mended, tickets = state._replace(failed=state.failed - 1), state.failed - state.automatic
+        yield mended, ROUTINE, (tickets - state.late) / (visits.work_h + visits.tests_h)
+        if state.automatic:
+            rate = state.automatic / visits.automatic_h
+            yield mended._replace(automatic=state.automatic - 1), AUTOMATIC, rate
         return
     if not state.failed or (state.stalled and state.stage != _AUTOMATIC):
         return

@@ -32,7 +32,7 @@ _LEFT_OUT = 5e-4
 """The share of the late outages that may come with a longer queue than is followed."""
 _FADES_FROM, _FADED_BY = 0.4, 0.7
 """The correction fades out between these shares of running blocks that late parts keep out."""
-_MOST_SPARES = 8
+MOST_SPARES = 8
 """With more, the chain has too many states."""
 _FEW_SOUND = 0.01
 """Where fewer trays than this can fail, the demand is left alone: waits are read from that end."""
@@ -57,7 +57,7 @@ def corrected_backlog(
     full = table if at_full_load is None else at_full_load
     most_sound = stock.sound_with_parts_at_hand(shelf, full)
     guess = np.minimum(steady.sound, most_sound[:, None])
-    if shelf.block.spares > _MOST_SPARES:
+    if shelf.block.spares > MOST_SPARES:
         return stock.backlog_of(shelf, steady, guess)
     orders, prompt = steady_orders(shelf, steady.sound), stock.regime_means(full)[outages.OUT]
     strength, longest = _need(shelf, steady, orders, table[outages.OUT] @ table[outages.WEIGHT])

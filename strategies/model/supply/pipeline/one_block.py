@@ -18,6 +18,7 @@ from strategies.arrays import Floats
 from strategies.jit import compiled, inner_loops
 from strategies.model.supply.pipeline import block_crews, queue_places, surroundings
 from strategies.model.supply.pipeline.claims import AUTOMATIC, FAILURE, ClaimChain, claim_chain
+from strategies.model.supply.pipeline.late_batch import INDEPENDENT, Block
 from strategies.model.supply.pipeline.orders import SMALL_SITE, Shelf, steady_orders
 from strategies.model.supply.pipeline.surroundings import Grid, Stretch
 
@@ -77,16 +78,23 @@ def follow(
         grid.lowest + step * np.arange(late.figures.shape[2]),
     )
     rounds = min(_ROUNDS + SMALL_SITE // shelf.site_blocks, _MOST_ROUNDS)
+    sweeps = _sweeps(shelf.block)
     for _ in range(rounds):
         claims, before = shelf.most_claims * sound, orders
-        found = late.settle(claims, orders, _SWEEPS)[SOUND]
+        found = late.settle(claims, orders, sweeps)[SOUND]
         sound = np.array([np.interp(counts, points, row) for row in found])
         orders = steady_orders(shelf, sound)
-    at_hand.settle(claims, before, rounds * _SWEEPS)
+    at_hand.settle(claims, before, rounds * sweeps)
     weights = _weights(grid, orders)
     means, means_at_hand = ((block.figures * weights).sum(axis=2) for block in (late, at_hand))
     out = np.array([block.figures[OUT, :, grid.stocked :] for block in (late, at_hand)])
     return Followed(sound, means, means_at_hand, points[grid.stocked :] - shelf.trays_held, out)
+
+
+def _sweeps(block: Block) -> int:
+    """A sweep follows one `independent` visit, and many may be automatic for each ticket."""
+    visits = 1 / block.ticketed if block.discipline == INDEPENDENT else 1.0
+    return min(math.ceil(_SWEEPS * visits), _MOST_SWEEPS)
 
 
 def _fineness(shelf: Shelf, orders: Floats) -> float:
