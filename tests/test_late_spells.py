@@ -29,8 +29,11 @@ def simulated_chance_out(block, visit, wait, outages=20_000):
                 continue
             kind = rng.random()
             now, part = failure, failure + wait * (kind < block.needing)
-            start = max(part, trays[-1][0]) if trays and block.discipline == SINGLE else part
-            length = visit if kind < block.ticketed else block.automatic
+            queued = block.discipline == SINGLE and 0 < len(trays) < block.spares
+            if queued and block.ticketed < 1:
+                kind = rng.random()  # Its visit opens later, so its kind is drawn afresh.
+            start, length = (part, visit) if kind < block.ticketed else (now, block.automatic)
+            start = max(start, trays[-1][0]) if queued else start
             trays.append((start + rng.expovariate(1 / length), part))
         # The last failure opens the visit that brings the block back.
         back = (max(part for _, part in trays) if kind < block.ticketed else now) + length
@@ -55,6 +58,7 @@ def test_a_visit_for_each_tray_agrees_with_one_simulated_block(
     assert chance_out(block, visit, wait) == pytest.approx(simulated, rel=0.02)
 
 
+@pytest.mark.parametrize("discipline", [SINGLE, INDEPENDENT])
 @pytest.mark.parametrize(
     ("spares", "needing", "ticketed", "automatic", "visit", "wait"),
     [
@@ -63,18 +67,19 @@ def test_a_visit_for_each_tray_agrees_with_one_simulated_block(
         (3, 0.3, 0.3, 0.1, 0.3, 4.0),
     ],
 )
-def test_automatic_visits_fill_the_spare_trays_that_waiting_tickets_leave(
-    spares, needing, ticketed, automatic, visit, wait
+def test_automatic_visits_beside_waiting_tickets_agree_with_one_simulated_block(
+    discipline, spares, needing, ticketed, automatic, visit, wait
 ):
-    block = Block(72, spares, INDEPENDENT, needing, ticketed, automatic)
+    block = Block(72, spares, discipline, needing, ticketed, automatic)
     simulated = simulated_chance_out(block, visit, wait)
     assert chance_out(block, visit, wait) == pytest.approx(simulated, rel=0.02)
 
 
-def test_a_site_with_mostly_automatic_repairs_and_late_parts_agrees_with_the_simulator():
-    repair = {"mttr": "16 h", "discipline": "independent"} | stock(0, 363)
+@pytest.mark.parametrize(("discipline", "reserved"), [("single", 4), ("independent", 2)])
+def test_mostly_automatic_repairs_and_late_parts_agree_with_the_simulator(discipline, reserved):
+    repair = {"mttr": "16 h", "discipline": discipline} | stock(0, 363)
     repair["automatic"] = {"share": 0.9, "mttr": "3 h"}
-    run = simulate(site(2, 60, 36, 2, 3000, repair), reserved_blocks=2, hours=1e7)
+    run = simulate(site(2, 60, 36, 2, 3000, repair), reserved_blocks=reserved, hours=1e7)
     assert 0.05 < run.blocking_probability < 0.2
     assert run.analytic_cett == pytest.approx(run.cett, rel=0.01)
 

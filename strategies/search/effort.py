@@ -25,7 +25,7 @@ _AFFORDABLE = 30_000
 _SEARCH, _CONDITIONS_PER_SEARCH, _IN_GROUPS = 0.05, 20, 20
 _STORMS, _STORMY_QUEUE, _WEEK, _STAGES, _STOCK = 14.0, 14.0, 3.5, 0.5, 1.2
 _WEEKLY_QUEUE, _LATE_QUEUE, _LATE_WEEKLY_QUEUE = 10.0, 10.0, 30.0
-_SPELLS, _CLAIMS = 0.06, 1.5
+_SPELLS, _CLAIMS = {"single": 0.35, "independent": 0.06}, 1.5
 
 
 def effort(cells: Cells) -> float:
@@ -80,18 +80,19 @@ def _late_queue(zone: Zone) -> float:
 
 
 def _late_trays(zone: Zone) -> float:
-    """The work that late parts add where `independent` visits may be automatic.
+    """The work that late parts add where each tray has a visit, which may be automatic.
 
     A block's spells are then solved afresh for each tray MTBF. In storms, the chain of its claims
-    also counts those visits.
+    also counts the automatic visits of `independent` repair.
     """
     inputs, spares = zone.inputs, zone.spare_trays
-    if not (inputs.stock and inputs.discipline == "independent" and inputs.automatic_share.any()):
+    if not (inputs.stock and inputs.discipline != "batch" and inputs.automatic_share.any()):
         return 0.0
     from strategies.model.supply.pipeline import correction, late_trays
 
-    with_claims = inputs.storm is not None and spares <= correction.MOST_SPARES
-    return spares**3 * (_SPELLS * (spares <= late_trays.MOST_SPARES) + _CLAIMS * with_claims)
+    counted = inputs.storm is not None and inputs.discipline == "independent"
+    claims = _CLAIMS * (counted and spares <= correction.MOST_SPARES)
+    return spares**3 * (_SPELLS[inputs.discipline] * (spares <= late_trays.MOST_SPARES) + claims)
 
 
 def _search(zone: Zone) -> float:

@@ -17,7 +17,7 @@ docs/repairs.md describes the process and the method. In the order in which they
 - `series`: how much of a storm's queue for crews their wait for parts takes the place of.
 - `late_queue`: their queue for crews at each wait, with no storms or working hours.
 - `late_parts`: what such a wait does to a block, by `late_batch` or `late_trays`.
-- `tray_rates`: the rates of `late_trays`, with automatic visits averaged out.
+- `tray_sweeps`: how `late_trays` solves its chain, whose rates are in `tray_rates`.
 - `late_week`: the same round the week, for `batch` visits with working hours and no storms.
 - `passage`: one step of time for one state, in both `late_trays` and `late_week`.
 - `correction`: those waits put right for blocks with spare trays, by what `one_block` finds.

@@ -38,8 +38,6 @@ _DISCIPLINES = {
     "single": late_batch.SINGLE,
     "independent": late_batch.INDEPENDENT,
 }
-_TIMED = {"batch": math.inf, "single": 0, "independent": late_trays.MOST_SPARES}
-"""The most spare trays with which `late_parts` gives automatic visits their own length."""
 
 
 def repairs_of(zone: Zone) -> Iterator[Repairs]:
@@ -186,7 +184,8 @@ def shelves_of(zone: Zone) -> Iterator[Shelf]:
     assert held is not None
     rows = rows_of(zone, held.trays, held.lead_h, held.share)
     for repairs, (trays, lead_h, share) in zip(with_parts_at_hand(zone), rows, strict=True):
-        timed = repairs.automatic_share > 0 and 0 < repairs.spares <= _TIMED[repairs.discipline]
+        followed = repairs.discipline == "batch" or repairs.spares <= late_trays.MOST_SPARES
+        timed = repairs.spares > 0 and repairs.automatic_share > 0 and followed
         yield Shelf(
             trays_held=round(trays),
             lead_h=lead_h,

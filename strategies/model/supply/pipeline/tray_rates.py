@@ -25,8 +25,9 @@ def rates_of(block: Block) -> Floats:
     """A row for each of the figures above, and a column for each number of tickets."""
     rates = np.zeros((NO_AUTOMATIC + 1, block.spares + 1))
     young, old = block.needing, max(block.ticketed - block.needing, 0.0)
-    if block.discipline == SINGLE:
-        young, old = 1.0, 0.0
+    quick = block.automatic
+    if block.discipline == SINGLE:  # Its automatic visits take their turn, as states of the chain.
+        young, old, quick = 1.0, 0.0, 0.0
     for tickets in range(block.spares + 1):
         # From the block with no spare tray left, down to that with no automatic visit. The same
         # net flow passes each step. All is rescaled so that the time at the latest step is 1.
@@ -34,8 +35,8 @@ def rates_of(block: Block) -> Floats:
         visits = float(block.spares - tickets)
         for automatic in range(block.spares - tickets - 1, -1, -1):
             at_risk = 1 - (tickets + automatic) / block.trays
-            opening = at_risk * (1 - block.ticketed) * block.automatic
-            scale = opening / (automatic + 1 + out * block.automatic)
+            opening = at_risk * (1 - block.ticketed) * quick
+            scale = opening / (automatic + 1 + out * quick)
             out, time = out * scale, time * scale + 1
             failing, visits = failing * scale + at_risk, visits * scale + automatic
         rates[TO_YOUNG, tickets] = young * failing / time
