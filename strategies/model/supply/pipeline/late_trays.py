@@ -3,9 +3,9 @@
 A failed tray is *young* while its part could still be on its way, and *old* afterwards. With
 `independent` repair, one that needs no part is old from the start. The state is the number of each
 kind, and the age of the oldest young tray. Of the other young ones, only the mean age is followed.
-They are taken as spread below the oldest by a power law with that mean, which is the one
-approximation. An even spread would be too old, since a spell that has lasted had few failures
-before its latest ones. `late_parts` explains the units. Compiled.
+They are taken as spread below the oldest by a power law with that mean. An even spread would be
+too old, since a spell that has lasted had few failures before its latest ones. The other
+approximation is that of `tray_rates`. `late_parts` explains the units. Compiled.
 """
 
 from __future__ import annotations
