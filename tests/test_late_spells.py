@@ -46,6 +46,7 @@ def simulated_chance_out(block, visit, wait, outages=20_000):
     [
         (2, INDEPENDENT, 0.3, 0.05, 4.2),
         (4, INDEPENDENT, 0.3, 0.05, 8.8),
+        (2, INDEPENDENT, 0.03, 0.001, 15.0),
         (4, SINGLE, 1.0, 0.003, 2.2),
         (8, SINGLE, 0.7, 0.05, 6.6),
     ],

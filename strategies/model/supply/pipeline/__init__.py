@@ -24,6 +24,7 @@ docs/repairs.md describes the process and the method. In the order in which they
 - `wandering`: that correction as a factor on the waits of `late_week`.
 - `one_block`: a block and its `claims` for parts, followed in its `surroundings` through its
   `queue_places`, with the crews that `block_crews` gives it.
+- `earlier_claims`: a correction to that for blocks with a visit for each tray.
 - `lengths`: a chance of being out as the length of a repair, in which waits add up.
 - `joining`: the waits combined with the conditions that hold with parts at hand, paired by `ranks`.
 - `swings`: the spread of the result in storms, behind a deep backlog.

@@ -16,9 +16,9 @@ import numpy as np
 
 from strategies.arrays import Floats
 from strategies.jit import compiled, inner_loops
-from strategies.model.supply.pipeline import block_crews, queue_places, surroundings
+from strategies.model.supply.pipeline import block_crews, earlier_claims, queue_places, surroundings
 from strategies.model.supply.pipeline.claims import AUTOMATIC, FAILURE, ClaimChain, claim_chain
-from strategies.model.supply.pipeline.late_batch import INDEPENDENT, Block
+from strategies.model.supply.pipeline.late_batch import BATCH, INDEPENDENT, Block
 from strategies.model.supply.pipeline.orders import SMALL_SITE, Shelf, steady_orders
 from strategies.model.supply.pipeline.surroundings import Grid, Stretch
 
@@ -29,13 +29,14 @@ _STEPS_IN_CALM, _FINEST = 40, 192
 _STEPS_IN_PEAK, _SETTLING = 2.5, 4.0
 """The steps in a standard deviation of the calm's orders, and the lead times that those take to
 settle after a storm."""
-_SWEEPS, _FITS = 3, 4
+_FITS = 4
 _SETTLED, _MOST_SWEEPS = 0.01, 60
 """The crews' queue starts empty, and one that storms swamp takes many sweeps to grow. They go on
 until one changes the length of a visit by less than this share, or up to this number."""
-_ROUNDS, _MOST_ROUNDS = 2, 20
+_ROUNDS, _MORE_ROUNDS, _MOST_ROUNDS, _MOST_IN_ROUND = 6, 3, 60, 20
 """The smaller a site is, the more rounds it takes to settle. They must not depend on the crews:
-what is left unsettled can outweigh a crew, and would make fewer of them look better."""
+what is left unsettled can outweigh a crew, and would make fewer of them look better. The last
+figure limits the sweeps of one round."""
 _RAREST_ORDERS, _MOST_STOCKED = 1e-6, 6
 """The grid leaves out the fewest orders, up to this chance. It has at most this many points with no
 backorders for each place."""
@@ -77,24 +78,31 @@ def follow(
         np.arange(sound.shape[1]),
         grid.lowest + step * np.arange(late.figures.shape[2]),
     )
-    rounds = min(_ROUNDS + SMALL_SITE // shelf.site_blocks, _MOST_ROUNDS)
-    sweeps = _sweeps(shelf.block)
+    rounds = min(_ROUNDS + _MORE_ROUNDS * (SMALL_SITE // shelf.site_blocks), _MOST_ROUNDS)
+    sweeps = _sweeps(shelf.block, longest / shelf.site_blocks, rounds)
     for _ in range(rounds):
         claims, before = shelf.most_claims * sound, orders
         found = late.settle(claims, orders, sweeps)[SOUND]
         sound = np.array([np.interp(counts, points, row) for row in found])
         orders = steady_orders(shelf, sound)
-    at_hand.settle(claims, before, rounds * sweeps)
+    at_hand.settle(claims, before, rounds * _sweeps(shelf.block, 0.0, rounds))
     weights = _weights(grid, orders)
     means, means_at_hand = ((block.figures * weights).sum(axis=2) for block in (late, at_hand))
     out = np.array([block.figures[OUT, :, grid.stocked :] for block in (late, at_hand)])
     return Followed(sound, means, means_at_hand, points[grid.stocked :] - shelf.trays_held, out)
 
 
-def _sweeps(block: Block) -> int:
-    """A sweep follows one `independent` visit, and many may be automatic for each ticket."""
+def _sweeps(block: Block, backorders: float, rounds: int) -> int:
+    """The sweeps in each round, for up to so many `backorders` a block.
+
+    A sweep follows one visit. Many `independent` ones may be automatic for each ticket, and a block
+    that is mended a tray at a time has many before it is whole again if several wait for parts.
+    """
+    if block.discipline == BATCH:
+        return 1
     visits = 1 / block.ticketed if block.discipline == INDEPENDENT else 1.0
-    return min(math.ceil(_SWEEPS * visits), _MOST_SWEEPS)
+    waiting = block.spares * min(backorders, block.spares) / block.needing
+    return min(math.ceil(visits + waiting / rounds), _MOST_IN_ROUND)
 
 
 def _fineness(shelf: Shelf, orders: Floats) -> float:
@@ -132,7 +140,24 @@ class _Block:
         """Sweep, given the site's claims and orders. Returns the figures by regime and point."""
         fixed = self.shelf, self.stretch, self.grid, self.chain, self.takes_part
         _settle(*fixed, claims, orders, sweeps, self.chances, self.places, self.queue, self.figures)
+        if self.takes_part and self.shelf.block.discipline != BATCH:
+            self._allow_for_younger_claims()
         return self.figures
+
+    def _allow_for_younger_claims(self) -> None:
+        """Correct the figures by `earlier_claims`. A site of one block has no gaps between them."""
+        shelf, (sound, out) = self.shelf, self.figures[[SOUND, OUT]]
+        orders = self.grid.lowest + self.grid.step * np.arange(out.shape[1])
+        per_block = (orders - shelf.trays_held) / shelf.site_blocks
+        rate = shelf.block.trays * shelf.mean(np.array([shelf.calm_rate, shelf.storm_rate]))
+        known, *errors = earlier_claims.errors(
+            shelf.block, rate * self.stretch.mean * shelf.repair_h
+        )
+        odds, running = (
+            np.interp(per_block, known, each) ** (1 - 1 / shelf.site_blocks) for each in errors
+        )
+        total = 1 + (odds - 1) * out
+        self.figures[[SOUND, OUT]] = sound * running / total, out * odds / total
 
 
 @compiled(nogil=True)

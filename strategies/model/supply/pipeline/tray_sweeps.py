@@ -7,6 +7,8 @@ part. All of those then come again, for an open visit that is automatic.
 
 from __future__ import annotations
 
+import numpy as np
+
 from strategies.arrays import Floats
 from strategies.jit import compiled, inner, inner_loops
 from strategies.model.supply.pipeline.late_batch import SINGLE, Block
@@ -42,21 +44,32 @@ def sweep_all(
 ) -> float:
     """Sweep until almost no chance is left. Returns the chance that goes out.
 
-    Once each sweep is a smaller copy of the one before it, the rest are a geometric series.
+    Once each sweep is a smaller copy of the one before it, the rest are a geometric series. Its
+    ages must be a copy too: where few trays need a part, a long wait takes many sweeps to run out.
     """
-    outages, left, gone, kept = 0.0, 1.0, 0.0, 0.0
-    for _ in range(_MOST_SWEEPS):
-        before = left, gone, kept
+    outages, left, gone, kept, age = 0.0, 1.0, 0.0, 0.0, 0.0
+    for done in range(1, _MOST_SWEEPS + 1):
+        before = left, gone, kept, age
         gone = _sweep(block, rates, visit, step, pending, opening, work, times)
         outages, left = outages + gone, pending[CHANCE].sum() + opening[CHANCE].sum()
         if left <= _TOLERANCE * outages:
             break
-        kept = left / before[0]
-        if abs(kept - before[2]) + abs(kept - gone / before[1]) < _STEADY * (1 - kept):
+        kept, age = left / before[0], _summed_ages(pending[CHANCE]) / left
+        change = abs(kept - before[2]) + abs(kept - gone / before[1]) + abs(age - before[3])
+        if change < _STEADY * (1 - kept) or (done == _MOST_SWEEPS and kept < 1):
             pending /= 1 - kept
             opening /= 1 - kept
             return outages + _sweep(block, rates, visit, step, pending, opening, work, times)
     return outages
+
+
+@inner_loops
+def _summed_ages(chances: Floats) -> float:
+    """Each chance times its age as a share of a wait, added up."""
+    total = 0.0
+    for young, place, age in np.ndindex(chances.shape):
+        total += chances[young, place, age] * age
+    return float(total / chances.shape[2])
 
 
 @inner_loops
