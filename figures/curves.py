@@ -29,7 +29,8 @@ class Chart:
     """Series on one pair of axes. Rules are labelled lines at a value of x or of y.
 
     Bands and sections each have a start, an end and a label. Bands are shaded. Sections follow one
-    another along the whole x axis, and their labels take the place of its numbers.
+    another along the whole x axis, and their labels take the place of its numbers. Strips
+    lie above the axes, and each has a label and the starts and ends of the stretches that it marks.
     """
 
     series: Sequence[Series]
@@ -45,6 +46,7 @@ class Chart:
     whole_x: bool = False
     x_bands: Sequence[tuple[float, float, str]] = ()
     x_sections: Sequence[tuple[float, float, str]] = ()
+    strips: Sequence[tuple[str, Sequence[tuple[float, float]]]] = ()
 
 
 _LOOKS: dict[str, dict[str, Any]] = {
@@ -104,8 +106,21 @@ def draw(axes: Axes, chart: Chart) -> None:
         axes.set_xticks(middles, names, minor=True)
         axes.tick_params(axis="x", which="minor", length=0)
         axes.set_xlim(starts[0], ends[-1])
+    if chart.strips:
+        _draw_strips(axes, chart.strips)
     labels = axes.get_legend_handles_labels()[1]
     if labels:
         room = 80 if len(axes.figure.axes) == 1 else 60 if axes.get_position().width > 0.27 else 40
         columns = max(1, min(len(labels), room // (max(map(len, labels)) + 7)))
         axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.14), ncols=columns)
+
+
+def _draw_strips(axes: Axes, strips: Sequence[tuple[str, Sequence[tuple[float, float]]]]) -> None:
+    above = axes.inset_axes((0, 1.02, 1, 0.055 * len(strips)), sharex=axes)
+    for row, (_, spans) in enumerate(strips):
+        bars = [(start, end - start) for start, end in spans]
+        above.broken_barh(bars, (row - 0.3, 0.6), color=style.MUTED, lw=0)
+    above.set_yticks(range(len(strips)), [label for label, _ in strips], size=9)
+    above.set_ylim(len(strips) - 0.5, -0.5)
+    above.tick_params(which="both", length=0, labelbottom=False)
+    above.spines[:].set_visible(False)

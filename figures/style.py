@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import re
 import textwrap
 import unicodedata
 import warnings
@@ -95,7 +96,9 @@ def _balanced(text: str, most: int) -> list[str]:
 
 
 def _wrap(text: str, most: int) -> list[str]:
-    return [line.replace("\0", "") for line in textwrap.wrap(_padded(text), most)]
+    """A strategy's name, such as "72 (8)", stays on one line."""
+    joined = re.sub(r"(?<=\d) (?=\(\d+\))", "\1", _padded(text))
+    return [line.replace("\0", "").replace("\1", " ") for line in textwrap.wrap(joined, most)]
 
 
 def _padded(text: str) -> str:

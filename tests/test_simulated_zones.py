@@ -132,7 +132,7 @@ def test_degraded_blocks_slow_the_job_by_their_share_of_failed_trays():
 
 
 def test_a_timeline_passes_zero_as_often_as_some_zone_is_short():
-    short = runs.timeline(site(), np.arange(2000) * 100.0, 0) > 0
+    short = runs.timeline(site(), np.arange(2000) * 100.0, 0).short > 0
     expected = 1 - stats.binom.cdf(RESERVES, RACKS, DOWN).prod()
     assert stats.binomtest(short.sum(), len(short), expected).pvalue > 1e-3
 

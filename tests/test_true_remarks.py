@@ -136,3 +136,12 @@ def test_a_plan_s_figure_marks_the_amounts_whose_cost_is_off_its_scale():
     top = axes.get_ylim()[1]
     assert list(marks.get_xdata()) == [x for x, y in curve.get_xydata() if y > top] != []
     assert set(marks.get_ydata()) == {top}
+
+
+def test_the_error_of_a_job_that_hardly_runs_is_not_given_as_no_gpus():
+    keys = {"failures.phase": None, "failures.tray_mtbf": "11800 h", "maintenance": None}
+    scenario = load_scenario("site", keys | {"repair.stock.lead_time": "724 h"})
+    result = evaluate(scenario, block_gpus=72, spare_gpus=4, reserved_blocks=1)
+    (warning,) = (each for each in result.warnings if each.startswith("The error in goodput"))
+    assert result.design.goodput_gpus < 0.5
+    assert "(0 GPUs)" not in warning

@@ -54,7 +54,8 @@ def command(
     """Simulate a design failure by failure, beside the analytic model.
 
     Whatever you leave out of the design is chosen for the most goodput. Ctrl-C reports what there
-    is so far. --out draws a timeline of blocks down against spares.
+    is so far. --out draws a timeline of blocks down against spares, with any storms, empty shelf
+    and hours off duty.
 
     \b
     Examples:

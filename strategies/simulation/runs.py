@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
-from strategies.arrays import Floats
+from strategies.arrays import Bools, Floats
 from strategies.scenario.hours import WEEK_H
 from strategies.simulation import hardware, operations, placement, storms, visits
 from strategies.simulation.jit import Records
@@ -98,14 +99,31 @@ def finishing_run(
     return float(job.tally["finished_at"][0]) - start, float(job.tally["longest_stall"][0])
 
 
-def timeline(process: Process, times_h: Floats, seed: int) -> Floats:
-    """Blocks down less those reserved, in the zone where that is most, at times after a warm-up."""
-    cluster, worst = _Cluster(process, seed, (_TRACE, 0)), []
-    reserves = process.zone_reserves
+class Timeline(NamedTuple):
+    """The state of a cluster at each of some times."""
+
+    short: Floats
+    """Blocks down less those reserved, in the zone where that is most."""
+    storm: Bools
+    shelf_empty: Bools
+    off_duty: Bools
+
+
+def timeline(process: Process, times_h: Floats, seed: int) -> Timeline:
+    """The times count from the end of a warm-up."""
+    cluster, rows = _Cluster(process, seed, (_TRACE, 0)), []
+    reserves, ops = process.zone_reserves, cluster.ops
     for time in process.warm_up_h + times_h:
         cluster.run(time)
-        worst.append((placement.blocks_down(cluster.hardware.placement) - reserves).max())
-    return np.array(worst)
+        short = (placement.blocks_down(cluster.hardware.placement) - reserves).max()
+        empty = off_duty = False
+        if ops is not None:
+            shelf = ops.shelf.state[0]
+            empty = bool(process.lead_h) and shelf["on_order"] >= shelf["trays"]
+            off_duty = not ops.clock.state["pace"][0]
+        rows.append((short, cluster.hardware.weather["extra_ticks"][0] > 0, empty, off_duty))
+    shortfalls, *flags = np.array(rows, dtype=float).T
+    return Timeline(shortfalls, *(flag > 0 for flag in flags))
 
 
 def outages(process: Process, hours: float, seed: int) -> list[tuple[int, int, float, float]]:

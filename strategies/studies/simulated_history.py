@@ -16,17 +16,12 @@ from strategies.studies.simulate import Simulation
 MAX_LEDGER_ROWS = 2_000_000
 
 
-def blocks_down_over_time(result: Simulation, points: int = 3000) -> tuple[Floats, Floats]:
-    """Hours, and the blocks down in the worst zone, over a stretch of a further replication.
-
-    Where reserves differ, a zone counts as having as many more blocks down as its reserve is short
-    of the largest zone's. Some zone is then short just when the figure passes that reserve.
-    """
+def timeline_of(result: Simulation, points: int = 3000) -> tuple[Floats, runs.Timeline]:
+    """Some hours in a stretch of a further replication, and the cluster's state at each."""
     process = result._process
     slowest_h = max(process.storm_cycle_h, process.lead_h, WEEK_H if process.inputs.week else 0)
     times = np.linspace(0, max(60 * result.scenario.repair.mttr, 4 * slowest_h), points)
-    reserved = process.zone_reserves[np.argmax(process.zone_blocks)]
-    return times, runs.timeline(process, times, result.seed) + reserved
+    return times, runs.timeline(process, times, result.seed)
 
 
 def write_simulated_ledger(result: Simulation, path: PathLike, *, hours: float = 8760) -> None:

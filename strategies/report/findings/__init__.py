@@ -47,16 +47,19 @@ def _some(phrases: Iterable[str]) -> str:
     return ", ".join(distinct[:_MOST_NAMED]) + (f" and {rest} more" if rest > 0 else "")
 
 
+def _size_of_error(finding: Finding) -> str:
+    """It is given in GPUs too, unless a job that hardly runs makes that round to none."""
+    error, gpus = finding.evidence["estimated_error"], round(finding.goodput_gpus or 0)
+    in_gpus = f" ({gpus:,} GPUs)" if gpus else ""
+    return f"{error:.1%}{' or more' * (error >= 1)}{in_gpus} for {finding.strategy}"
+
+
 def _outside_the_range(group: Sequence[Finding], reason: str) -> str:
     """A strategy that wins in several corners of a map is named once, with its largest error."""
     in_order = dict.fromkeys(finding.strategy for finding in group)
     by_error = sorted(group, key=lambda finding: finding.evidence["estimated_error"])
     largest = {finding.strategy: finding for finding in by_error}
-    sizes = _some(
-        f"{error:.1%}{' or more' * (error >= 1)} ({f.goodput_gpus:,.0f} GPUs) for {f.strategy}"
-        for f in (largest[strategy] for strategy in in_order)
-        for error in [f.evidence["estimated_error"]]
-    )
+    sizes = _some(_size_of_error(largest[strategy]) for strategy in in_order)
     return (
         f"The error in goodput is estimated at {sizes}, mainly because {reason}; it can be far "
         f"less, or a few times that. {_UNVALIDATED}"

@@ -8,17 +8,21 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from strategies.arrays import Bools, Floats
 from strategies.report import export, words
 from strategies.report.document import Block, Document, Table, clean
+from strategies.scenario.hours import WEEK_H
 from strategies.scenario.strategy_id import id_of
 from strategies.search.design import Design, longest_phase
 from strategies.simulation.run_length import Quantile, RunLength
 from strategies.studies.simulate import Simulation
-from strategies.studies.simulated_history import blocks_down_over_time
+from strategies.studies.simulated_history import timeline_of
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+_MOST_WEEKS_MARKED = 26
+"""Over a longer stretch, the nights and weekends could not be told apart."""
 _NO_CETT = 5e-5
 """Less is shown as 0.00%, beside which a relative error means nothing."""
 
@@ -135,19 +139,27 @@ def records(result: Simulation) -> list[dict[str, Any]]:
     return [export.flat(summary)]
 
 
+def _spans(hours: Floats, holds: Bools) -> list[tuple[float, float]]:
+    """The start and end of each stretch in which something holds, until the next hour given."""
+    changes = np.flatnonzero(np.diff(holds, prepend=False, append=False))
+    ends = np.append(hours, hours[-1])[changes].tolist()
+    return list(zip(ends[::2], ends[1::2], strict=True))
+
+
 def draw(result: Simulation) -> Figure:
     from figures import style
     from figures.curves import Chart, Series, curve_figure
 
     design, reserved = result.design, result.design.reserved_blocks
-    hours, down = blocks_down_over_time(result)
+    hours, timeline = timeline_of(result)
+    down = timeline.short + reserved
     colour = words.colour(result.scenario, id_of(design))
     lacking = result.losses.get("shrunk")
     shrunk = f", and loses {words.share(lacking)} of GPU time to running short" if lacking else ""
     down_label = "Blocks down or drained" if result._process.inputs.drain else "Blocks down"
     y_label, rule = f"{down_label} in the worst zone", f"Spare blocks: {reserved:,}"
     if isinstance(words.in_zones(design, "reserved_blocks"), tuple):
-        down, reserved, rule = down - reserved, 0, "No spare block left"
+        down, reserved, rule = timeline.short, 0, "No spare block left"
         down_label += ", less the zone's reserve"
         y_label += ",\nless its reserve" + " at the start" * ("resizing" in result.losses)
     top = 1.15 * max(down.max(), reserved, 1)
@@ -162,12 +174,16 @@ def draw(result: Simulation) -> Figure:
         series.insert(
             0, Series(label="Short of blocks", x=hours, y=shade, colour=style.FAINT, look="area")
         )
+    marked = [("Storm", timeline.storm), ("Shelf empty", timeline.shelf_empty)]
+    if hours[-1] <= _MOST_WEEKS_MARKED * WEEK_H:
+        marked.append(("Crews off duty", timeline.off_duty))
     chart = Chart(
         series,
         "Time (h)",
         y_label,
         y_limits=(1.15 * min(down.min(), 0), top),
         y_rules=rules,
+        strips=[(name, _spans(hours, holds)) for name, holds in marked if holds.any()],
     )
     longest = longest_phase(design)
     stretch = f"stretch of {clean(longest.name)[:24]}" if longest else "stretch"
