@@ -44,6 +44,8 @@ class Scale:
     values: Floats
     log: bool
     mark: float | None
+    whole: bool = False
+    """Whether it counts things, so that its ticks are at whole numbers."""
 
     def share(self, value: Floats | float) -> Floats:
         """How far along the axis a value lies."""
@@ -170,6 +172,9 @@ def _frame(axes: Axes, title: str, x: Scale, y: Scale) -> None:
     axes.spines[:].set_visible(True)
     style.ticks(axes.xaxis)
     style.ticks(axes.yaxis)
+    for axis, scale in ((axes.xaxis, x), (axes.yaxis, y)):
+        if scale.whole and isinstance(locator := axis.get_major_locator(), MaxNLocator):
+            locator.set_params(integer=True)
     if x.marked is not None and y.marked is not None:
         look: Any = {"color": style.INK, "mec": "white", "mew": 1.2, "clip_on": False, "zorder": 6}
         axes.plot(x.marked, y.marked, "*", ms=STAR_POINTS, transform=axes.transAxes, **look)

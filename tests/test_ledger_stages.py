@@ -9,7 +9,17 @@ import pytest
 from real_records import real_record
 from staged_ledgers import FORMS, OFFICE, stamp, ticket, tickets, window, write
 
-from strategies import InputError, fit, load_scenario, read_ledger, to_dict, write_fitted_scenario
+from strategies import (
+    InputError,
+    evaluate,
+    fit,
+    load_scenario,
+    read_ledger,
+    simulate,
+    to_dict,
+    write_fitted_scenario,
+    write_simulated_ledger,
+)
 from strategies.ledger.weekly import time_to_finish, week_levels
 from strategies.ledger.working_hours import FALSE_ALARMS, working_hours
 from strategies.scenario.hours import parse_week
@@ -352,3 +362,37 @@ def test_repairs_that_vary_less_than_an_exponential_are_said_to(tmp_path):
     checks = fit(small(tmp_path, "\n".join(["unit,start,end", *rows]))).checks
     (check,) = (each for each in checks if "exponential" in each.assumption)
     assert "standard deviation is 50% of their mean" in check.finding
+
+
+@pytest.mark.parametrize("worked", [OFFICE, None])
+def test_a_wait_for_parts_left_in_the_mttr_comes_with_the_blocking_that_it_hides(fitted, worked):
+    process = {"hands_on": 2, "tests": 10, "share": 0.4, "lead": 72}
+    result = fitted("times", **process, **({"worked": worked} if worked else {}))
+    base = load_scenario("paper", {"placement": None, "strategy": [{"block_gpus": 72}]})
+    written = fitted_scenario(result, base)
+    said = [text for text in written.caveats if "backlog after days off" in text]
+    assert len(said) == bool(worked)
+    if worked:
+        design = evaluate(written).design
+        true = evaluate(
+            fitted_scenario(result, base, no_shelf=True), reserved_blocks=design.reserved_blocks
+        ).design
+        assert f"blocked {true.blocking_probability:.1%} of the time" in said[0]
+        assert fitted_scenario(result, written).caveats == written.caveats
+
+
+def test_no_shelf_says_that_it_keeps_the_stock_of_the_base(fitted):
+    keys = {"repair.stock": {"trays": 230, "lead_time": "1 week"}}
+    base = load_scenario("starter", keys, model="refined")
+    assert "is the base's: 230" in " ".join(base_changes(fitted("times"), base, no_shelf=True))
+
+
+@pytest.mark.parametrize(("block_gpus", "doubted"), [(72, True), (2, False)])
+def test_a_ledger_of_whole_blocks_is_not_quietly_taken_for_trays(tmp_path, block_gpus, doubted):
+    keys = {"cluster.zones": 1, "cluster.racks_per_zone": 40, "placement": None}
+    base = load_scenario("paper", keys | {"strategy": [{"block_gpus": block_gpus}]})
+    write_simulated_ledger(simulate(base, hours=500), path := tmp_path / "blocks.csv")
+    ledger = read_ledger(path, units=40 * 72 // block_gpus, racks=40, start=0, end=8760)
+    caveats = " ".join(fitted_scenario(fit(ledger), base).caveats)
+    assert ("a rack holds about 1 in the record and 36" in caveats) == doubted
+    assert ("A unit is taken" in caveats) == doubted

@@ -4,7 +4,7 @@ import pytest
 from test_plan import PHASES, QUICK
 from test_true_remarks import words
 
-from strategies import InputError, evaluate, fewest_spares, load_scenario, size
+from strategies import InputError, cost, evaluate, fewest_spares, load_scenario, size
 
 MTBF_H = {"tray": 20_000, "rack": 10_000}
 
@@ -23,17 +23,23 @@ def test_the_stranded_blocks_of_each_phase_are_shown(racks):
             assert int(text) == alone.design.stranded_blocks
 
 
-def test_a_fixed_job_is_told_what_ample_supplies_would_save():
-    asked = load_scenario(QUICK, {"failures.phase": PHASES, "cost.tray_price": 160_000})
-    ample = load_scenario(asked, {"repair.stock": None, "repair.crews": None})
-    result, unlimited = (
-        fewest_spares(each, job_gpus=640, blocking=1e-3) for each in (asked, ample)
-    )
-    (note,) = (each for each in result.findings if each.cause == "fewer_racks_if_ample")
-    saved = result.scenario.cluster.racks - unlimited.scenario.cluster.racks
-    assert note.evidence["racks_saved"] == saved > 0
-    assert f"{unlimited.racks_per_zone} racks a zone, {saved} fewer in all" in words(result)
-    assert not any(each.cause == "fewer_racks_if_ample" for each in unlimited.findings)
+@pytest.mark.parametrize("racks", [None, [12, 8]])
+def test_a_fixed_job_is_told_of_a_purchase_that_holds_it_for_less(racks):
+    keys = {"failures.phase": PHASES, "cost.tray_price": 160_000, "caveats": ["An earlier one."]}
+    keys |= {"cluster.racks_per_zone": racks, "cluster.zones": 2} if racks else {}
+    asked = load_scenario(QUICK, keys)
+    result = fewest_spares(asked, job_gpus=640, blocking=1e-3)
+    (e,) = (each.evidence for each in result.findings if each.cause == "cheaper_for_the_job")
+    advice = {"repair.stock.trays": e["stock_trays"], "repair.crews": e["crews"][0]}
+    advice |= {"repair.hours": e["hours"]}
+    taken = fewest_spares(load_scenario(asked, advice), job_gpus=640, blocking=1e-3)
+    assert taken.scenario.cluster.racks_per_zone == e["racks_per_zone"]
+    saving = cost(result.scenario).yearly_cost - cost(taken.scenario).yearly_cost
+    assert e["yearly_saving"] == pytest.approx(saving)
+    assert saving > 0
+    assert f"cost {e['saving']:.2%} less a year" in " ".join(result.warnings)
+    assert "does not pay" not in words(result)
+    assert not any(each.cause == "cheaper_for_the_job" for each in taken.findings)
 
 
 def test_a_target_that_only_the_plan_s_crews_miss_is_not_called_hopeless():

@@ -145,3 +145,34 @@ def test_the_error_of_a_job_that_hardly_runs_is_not_given_as_no_gpus():
     (warning,) = (each for each in result.warnings if each.startswith("The error in goodput"))
     assert result.design.goodput_gpus < 0.5
     assert "(0 GPUs)" not in warning
+
+
+def test_a_plan_names_the_strategies_that_placement_leaves_out():
+    keys = {"placement": {"group_gpus": [1152]}, "cost.gpu_price": 40_000}
+    keys["strategy"] = [{"block_gpus": 72}, {"block_gpus": 72, "spare_gpus": 4}]
+    scenario = load_scenario("paper", keys)
+    result, (expected,) = strategies.plan(scenario), optimize(scenario).excluded
+    assert result.excluded == (expected,)
+    assert expected.reason in words(result)
+
+
+def test_upgrades_that_only_save_money_are_ranked_by_their_worth_and_drawn():
+    keys = {"placement": None, "strategy": [{"block_gpus": 72}], "repair.crews": 40}
+    keys |= {"repair.stock": {"trays": 2000, "lead_time": "4 weeks"}}
+    keys["cost"] = {"gpu_price": 40_000, "crew_price": 100_000, "tray_price": 80_000}
+    keys["upgrade"] = [
+        {"name": "Fewer crews", "set": {"repair.crews": 24}},
+        {"name": "Less stock", "set": {"repair.stock.trays": 1280}},
+    ]
+    result = strategies.cost(load_scenario("paper", keys, model="refined"))
+    first, second = result.upgrades
+    assert first.name == "Less stock"
+    assert first.added_goodput_gpus < second.added_goodput_gpus < 0
+    assert "saving $17.92M a year and giving up" in words(result)  # 720 trays and 64 crews.
+    shown = {text.get_text() for text in strategies.plot(result).findobj(Text)}
+    assert {"1. Less stock", "2. Fewer crews"} <= shown
+
+
+def test_optimal_crews_for_one_phase_are_refused_with_the_remedy():
+    with pytest.raises(InputError, match=r'repair\.crews = "optimal" chooses each phase'):
+        load_scenario("site", {"failures.phase[0].crews": "optimal"})

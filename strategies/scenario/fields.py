@@ -186,6 +186,15 @@ def _count_or_optimal(least: int) -> BeforeValidator:
     return BeforeValidator(read)
 
 
+def _not_optimal(value: Any) -> Any:
+    if _word(value) == "optimal":
+        raise InputError(
+            'must be a number here; remove it, and repair.crews = "optimal" chooses each phase\'s'
+        )
+    return value
+
+
+PhaseCrews = Annotated[Count, BeforeValidator(_not_optimal)]
 ChosenCount = Annotated[int | Literal["optimal"], _count_or_optimal(1), Kind.COUNT]
 """A count, or the word `optimal` to have `plan` choose it."""
 ChosenCountOrZero = Annotated[int | Literal["optimal"], _count_or_optimal(0), Kind.COUNT]

@@ -23,6 +23,7 @@ from strategies.scenario.fields import (
     Mtbf,
     NotNegative,
     Period,
+    PhaseCrews,
     Positive,
     PositiveDuration,
     Restart,
@@ -155,7 +156,7 @@ class Phase(Table):
     name: str = "phase"
     lasts: PositiveDuration
     factor: Positive = Field(default=1.0, le=1e6)
-    crews: Count | None = None
+    crews: PhaseCrews | None = None
 
 
 class SilentTrays(Table):

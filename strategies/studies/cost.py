@@ -205,7 +205,7 @@ def _rank_upgrades(
     cuts: list[Finding] = []
     while left:
         trials = [_try(scenario, design, upgrade, lifetime_h, hourly) for upgrade in left]
-        index = min(range(len(left)), key=lambda n: _precedence(trials[n][0]))
+        index = min(range(len(left)), key=lambda n: _precedence(trials[n][0], hourly))
         step, upgraded = trials[index]
         steps.append(step)
         cuts += [replace(f, where=step.name) for f in hands_on_cut(scenario, left.pop(index).set)]
@@ -214,12 +214,15 @@ def _rank_upgrades(
     return tuple(steps), cuts
 
 
-def _precedence(step: Step) -> tuple[float, float]:
-    """The sort key: upgrades that only save money, then the cheapest goodput, then the useless."""
+def _precedence(step: Step, hourly: float) -> tuple[float, float]:
+    """The sort key: upgrades that only save money, then the cheapest goodput, then the useless.
+
+    Of those that only save money, the one that is worth most comes first.
+    """
     price = step.cost_per_added_gpu_hour
-    if price is None:
-        price = -math.inf if step.pays else math.inf
-    return price, -step.added_goodput_gpus
+    if price is None and step.pays:
+        return -math.inf, -bills.yearly_worth(step.added_goodput_gpus, hourly, step.yearly_cost)
+    return math.inf if price is None else price, -step.added_goodput_gpus
 
 
 def _try(

@@ -5,16 +5,18 @@ from __future__ import annotations
 import math
 from bisect import bisect_left
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from strategies.arrays import Floats, Ints
 from strategies.errors import InputError
-from strategies.findings import Finding, Note, found, placed
+from strategies.findings import Doubt, Finding, Note, found, placed
 from strategies.model.supply.blocks import Solver
 from strategies.model.zone import Zone
 from strategies.result import Diagnosed
+from strategies.scenario import bills
 from strategies.scenario.candidates import MAX_BLOCKS_PER_ZONE
 from strategies.scenario.cells import Cells
 from strategies.scenario.growth import cluster_at, fewest_racks, resized, zone_step
@@ -28,6 +30,7 @@ from strategies.search.design import Design, in_each_phase, work_out
 from strategies.search.diagnostics import input_findings
 from strategies.search.effort import Progress, effort
 from strategies.search.layouts import Layout, all_layouts
+from strategies.search.plans.fixed_job import enough_for
 from strategies.search.plans.settle import with_choices
 from strategies.search.plans.sizes import ample, planned_at
 from strategies.search.ranking import Excluded, rank
@@ -178,19 +181,42 @@ def fewest_spares(
                 f"them yourself: {', '.join(scenario.repair.left_to_plan)}"
             ) from None
     racks = min(tried, key=lambda n: (abs(tried[n].racks_per_zone - n), tried[n].racks_per_zone))
-    findings = with_choices(scenario, planned_at(scenario, racks), tried[racks].findings)
-    if unlimited.racks_per_zone < tried[racks].racks_per_zone:
-        findings.insert(1, _fewer_racks(scenario, tried[racks].scenario, unlimited.scenario))
-    return replace(tried[racks], findings=tuple(findings), notes=())
+    result = tried[racks]
+    findings = with_choices(scenario, planned_at(scenario, racks), result.findings)
+    if unlimited.racks_per_zone < result.racks_per_zone and (
+        cheaper := _cheaper_purchase(scenario, result, unlimited)
+    ):  # Notes about waits then advise buying more, whatever the plan found for its own job.
+        findings = [findings[0], cheaper, *result.findings]
+    return replace(result, findings=tuple(findings), notes=(), warnings=())
 
 
-def _fewer_racks(asked: Scenario, planned: Scenario, unlimited: Scenario) -> Finding:
-    """The plan is free to shrink the job, so it can buy less than suits one of a fixed size."""
+def _cheaper_purchase(
+    asked: Scenario, planned: SpareCount, unlimited: SpareCount
+) -> Finding | None:
+    """A warning if more stock or crews than the plan's would hold this job for less.
+
+    It tries those that are enough for a size which, with ample ones, would meet half the target.
+    """
+    job_gpus, target, roomy = planned.job_gpus, planned.blocking_target, unlimited
+    with suppress(_OutOfReachError):
+        roomy = _fewest(ample(asked), job_gpus, target / 2, None)
+    sized = resized(asked, roomy.racks_per_zone)
+    purchase = enough_for(sized, roomy.design, target)
+    try:
+        other = _fewest(purchase.put_in(sized), job_gpus, target, None).scenario
+    except _OutOfReachError:
+        return None
+    if (saving := bills.yearly_total(planned.scenario) - bills.yearly_total(other)) <= 0:
+        return None
     return found(
-        Note.FEWER_RACKS_IF_AMPLE,
+        Doubt.CHEAPER_FOR_THE_JOB,
         keys=asked.repair.left_to_plan,
-        racks_per_zone=unlimited.cluster.racks_per_zone,
-        racks_saved=planned.cluster.racks - unlimited.cluster.racks,
+        stock_trays=purchase.stock_trays,
+        crews=list(purchase.crews),
+        hours=purchase.hours,
+        racks_per_zone=other.cluster.racks_per_zone,
+        yearly_saving=saving,
+        saving=saving / bills.yearly_total(planned.scenario),
     )
 
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from strategies.findings import Finding, Note, found
 from strategies.result import NOT_IN_JSON, Diagnosed
 from strategies.scenario import bills
+from strategies.scenario.candidates import candidates
 from strategies.scenario.hours import WEEK_H
 from strategies.scenario.loading import ScenarioSource, load_scenario
 from strategies.scenario.schema import Scenario
@@ -16,6 +17,7 @@ from strategies.scenario.strategy_id import id_of
 from strategies.search.cliff import find_cliff
 from strategies.search.design import Design, steady_states
 from strategies.search.diagnostics import backfill_counted, diagnose
+from strategies.search.layouts import exclusion
 from strategies.search.plans.alternatives import (
     KEYS,
     Alternative,
@@ -28,7 +30,7 @@ from strategies.search.plans.alternatives import (
 from strategies.search.plans.offers import Quote
 from strategies.search.plans.purchase import Purchase
 from strategies.search.plans.settle import marked_as_planned, search
-from strategies.search.ranking import best_design
+from strategies.search.ranking import Excluded, best_design
 from strategies.search.validity import close_call, doubts
 from strategies.studies.cost import bill_findings
 
@@ -87,6 +89,8 @@ class Plan(Diagnosed):
     alternatives
         An `Alternative` for one step more and less of the reserve, the stock and the crews, for
         each other choice of hours, and for the next best strategy.
+    excluded
+        An `Excluded` for each strategy that has no design, as when no placement group fits it.
     findings, notes, warnings, assumptions
         Each `Finding` about the result, the same in words, and what the numbers rest on.
 
@@ -116,6 +120,7 @@ class Plan(Diagnosed):
     yearly_cost_parts: Mapping[str, float]
     cost_per_goodput_gpu_hour: float
     alternatives: tuple[Alternative, ...]
+    excluded: tuple[Excluded, ...]
     _curves: Callable[[], list[Curve]] = field(repr=False, compare=False, metadata=NOT_IN_JSON)
 
 
@@ -187,6 +192,11 @@ def plan(
         yearly_cost_parts=parts,
         cost_per_goodput_gpu_hour=hourly,
         alternatives=others,
+        excluded=tuple(
+            Excluded(**each.id.fields, reason=exclusion(scenario, each.id))
+            for each in candidates(scenario)
+            if all(offer.layout.strategy != each.id for offer in offers)
+        ),
         findings=(
             *_price_findings(scenario),
             *backfill_counted(scenario, "The goodput that is priced or added"),

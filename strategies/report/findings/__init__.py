@@ -230,7 +230,7 @@ _COMPOSED: dict[Note | Doubt, Callable[[Finding], str]] = {
     Note.PLACEHOLDERS: _placeholders,
     Note.PLACEHOLDER_PRICES: repairs.placeholder_prices,
     Note.PLANNED: repairs.planned,
-    Note.FEWER_RACKS_IF_AMPLE: repairs.fewer_racks_if_ample,
+    Doubt.CHEAPER_FOR_THE_JOB: repairs.cheaper_for_the_job,
     Note.GIVEN_NOT_CHEAPEST: repairs.given_not_cheapest,
     Note.MORE_GOODPUT_PER_RACK: _more_goodput_per_rack,
 }

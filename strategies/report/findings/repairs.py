@@ -10,11 +10,6 @@ from strategies.report import words
 from strategies.report.plain_words import listed
 
 _AS_PLANNED = "For its own design, `sparing plan` finds that buying more does not pay."
-_AMPLE = {
-    "repair.stock.trays": "an ample stock",
-    "repair.crews": "unlimited crews",
-    "repair.hours": "the longest hours",
-}
 _SELDOM_IDLE = 0.95
 """Crews that are less busy do keep up, since a visit that waited mends more or its block is out."""
 
@@ -97,13 +92,13 @@ def given_not_cheapest(finding: Finding) -> str:
     )
 
 
-def fewer_racks_if_ample(finding: Finding) -> str:
+def cheaper_for_the_job(finding: Finding) -> str:
     e = finding.evidence
     return (
-        "The plan was free to choose the job's size, so it may buy too little for this job. With "
-        f"{listed([_AMPLE[key] for key in e['keys']])}, the job would take "
-        f"{words.count(e['racks_per_zone'], 'rack')} a zone, {e['racks_saved']:,} fewer in all. "
-        f"Set {listed(list(e['keys']))} yourself to weigh that."
+        "The plan was free to shrink its job, and buys too little for this one. With "
+        f"{listed([_bought(key, e) for key in e['keys']])}, the job would take "
+        f"{words.count(e['racks_per_zone'], 'rack')} a zone and cost {e['saving']:.2%} less a "
+        f"year. Set {listed(list(e['keys']))} to get that."
     )
 
 

@@ -134,7 +134,9 @@ def rival(decision: Decision, scenario: Scenario, left_out: int = 0) -> str:
             f"{_against(other, own, decision)}."
         )
     tie = " So close a result can go either way." * (other.score > (1 - _NEAR_TIE) * own.score)
-    return f"The runner-up is {design}: it {_against(other, own, decision)}.{tie}"
+    held = ["stock"] * bool(scenario.repair.stock) + ["crews"] * bool(scenario.repair.crews)
+    same = f", with the same {listed(held)}," if held else ""
+    return f"The runner-up{same} is {design}: it {_against(other, own, decision)}.{tie}"
 
 
 def _against(one: Contender, other: Contender, decision: Decision) -> str:

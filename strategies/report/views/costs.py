@@ -31,10 +31,13 @@ def upgrade_finding(result: Costs) -> str:
     if not paying:
         return "No upgrade buys goodput more cheaply than the cluster itself"
     gain = sum(step.added_goodput_gpus for step in paying) / result.design.value_gpus
+    effect = f"adding {gain:.1%} goodput" if gain >= 0 else f"giving up {-gain:.2%} of goodput"
+    if (spent := sum(step.yearly_cost for step in paying)) < 0:
+        effect = f"saving {words.money(-spent, result.scenario)} a year and {effect}"
     return (
         f"{len(paying)} of {words.count(len(result.upgrades), 'upgrade')} "
-        f"pay{'s' * (len(paying) == 1)}, adding {gain:.1%} "
-        f"goodput; the best buy is {clean(result.upgrades[0].name)[:60]}"
+        f"pay{'s' * (len(paying) == 1)}, {effect}; "
+        f"the best buy is {clean(result.upgrades[0].name)[:60]}"
     )
 
 
@@ -115,7 +118,7 @@ def draw(result: Costs) -> Figure:
     from figures.curves import Chart, Series, curve_figure
 
     context, base = words.context(result.scenario), result.design.value_gpus
-    steps = [step for step in result.upgrades if step.cost_per_added_gpu_hour is not None]
+    steps = [s for s in result.upgrades if s.cost_per_added_gpu_hour is not None or s.pays]
     if not steps:
         return losses_figure(
             [result.design.label], [result.design], title=_finding(result), subtitle=context
@@ -133,8 +136,10 @@ def draw(result: Costs) -> Figure:
         for n, step in enumerate(steps, 1)
     ]
     slope = base / result.yearly_cost
-    ends = [min(spent), min(max(spent), (gained[-1] - base) / slope)]
-    saving = ", or runs to the left" * any(step.yearly_cost < 0 for step in steps)
+    ends = [min(spent), min(max(spent), (max(gained) - base) / slope)]
+    saving = ", or runs to the left and falls less steeply" * any(s.yearly_cost < 0 for s in steps)
+    if unshown := len(result.upgrades) - len(steps):
+        context += f" Left out, for adding no goodput: {words.count(unshown, 'upgrade')}."
     series.append(
         Series(
             label="At the cluster's own price",

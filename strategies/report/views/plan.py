@@ -203,8 +203,9 @@ def assumptions(result: Plan) -> list[str]:
     assert scenario.cost
     years = scenario.cost.lifetime / HOURS_PER_YEAR
     said = [
-        "The plan has the least yearly cost for each GPU of goodput. Purchases are spread evenly "
-        f"over {years:.3g} years, with no discounting, and every GPU is paid for, idle or not."
+        "Among the choices that the scenario leaves open, the plan has the least yearly cost for "
+        f"each GPU of goodput. Purchases are spread evenly over {years:.3g} years, with no "
+        "discounting, and every GPU is paid for, idle or not."
     ]
     if result.stock_trays is not None:
         said.append("The stock is bought once. The parts that repairs use up are not in the bill.")
@@ -233,6 +234,7 @@ def describe(result: Plan) -> Document:
         *_shelf(result),
         *_schedule(result),
         *_alternatives(result),
+        *words.left_out(result.excluded),
     ]
     return Document(headline=_advice(result), blocks=blocks)
 
@@ -243,6 +245,7 @@ def records(result: Plan) -> list[dict[str, Any]]:
         "scenario",
         "chosen",
         "alternatives",
+        "excluded",
         "findings",
         "notes",
         "warnings",

@@ -13,6 +13,7 @@ from strategies.errors import InputError
 from strategies.report import export, words
 from strategies.report.document import Document, Table
 from strategies.scenario.candidates import has_degraded
+from strategies.scenario.fields import Kind
 from strategies.scenario.strategy_id import id_of
 from strategies.search.axes import Axis
 from strategies.search.design import Design
@@ -303,6 +304,7 @@ def _scales(result: RegionMap) -> tuple[Scale, Scale]:
     def scale(axis: Axis, values: Floats) -> Scale:
         name, factor = words.axis_label(axis.key, axis.kind, axis.high)
         mark = None if axis.current is None else axis.current * factor
-        return Scale(label=name, values=values * factor, log=axis.log, mark=mark)
+        whole = axis.kind is Kind.COUNT
+        return Scale(label=name, values=values * factor, log=axis.log, mark=mark, whole=whole)
 
     return scale(result.x, result.x_values), scale(result.y, result.y_values)

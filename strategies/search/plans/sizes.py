@@ -47,7 +47,7 @@ class InProportion(RackCounts):
         scaled = replace(
             purchase,
             stock_trays=math.ceil(purchase.stock_trays * racks / own),
-            crews=tuple(math.ceil(crews * racks / own) for crews in purchase.crews),
+            crews=tuple(max(round(crews * racks / own), min(crews, 1)) for crews in purchase.crews),
         )
         return scaled.put_in(resized(self._asked, racks))
 

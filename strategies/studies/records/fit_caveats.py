@@ -6,17 +6,53 @@ from collections.abc import Iterator
 
 from strategies.scenario.schema import Scenario
 from strategies.scenario.units import short_duration
+from strategies.search.design import reserve_of
+from strategies.search.ranking import best_design, pick
 from strategies.studies.records.fit import Fit
 
 UNFORESEEN = "No fit foresees a storm that is not in the record."
 _NOTICEABLE = 0.01
-_NOTICEABLE_PLANNED = 0.001
+_NOTICEABLE_PLANNED, _NOTICEABLE_BLOCKING = 0.001, 0.003
 _FEW_STORMS, _FEW_FAILURES = 10, 10
 
 
 def caveats(result: Fit, base: Scenario) -> list[str]:
     """Each with its size. A record that behaves as the model assumes has none."""
-    return [*result.warnings, *misfits(result), *_storm(result, base), *_left_out(result)]
+    own = *misfits(result), *_storm(result, base), *_left_out(result)
+    return [*result.warnings, *_larger_units(result, base), *own]
+
+
+def _larger_units(result: Fit, base: Scenario) -> Iterator[str]:
+    """A record with far fewer units in a rack than the scenario has trays may be one of blocks."""
+    trays = base.cluster.trays_per_rack
+    if not (result.racks and result.racks.up_hours):
+        return
+    per_rack = (result.up_hours + result.down_hours) / result.racks.up_hours
+    if round(per_rack) <= trays / 2:
+        yield (
+            f"A unit is taken to be a tray, but a rack holds about {per_rack:.0f} in the record "
+            f"and {trays:,} in the scenario. If each unit is really several trays, "
+            "failures.tray_mtbf is that many times too low."
+        )
+
+
+def parts_before_work(fitted: Scenario, with_no_shelf: Scenario) -> Iterator[str]:
+    """What it hides that an MTTR puts the wait for parts after the work, where crews keep hours."""
+    chosen = best_design(fitted, solver="closed-form")
+    same, _ = pick(
+        with_no_shelf,
+        **chosen.strategy.fields,
+        reserved_blocks=reserve_of(chosen),
+        group_gpus=chosen.group_gpus,
+        solver="closed-form",
+    )
+    if same.blocking_probability - chosen.blocking_probability > _NOTICEABLE_BLOCKING:
+        yield (
+            "Within repair.mttr the wait for parts follows the work, which hides part of the "
+            "backlog after days off. With that wait first, as --no-shelf writes it, the best "
+            f"design is blocked {same.blocking_probability:.1%} of the time and not "
+            f"{chosen.blocking_probability:.1%}, so its reserve may be too small."
+        )
 
 
 def misfits(result: Fit) -> Iterator[str]:

@@ -55,6 +55,14 @@ def _keeps_stock(result: Fit, base: Scenario) -> bool:
     return bool(base.repair.stock and result.pipeline and result.pipeline.keys_with_stock)
 
 
+def parts_left_in_mttr(result: Fit, base: Scenario) -> bool:
+    """Whether the written MTTR holds a noticeable wait for parts."""
+    if result.pipeline is None or not result.mttr_h or _keeps_stock(result, base):
+        return False
+    wait = result.pipeline.measured.stages.get("parts")
+    return wait is not None and wait.mean_h > _NOTICEABLE * result.mttr_h
+
+
 def dropped(result: Fit, base: Scenario) -> dict[str, str]:
     """The keys of `[repair]` that would count again what a record with repair times holds."""
     keys, own = _keys(result, base), base.repair.hands_on
@@ -160,7 +168,7 @@ def caveats(result: Fit, base: Scenario) -> Iterator[str]:
                 f"Waiting for parts took {short_duration(recorded_h)} of the recorded MTTR, with "
                 f"open waits cut short at the end of the window. In this scenario it {own}."
             )
-    elif recorded_h > _NOTICEABLE * result.mttr_h:
+    elif parts_left_in_mttr(result, base):
         yield (
             f"repair.mttr holds the recorded wait for parts, {short_duration(recorded_h)} of the "
             "mean repair. Before sizing a shelf, fit again with --no-shelf or with a base that has "

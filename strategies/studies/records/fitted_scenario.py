@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import textwrap
 from collections.abc import Iterable
+from contextlib import suppress
 from operator import attrgetter
 from pathlib import Path
 
@@ -18,7 +19,7 @@ from strategies.scenario.rules import beyond_paper
 from strategies.scenario.schema import Scenario, Upgrade
 from strategies.studies.records import fitted_repairs
 from strategies.studies.records.fit import Fit
-from strategies.studies.records.fit_caveats import UNFORESEEN, caveats
+from strategies.studies.records.fit_caveats import UNFORESEEN, caveats, parts_before_work
 from strategies.studies.records.fitted_repairs import as_range
 
 _MARK = "Fitted record: "
@@ -121,7 +122,12 @@ def fitted_scenario(result: Fit, base: Scenario, *, no_shelf: bool = False) -> S
     changes["caveats"] = [*own, *(_MARK + text for text in added)]
     if dead := [u for u in base.upgrade if _changes_any(u, dropped)]:
         changes["upgrade"] = [u.model_dump() for u in base.upgrade if u not in dead]
-    return load_scenario(base, changes)
+    fitted = load_scenario(base, changes)
+    if fitted.repair.hours and not no_shelf and fitted_repairs.parts_left_in_mttr(result, base):
+        with suppress(InputError):  # There are too few waits for a lead time, or no design fits.
+            gap = parts_before_work(fitted, fitted_scenario(result, base, no_shelf=True))
+            return load_scenario(fitted, {"caveats": [*fitted.caveats, *(_MARK + t for t in gap)]})
+    return fitted
 
 
 def _without_shelf(result: Fit, base: Scenario) -> Scenario:
@@ -150,10 +156,16 @@ def base_changes(result: Fit, base: Scenario, *, no_shelf: bool = False) -> list
         )
     if result.storm and base.failures.storm not in (None, fitted.failures.storm):
         said.append("Replaced failures.storm with the record's equivalent storm.")
-    if no_shelf:
+    if no_shelf and base.repair.stock:
+        trays = base.repair.stock.trays
         said.append(
             "Set repair.stock.lead_time and share from the recorded waits for parts. A ledger "
-            'cannot size a shelf: give repair.stock.trays a number, or "optimal".'
+            "cannot size a shelf"
+            + (
+                f", so repair.stock.trays is the base's: {trays}."
+                if trays
+                else ': give repair.stock.trays a number, or "optimal".'
+            )
         )
     if result.repairs_recorded:
         said += fitted_repairs.told(result, base)

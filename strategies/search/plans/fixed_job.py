@@ -1,0 +1,53 @@
+"""The stock and crews that keep one given design under a blocking target.
+
+A plan may shrink its job, so it can buy too little for a job whose size is fixed.
+"""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from dataclasses import replace
+
+from strategies.scenario.schema import Scenario
+from strategies.search.design import Design, reserve_of
+from strategies.search.plans.offers import offers
+from strategies.search.plans.purchase import Purchase
+from strategies.search.plans.sizes import first_true
+
+
+def enough_for(asked: Scenario, design: Design, target: float) -> Purchase:
+    """For a design that meets the target with ample supplies, at the size that `asked` has.
+
+    Open hours are the longest. Open crews are the same in every phase, and are the fewest that use
+    up no more than half of the margin to the target. An open stock is the least that then meets it.
+    """
+    purchase, left_open, reserved = (
+        Purchase.of(asked),
+        asked.repair.left_to_plan,
+        reserve_of(design),
+    )
+    wanted = design.strategy, design.group_gpus, purchase.hours
+    offer = next(
+        each
+        for each in offers(asked)
+        if (each.layout.strategy, each.layout.group_gpus, each.hours) == wanted
+    )
+
+    def blocked(trays: int, crews: tuple[int, ...]) -> float:
+        total = 0.0
+        for phase, share in enumerate(offer.shares):
+            layout = offer.supplied(phase, crews[phase], [trays])
+            total += share * layout.workload.operate(layout.supply, reserved).blocked.item()
+        return total
+
+    open_stock, crews = "repair.stock.trays" in left_open, purchase.crews
+    trays = offer.most_stock if open_stock else purchase.stock_trays
+    if "repair.crews" in left_open:
+        phases, halfway = len(crews), (design.blocking_probability + target) / 2
+        choices = range(1, offer.most_crews)
+        crews = (
+            1 + first_true(choices, lambda n: blocked(trays, (n,) * phases) <= halfway),
+        ) * phases
+    if open_stock:
+        trays = bisect_left(range(trays), True, key=lambda n: blocked(n, crews) <= target)
+    return replace(purchase, stock_trays=trays, crews=crews)
