@@ -9,14 +9,16 @@ from __future__ import annotations
 import numpy as np
 
 from strategies.arrays import Floats
+from strategies.model.supply.pipeline.late_batch import BATCH
 from strategies.model.supply.pipeline.orders import Shelf
 from strategies.model.supply.pipeline.stock import BACKORDERS, Backlog
 
 _LARGE_BACKLOG, _MANY_OUT = 100, 0.08
 """Fitted: the backorders, and the share of blocks out, at which `one_block` is half heeded."""
-_WIDENING, _WIDENING_POWER, _MANY_STORMS = 0.08, 1.72, 0.34
-"""Fitted, for `_unseen`: its size at one backorder a block, the power with which it grows, and the
-storms within one wait at which it is halved."""
+_BY_DEPTH, _BY_RESTS, _SKEW, _TIED = 0.096, 0.36, 0.11, 1.1
+"""Fitted: the sizes of the four effects in `_unseen`."""
+_MANY_STORMS, _LONG_REPAIR = 0.34, 0.25
+"""The storms within one wait, and the repair as a share of the wait, at which those are halved."""
 _DEEPEST = 3.0
 """The most backorders a block that the fit covers."""
 
@@ -24,8 +26,11 @@ _DEEPEST = 3.0
 def widened(shelf: Shelf, backlog: Backlog, out: Floats, weight: Floats) -> Floats:
     """The chances of being out, by condition and node, spread further about the same mean."""
     angle, mean = _angle(out), float(np.vdot(out, weight))
-    angle += _towards_target(backlog, out, weight) * mean / (mean + _MANY_OUT)
-    angle += _unseen(shelf, backlog) * (angle - np.vdot(angle, weight))
+    more, skew, tied = shelf.storminess * _unseen(shelf, backlog, mean)
+    angle += _towards_target(backlog, out, weight) * max(mean / (mean + _MANY_OUT) - tied, 0)
+    gap = angle - np.vdot(angle, weight)
+    bend = gap**2 / (np.sqrt(np.vdot(gap**2, weight)) + np.abs(gap) / 3 + 1e-100)
+    angle += more * gap + skew * (bend - np.vdot(bend, weight))
     wider = np.sin(np.clip(angle, 0, np.pi / 2)) ** 2
     wider *= mean / max(np.vdot(wider, weight), 1e-300)
     return np.asarray(np.minimum(wider, 1 - 1e-12))
@@ -53,17 +58,30 @@ def _towards_target(backlog: Backlog, out: Floats, weight: Floats) -> Floats:
     return np.asarray(target.strength * heeded * (gap - level))
 
 
-def _unseen(shelf: Shelf, backlog: Backlog) -> float:
-    """The share by which the spread grows for what the size of a backlog does not tell.
+def _unseen(shelf: Shelf, backlog: Backlog, mean_out: float) -> Floats:
+    """Three shares, for what the size of a backlog does not tell.
 
     Where several storms come and go within one wait, the blocks that a backlog keeps out depend on
-    when its trays failed, and most of all if each block waits for several.
+    when its trays failed, and most of all if each block waits for several. They also depend on the
+    hour of the week, if repairs go on well after the wait. The first share widens the spread for
+    both, and the second skews it for `batch` visits. Where storms are few and repairs short, the
+    nodes already tie the outages to a deep backlog, and `_towards_target` is heeded less by the
+    third share.
     """
     wait_h = shelf.lead_h * backlog.backorders / max(backlog.on_order, 1e-100)
     storms = wait_h * shelf.storm_share * (1 - shelf.storm_share) / shelf.regime_h
-    long = storms / (storms + _MANY_STORMS)
+    many = storms / (storms + _MANY_STORMS)
     depth = min(backlog.backorders / shelf.site_blocks, _DEEPEST)
-    return float(_WIDENING * depth**_WIDENING_POWER * long * shelf.storminess)
+    repairing = shelf.repair_h / (shelf.repair_h + _LONG_REPAIR * wait_h)
+    outlasting = shelf.repair_h / (shelf.repair_h + shelf.regime_h)
+    rests = _BY_RESTS * mean_out * repairing * (1 - shelf.on_duty)
+    return np.array(
+        [
+            _BY_DEPTH * depth * many * outlasting + rests,
+            _SKEW * depth * many * (shelf.block.discipline == BATCH),
+            _TIED * depth * (1 - many) * (1 - repairing),
+        ]
+    )
 
 
 def _angle(chance: Floats) -> Floats:
