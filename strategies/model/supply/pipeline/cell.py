@@ -186,7 +186,6 @@ def shelves_of(zone: Zone) -> Iterator[Shelf]:
     for repairs, (trays, lead_h, share) in zip(with_parts_at_hand(zone), rows, strict=True):
         followed = repairs.discipline == "batch" or repairs.spares <= late_trays.MOST_SPARES
         timed = repairs.spares > 0 and repairs.automatic_share > 0 and followed
-        on_duty = repairs.week.share if repairs.week else 1.0
         yield Shelf(
             trays_held=round(trays),
             lead_h=lead_h,
@@ -208,6 +207,7 @@ def shelves_of(zone: Zone) -> Iterator[Shelf]:
             visits=Visits(
                 repair_h_of(repairs) - repairs.tests_h, repairs.tests_h, repairs.automatic_h
             ),
-            capacity=(repairs.crews or math.inf) * on_duty / repairs.work_h,
-            on_duty=on_duty,
+            capacity=(repairs.crews or math.inf)
+            * (repairs.week.share if repairs.week else 1.0)
+            / repairs.work_h,
         )

@@ -113,6 +113,8 @@ def _add_late_trays(
         out = chance_out(scaled, spares)
         both[FLOW] *= (scaled / slow) ** spares * (1 - out) / np.maximum(1 - both[OUT], 1e-12)
         both[OUT] = out
+    heeded = np.ones(1) if weekly is None else 1 - weekly.strength
+    both[OUT] = swings.undamped(table[OUT], both[OUT], both[WEIGHT], heeded)
     if shelf.storm_share:
         both[OUT] = swings.widened(shelf, backlog, both[OUT], both[WEIGHT])
 

@@ -35,8 +35,6 @@ class Shelf(NamedTuple):
     visits: Visits
     capacity: float
     """The tickets an hour that a zone's crews can finish, over the week; infinite if none waits."""
-    on_duty: float
-    """The share of the week for which crews work."""
 
     @property
     def repair_h(self) -> float:

@@ -1,7 +1,7 @@
-"""How widely storms swing the outages of blocks with spare trays that wait for parts.
+"""How widely the week and storms swing the outages of blocks with spare trays that wait for parts.
 
 `joining` gets the mean chance of being out right, but behind a deep backlog its conditions vary too
-little. They are spread in the arcsine of the root of that chance, which keeps them between 0 and 1.
+little. Here they are spread further about the same mean.
 """
 
 from __future__ import annotations
@@ -15,18 +15,32 @@ from strategies.model.supply.pipeline.stock import BACKORDERS, Backlog
 
 _LARGE_BACKLOG, _MANY_OUT = 100, 0.08
 """Fitted: the backorders, and the share of blocks out, at which `one_block` is half heeded."""
-_BY_DEPTH, _BY_RESTS, _SKEW, _TIED = 0.096, 0.36, 0.11, 1.1
-"""Fitted: the sizes of the four effects in `_unseen`."""
+_WIDENING, _SKEW, _TIED = 0.08, 0.08, 2.0
+"""Fitted: the sizes of the three effects in `_unseen`."""
 _MANY_STORMS, _LONG_REPAIR = 0.34, 0.25
 """The storms within one wait, and the repair as a share of the wait, at which those are halved."""
 _DEEPEST = 3.0
 """The most backorders a block that the fit covers."""
 
 
+def undamped(at_hand: Floats, out: Floats, weight: Floats, heeded: Floats) -> Floats:
+    """The chances of being `out`, by condition and node, with the full swing of a brief condition.
+
+    Each condition was solved as a steady state, in which a longer repair leaves fewer blocks to
+    fail. But a block that comes back takes a wait or more to go out again, so a weekend or a brief
+    storm meets no such relief from the blocks that late parts keep out. `at_hand` has the chances
+    with no backlog, and `heeded` is 0 at any node that was followed round the week instead.
+    """
+    shares = weight / np.maximum(weight.sum(axis=0), 1e-300)
+    mean = (shares * out).sum(axis=0)
+    late = heeded * np.clip(mean - at_hand @ shares, 0, 1 - 1e-6)
+    return np.asarray(np.clip(out + (out - mean) * late / (1 - late), 0, 1 - 1e-12))
+
+
 def widened(shelf: Shelf, backlog: Backlog, out: Floats, weight: Floats) -> Floats:
-    """The chances of being out, by condition and node, spread further about the same mean."""
+    """The same chances in storms. They are spread in the arcsine of their root, to stay below 1."""
     angle, mean = _angle(out), float(np.vdot(out, weight))
-    more, skew, tied = shelf.storminess * _unseen(shelf, backlog, mean)
+    more, skew, tied = shelf.storminess * _unseen(shelf, backlog)
     angle += _towards_target(backlog, out, weight) * max(mean / (mean + _MANY_OUT) - tied, 0)
     gap = angle - np.vdot(angle, weight)
     bend = gap**2 / (np.sqrt(np.vdot(gap**2, weight)) + np.abs(gap) / 3 + 1e-100)
@@ -58,15 +72,14 @@ def _towards_target(backlog: Backlog, out: Floats, weight: Floats) -> Floats:
     return np.asarray(target.strength * heeded * (gap - level))
 
 
-def _unseen(shelf: Shelf, backlog: Backlog, mean_out: float) -> Floats:
+def _unseen(shelf: Shelf, backlog: Backlog) -> Floats:
     """Three shares, for what the size of a backlog does not tell.
 
     Where several storms come and go within one wait, the blocks that a backlog keeps out depend on
-    when its trays failed, and most of all if each block waits for several. They also depend on the
-    hour of the week, if repairs go on well after the wait. The first share widens the spread for
-    both, and the second skews it for `batch` visits. Where storms are few and repairs short, the
-    nodes already tie the outages to a deep backlog, and `_towards_target` is heeded less by the
-    third share.
+    when its trays failed, and most of all if each block waits for several. The first share widens
+    the spread for that, and the second skews it for `batch` visits. Where storms are few and
+    repairs short, the nodes already tie the outages to a deep backlog, and `_towards_target` is
+    heeded less by the third share.
     """
     wait_h = shelf.lead_h * backlog.backorders / max(backlog.on_order, 1e-100)
     storms = wait_h * shelf.storm_share * (1 - shelf.storm_share) / shelf.regime_h
@@ -74,14 +87,9 @@ def _unseen(shelf: Shelf, backlog: Backlog, mean_out: float) -> Floats:
     depth = min(backlog.backorders / shelf.site_blocks, _DEEPEST)
     repairing = shelf.repair_h / (shelf.repair_h + _LONG_REPAIR * wait_h)
     outlasting = shelf.repair_h / (shelf.repair_h + shelf.regime_h)
-    rests = _BY_RESTS * mean_out * repairing * (1 - shelf.on_duty)
-    return np.array(
-        [
-            _BY_DEPTH * depth * many * outlasting + rests,
-            _SKEW * depth * many * (shelf.block.discipline == BATCH),
-            _TIED * depth * (1 - many) * (1 - repairing),
-        ]
-    )
+    wider, skew = _WIDENING * outlasting, _SKEW * (shelf.block.discipline == BATCH)
+    tied = _TIED * (1 - many) * (1 - repairing)
+    return np.array([depth * wider * many, depth * skew * many, depth * tied])
 
 
 def _angle(chance: Floats) -> Floats:
