@@ -1,4 +1,4 @@
-"""How widely storms swing the outages of many zones at once, against the simulator."""
+"""How widely storms and weekends swing the outages of many zones, against the simulator."""
 
 import pytest
 from test_late_parts_and_crews import site, stock, with_storm
@@ -25,3 +25,17 @@ def test_the_queues_of_lone_crews_move_together():
 def test_the_queues_of_many_crews_keep_their_own_variance():
     repair = {"mttr": "188 h", "crews": 10}
     check(with_storm(site(32, 72, 4, 0, 7490, repair), 0.13, 207, 4.6), reserved=24, hours=1e7)
+
+
+@pytest.mark.parametrize(
+    ("shape", "discipline", "shelf", "reserved"),
+    [
+        ((2, 150, 36, 2, 6000), "independent", (500, 900), 72),
+        ((4, 100, 36, 2, 7000), "single", (400, 700), 44),
+    ],
+)
+def test_a_weekend_adds_in_full_to_the_blocks_that_late_parts_keep_out(
+    shape, discipline, shelf, reserved
+):
+    repair = {"mttr": "8 h", "discipline": discipline, "hours": "Mon-Fri 08:00-18:00"}
+    check(site(*shape, repair | stock(*shelf)), reserved=reserved, hours=6e6)

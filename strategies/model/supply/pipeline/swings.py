@@ -15,10 +15,11 @@ from strategies.model.supply.pipeline.stock import BACKORDERS, Backlog
 
 _LARGE_BACKLOG, _MANY_OUT = 100, 0.08
 """Fitted: the backorders, and the share of blocks out, at which `one_block` is half heeded."""
-_WIDENING, _SKEW, _TIED = 0.08, 0.08, 2.0
-"""Fitted: the sizes of the three effects in `_unseen`."""
-_MANY_STORMS, _LONG_REPAIR = 0.34, 0.25
-"""The storms within one wait, and the repair as a share of the wait, at which those are halved."""
+_BY_STORMS, _BY_BATCHES, _SKEW, _TIED = 0.07, 0.075, 0.22, 3.0
+"""Fitted: the sizes of the effects in `_unseen`."""
+_MANY_STORMS, _RARE_STORMS, _LONG_REPAIR = 0.34, 0.08, 0.25
+"""Those are halved at so many storms within one wait, at this share of time in storms, and at a
+repair that is this share of the wait."""
 _DEEPEST = 3.0
 """The most backorders a block that the fit covers."""
 
@@ -76,10 +77,10 @@ def _unseen(shelf: Shelf, backlog: Backlog) -> Floats:
     """Three shares, for what the size of a backlog does not tell.
 
     Where several storms come and go within one wait, the blocks that a backlog keeps out depend on
-    when its trays failed, and most of all if each block waits for several. The first share widens
-    the spread for that, and the second skews it for `batch` visits. Where storms are few and
-    repairs short, the nodes already tie the outages to a deep backlog, and `_towards_target` is
-    heeded less by the third share.
+    when its trays failed, and most of all if each waits for several in one `batch` visit. The first
+    share widens the spread for that. The second skews it, where a wait holds about one storm and
+    repairs outlast it. Where storms are few and repairs short, the nodes already tie the outages to
+    a large backlog, and `_towards_target` is heeded less by the third share.
     """
     wait_h = shelf.lead_h * backlog.backorders / max(backlog.on_order, 1e-100)
     storms = wait_h * shelf.storm_share * (1 - shelf.storm_share) / shelf.regime_h
@@ -87,9 +88,16 @@ def _unseen(shelf: Shelf, backlog: Backlog) -> Floats:
     depth = min(backlog.backorders / shelf.site_blocks, _DEEPEST)
     repairing = shelf.repair_h / (shelf.repair_h + _LONG_REPAIR * wait_h)
     outlasting = shelf.repair_h / (shelf.repair_h + shelf.regime_h)
-    wider, skew = _WIDENING * outlasting, _SKEW * (shelf.block.discipline == BATCH)
-    tied = _TIED * (1 - many) * (1 - repairing)
-    return np.array([depth * wider * many, depth * skew * many, depth * tied])
+    rare = _RARE_STORMS / (_RARE_STORMS + shelf.storm_share)
+    batches = _BY_BATCHES * rare * (shelf.block.discipline == BATCH)
+    large = backlog.backorders / (backlog.backorders + _LARGE_BACKLOG)
+    return np.array(
+        [
+            depth * (_BY_STORMS * many * shelf.block.needing + batches),
+            _SKEW * many * (1 - many) * outlasting,
+            _TIED * large * (1 - many) * (1 - repairing),
+        ]
+    )
 
 
 def _angle(chance: Floats) -> Floats:
