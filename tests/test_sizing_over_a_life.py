@@ -1,7 +1,7 @@
 """`size` for a cluster that has phases."""
 
 import pytest
-from test_plan import PHASES, QUICK
+from test_plan import PHASES, QUICK, SMALL
 from test_true_remarks import words
 
 from strategies import InputError, cost, evaluate, fewest_spares, load_scenario, size
@@ -36,7 +36,7 @@ def test_a_fixed_job_is_told_of_a_purchase_that_holds_it_for_less(racks):
     assert taken.scenario.cluster.racks_per_zone == e["racks_per_zone"]
     saving = cost(result.scenario).yearly_cost - cost(taken.scenario).yearly_cost
     assert e["yearly_saving"] == pytest.approx(saving)
-    assert saving > 0
+    assert saving > 0 and taken.racks_per_zone < result.racks_per_zone
     assert f"cost {e['saving']:.2%} less a year" in " ".join(result.warnings)
     assert "does not pay" not in words(result)
     assert not any(each.cause == "cheaper_for_the_job" for each in taken.findings)
@@ -51,3 +51,11 @@ def test_a_target_that_only_the_plan_s_crews_miss_is_not_called_hopeless():
     ample = fewest_spares(load_scenario(asked, {"repair.crews": None}), job_gpus=2000)
     with pytest.raises(InputError, match=f"{ample.scenario.cluster.racks} racks in all .*crews"):
         fewest_spares(asked, job_gpus=2000)
+
+
+def test_a_purchase_that_saves_no_rack_is_not_called_more():
+    keys = {"strategy": [{"block_gpus": 16}], "cost.tray_price": 300_000}
+    asked = load_scenario(SMALL, keys | {"repair.crews": None, "repair.hours": None})
+    result = fewest_spares(asked, job_gpus=288)
+    assert "buys too little" not in " ".join(result.warnings)
+    assert "Raise repair.stock.trays" not in " ".join(result.notes)

@@ -31,6 +31,7 @@ from strategies.search.diagnostics import input_findings
 from strategies.search.effort import Progress, effort
 from strategies.search.layouts import Layout, all_layouts
 from strategies.search.plans.fixed_job import enough_for
+from strategies.search.plans.purchase import Purchase
 from strategies.search.plans.settle import with_choices
 from strategies.search.plans.sizes import ample, planned_at
 from strategies.search.ranking import Excluded, rank
@@ -185,15 +186,21 @@ def fewest_spares(
     findings = with_choices(scenario, planned_at(scenario, racks), result.findings)
     if unlimited.racks_per_zone < result.racks_per_zone and (
         cheaper := _cheaper_purchase(scenario, result, unlimited)
-    ):  # Notes about waits then advise buying more, whatever the plan found for its own job.
-        findings = [findings[0], cheaper, *result.findings]
+    ):  # A note about a wait then advises more of whatever this purchase has more of.
+        bought, e = Purchase.of(result.scenario), cheaper.evidence
+        raised: dict[str, bool] = {
+            Note.TOO_LITTLE_STOCK: e["stock_trays"] > bought.stock_trays,
+            Note.TOO_FEW_CREWS: max(e["crews"]) > min(bought.crews),
+        }
+        notes = zip(result.findings, findings[1:], strict=True)
+        findings = [findings[0], cheaper, *(a if raised.get(a.cause) else b for a, b in notes)]
     return replace(result, findings=tuple(findings), notes=(), warnings=())
 
 
 def _cheaper_purchase(
     asked: Scenario, planned: SpareCount, unlimited: SpareCount
 ) -> Finding | None:
-    """A warning if more stock or crews than the plan's would hold this job for less.
+    """A warning if other supplies than the plan's would hold this job on fewer racks, for less.
 
     It tries those that are enough for a size which, with ample ones, would meet half the target.
     """
@@ -206,7 +213,8 @@ def _cheaper_purchase(
         other = _fewest(purchase.put_in(sized), job_gpus, target, None).scenario
     except _OutOfReachError:
         return None
-    if (saving := bills.yearly_total(planned.scenario) - bills.yearly_total(other)) <= 0:
+    saving = bills.yearly_total(planned.scenario) - bills.yearly_total(other)
+    if saving <= 0 or other.cluster.racks >= planned.scenario.cluster.racks:
         return None
     return found(
         Doubt.CHEAPER_FOR_THE_JOB,

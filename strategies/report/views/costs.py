@@ -33,7 +33,8 @@ def upgrade_finding(result: Costs) -> str:
     gain = sum(step.added_goodput_gpus for step in paying) / result.design.value_gpus
     effect = f"adding {gain:.1%} goodput" if gain >= 0 else f"giving up {-gain:.2%} of goodput"
     if (spent := sum(step.yearly_cost for step in paying)) < 0:
-        effect = f"saving {words.money(-spent, result.scenario)} a year and {effect}"
+        also = f" and {effect}" * (gain <= -5e-5 or gain >= 5e-4)  # Less would be shown as 0.
+        effect = f"saving {words.money(-spent, result.scenario)} a year{also}"
     return (
         f"{len(paying)} of {words.count(len(result.upgrades), 'upgrade')} "
         f"pay{'s' * (len(paying) == 1)}, {effect}; "

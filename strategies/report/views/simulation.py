@@ -175,8 +175,11 @@ def draw(result: Simulation) -> Figure:
             0, Series(label="Short of blocks", x=hours, y=shade, colour=style.FAINT, look="area")
         )
     marked = [("Storm", timeline.storm), ("Shelf empty", timeline.shelf_empty)]
+    unmarked = ""
     if hours[-1] <= _MOST_WEEKS_MARKED * WEEK_H:
         marked.append(("Crews off duty", timeline.off_duty))
+    elif timeline.off_duty.any():
+        unmarked = " The stretch is too long to show the hours off duty."
     chart = Chart(
         series,
         "Time (h)",
@@ -192,5 +195,5 @@ def draw(result: Simulation) -> Figure:
         title=f"{subject}, {design.label} is blocked "
         f"{words.share(result.blocking_probability)} of the time{shrunk}",
         subtitle=f"{words.context(result.scenario)} One simulated {stretch}, sampled at "
-        f"{len(hours):,} moments; the title is over all {result.hours:,.0f} h.",
+        f"{len(hours):,} moments; the title is over all {result.hours:,.0f} h.{unmarked}",
     )
