@@ -37,7 +37,6 @@ def test_many_cells_solved_together_equal_each_one_alone():
 
 
 @pytest.mark.long
-@pytest.mark.xfail(strict=True, reason="The model is 6% high here, with a warning.")
 def test_a_standing_backlog_is_told_apart_from_what_follows_a_storm():
     """This design is outside the range. On a grid too coarse for its calm, the error is 10%."""
     repair = {"mttr": "8.4 h", "hands_on": "4.97 h", "crews": 11, "hours": "weekdays 9-17"}
