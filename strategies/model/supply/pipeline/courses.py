@@ -368,7 +368,9 @@ def _followed_table(repairs: Repairs) -> Floats:
 def _short(table: Floats, repairs: Repairs) -> Floats:
     if not repairs.storm_share:
         return table
-    short = outages.shortened(table, repairs.blocks, repairs.zones)
+    may_be_late = repairs.spares and repairs.week and repairs.lead_h < math.inf
+    apart = outages.length_positions(table, repairs.spares) if may_be_late else 0.0
+    short = outages.shortened(table, repairs.blocks, repairs.zones, apart)
     return outages.with_damage_capped(short, table) if repairs.spares else short
 
 

@@ -40,9 +40,8 @@ def at_each_node(
     both = np.repeat(table[:, :, None], chances.shape[1], axis=2)
     both[WEIGHT] *= chances
     if shelf.block.spares:
-        _add_late_trays(shelf, table, backlog, weekly, both)
-    else:
-        _add_late_blocks(shelf, table, backlog, both)
+        return _with_late_trays(shelf, table, backlog, weekly, both)
+    _add_late_blocks(shelf, table, backlog, both)
     return both
 
 
@@ -93,10 +92,10 @@ def _add_late_blocks(shelf: Shelf, table: Floats, backlog: Backlog, both: Floats
     both[OUT] += waiting * up - relief
 
 
-def _add_late_trays(
+def _with_late_trays(
     shelf: Shelf, table: Floats, backlog: Backlog, weekly: Weekly | None, both: Floats
-) -> None:
-    """The same for blocks with spare trays."""
+) -> Floats:
+    """The same for blocks with spare trays. In storms, `swings` may add further nodes."""
     spares, found = shelf.block.spares, _behind(shelf, table, backlog, weekly)
     both[OUT] = np.maximum(found[late_parts.OUT], both[OUT])
     both[FLOW] *= found[late_parts.OUTAGES] / found[late_parts.OUTAGES, :, :1]
@@ -115,8 +114,10 @@ def _add_late_trays(
         both[OUT] = out
     heeded = np.ones(1) if weekly is None else 1 - weekly.strength
     both[OUT] = swings.undamped(table[OUT], both[OUT], both[WEIGHT], heeded)
-    if shelf.storm_share:
-        both[OUT] = swings.widened(shelf, backlog, both[OUT], both[WEIGHT])
+    if not shelf.storm_share:
+        return both
+    both[OUT] = swings.widened(shelf, backlog, both[OUT], both[WEIGHT], table[STORM])
+    return swings.split(shelf, backlog, both, found[late_parts.OUT])
 
 
 def _behind(shelf: Shelf, table: Floats, backlog: Backlog, weekly: Weekly | None) -> Floats:

@@ -11,6 +11,7 @@ import numpy as np
 
 from strategies.arrays import Floats
 from strategies.jit import compiled
+from strategies.model.supply.pipeline.lengths import length_for
 from strategies.model.supply.pipeline.merging import merged
 
 OUT = 0
@@ -44,7 +45,7 @@ WEIGHT = 12
 """The share of the time."""
 ROWS = 13
 
-_LEAST_BINS, _MOST_BINS = 6, 200
+_LEAST_BINS, _MOST_BINS, _LENGTH_BINS = 6, 200, 12
 
 
 def grid_positions(out: Floats, blocks: int, zones: int) -> Floats:
@@ -60,9 +61,23 @@ def grid_positions(out: Floats, blocks: int, zones: int) -> Floats:
     )
 
 
-def shortened(table: Floats, blocks: int, zones: int) -> Floats:
-    """Few conditions that stand for many, each of them wholly in calm or wholly in a storm."""
-    position, parts = grid_positions(table[OUT], blocks, zones), []
+def length_positions(table: Floats, spares: int) -> Floats:
+    """Positions by the length of a repair, which is what adds to a wait for parts.
+
+    With spare trays, calm weather keeps so few blocks out that `grid_positions` puts its whole week
+    in one place. Behind a backlog, the hours of that week differ again.
+    """
+    length = length_for(table[OUT], spares)
+    share = length / (length + np.average(length, weights=table[WEIGHT]))
+    return np.asarray(_LENGTH_BINS * (share - share.min()))
+
+
+def shortened(table: Floats, blocks: int, zones: int, apart: Floats | float = 0.0) -> Floats:
+    """Few conditions that stand for many, each of them wholly in calm or wholly in a storm.
+
+    `apart` is added to their positions.
+    """
+    position, parts = grid_positions(table[OUT], blocks, zones) + apart, []
     for regime, share in enumerate((1 - table[STORM], table[STORM])):
         parts.append(merged(table[WEIGHT] * share, table[OUT], position, table[:WEIGHT]))
         parts[-1][STORM], parts[-1][SHAPE] = regime, 0

@@ -11,15 +11,18 @@ import numpy as np
 from strategies.arrays import Floats
 from strategies.model.supply.pipeline.late_batch import BATCH
 from strategies.model.supply.pipeline.orders import Shelf
+from strategies.model.supply.pipeline.outages import OUT, WEIGHT
 from strategies.model.supply.pipeline.stock import BACKORDERS, Backlog
 
 _LARGE_BACKLOG, _MANY_OUT = 100, 0.08
 """Fitted: the backorders, and the share of blocks out, at which `one_block` is half heeded."""
-_BY_STORMS, _BY_BATCHES, _SKEW, _TIED = 0.07, 0.075, 0.22, 3.0
+_BY_STORMS, _BY_BATCHES, _SKEW, _TIED = 0.06, 0.082, 0.24, 2.6
 """Fitted: the sizes of the effects in `_unseen`."""
 _MANY_STORMS, _RARE_STORMS, _LONG_REPAIR = 0.34, 0.08, 0.25
 """Those are halved at so many storms within one wait, at this share of time in storms, and at a
 repair that is this share of the wait."""
+_UNSETTLED = 0.5
+"""Fitted: the standard deviation that `split` gives, as a share of the gap that it finds."""
 _DEEPEST = 3.0
 """The most backorders a block that the fit covers."""
 
@@ -38,17 +41,41 @@ def undamped(at_hand: Floats, out: Floats, weight: Floats, heeded: Floats) -> Fl
     return np.asarray(np.clip(out + (out - mean) * late / (1 - late), 0, 1 - 1e-12))
 
 
-def widened(shelf: Shelf, backlog: Backlog, out: Floats, weight: Floats) -> Floats:
-    """The same chances in storms. They are spread in the arcsine of their root, to stay below 1."""
+def widened(shelf: Shelf, backlog: Backlog, out: Floats, weight: Floats, stormy: Floats) -> Floats:
+    """The same chances in storms. They are spread in the arcsine of their root, to stay below 1.
+
+    The conditions that are `stormy` keep their mean, and so do the others: `one_block` gave those.
+    """
     angle, mean = _angle(out), float(np.vdot(out, weight))
     more, skew, tied = shelf.storminess * _unseen(shelf, backlog)
     angle += _towards_target(backlog, out, weight) * max(mean / (mean + _MANY_OUT) - tied, 0)
     gap = angle - np.vdot(angle, weight)
     bend = gap**2 / (np.sqrt(np.vdot(gap**2, weight)) + np.abs(gap) / 3 + 1e-100)
     angle += more * gap + skew * (bend - np.vdot(bend, weight))
-    wider = np.sin(np.clip(angle, 0, np.pi / 2)) ** 2
-    wider *= mean / max(np.vdot(wider, weight), 1e-300)
+    wider = _chance(angle)
+    for own in (stormy == 0, stormy != 0):
+        wider[own] *= np.vdot(out[own], weight[own]) / max(np.vdot(wider[own], weight[own]), 1e-300)
     return np.asarray(np.minimum(wider, 1 - 1e-12))
+
+
+def split(shelf: Shelf, backlog: Backlog, both: Floats, settled: Floats) -> Floats:
+    """A table by condition and node, with each node that storms keep unsettled as two.
+
+    A backlog of one size may be growing, shrinking, or swinging back after a storm, and it keeps
+    other numbers of blocks out in each case. Those differ most where their mean, which `one_block`
+    has, is furthest from the chances that a constant wait has `settled` to. The new nodes go last.
+    """
+    reach = _UNSETTLED * shelf.storminess * _towards_target(backlog, settled, both[WEIGHT])
+    nodes = np.flatnonzero(reach)
+    other = both[:, :, nodes]
+    out, angle = other[OUT].copy(), _angle(other[OUT])
+    gap = (_chance(angle + reach[nodes]) - _chance(angle - reach[nodes])) / 2
+    room = np.minimum(out, 1 - 1e-12 - out)
+    gap = np.clip(gap, -room, room)
+    other[OUT], other[WEIGHT] = out + gap, other[WEIGHT] / 2
+    both = np.concatenate([both, other], axis=2)
+    both[OUT][:, nodes], both[WEIGHT][:, nodes] = out - gap, other[WEIGHT]
+    return both
 
 
 def largeness(backorders: Floats) -> Floats:
@@ -93,11 +120,15 @@ def _unseen(shelf: Shelf, backlog: Backlog) -> Floats:
     large = backlog.backorders / (backlog.backorders + _LARGE_BACKLOG)
     return np.array(
         [
-            depth * (_BY_STORMS * many * shelf.block.needing + batches),
+            depth * many * (_BY_STORMS * shelf.block.needing + batches),
             _SKEW * many * (1 - many) * outlasting,
             _TIED * large * (1 - many) * (1 - repairing),
         ]
     )
+
+
+def _chance(angle: Floats) -> Floats:
+    return np.asarray(np.sin(np.clip(angle, 0, np.pi / 2)) ** 2)
 
 
 def _angle(chance: Floats) -> Floats:
