@@ -108,15 +108,19 @@ def _with_missed_queue(
 
     That part comes after the wait for parts, so it adds to the length of a repair. Of a queue that
     storms cause, late parts leave the share `left`. One that builds up overnight forms whenever the
-    parts come, and shrinks only as far as they take work from the crews. The last three arguments
-    are the chances with parts at hand: with no queue, with that lesser work, and with all of it.
+    parts come, and shrinks only as far as they take work from the crews.
+
+    With parts at hand, outages come from a queue's rare long delays. Behind a long wait only its
+    mean delay counts, which the chain has, so the part that it misses fades as the wait grows. The
+    last three arguments are the chances with parts at hand: with no queue, with that lesser work,
+    and with all of it.
     """
     late, at_hand = followed.means[OUT], followed.means_at_hand[OUT]
     seen = np.minimum(np.maximum(at_hand, unqueued), prompt)
     chances = np.array([late + left * (seen - at_hand), seen, unqueued, relieved, prompt])
     slow, found, least, shorter, whole = length_for(chances, shelf.block.spares)
     overnight = keeps_hours * np.clip((shorter - least) / np.maximum(whole - least, 1e-100), 0, 1)
-    kept = left + (1 - left) * overnight
+    kept = (left + (1 - left) * overnight) * np.minimum(found / slow, 1)
     return chance_out(slow + kept * (whole - found), shelf.block.spares)
 
 
