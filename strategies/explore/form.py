@@ -33,7 +33,7 @@ def as_opened(scenario: Scenario) -> dict[str, Any]:
     """The tables that a draft starts from, with times and ranges written briefly where exact."""
     tables = scenario.to_dict()
     for name, known in keys.numeric_keys(scenario).items():
-        is_one_time = known.kind is Kind.DURATION and name not in scenario.ranges
+        is_one_time = known.kind in (Kind.DURATION, Kind.DAYS) and name not in scenario.ranges
         if is_one_time and (text := _in_long_units(known.value or 0)):
             keys.assign(tables, name, text)
     for key, span in scenario.ranges.items():

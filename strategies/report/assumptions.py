@@ -6,6 +6,7 @@ from strategies.model.workloads import workload_named
 from strategies.report import words
 from strategies.report.document import clean
 from strategies.scenario.candidates import has_degraded
+from strategies.scenario.fields import Kind
 from strategies.scenario.hours import ALWAYS, parse_week
 from strategies.scenario.schema import Scenario
 from strategies.scenario.units import short_duration
@@ -151,7 +152,7 @@ def _of_repairs(scenario: Scenario) -> list[str]:
         found.append(
             f"{needing} from the site's one stock of {repair.stock.trays:,}, and each part is "
             "reordered at once. Orders arrive independently, after "
-            f"{short_duration(repair.stock.lead_time)} on average, however many there are."
+            f"{Kind.DAYS.show(repair.stock.lead_time)} on average, however many there are."
         )
     if maintenance and maintenance.racks:
         found.append(

@@ -137,6 +137,8 @@ def axis_label(key: str, kind: Kind, high: float) -> tuple[str, float]:
         return f"{key_name(key)} (GB/s)", 1e-9
     if not kind.is_time:
         return key_name(key), 1.0
+    if kind is Kind.DAYS and high > 72:
+        return f"{key_name(key)} (days)", 1 / 24
     unit, factor = ("h", 1.0) if high > 3 else ("min", 60.0) if high > 0.2 else ("s", 3600.0)
     return f"{key_name(key)} ({unit})", factor
 

@@ -36,6 +36,8 @@ class Kind(Enum):
     """How a numeric key is written, and whether results vary smoothly with it."""
 
     DURATION = "duration"
+    DAYS = "days"
+    """A duration that people think of in days, such as a lead time."""
     MTBF = "mtbf"
     BANDWIDTH = "bandwidth"
     NUMBER = "number"
@@ -49,13 +51,13 @@ class Kind(Enum):
 
     @property
     def is_time(self) -> bool:
-        return self in (Kind.DURATION, Kind.MTBF)
+        return self in (Kind.DURATION, Kind.DAYS, Kind.MTBF)
 
     def parse(self, value: object) -> float:
         """The number in a value as a user writes it."""
         if self is Kind.MTBF:
             return units.parse_mtbf(value)
-        if self is Kind.DURATION:
+        if self.is_time:
             return units.parse_duration(value)
         if self is Kind.BANDWIDTH:
             return units.parse_bandwidth(value)
@@ -74,6 +76,8 @@ class Kind(Enum):
 
     def show(self, number: float) -> str:
         """The value, rounded for reading."""
+        if self is Kind.DAYS and number >= 24:
+            return f"{number / 24:,.0f} d" if number >= 2400 else f"{number / 24:.3g} d"
         if self.is_time:
             return units.short_duration(number)
         if self is Kind.BANDWIDTH:
@@ -111,6 +115,7 @@ ANY_CASE = BeforeValidator(_word)
 
 Duration = Annotated[float, BeforeValidator(units.parse_duration), _AS_TEXT, Kind.DURATION]
 PositiveDuration = Annotated[float, BeforeValidator(_positive_duration), _AS_TEXT, Kind.DURATION]
+Days = Annotated[float, BeforeValidator(_positive_duration), _AS_TEXT, Kind.DAYS]
 Mtbf = Annotated[float, BeforeValidator(units.parse_mtbf), _AS_TEXT, Kind.MTBF]
 Bandwidth = Annotated[
     float,

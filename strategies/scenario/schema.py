@@ -17,6 +17,7 @@ from strategies.scenario.fields import (
     ChosenCountOrZero,
     Count,
     CountOrZero,
+    Days,
     Duration,
     Hours,
     Kind,
@@ -193,7 +194,7 @@ class Automatic(Table):
 
 class Stock(Table):
     trays: ChosenCountOrZero
-    lead_time: PositiveDuration
+    lead_time: Days
     share: Share = 1.0
 
 
