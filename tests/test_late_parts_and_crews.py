@@ -168,3 +168,13 @@ def test_a_stalled_ticket_that_an_automatic_visit_replaces_takes_no_crew(spares,
     repair |= {"automatic": {"share": 0.87, "mttr": "2 h"}} | stock(120, 480)
     run = simulate(with_storm(site(1, 200, 72, spares, 1860, repair), 0.1, 14, 4), hours=5e5)
     assert run.design.crew_utilisation == pytest.approx(run.crew_utilisation, abs=0.08)
+
+
+def test_only_the_mean_wait_for_a_crew_adds_to_a_long_wait_for_parts():
+    """Counting the crews' rare long delays in full would put CETT 1.5% too low."""
+    repair = {"mttr": "10.5 h", "crews": 2, "hours": "weekdays 9-17"}
+    repair |= {"automatic": {"share": 0.42, "mttr": "42 min"}} | stock(168, 1360, 0.7)
+    scenario = with_storm(site(8, 37, 36, 3, 20_700, repair), 0.182, 11.6, 3.6)
+    run = simulate(scenario, reserved_blocks=3, hours=1.5e7)
+    assert 0.05 < run.blocking_probability < 0.2
+    assert run.analytic_cett == pytest.approx(run.cett, rel=0.005)

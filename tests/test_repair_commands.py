@@ -367,3 +367,11 @@ def test_a_comparison_says_when_unlimited_crews_are_not_charged():
     result = strategies.compare([scenario], what_if={"repair.crews": None})
     assert any("what if" in note and "not charged" in note for note in result.notes)
     assert "What if repair.crews is not set" in strategies.to_text(result)
+
+
+def test_a_lead_time_is_shown_in_days():
+    text = strategies.to_text(
+        strategies.sweep(everything(), "repair.stock.lead_time=1w:4w", points=3)
+    )
+    assert "lead time 7 d to 28 d" in text
+    assert "\n14 d " in text
