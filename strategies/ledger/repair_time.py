@@ -15,6 +15,7 @@ from strategies.ledger.rates import Interval, mean_time
 from strategies.ledger.records import Fleet, Ledger
 from strategies.ledger.stages.names import Stage
 from strategies.ledger.stages.spans import StageSpans
+from strategies.ledger.survival import mean_of_any_shape
 from strategies.ledger.weekly import worked_until
 from strategies.ledger.working_hours import WorkingHours, local_hours, working_hours
 from strategies.scenario.hours import parse_week
@@ -95,7 +96,7 @@ def repair_time(ledger: Ledger) -> tuple[RepairTime, MeanTime] | None:
     share, automatic_h = tickets.automatic(hours)
     waited = tickets.has(Stage.PARTS)
     known = max(round(tickets.could_show_parts().sum() - share * tickets.count), waited.sum(), 1)
-    part_wait = _mean(by_stage["parts"], tickets.is_over(Stage.PARTS), FEWEST)
+    part_wait = _part_wait(by_stage["parts"], tickets.is_over(Stage.PARTS), waited)
     exact = stats.binomtest(int(waited.sum()), int(known)).proportion_ci()
     worked = tickets.has(Stage.HANDS_ON)
     hands_on = _mean(by_stage["hands_on"][worked], tickets.is_over(Stage.HANDS_ON)[worked], FEWEST)
@@ -132,6 +133,14 @@ def _mean(hours: Floats, ended: np.ndarray, fewest: int = 1) -> MeanTime | None:
     if not mean or mean < 1e-6 or ended.sum() < fewest:
         return None
     return MeanTime(mean_h=mean, interval_h=interval, count=int(ended.sum()))
+
+
+def _part_wait(hours: Floats, ended: np.ndarray, waited: np.ndarray) -> MeanTime | None:
+    """Waits for parts are long, so many are open, and a supplier's are seldom exponential."""
+    usual = _mean(hours, ended, FEWEST)
+    if usual and (found := mean_of_any_shape(hours[waited], ended[waited], usual.mean_h)):
+        return replace(usual, mean_h=found[0], interval_h=found[1])
+    return usual
 
 
 class _Tickets:
