@@ -20,9 +20,9 @@ from strategies.scenario.strategy_id import StrategyId
 from strategies.search.design import layout_of, reserve_of
 from strategies.search.layouts import layouts
 from strategies.search.rack_counts import RackCounts
-from strategies.search.ranking import best_design
+from strategies.search.ranking import best_design, pick
 from strategies.search.unequal import exact
-from strategies.search.unequal.lattice import Lattice
+from strategies.search.unequal.lattice import Lattice, moved_with_largest
 from strategies.search.winners import winners
 
 RACKS = {"model": "refined", "placement": None, "strategy": [{"block_gpus": 72}]}
@@ -339,3 +339,13 @@ def test_what_cannot_hold_is_refused_with_a_remedy(keys, message):
 def test_the_site_preset_is_within_two_percent_of_the_simulator():
     result = strategies.simulate("site", precision=0.003)
     assert result.cett == pytest.approx(result.analytic_cett, rel=0.02)
+
+
+def test_no_zone_s_reserve_falls_as_the_largest_one_s_grows():
+    keys = {"cluster.racks_per_zone": [600, 520, 320], "cluster.zones": 3}
+    scenario = load_scenario("paper", keys | {"placement.group_gpus": 576}, model="refined")
+    design = pick(scenario, 72, 0)[0]
+    reserves = moved_with_largest(layout_of(design).zone, reserve_of(design), np.arange(200))
+    assert (reserves[:, 0] == np.arange(200)).all()
+    assert (np.diff(reserves, axis=0) >= 0).all()
+    assert (reserves[::8] % 8 == 0).all()

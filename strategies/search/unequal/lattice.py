@@ -76,10 +76,16 @@ def _leaps(zone: Zone) -> tuple[int, ...]:
 def moved_with_largest(zone: Zone, reserved: Reserve, largest: Ints) -> Ints:
     """Reserves by zone, as the largest zone's takes some values and the others follow.
 
-    Each zone moves by the same share of its blocks, in whole groups if the largest does.
+    Each zone moves by the same share of its blocks, in whole groups if the largest does. Between
+    two such points it moves evenly from one to the other, so that no reserve turns back.
     """
     blocks, own = zone.blocks_by_zone, np.array(in_each_zone(reserved, zone.zones))
-    change = largest[:, None] - zone.in_largest(reserved)
-    step = np.where(change % zone.group_blocks, 1, zone.group_blocks)
-    moved = np.rint(change * blocks / zone.blocks / step).astype(np.int64)
-    return np.asarray(own + step * np.clip(moved, -(own // step), (blocks - own - 1) // step))
+    step = zone.group_blocks
+    groups, rest = np.divmod(largest[:, None] - zone.in_largest(reserved), step)
+    below, above = (
+        np.clip(np.rint(n * blocks / zone.blocks), -(own // step), (blocks - own - 1) // step)
+        for n in (groups, groups + 1)
+    )
+    moved = own + (step * below + rest * (above - below)).astype(np.int64)
+    exact = np.clip(own + step * groups + rest, 0, blocks - 1)
+    return np.asarray(np.where(blocks == zone.blocks, exact, moved))
