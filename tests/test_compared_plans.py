@@ -113,3 +113,25 @@ def test_a_what_if_multiplies_a_price():
         compare([SITE], what_if={"cost.currency": "x2"})
     with pytest.raises(InputError, match="cannot vary here; try a value with `sparing compare"):
         sweep(SITE, "cost.gpu_price")
+
+
+@pytest.mark.parametrize("factor", [1, 2])
+def test_a_factor_on_the_crews_is_one_on_those_of_every_phase(factor):
+    phases = [{"lasts": "1 y", "factor": 2, "crews": 5}, {"lasts": "4 y"}]
+    scenario = load_scenario(SITE, {"failures.phase": phases, "repair.crews": 3})
+    changed = compare([scenario], what_if={"repair.crews": f"x{factor}"}).scenarios[0].what_if
+    crews = changed.scenario.failures.phase[0].crews, changed.scenario.repair.crews
+    assert crews == (5 * factor, 3 * factor)
+
+
+def test_of_two_upgrades_that_save_money_the_one_that_is_worth_more_comes_first():
+    upgrades = [
+        {"name": name, "set": {"cost.gpu_price": price, "recovery.restart": restart}}
+        for name, price, restart in (("slight", 39_000, "359 s"), ("large", 38_000, "5 min"))
+    ]
+    asked = load_scenario("paper", {"cost.gpu_price": 40_000, "recovery.restart": "6 min"})
+    slight, large = (cost(load_scenario(asked, {"upgrade": [u]})).upgrades[0] for u in upgrades)
+    assert slight.cost_per_added_gpu_hour < large.cost_per_added_gpu_hour < 0
+    assert large.yearly_cost < slight.yearly_cost
+    assert large.added_goodput_gpus > slight.added_goodput_gpus
+    assert cost(load_scenario(asked, {"upgrade": upgrades})).upgrades[0].name == "large"

@@ -30,6 +30,8 @@ from strategies.studies.size import fewest_racks
 
 Equal = Literal["gpus", "power", "cost", "goodput"]
 
+_FACTOR = re.compile(r"[x×*] ?(\d*\.?\d+)|(\d*\.?\d+) ?[x×]")
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Productivity:
@@ -211,7 +213,7 @@ def _findings(asked: Scenario, c: Contender, changes: Mapping[str, object]) -> l
         own += backfill_counted(c.scenario, "The goodput that is priced or added")
     if c.productivity and (share := c.productivity.program_goodput) > 1:
         own.append(found(Doubt.MFU_TOO_HIGH, c.design.label, program_goodput=share))
-    values = {key: _scaled(c.scenario, key, value) for key, value in changes.items()}
+    values = _new_values(c.scenario, changes)
     changed = []
     if w := c.what_if:
         changed = marked_as_planned(_changed(asked, values), long_waits(w.design))
@@ -287,7 +289,7 @@ def _contender(
     hourly = design.value_gpus and bills.per_gpu_hour(yearly, design.value_gpus)
     what_if = None
     if changes:
-        values = {key: _scaled(scenario, key, value) for key, value in changes.items()}
+        values = _new_values(scenario, changes)
         changed = _changed(asked, values)
         better = best_design(settled(changed))
         added = better.value_gpus - design.value_gpus
@@ -320,9 +322,17 @@ def _changed(scenario: Scenario, values: Mapping[str, object]) -> Scenario:
     return load_scenario(scenario, following_mttr(scenario, values))
 
 
+def _new_values(scenario: Scenario, changes: Mapping[str, object]) -> dict[str, object]:
+    """A factor on `repair.crews` is also one on the crews that any phase has of its own."""
+    if _FACTOR.fullmatch(str(factor := changes.get("repair.crews"))):
+        own = (n for n, phase in enumerate(scenario.failures.phase) if phase.crews)
+        changes = {**{f"failures.phase[{n}].crews": factor for n in own}, **changes}
+    return {key: _scaled(scenario, key, value) for key, value in changes.items()}
+
+
 def _scaled(scenario: Scenario, name: str, value: object) -> object:
     """A what-if's new value. A factor such as `x0.5` multiplies the scenario's own value."""
-    factor = re.fullmatch(r"[x×*] ?(\d*\.?\d+)|(\d*\.?\d+) ?[x×]", str(value))
+    factor = _FACTOR.fullmatch(str(value))
     if factor is None:
         return value
     times = float(factor[1] or factor[2])

@@ -215,12 +215,12 @@ def _rank_upgrades(
 
 
 def _precedence(step: Step, hourly: float) -> tuple[float, float]:
-    """The sort key: upgrades that only save money, then the cheapest goodput, then the useless.
+    """The sort key: upgrades that save money, then the cheapest goodput, then the useless.
 
-    Of those that only save money, the one that is worth most comes first.
+    Of those that save money, the one that is worth most comes first.
     """
     price = step.cost_per_added_gpu_hour
-    if price is None and step.pays:
+    if step.pays and (price is None or price < 0):
         return -math.inf, -bills.yearly_worth(step.added_goodput_gpus, hourly, step.yearly_cost)
     return math.inf if price is None else price, -step.added_goodput_gpus
 
