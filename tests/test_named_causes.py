@@ -100,3 +100,27 @@ def test_an_upgrade_that_saves_money_is_drawn_beside_the_line_that_it_is_judged_
     (step,) = result.upgrades
     assert step.yearly_cost < 0
     assert list(lines["At the cluster's own price"].get_xdata()) == [step.yearly_cost, 0]
+
+
+def test_a_wait_is_blamed_for_a_shortage_only_if_it_causes_most_of_it():
+    blamed = []
+    for crews in (4, 6, 8, 12):
+        best = optimize(site({"repair.stock": None, "repair.crews": crews})).best
+        reserved = best.reserved_blocks - 2
+        limited, free = (
+            evaluate(site({"repair.stock": None, "repair.crews": each}), reserved_blocks=reserved)
+            for each in (crews, None)
+        )
+        mostly = free.design.blocking_probability < limited.design.blocking_probability / 2
+        for finding in those(limited, Note.TOO_FEW_SPARES):
+            assert ("crews" in finding.evidence["waits_for"]) == mostly
+            blamed.append(mostly)
+    assert set(blamed) == {False, True}
+
+
+@pytest.mark.parametrize(
+    ("hours", "when"), [("daily 6-22", "each day"), ("daily 22-6", "each day"), ("24x5", "on Mon")]
+)
+def test_no_day_is_named_as_the_worst_if_all_are_alike(hours, when):
+    result = evaluate(site({"repair.hours": hours, "repair.stock": None, "repair.crews": None}))
+    assert f"likeliest to be blocked {when}" in " ".join(strategies.to_text(result).split())

@@ -5,7 +5,7 @@ import oracle
 import pytest
 from checks import first_of
 
-from strategies import InputError, load_scenario, optimize, sensitivity, sweep
+from strategies import InputError, load_scenario, optimize, sensitivity, sweep, to_text
 from strategies.scenario.cells import with_values
 from strategies.scenario.keys import numeric_keys
 
@@ -111,3 +111,9 @@ def test_progress_names_each_step_in_turn():
     steps = []
     sensitivity("paper", progress=lambda what, done, total: steps.append((done, total)))
     assert steps == [(done, len(steps)) for done in range(4)]
+
+
+def test_a_coarse_sweep_says_only_between_which_points_the_winner_changes():
+    scenario = load_scenario("paper", {"placement": None})
+    result = sweep(scenario, "failures.tray_mtbf=1000h:100000h", points=3)
+    assert "from somewhere between 10,000 h and 100,000 h" in " ".join(to_text(result).split())

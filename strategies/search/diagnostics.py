@@ -144,7 +144,7 @@ def too_few_spares(design: Design) -> list[Finding]:
         spares_needed=needed,
         group_gpus=design.group_gpus,
         by_placement=bool(design.group_gpus and [reserved] == best([layout]).of([layout])[1]),
-        waits_for=waits_behind(layout, reserved, size),
+        waits_for=waits_behind(layout, reserved, shortage),
     )
     return [finding]
 

@@ -111,10 +111,18 @@ def week_finding(weeks: Sequence[WeeklyBlocking]) -> str:
     mean = float(np.dot(week.weights, week.blocking_probability))
     if words.share(mean) == words.share(peak):
         return f"{job} has a {words.share(peak)} chance of being blocked for most of the week"
+    when = "each day" if _is_daily(week) else f"on {_DAYS[day]}"
     return (
-        f"{job} is likeliest to be blocked on {_DAYS[day]} at about {hour:02}:00: "
+        f"{job} is likeliest to be blocked {when} at about {hour:02}:00: "
         f"{words.share(peak)}, against {words.share(mean)} over the whole week"
     )
+
+
+def _is_daily(week: WeeklyBlocking) -> bool:
+    """Whether every day has the same working hours."""
+    minutes = np.arange(0.5, WEEK_H * 60) / 60
+    on_duty = np.any([(minutes - start) % WEEK_H < end - start for start, end in week.shifts], 0)
+    return bool((on_duty == np.roll(on_duty, 24 * 60)).all())
 
 
 def week_chart(weeks: Sequence[WeeklyBlocking], like: Sequence[Series]) -> Chart:

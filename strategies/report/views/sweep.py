@@ -9,6 +9,7 @@ import numpy as np
 
 from strategies.report import export, words
 from strategies.report.document import Document, Table
+from strategies.scenario.fields import Kind
 from strategies.scenario.strategy_id import id_of
 from strategies.search.spot_checks import checked_points
 from strategies.studies.sweep import Curve, Sweep
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _MOST_CURVES = 8
+_CLOSE = 1.15
 
 
 def _name(curve: Curve) -> str:
@@ -32,6 +34,16 @@ def _leading(result: Sweep) -> list[Curve]:
     return [result.curves[n] for n in sorted(np.argsort(-closeness, kind="stable")[:_MOST_CURVES])]
 
 
+def _crossing(result: Sweep, first: int) -> str:
+    """Where a strategy takes over, given the first point at which it wins."""
+    axis, (before, after) = result.axis, result.values[first - 1 : first + 1]
+    if axis.kind is Kind.COUNT and after - before <= axis.step:
+        return axis.kind.show(after)
+    if after > _CLOSE * before:
+        return f"somewhere between {axis.kind.show(before)} and {axis.kind.show(after)}"
+    return f"about {axis.kind.show(float(f'{(before + after) / 2:.2g}'))}"
+
+
 def _headline(result: Sweep) -> str:
     axis, table = result.axis, np.array([curve.goodput_gpus for curve in result.curves])
     winners = (
@@ -45,10 +57,7 @@ def _headline(result: Sweep) -> str:
     over = f"{what} {axis.kind.show(axis.low)} to {axis.kind.show(axis.high)}"
     if len(runs) == 1:
         return f"{runs[0][0]} wins throughout, over {words.mid_sentence(over)}"
-    later = ", then ".join(
-        f"{name} from about {axis.kind.show(float(f'{result.values[at]:.2g}'))}"
-        for name, at in runs[1:4]
-    )
+    later = ", then ".join(f"{name} from {_crossing(result, at)}" for name, at in runs[1:4])
     more = ", and the winner changes again after that" if len(runs) > 4 else ""
     return f"Over {words.mid_sentence(over)}, {runs[0][0]} wins first, then {later}{more}"
 
