@@ -176,7 +176,7 @@ def test_risks_are_ranked_by_what_evaluate_says_that_they_cost():
     assert [risk.lost_gpus for risk in found] == sorted((r.lost_gpus for r in found), reverse=True)
     assert found[0].kind == "hardware"
     best_then = optimize(load_scenario(scenario, changes["hardware"])).best
-    assert found[0].least_lost_gpus == pytest.approx(design.goodput_gpus - best_then.goodput_gpus)
+    assert found[0].best_gpus == pytest.approx(best_then.goodput_gpus)
 
 
 def test_the_closer_model_and_the_reason_for_a_gap_are_computed(monkeypatch):

@@ -5,6 +5,7 @@ from test_plan import PHASES, QUICK, SMALL
 from test_true_remarks import words
 
 from strategies import InputError, cost, evaluate, fewest_spares, load_scenario, size
+from strategies.search.plans.sizes import ample
 
 MTBF_H = {"tray": 20_000, "rack": 10_000}
 
@@ -59,3 +60,16 @@ def test_a_purchase_that_saves_no_rack_is_not_called_more():
     result = fewest_spares(asked, job_gpus=288)
     assert "buys too little" not in " ".join(result.warnings)
     assert "Raise repair.stock.trays" not in " ".join(result.notes)
+
+
+def test_a_strategy_that_the_one_purchase_holds_back_is_named():
+    keys = {"strategy": [{"block_gpus": 16}, {"block_gpus": 8}]}
+    asked = load_scenario(QUICK, keys | {"failures.phase": PHASES, "cost.tray_price": 160_000})
+    planned, free = (fewest_spares(s, job_gpus=640, blocking=1e-3) for s in (asked, ample(asked)))
+    (note,) = (each for each in planned.findings if each.cause == "one_purchase_for_all")
+    racks, fewer = (
+        next(p.racks_per_zone for p in result.ranking if p.design.label == note.strategy)
+        for result in (planned, free)
+    )
+    assert fewer < racks
+    assert f"would take {fewer} racks a zone, and not {racks}." in words(planned)

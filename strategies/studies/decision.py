@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from strategies.findings import Finding
+from strategies.scenario.schema import Scenario
 from strategies.search.design import Design, schedule_of
 from strategies.search.optimize import Ranking
 from strategies.search.ranking import pick
@@ -53,12 +54,19 @@ class Decision:
 
 
 def decide(
-    ranking: Ranking, named: Mapping[str, Any], choose: Criterion | None, seed: int
+    ranking: Ranking,
+    named: Mapping[str, Any],
+    choose: Criterion | None,
+    seed: int,
+    asked: Scenario | None = None,
 ) -> Decision:
-    """`named` has any of the arguments by which `evaluate` takes a design."""
+    """`named` has any of the arguments by which `evaluate` takes a design.
+
+    `asked` is the ranking's scenario before any open keys were settled.
+    """
     scenario, ranged = ranking.scenario, None
     if scenario.ranges or choose:
-        ranged = uncertainty(scenario, choose=choose or "expected", seed=seed)
+        ranged = uncertainty(asked or scenario, choose=choose or "expected", seed=seed)
 
     def contender(design: Design) -> Contender:
         if ranged is None:

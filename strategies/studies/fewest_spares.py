@@ -181,7 +181,28 @@ def fewest_spares(
         }
         notes = zip(result.findings, findings[1:], strict=True)
         findings = [findings[0], cheaper, *(a if raised.get(a.cause) else b for a, b in notes)]
+    findings[1:1] = _held_back(scenario, result, unlimited)
     return replace(result, findings=tuple(findings), notes=(), warnings=())
+
+
+def _held_back(asked: Scenario, planned: SpareCount, unlimited: SpareCount) -> list[Finding]:
+    """A note on the runner-up that the one purchase costs the most racks, if it costs any."""
+    least = {each.design.strategy: each.racks_per_zone for each in unlimited.ranking}
+
+    def extra(each: Provision) -> int:
+        return each.racks_per_zone - least.get(each.design.strategy, each.racks_per_zone)
+
+    if not (worst := max(filter(extra, planned.ranking[1:]), key=extra, default=None)):
+        return []
+    sizes = worst.racks_per_zone, least[worst.design.strategy]
+    racks, fewer = (cluster_at(asked, size).racks_per_zone for size in sizes)
+    note = found(
+        Note.ONE_PURCHASE_FOR_ALL,
+        worst.design.label,
+        racks_per_zone=racks,
+        ample_racks_per_zone=fewer,
+    )
+    return [note] if extra(worst) > 0 else []
 
 
 def _cheaper_purchase(

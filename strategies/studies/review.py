@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from strategies.errors import InputError
-from strategies.findings import Finding
+from strategies.findings import Finding, Note
 from strategies.scenario import bills
 from strategies.scenario.loading import load_scenario
 from strategies.scenario.rules import beyond_paper
@@ -67,7 +67,7 @@ def review(
     begin("Ranking strategies")
     ranking = optimize(asked)
     scenario = ranking.scenario  # Any open keys now hold the plan's choice.
-    decision = decide(ranking, named, choose, seed)
+    decision = decide(ranking, named, choose, seed, asked)
     design, rival = decision.design, decision.rival
     evaluation = evaluation_of(scenario, design, decision.cautions)
     begin("Mapping regions")
@@ -86,6 +86,8 @@ def review(
     begin("Deriving formulas")
     spares = (design.spare_gpus or design.degraded_gpus) // scenario.cluster.gpus_per_tray
     findings = [*evaluation.findings, *doubts([rival.design] if rival else [])]
+    if decision.ranged:
+        findings += [f for f in decision.ranged.findings if f.cause == Note.SHORT_IN_THE_RANGES]
     findings += bill_findings(scenario) if priced else []
     return Review(
         ranking=ranking,

@@ -31,8 +31,8 @@ class Risk:
     """One input at the worse end of its range; trays and racks failing twice as often; or a
     typical storm, in a scenario that has none."""
     lost_gpus: float
-    least_lost_gpus: float
-    """What even the best design for that case would lose, against this design now."""
+    best_gpus: float
+    """What the best design for that case would have."""
     key: str | None = None
     value: float | None = None
     stated: bool = False
@@ -88,5 +88,5 @@ def _of_hardware(scenario: Scenario, design: Design) -> Risk:
 def _losses(design: Design, held: float, redesigned: float) -> dict[str, Any]:
     return {
         "lost_gpus": design.value_gpus - held,
-        "least_lost_gpus": max(design.value_gpus - max(redesigned, held), 0.0),
+        "best_gpus": max(redesigned, held),
     }

@@ -29,6 +29,7 @@ from strategies.search.diagnostics import (
 from strategies.search.effort import Progress, affordable, effort, fewer_than_usual, step_of
 from strategies.search.layouts import layouts
 from strategies.search.plans.settle import follows_plan
+from strategies.search.ranged_waits import short_in_the_ranges
 from strategies.search.ranking import Excluded, rank
 from strategies.search.validity import doubts
 from strategies.search.waits import long_waits
@@ -234,6 +235,7 @@ def uncertainty(
             *([] if sobol else [found(Note.NOTHING_VARIES)]),
             *local_search(designs[0], over_samples=True),
             *long_waits(designs[0]),
+            *short_in_the_ranges(scenario, drawn, resize),
             *input_findings(scenario),
             *doubts(designs),
         ),

@@ -123,6 +123,8 @@ def _cliff(finding: Finding) -> str:
         runs_out = "its crews cannot keep up, which buying more racks would do little to mend"
         if "parts" in e["waits_for"] or e["restocked_goodput_gpus"]:
             runs_out = f"repairs wait for parts and {runs_out}"
+    if e["waits_for"] and not e["limited_by_crews"]:
+        size = max(size, e["relieved_goodput_gpus"] - e["held_goodput_gpus"])
     if size > (e["goodput_gpus"] - e["held_goodput_gpus"]) / 2:
         cause = f", mostly because {runs_out}"
     else:
@@ -230,6 +232,8 @@ _COMPOSED: dict[Note | Doubt, Callable[[Finding], str]] = {
     Note.PLACEHOLDERS: _placeholders,
     Note.PLACEHOLDER_PRICES: repairs.placeholder_prices,
     Note.PLANNED: repairs.planned,
+    Note.SHORT_IN_THE_RANGES: repairs.short_in_the_ranges,
+    Note.ONE_PURCHASE_FOR_ALL: repairs.one_purchase_for_all,
     Doubt.CHEAPER_FOR_THE_JOB: repairs.cheaper_for_the_job,
     Note.GIVEN_NOT_CHEAPEST: repairs.given_not_cheapest,
     Note.MORE_GOODPUT_PER_RACK: _more_goodput_per_rack,

@@ -50,6 +50,20 @@ def too_little_stock(finding: Finding) -> str:
     )
 
 
+def short_in_the_ranges(finding: Finding) -> str:
+    e = finding.evidence
+    lack, relief, key = {
+        "parts": ("The stock is too small", "an ample stock", "repair.stock.trays"),
+        "crews": ("There are too few crews", "unlimited crews", "repair.crews"),
+    }[e["wait"]]
+    return (
+        f"{lack} for part of the ranges. With {relief}, the best design would be "
+        f"{finding.strategy}, and its expected goodput about {finding.goodput_gpus:,.0f} GPUs more "
+        f"than any has now. So waiting for {e['wait']} costs {e['share_of_goodput']:.1%}, against "
+        f"{e['central_share']:.1%} at the central values. Try a larger {key}."
+    )
+
+
 def drain_exceeds_reserve(finding: Finding) -> str:
     e = finding.evidence
     reserved = words.by_zone(e["reserved_blocks"])
@@ -99,6 +113,16 @@ def cheaper_for_the_job(finding: Finding) -> str:
         f"{listed([_bought(key, e) for key in e['keys']])}, the job would take "
         f"{words.count(e['racks_per_zone'], 'rack')} a zone and cost {e['saving']:.2%} less a "
         f"year. Set {listed(list(e['keys']))} to get that."
+    )
+
+
+def one_purchase_for_all(finding: Finding) -> str:
+    e = finding.evidence
+    return (
+        "Every strategy is sized with that one purchase, which can hold some of them back. With "
+        f"no limit on what was left open, {finding.strategy} would take "
+        f"{words.count(e['ample_racks_per_zone'], 'rack')} a zone, and not "
+        f"{words.by_zone(e['racks_per_zone'])}."
     )
 
 

@@ -33,6 +33,7 @@ _UP_FRONT = (
     Note.DRAIN_EXCEEDS_RESERVE,
     Note.TOO_FEW_CREWS,
     Note.TOO_LITTLE_STOCK,
+    Note.SHORT_IN_THE_RANGES,
     Note.SEARCH_TOO_NARROW,
     Note.NO_SCALES,
     Note.NO_LLM_SCALE,
@@ -200,20 +201,20 @@ def _risks(found: Review) -> Table | str:
     if not found.risks:
         return "None of the changes that were tried lowers its goodput."
     shown = [risk for risk in found.risks[:_MOST_RISKS] if risk.lost_gpus >= _SLIGHT * value]
-    yearly = bills.yearly_total(scenario)
+    yearly, most = bills.yearly_total(scenario), max(found.ranking.best.value_gpus, value)
     rows = [
         [
             event(risk, scenario),
             _percent(risk.lost_gpus / value),
             *([words.money(yearly * risk.lost_gpus / value, scenario)] if yearly else []),
-            _percent(risk.least_lost_gpus / value) if risk.least_lost_gpus else "0.0%",
+            _percent(1 - risk.best_gpus / most) if risk.best_gpus < most else "0.0%",
         ]
         for risk in shown or found.risks[:1]
     ]
     start = "Each from the central values, and ranked" if found.decision.ranged else "Ranked"
     return Table(
-        f"{start} by cost, not by chance. The last column is the loss with spares chosen for "
-        "that case.",
+        f"{start} by cost, not by chance. The last column is how far the best design for "
+        "that case falls below the best one now.",
         ["If", "Goodput\nlost", *["Per\nyear"] * bool(yearly), "If\nforeseen"],
         rows,
     )

@@ -1,0 +1,62 @@
+"""A purchase that suits the central values is said to fall short where the ranges make it so."""
+
+import pytest
+from test_decision import quick, text_of  # noqa: F401
+from test_named_causes import those
+from test_repair_commands import OPEN, everything
+
+from strategies import evaluate, load_scenario, uncertainty, write_report
+from strategies.findings import Note
+from strategies.studies.review import review
+
+LEAD = {"repair.stock.lead_time": "1 week .. 4 weeks"}
+TWO = {"strategy": [{"block_gpus": 32}, {"block_gpus": 32, "spare_gpus": 4}]}
+
+
+@pytest.mark.parametrize("resize", [False, True])
+@pytest.mark.parametrize(
+    ("wait", "key", "changes"),
+    [
+        ("parts", "repair.stock", LEAD | TWO | {"repair.crews": None}),
+        ("crews", "repair.crews", {"repair.hands_on": "2 h .. 12 h", "repair.crews": 1}),
+    ],
+)
+def test_the_loss_is_what_lifting_the_limit_gains(wait, key, changes, resize):
+    scenario = everything(changes | {"failures.tray_mtbf": "4000 h .. 9000 h"})
+    limited, free = (
+        uncertainty(each, samples=128, resize=resize)
+        for each in (scenario, load_scenario(scenario, {key: None}))
+    )
+    (note,) = (f for f in those(limited, Note.SHORT_IN_THE_RANGES) if f.evidence["wait"] == wait)
+    gain = free.best.expected_goodput_gpus - limited.best.expected_goodput_gpus
+    assert note.goodput_gpus == pytest.approx(gain, rel=0.01)
+    assert note.strategy == free.best.design.label
+
+
+def test_an_ample_stock_gets_no_note():
+    result = uncertainty(everything(LEAD | {"repair.stock.trays": 200}), samples=64)
+    assert not those(result, Note.SHORT_IN_THE_RANGES)
+
+
+@pytest.mark.usefixtures("quick")
+def test_a_report_says_so_on_its_first_page(tmp_path):
+    write_report(everything(LEAD | OPEN), tmp_path / "report.html")
+    assert "The stock is too small for part of the ranges" in text_of(tmp_path / "report.html")[0]
+
+
+@pytest.mark.usefixtures("quick")
+def test_the_ranking_that_a_report_prints_names_the_plan_s_purchase():
+    found = review(everything(LEAD | OPEN), {}, None, 0, lambda _: None)
+    assert those(found.decision.ranged, Note.PLANNED)
+
+
+@pytest.mark.usefixtures("quick")
+def test_foresight_does_not_shorten_a_restart_for_a_design_that_is_not_the_best(tmp_path):
+    scenario = everything({"recovery.restart": "30 min", "repair.stock": None})
+    write_report(scenario, tmp_path / "report.html", reserved_blocks=12)
+    now, slower = (
+        evaluate(load_scenario(scenario, {"recovery.restart": restart})).design.goodput_gpus
+        for restart in ("30 min", "1 h")
+    )
+    row = text_of(tmp_path / "report.html")[0].split("not 30 min ")[1].split()[:3]
+    assert row[-1] == f"{1 - slower / now:.1%}"
