@@ -36,3 +36,17 @@ def test_a_steady_supplier_is_not_given_a_wait_longer_than_any_on_record(tmp_pat
     (path := tmp_path / "ledger.csv").write_text("\n".join(rows))
     result = fit(read_ledger(path, units=5000, start="2025-01-06", end="2025-04-06"))
     assert result.pipeline.measured.part_wait.mean_h == pytest.approx(1001, abs=0.5)
+
+
+def test_waits_that_are_written_down_only_when_a_ticket_closes_are_not_taken_as_short(tmp_path):
+    rng, start = np.random.default_rng(0), np.datetime64("2025-01-06T00:00")
+    rows = ["tray,failed,returned,parts wait (h)"]
+    for unit, failed in enumerate(rng.integers(0, 2100, 1200).tolist()):
+        wait = 1 + int(rng.exponential(1000))
+        times = [str(start + np.timedelta64(h, "h")) for h in (failed, failed + wait + 10)]
+        closed = failed + wait + 10 < 2160
+        rows.append(f"tray{unit},{times[0]},{times[1] * closed},{str(wait) * closed}")
+    (path := tmp_path / "ledger.csv").write_text("\n".join(rows))
+    result = fit(read_ledger(path, units=12_000, start="2025-01-06", end="2025-04-04"))
+    low, high = result.pipeline.measured.part_wait.interval_h
+    assert low < 1000 < high

@@ -96,7 +96,11 @@ def repair_time(ledger: Ledger) -> tuple[RepairTime, MeanTime] | None:
     share, automatic_h = tickets.automatic(hours)
     waited = tickets.has(Stage.PARTS)
     known = max(round(tickets.could_show_parts().sum() - share * tickets.count), waited.sum(), 1)
-    part_wait = _part_wait(by_stage["parts"], tickets.is_over(Stage.PARTS), waited)
+    arrived = tickets.is_over(Stage.PARTS)
+    if tickets.shows_open_waits():
+        part_wait = _part_wait(by_stage["parts"], arrived, waited)
+    else:
+        part_wait = _mean(by_stage["parts"], arrived, FEWEST)
     exact = stats.binomtest(int(waited.sum()), int(known)).proportion_ci()
     worked = tickets.has(Stage.HANDS_ON)
     hands_on = _mean(by_stage["hands_on"][worked], tickets.is_over(Stage.HANDS_ON)[worked], FEWEST)
@@ -181,6 +185,10 @@ class _Tickets:
         """Durations are mostly filled in when a ticket is closed, so an open one has none yet."""
         has_any = np.bincount(self.staged.spans.unit, minlength=self.count) > 0
         return np.asarray(~self.ended & ~has_any & bool(self.staged.untimed))
+
+    def shows_open_waits(self) -> bool:
+        """Whether an open ticket says that it waits for a part, which a duration cannot."""
+        return Stage.PARTS not in self.staged.untimed and not self._is_unfilled().any()
 
     def could_show_parts(self) -> np.ndarray:
         return ~self._is_unfilled()
