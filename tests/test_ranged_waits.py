@@ -41,7 +41,9 @@ def test_an_ample_stock_gets_no_note():
 @pytest.mark.usefixtures("quick")
 def test_a_report_says_so_on_its_first_page(tmp_path):
     write_report(everything(LEAD | OPEN), tmp_path / "report.html")
-    assert "The stock is too small for part of the ranges" in text_of(tmp_path / "report.html")[0]
+    first_page = text_of(tmp_path / "report.html")[0]
+    assert "The stock is too small for part of the ranges" in first_page
+    assert "Try raising the stock of trays." in first_page
 
 
 @pytest.mark.usefixtures("quick")
@@ -54,9 +56,14 @@ def test_the_ranking_that_a_report_prints_names_the_plan_s_purchase():
 def test_foresight_does_not_shorten_a_restart_for_a_design_that_is_not_the_best(tmp_path):
     scenario = everything({"recovery.restart": "30 min", "repair.stock": None})
     write_report(scenario, tmp_path / "report.html", reserved_blocks=12)
-    now, slower = (
-        evaluate(load_scenario(scenario, {"recovery.restart": restart})).design.goodput_gpus
-        for restart in ("30 min", "1 h")
+    (now, slower), (held, held_slower) = (
+        [
+            evaluate(load_scenario(scenario, {"recovery.restart": restart}), **named).design
+            for restart in ("30 min", "1 h")
+        ]
+        for named in ({}, {"reserved_blocks": 12})
     )
+    lost = 1 - held_slower.goodput_gpus / held.goodput_gpus
+    assert lost < 1 - slower.goodput_gpus / now.goodput_gpus
     row = text_of(tmp_path / "report.html")[0].split("not 30 min ")[1].split()[:3]
-    assert row[-1] == f"{1 - slower / now:.1%}"
+    assert row[0] == row[-1] == f"{lost:.1%}"

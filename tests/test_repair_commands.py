@@ -375,3 +375,14 @@ def test_a_lead_time_is_shown_in_days():
     )
     assert "lead time 7 d to 28 d" in text
     assert "\n14 d " in text
+
+
+def test_a_change_of_winner_is_placed_between_the_points_that_show_it():
+    keys = {
+        "repair.stock.trays": 62,
+        "strategy": [{"block_gpus": 32, "spare_gpus": n} for n in (0, 4)],
+    }
+    result = strategies.sweep(everything(keys), "repair.stock.lead_time=30d:60d", points=201)
+    first = np.argmax(np.diff([curve.goodput_gpus for curve in result.curves], axis=0)[0] > 0)
+    days = float(re.search(r"from about ([\d.]+) d", strategies.to_text(result))[1])
+    assert result.values[first - 1] <= 24 * days <= result.values[first]

@@ -2,6 +2,7 @@
 
 import pytest
 from test_plan import PHASES, QUICK, SMALL
+from test_repair_commands import everything
 from test_true_remarks import words
 
 from strategies import InputError, cost, evaluate, fewest_spares, load_scenario, size
@@ -73,3 +74,13 @@ def test_a_strategy_that_the_one_purchase_holds_back_is_named():
     )
     assert fewer < racks
     assert f"would take {fewer} racks a zone, and not {racks}." in words(planned)
+
+
+def test_a_strategy_that_the_one_purchase_rules_out_is_named():
+    keys = {"repair.crews": "optimal", "repair.stock": None, "repair.hands_on": "12 h"}
+    keys |= {"cost.crew_price": 3e6, "failures.tray_mtbf": "2000 h"}
+    keys["strategy"] = [{"block_gpus": 32}, {"block_gpus": 4}, {"block_gpus": 32, "spare_gpus": 8}]
+    result = fewest_spares(everything(keys | {"repair.hours": None}), job_gpus=1280, blocking=1e-3)
+    (note,) = (each for each in result.findings if each.cause == "one_purchase_for_all")
+    assert note.strategy not in [each.design.label for each in result.ranking]
+    assert f"With unlimited crews, {note.strategy} would take" in words(result)

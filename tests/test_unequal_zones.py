@@ -349,3 +349,10 @@ def test_no_zone_s_reserve_falls_as_the_largest_one_s_grows():
     assert (reserves[:, 0] == np.arange(200)).all()
     assert (np.diff(reserves, axis=0) >= 0).all()
     assert (reserves[::8] % 8 == 0).all()
+
+
+@pytest.mark.parametrize("reserved", [(6, 2, 4), (2, 6, 4)])
+def test_zones_of_one_size_keep_whole_groups_as_their_reserves_move(reserved):
+    keys = {"cluster.racks_per_zone": [26, 26, 16], "cluster.zones": 3, "placement.group_gpus": 288}
+    zone = layout_of(pick(load_scenario("paper", keys, model="refined"), 72, 0)[0]).zone
+    assert all(map(zone.fits, map(tuple, moved_with_largest(zone, reserved, zone.reserves))))

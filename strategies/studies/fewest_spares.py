@@ -186,23 +186,24 @@ def fewest_spares(
 
 
 def _held_back(asked: Scenario, planned: SpareCount, unlimited: SpareCount) -> list[Finding]:
-    """A note on the runner-up that the one purchase costs the most racks, if it costs any."""
-    least = {each.design.strategy: each.racks_per_zone for each in unlimited.ranking}
+    """A note on a strategy that the one purchase rules out, or else costs the most racks."""
+    sizes = {each.design.strategy: each.racks_per_zone for each in planned.ranking}
 
-    def extra(each: Provision) -> int:
-        return each.racks_per_zone - least.get(each.design.strategy, each.racks_per_zone)
+    def extra(free: Provision) -> float:
+        return sizes.get(free.design.strategy, math.inf) - free.racks_per_zone
 
-    if not (worst := max(filter(extra, planned.ranking[1:]), key=extra, default=None)):
+    others = [p for p in unlimited.ranking if p.design.strategy != planned.design.strategy]
+    if not others or extra(worst := max(others, key=extra)) <= 0:
         return []
-    sizes = worst.racks_per_zone, least[worst.design.strategy]
-    racks, fewer = (cluster_at(asked, size).racks_per_zone for size in sizes)
+    racks = sizes.get(worst.design.strategy)
     note = found(
         Note.ONE_PURCHASE_FOR_ALL,
         worst.design.label,
-        racks_per_zone=racks,
-        ample_racks_per_zone=fewer,
+        keys=asked.repair.left_to_plan,
+        racks_per_zone=racks and cluster_at(asked, racks).racks_per_zone,
+        ample_racks_per_zone=cluster_at(asked, worst.racks_per_zone).racks_per_zone,
     )
-    return [note] if extra(worst) > 0 else []
+    return [note]
 
 
 def _cheaper_purchase(

@@ -10,6 +10,11 @@ from strategies.report import words
 from strategies.report.plain_words import listed
 
 _AS_PLANNED = "For its own design, `sparing plan` finds that buying more does not pay."
+_AMPLE = {
+    "repair.stock.trays": "an ample stock",
+    "repair.crews": "unlimited crews",
+    "repair.hours": "the longest hours on offer",
+}
 _SELDOM_IDLE = 0.95
 """Crews that are less busy do keep up, since a visit that waited mends more or its block is out."""
 
@@ -57,10 +62,10 @@ def short_in_the_ranges(finding: Finding) -> str:
         "crews": ("There are too few crews", "unlimited crews", "repair.crews"),
     }[e["wait"]]
     return (
-        f"{lack} for part of the ranges. With {relief}, the best design would be "
-        f"{finding.strategy}, and its expected goodput about {finding.goodput_gpus:,.0f} GPUs more "
-        f"than any has now. So waiting for {e['wait']} costs {e['share_of_goodput']:.1%}, against "
-        f"{e['central_share']:.1%} at the central values. Try a larger {key}."
+        f"{lack} for part of the ranges. With {relief}, {finding.strategy} would have the most "
+        f"expected goodput, about {finding.goodput_gpus:,.0f} GPUs more than any design has now. "
+        f"So waiting for {e['wait']} costs {e['share_of_goodput']:.1%}, against "
+        f"{e['central_share']:.1%} at the central values. Try raising {key}."
     )
 
 
@@ -118,11 +123,11 @@ def cheaper_for_the_job(finding: Finding) -> str:
 
 def one_purchase_for_all(finding: Finding) -> str:
     e = finding.evidence
+    now = f"and not {words.by_zone(racks)}" if (racks := e["racks_per_zone"]) else "and be ranked"
     return (
         "Every strategy is sized with that one purchase, which can hold some of them back. With "
-        f"no limit on what was left open, {finding.strategy} would take "
-        f"{words.count(e['ample_racks_per_zone'], 'rack')} a zone, and not "
-        f"{words.by_zone(e['racks_per_zone'])}."
+        f"{listed([_AMPLE[key] for key in e['keys']])}, {finding.strategy} would take "
+        f"{words.count(e['ample_racks_per_zone'], 'rack')} a zone, {now}."
     )
 
 

@@ -207,14 +207,16 @@ def _risks(found: Review) -> Table | str:
             event(risk, scenario),
             _percent(risk.lost_gpus / value),
             *([words.money(yearly * risk.lost_gpus / value, scenario)] if yearly else []),
-            _percent(1 - risk.best_gpus / most) if risk.best_gpus < most else "0.0%",
+            _percent(min(1 - risk.best_gpus / most, risk.lost_gpus / value))
+            if risk.best_gpus < most
+            else "0.0%",
         ]
         for risk in shown or found.risks[:1]
     ]
     start = "Each from the central values, and ranked" if found.decision.ranged else "Ranked"
     return Table(
-        f"{start} by cost, not by chance. The last column is how far the best design for "
-        "that case falls below the best one now.",
+        f"{start} by cost, not by chance. The last column is as much of that loss as "
+        "would be left with the best spares for each case.",
         ["If", "Goodput\nlost", *["Per\nyear"] * bool(yearly), "If\nforeseen"],
         rows,
     )

@@ -41,7 +41,11 @@ def _crossing(result: Sweep, first: int) -> str:
         return axis.kind.show(after)
     if after > _CLOSE * before:
         return f"somewhere between {axis.kind.show(before)} and {axis.kind.show(after)}"
-    return f"about {axis.kind.show(float(f'{(before + after) / 2:.2g}'))}"
+    if axis.kind is Kind.COUNT and after - before <= 2 * axis.step:
+        return f"about {axis.kind.show(after)}"
+    factor = words.axis_label(axis.key, axis.kind, after)[1]
+    rounded = (float(f"{factor * (before + after) / 2:.{digits}g}") / factor for digits in (2, 3))
+    return f"about {axis.kind.show(next((v for v in rounded if before < v <= after), after))}"
 
 
 def _headline(result: Sweep) -> str:

@@ -87,5 +87,6 @@ def moved_with_largest(zone: Zone, reserved: Reserve, largest: Ints) -> Ints:
         for n in (groups, groups + 1)
     )
     moved = own + (step * below + rest * (above - below)).astype(np.int64)
+    leading = (blocks == zone.blocks) & (own == zone.in_largest(reserved))
     exact = np.clip(own + step * groups + rest, 0, blocks - 1)
-    return np.asarray(np.where(blocks == zone.blocks, exact, moved))
+    return np.asarray(np.where(leading, exact, moved))
