@@ -136,12 +136,17 @@ def cheapest(
     def may_win(index: int) -> bool:
         return any(_pruned(offers[index], box, leader) for box in unsplit[index])
 
+    def hardly_better(index: int) -> bool:
+        """Whether an offer cannot beat the leader by more than a rough search may miss anyway."""
+        bound = min(_bound(offers[index], box) for box in unsplit[index])
+        return bound > leader.price * (1 - narrow)
+
     # The most promising offer descends first, since its result may rule out the others.
     finalists = sorted(filter(may_win, unsplit), key=lambda index: leaders[index].price)
     for done, index in enumerate(finalists):
         if tell:
             tell(steps - len(finalists) + done, steps)
-        if may_win(index):
+        if may_win(index) and not (done and narrow > NARROW and hardly_better(index)):
             finest = widths[index] // _ROUGH_STEPS if narrow > NARROW else 1
             bottom = _descend(scenario, leaders[index], widths[index] // 2, max(finest, 1))
             leader = _better(leader, bottom)

@@ -23,6 +23,8 @@ _MANY_STORMS, _RARE_STORMS, _LONG_REPAIR = 0.34, 0.08, 0.25
 repair that is this share of the wait."""
 _UNSETTLED = 0.5
 """Fitted: the standard deviation that `split` gives, as a share of the gap that it finds."""
+_SLIGHT_ANGLE = 2e-4
+"""A smaller split is left out. It would add under a thousandth to the variance of 5,000 blocks."""
 _DEEPEST = 3.0
 """The most backorders a block that the fit covers."""
 
@@ -52,7 +54,7 @@ def widened(shelf: Shelf, backlog: Backlog, out: Floats, weight: Floats, stormy:
     gap = angle - np.vdot(angle, weight)
     bend = gap**2 / (np.sqrt(np.vdot(gap**2, weight)) + np.abs(gap) / 3 + 1e-100)
     angle += more * gap + skew * (bend - np.vdot(bend, weight))
-    wider = _chance(angle)
+    wider = np.sin(np.clip(angle, 0, np.pi / 2)) ** 2
     for own in (stormy == 0, stormy != 0):
         wider[own] *= np.vdot(out[own], weight[own]) / max(np.vdot(wider[own], weight[own]), 1e-300)
     return np.asarray(np.minimum(wider, 1 - 1e-12))
@@ -66,15 +68,17 @@ def split(shelf: Shelf, backlog: Backlog, both: Floats, settled: Floats) -> Floa
     has, is furthest from the chances that a constant wait has `settled` to. The new nodes go last.
     """
     reach = _UNSETTLED * shelf.storminess * _towards_target(backlog, settled, both[WEIGHT])
-    nodes = np.flatnonzero(reach)
-    other = both[:, :, nodes]
-    out, angle = other[OUT].copy(), _angle(other[OUT])
-    gap = (_chance(angle + reach[nodes]) - _chance(angle - reach[nodes])) / 2
+    nodes = np.flatnonzero(np.abs(reach) > _SLIGHT_ANGLE)
+    if not len(nodes):
+        return both
+    out = np.minimum(both[OUT][:, nodes], 1 - 1e-12)
     room = np.minimum(out, 1 - 1e-12 - out)
-    gap = np.clip(gap, -room, room)
-    other[OUT], other[WEIGHT] = out + gap, other[WEIGHT] / 2
-    both = np.concatenate([both, other], axis=2)
-    both[OUT][:, nodes], both[WEIGHT][:, nodes] = out - gap, other[WEIGHT]
+    # This is half the distance between the chances whose angles are `reach` above and below.
+    gap = np.minimum(np.sqrt(out * (1 - out)) * np.abs(np.sin(2 * reach[nodes])), room)
+    both[WEIGHT][:, nodes] /= 2
+    both[OUT][:, nodes] = out - gap
+    both = both.take(np.append(np.arange(len(reach)), nodes), axis=2)
+    both[OUT][:, len(reach) :] = out + gap
     return both
 
 
@@ -125,10 +129,6 @@ def _unseen(shelf: Shelf, backlog: Backlog) -> Floats:
             _TIED * large * (1 - many) * (1 - repairing),
         ]
     )
-
-
-def _chance(angle: Floats) -> Floats:
-    return np.asarray(np.sin(np.clip(angle, 0, np.pi / 2)) ** 2)
 
 
 def _angle(chance: Floats) -> Floats:
