@@ -61,11 +61,12 @@ def short_in_the_ranges(finding: Finding) -> str:
         "parts": ("The stock is too small", "an ample stock", "repair.stock.trays"),
         "crews": ("There are too few crews", "unlimited crews", "repair.crews"),
     }[e["wait"]]
+    gain = float(f"{finding.goodput_gpus:.2g}")  # It rests on only some of the draws.
     return (
         f"{lack} for part of the ranges. With {relief}, {finding.strategy} would have the most "
-        f"expected goodput, about {finding.goodput_gpus:,.0f} GPUs more than any design has now. "
-        f"So waiting for {e['wait']} costs {e['share_of_goodput']:.1%}, against "
-        f"{e['central_share']:.1%} at the central values. Try raising {key}."
+        f"expected goodput, about {gain:,.0f} GPUs more than any design has now. "
+        f"So waiting for {e['wait']} costs about {e['share_of_goodput']:.0%}, against "
+        f"{e['central_share']:.0%} at the central values. Try raising {key}."
     )
 
 

@@ -215,8 +215,8 @@ def _risks(found: Review) -> Table | str:
     ]
     start = "Each from the central values, and ranked" if found.decision.ranged else "Ranked"
     return Table(
-        f"{start} by cost, not by chance. The last column is as much of that loss as "
-        "would be left with the best spares for each case.",
+        f"{start} by cost, not by chance. The last column is the part of that loss that "
+        "the best spares would not avoid.",
         ["If", "Goodput\nlost", *["Per\nyear"] * bool(yearly), "If\nforeseen"],
         rows,
     )
