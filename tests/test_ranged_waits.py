@@ -1,12 +1,16 @@
 """A purchase that suits the central values is said to fall short where the ranges make it so."""
 
+import numpy as np
 import pytest
+from scipy.special import expit
 from test_decision import quick, text_of  # noqa: F401
 from test_named_causes import those
 from test_repair_commands import OPEN, everything
 
 from strategies import evaluate, load_scenario, uncertainty, write_report
 from strategies.findings import Note
+from strategies.scenario import bills
+from strategies.search.larger_purchase import WORTHWHILE, cheapest_increase
 from strategies.studies.review import review
 
 LEAD = {"repair.stock.lead_time": "1 week .. 4 weeks"}
@@ -33,6 +37,66 @@ def test_the_loss_is_what_lifting_the_limit_gains(wait, key, changes, resize):
     assert note.strategy == free.best.design.label
 
 
+def price_over_ranges(scenario, changes):
+    bought = load_scenario(scenario, changes)
+    return bills.yearly_total(bought) / uncertainty(bought, samples=64).best.expected_goodput_gpus
+
+
+@pytest.mark.parametrize(
+    ("key", "changes", "amounts"),
+    [
+        ("repair.stock.trays", LEAD | {"repair.crews": None}, range(26, 80, 3)),
+        (
+            "repair.crews",
+            {"repair.hands_on": "2 h .. 12 h", "repair.crews": 1, "repair.stock": None},
+            range(1, 7),
+        ),
+    ],
+)
+def test_the_larger_purchase_is_as_cheap_as_any(key, changes, amounts):
+    scenario = everything(changes | {"failures.tray_mtbf": "4000 h .. 9000 h"})
+    (note,) = those(uncertainty(scenario, samples=64), Note.SHORT_IN_THE_RANGES)
+    cheaper = note.evidence["cheaper"]
+    prices = [price_over_ranges(scenario, {key: amount}) for amount in amounts]
+    named = price_over_ranges(scenario, cheaper["counts"])
+    assert named <= min(prices) * (1 + WORTHWHILE) < prices[-1]
+    assert cheaper["saving"] == pytest.approx(1 - named / prices[0], rel=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("tray_price", "advice"),
+    [
+        (None, "Try raising repair.stock.trays."),
+        (1e9, "At these prices, no larger purchase was found to pay."),
+        (1e-6, "Raising repair.stock.trays to"),
+    ],
+)
+def test_the_advice_follows_the_price(tray_price, advice):
+    scenario = everything(LEAD | {"repair.crews": None, "cost.tray_price": tray_price})
+    if tray_price == 1e9:
+        scenario = load_scenario(scenario, {"repair.stock.trays": 0})
+    assert any(advice in note for note in uncertainty(scenario, samples=64).notes)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_search_for_an_increase_matches_trying_every_one(seed):
+    rng = np.random.default_rng(seed)
+    given, needed = int(rng.integers(0, 100)), rng.uniform(20, 400)
+    width, floor = needed * rng.uniform(0.02, 0.3), rng.choice([0, 0.5, 0.9])
+    scenario = everything({"repair.stock.trays": given, "cost.tray_price": rng.uniform(1e2, 1e4)})
+    each = bills.yearly_per_tray(scenario)
+
+    def goodput(trays):
+        return floor + (1 - floor) * expit((trays - needed) / width)
+
+    def price(trays):
+        return (bills.yearly_total(scenario) + each * (trays - given)) / goodput(trays)
+
+    key = "repair.stock.trays"
+    found = cheapest_increase(scenario, {key: given}, lambda s: goodput(s.repair.stock.trays), 1)
+    assert price(found[key]) <= price(np.arange(given, 3000)).min() * (1 + 2 * WORTHWHILE)
+
+
 def test_an_ample_stock_gets_no_note():
     result = uncertainty(everything(LEAD | {"repair.stock.trays": 200}), samples=64)
     assert not those(result, Note.SHORT_IN_THE_RANGES)
@@ -43,7 +107,7 @@ def test_a_report_says_so_on_its_first_page(tmp_path):
     write_report(everything(LEAD | OPEN), tmp_path / "report.html")
     first_page = text_of(tmp_path / "report.html")[0]
     assert "The stock is too small for part of the ranges" in first_page
-    assert "Try raising the stock of trays." in first_page
+    assert "Raising the stock of trays to" in first_page
 
 
 @pytest.mark.usefixtures("quick")

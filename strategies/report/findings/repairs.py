@@ -66,7 +66,18 @@ def short_in_the_ranges(finding: Finding) -> str:
         f"{lack} for part of the ranges. With {relief}, {finding.strategy} would have the most "
         f"expected goodput, about {gain:,.0f} GPUs more than any design has now. "
         f"So waiting for {e['wait']} costs about {e['share_of_goodput']:.0%}, against "
-        f"{e['central_share']:.0%} at the central values. Try raising {key}."
+        f"{e['central_share']:.0%} at the central values. "
+    ) + (_larger_purchase(e["cheaper"]) if "cheaper" in e else f"Try raising {key}.")
+
+
+def _larger_purchase(cheaper: Mapping[str, Any] | None) -> str:
+    if cheaper is None:
+        return "At these prices, no larger purchase was found to pay."
+    settings = listed([f"{key} to {number:,}" for key, number in cheaper["counts"].items()])
+    return (
+        f"Raising {settings} adds {words.share(cheaper['added_share_of_bill'])} to the bill, and "
+        f"makes expected goodput about {100 * cheaper['saving']:.2g}% cheaper, with "
+        f"{cheaper['strategy']}."
     )
 
 
