@@ -9,8 +9,9 @@ from scipy import stats
 
 import strategies
 from strategies import load_scenario, optimize, simulate, to_text
-from strategies.search.design import layout_of, work_out
+from strategies.search.design import layout_of
 from strategies.search.ranking import pick
+from strategies.search.work_out import work_out
 
 STORM = {"failures.storm": {"share": 0.1, "lasts": "2 d", "factor": 6}}
 LIFE = {"failures.phase": [{"lasts": "6 months", "factor": 3}, {"lasts": "54 months"}]}

@@ -12,8 +12,9 @@ import ctmc
 import strategies
 from strategies import InputError, evaluate, load_scenario, optimize, simulate, to_text
 from strategies.model.supply.running import failed_trays
-from strategies.search.design import layout_of, work_out
+from strategies.search.design import layout_of
 from strategies.search.ranking import pick
+from strategies.search.work_out import work_out
 
 BOTH = {
     "strategy": None,

@@ -15,9 +15,9 @@ from strategies import (
     write_fitted_scenario,
 )
 from strategies.scenario.cells import Cells
-from strategies.search.design import work_out
 from strategies.search.layouts import all_layouts
 from strategies.search.ranking import pick
+from strategies.search.work_out import work_out
 from strategies.simulation import recorded
 from strategies.studies.records.hindsight import Tried
 from strategies.studies.records.record_copies import Copies

@@ -14,11 +14,12 @@ from strategies.scenario.growth import cluster_at, fewest_racks, resized, zone_s
 from strategies.scenario.inputs import Inputs
 from strategies.scenario.reserves import Reserve, listed, reserve_from
 from strategies.scenario.schema import Scenario
-from strategies.search.design import Design, work_out
+from strategies.search.design import Design
 from strategies.search.layouts import Layout
 from strategies.search.unequal.lattice import Lattice
 from strategies.search.unequal.local import climb
 from strategies.search.waits import without_waits
+from strategies.search.work_out import work_out
 
 LEAST_TARGET = 1e-20
 _MOST_GROWTH = 64

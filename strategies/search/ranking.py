@@ -19,8 +19,9 @@ from strategies.scenario.reserves import Reserve, in_each_zone, reserve_from, wr
 from strategies.scenario.schema import Scenario, Strategy
 from strategies.scenario.strategy_id import StrategyId, id_of
 from strategies.search.best import best
-from strategies.search.design import Design, work_out
+from strategies.search.design import Design
 from strategies.search.layouts import Layout, exclusion, layouts, unplaced
+from strategies.search.work_out import work_out
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

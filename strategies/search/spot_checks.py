@@ -12,10 +12,11 @@ from strategies.findings import Doubt, Finding, placed
 from strategies.scenario.cells import Cells, with_values
 from strategies.scenario.schema import Scenario
 from strategies.search.axes import Axis
-from strategies.search.design import Design, reserve_of, work_out
+from strategies.search.design import Design, reserve_of
 from strategies.search.ranking import pick
 from strategies.search.validity import doubts
 from strategies.search.winners import Winners, held_layouts, winners
+from strategies.search.work_out import work_out
 
 SWEEP_CHECKS = 11
 """The evenly spread points of a sweep that are checked. They are also the rows of its table."""

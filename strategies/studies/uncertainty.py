@@ -19,7 +19,7 @@ from strategies.scenario.schema import Scenario
 from strategies.scenario.strategy_id import StrategyId
 from strategies.search import objectives
 from strategies.search.best import best
-from strategies.search.design import Design, work_out
+from strategies.search.design import Design
 from strategies.search.diagnostics import (
     backfill_counted,
     hands_on_clipped,
@@ -34,6 +34,7 @@ from strategies.search.ranking import Excluded, rank
 from strategies.search.validity import doubts
 from strategies.search.waits import long_waits
 from strategies.search.winners import held_log_value, value_by_strategy
+from strategies.search.work_out import work_out
 
 Criterion = Literal["expected", "p5", "regret"]
 

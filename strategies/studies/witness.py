@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 from strategies.scenario.loading import load_scenario
 from strategies.scenario.rules import beyond_paper
 from strategies.scenario.schema import ModelName, Scenario
-from strategies.search.design import Design, layout_of, schedule_of, work_out
+from strategies.search.design import Design, layout_of, schedule_of
+from strategies.search.work_out import work_out
 from strategies.studies.foreseen import NEVER_RUNS, never_runs
 from strategies.studies.simulate import Simulation, process_of, simulation_of
 

@@ -20,9 +20,10 @@ from strategies.scenario.cells import Cells
 from strategies.scenario.inputs import Inputs
 from strategies.scenario.reserves import Reserve, listed
 from strategies.search.best import best as best_of
-from strategies.search.design import Design, held_share, layout_of, reserve_of, work_out
+from strategies.search.design import Design, held_share, layout_of, reserve_of
 from strategies.search.layouts import Layout, all_layouts
 from strategies.search.unequal.lattice import moved_with_largest
+from strategies.search.work_out import work_out
 from strategies.simulation import recorded
 from strategies.simulation.campaign import Estimate
 from strategies.simulation.process import Process

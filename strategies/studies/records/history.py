@@ -17,11 +17,12 @@ from strategies.scenario.candidates import has_degraded
 from strategies.scenario.loading import load_scenario
 from strategies.scenario.reserves import listed
 from strategies.scenario.schema import Resize, Scenario, Shapes
-from strategies.search.design import Design, held_share, layout_of, reserve_of, work_out
+from strategies.search.design import Design, held_share, layout_of, reserve_of
 from strategies.search.diagnostics import diagnose
 from strategies.search.plans.settle import settled, with_choices
 from strategies.search.ranking import pick
 from strategies.search.unequal.lattice import moved_with_largest
+from strategies.search.work_out import work_out
 from strategies.simulation.campaign import Estimate
 from strategies.simulation.process import Process
 from strategies.studies.records.fit import Fit, fit
