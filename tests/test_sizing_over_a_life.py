@@ -5,7 +5,7 @@ from test_plan import PHASES, QUICK, SMALL
 from test_repair_commands import everything
 from test_true_remarks import words
 
-from strategies import InputError, cost, evaluate, fewest_spares, load_scenario, size
+from strategies import InputError, cost, evaluate, fewest_spares, load_scenario, plan, size
 from strategies.search.plans.sizes import ample
 
 MTBF_H = {"tray": 20_000, "rack": 10_000}
@@ -26,40 +26,52 @@ def test_the_stranded_blocks_of_each_phase_are_shown(racks):
 
 
 @pytest.mark.parametrize("racks", [None, [12, 8]])
-def test_a_fixed_job_is_told_of_a_purchase_that_holds_it_for_less(racks):
+def test_a_fixed_job_gets_a_purchase_that_holds_it_for_less_than_the_plan_s(racks, monkeypatch):
     keys = {"failures.phase": PHASES, "cost.tray_price": 160_000, "caveats": ["An earlier one."]}
     keys |= {"cluster.racks_per_zone": racks, "cluster.zones": 2} if racks else {}
     asked = load_scenario(QUICK, keys)
     result = fewest_spares(asked, job_gpus=640, blocking=1e-3)
-    (e,) = (each.evidence for each in result.findings if each.cause == "cheaper_for_the_job")
+    (e,) = (each.evidence for each in result.findings if each.cause == "bought_for_the_job")
     advice = {"repair.stock.trays": e["stock_trays"], "repair.crews": e["crews"][0]}
-    advice |= {"repair.hours": e["hours"]}
-    taken = fewest_spares(load_scenario(asked, advice), job_gpus=640, blocking=1e-3)
-    assert taken.scenario.cluster.racks_per_zone == e["racks_per_zone"]
-    saving = cost(result.scenario).yearly_cost - cost(taken.scenario).yearly_cost
-    assert e["yearly_saving"] == pytest.approx(saving)
-    assert saving > 0 and taken.racks_per_zone < result.racks_per_zone
-    assert f"cost {e['saving']:.2%} less a year" in " ".join(result.warnings)
+    typed = fewest_spares(load_scenario(asked, advice), job_gpus=640, blocking=1e-3)
+    assert (typed.scenario, typed.ranking) == (result.scenario, result.ranking)
+
+    monkeypatch.setattr("strategies.studies.fewest_spares._with_enough", lambda *_: None)
+    planned = fewest_spares(asked, job_gpus=640, blocking=1e-3)
+    assert planned.scenario.cluster.racks_per_zone == e["with_the_plan"]["racks_per_zone"]
+    dearer = cost(planned.scenario).yearly_cost / cost(result.scenario).yearly_cost - 1
+    assert dearer > 0 and planned.scenario.cluster.racks > result.scenario.cluster.racks
+    assert f"cost {dearer:.2%} more a year" in words(result)
     assert "does not pay" not in words(result)
-    assert not any(each.cause == "cheaper_for_the_job" for each in taken.findings)
 
 
-def test_a_target_that_only_the_plan_s_crews_miss_is_not_called_hopeless():
+def test_unequal_zones_keep_the_file_s_proportions_whatever_size_is_planned():
+    keys = {"cluster.racks_per_zone": [30, 13], "strategy": [{"block_gpus": g} for g in (16, 8)]}
+    result = fewest_spares(load_scenario(QUICK, keys), job_gpus=160)
+    for each in result.ranking:
+        large, small = (zone.racks for zone in each.design.zones)
+        assert small == round(large * 13 / 30)
+
+
+def test_a_target_that_only_the_plan_s_crews_miss_is_met_with_more():
     keys = {"cluster.zones": 2, "cluster.racks_per_zone": 24, "placement": None}
     keys |= {"strategy": [{"block_gpus": 72}], "repair.crews": "optimal"}
     keys["failures.phase"] = [PHASES[0] | {"lasts": "6 months"}, PHASES[1]]
     keys["cost"] = {"gpu_price": 40_000, "crew_price": 3_000_000}
     asked = load_scenario("paper", keys, model="refined")
-    ample = fewest_spares(load_scenario(asked, {"repair.crews": None}), job_gpus=2000)
-    with pytest.raises(InputError, match=f"{ample.scenario.cluster.racks} racks in all .*crews"):
-        fewest_spares(asked, job_gpus=2000)
+    result = fewest_spares(asked, job_gpus=2000)
+    assert result.design.blocking_probability <= 0.01
+    assert "no number of racks would meet the target" in words(result)
+    bought = plan(load_scenario(asked, {"cluster.racks_per_zone": result.racks_per_zone}))
+    with pytest.raises(InputError, match="out of reach"):
+        fewest_spares(bought.scenario, job_gpus=2000)
 
 
 def test_a_purchase_that_saves_no_rack_is_not_called_more():
     keys = {"strategy": [{"block_gpus": 16}], "cost.tray_price": 300_000}
     asked = load_scenario(SMALL, keys | {"repair.crews": None, "repair.hours": None})
     result = fewest_spares(asked, job_gpus=288)
-    assert "buys too little" not in " ".join(result.warnings)
+    assert "enough for the job" not in words(result)
     assert "Raise repair.stock.trays" not in " ".join(result.notes)
 
 

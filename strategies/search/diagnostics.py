@@ -151,8 +151,8 @@ def too_few_spares(design: Design) -> list[Finding]:
 
 def drain_exceeds_reserve(design: Design) -> list[Finding]:
     """A reserve that the maintenance drain alone more than uses up."""
-    drained = layout_of(design).zone.drained_blocks
-    if np.min(reserve_of(design)) >= drained:
+    layout = layout_of(design)
+    if np.min(reserve_of(design)) >= (drained := layout.zone.drained_blocks):
         return []
     finding = found(
         Note.DRAIN_EXCEEDS_RESERVE,
@@ -160,6 +160,7 @@ def drain_exceeds_reserve(design: Design) -> list[Finding]:
         reserved_blocks=reserve_of(design),
         drained_blocks=drained,
         never_runs=design.cett == 0,
+        is_best_reserve=[reserve_of(design)] == best([layout]).of([layout])[1],
     )
     return [finding]
 

@@ -62,6 +62,19 @@ class RackCounts:
             self.goodputs[int(racks)] = float(winners(Cells(self.at(racks))).goodput_gpus)
         return self.goodputs[racks]
 
+    def best(self) -> int:
+        """The size with the most goodput; of sizes that do equally well, the smallest.
+
+        Sizes are tried from the largest down, until the upper bound falls below the best so far.
+        """
+        best, most = int(self.racks[-1]), 0.0
+        for racks, bound in zip(self.racks[::-1], self.bound[::-1], strict=True):
+            if bound <= most * (1 - 1e-9):
+                break
+            if (goodput := self.goodput(racks)) >= most * (1 - 1e-9):
+                best, most = int(racks), max(goodput, most)
+        return best
+
     @cached_property
     def bound(self) -> Floats:
         """For each of `racks`, a goodput that no design of that size or less exceeds.

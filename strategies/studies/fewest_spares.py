@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from strategies.errors import InputError
-from strategies.findings import Doubt, Finding, Note, found, placed
+from strategies.findings import Finding, Note, found, placed
 from strategies.model.supply.blocks import Solver
 from strategies.result import Diagnosed
 from strategies.scenario import bills
@@ -152,37 +152,79 @@ def fewest_spares(
         raise InputError(f"blocking = {blocking}: use a share of time below 1, such as 0.01")
     if not scenario.recovery.needs.trains:
         scenario = load_scenario(scenario, {"recovery.capacity_gpus": job_gpus})
-    result = unlimited = _fewest(ample(scenario), job_gpus, blocking, progress)
+    unlimited = _fewest(ample(scenario), job_gpus, blocking, progress)
     if not scenario.repair.left_to_plan:
-        return result
-    # The plan depends on the size, and the size on the plan. They alternate until a size recurs.
+        return unlimited
+    result = _with_the_plan(scenario, unlimited, progress)
+    if result is None or unlimited.racks_per_zone < result.racks_per_zone:
+        result = _with_enough(scenario, unlimited, result) or result
+    if result is None:
+        raise InputError(
+            f"blocking = {blocking:g} is out of reach with what `sparing plan` chooses, since "
+            "the plan may shrink its job. This job takes "
+            f"{unlimited.scenario.cluster.racks:,} racks in all if these are ample, so set "
+            f"them yourself: {', '.join(scenario.repair.left_to_plan)}"
+        )
+    purchase, *others = result.findings
+    return _with_findings(result, [purchase, *_held_back(scenario, result, unlimited), *others])
+
+
+def _with_findings(result: SpareCount, findings: Sequence[Finding]) -> SpareCount:
+    return replace(result, findings=tuple(findings), notes=(), warnings=())
+
+
+def _with_the_plan(
+    asked: Scenario, unlimited: SpareCount, progress: Progress | None
+) -> SpareCount | None:
+    """The answer with what the plan buys, if that can meet the target.
+
+    The plan depends on the size, and the size on the plan. They alternate until a size recurs.
+    """
+    result = unlimited
     tried: dict[int, SpareCount] = {}
     while (racks := result.racks_per_zone) not in tried and len(tried) < _MOST_PLANS:
-        planned = planned_at(scenario, racks)
+        bought = Purchase.of(planned_at(asked, racks)).put_in(asked)
         try:
-            result = tried[racks] = _fewest(planned, job_gpus, blocking, progress)
+            result = tried[racks] = _fewest(
+                bought, result.job_gpus, result.blocking_target, progress
+            )
         except _OutOfReachError:
-            raise InputError(
-                f"blocking = {blocking:g} is out of reach with what `sparing plan` chooses, since "
-                "the plan may shrink its job. This job takes "
-                f"{unlimited.scenario.cluster.racks:,} racks in all if these are ample, so set "
-                f"them yourself: {', '.join(scenario.repair.left_to_plan)}"
-            ) from None
+            return None
     racks = min(tried, key=lambda n: (abs(tried[n].racks_per_zone - n), tried[n].racks_per_zone))
     result = tried[racks]
-    findings = with_choices(scenario, planned_at(scenario, racks), result.findings)
-    if unlimited.racks_per_zone < result.racks_per_zone and (
-        cheaper := _cheaper_purchase(scenario, result, unlimited)
-    ):  # A note about a wait then advises more of whatever this purchase has more of.
-        bought, e = Purchase.of(result.scenario), cheaper.evidence
-        raised: dict[str, bool] = {
-            Note.TOO_LITTLE_STOCK: e["stock_trays"] > bought.stock_trays,
-            Note.TOO_FEW_CREWS: max(e["crews"]) > min(bought.crews),
-        }
-        notes = zip(result.findings, findings[1:], strict=True)
-        findings = [findings[0], cheaper, *(a if raised.get(a.cause) else b for a, b in notes)]
-    findings[1:1] = _held_back(scenario, result, unlimited)
-    return replace(result, findings=tuple(findings), notes=(), warnings=())
+    return _with_findings(result, with_choices(asked, planned_at(asked, racks), result.findings))
+
+
+def _with_enough(
+    asked: Scenario, unlimited: SpareCount, planned: SpareCount | None
+) -> SpareCount | None:
+    """The answer with other supplies than the plan's, if they take fewer racks and cost less.
+
+    They are enough for a size which, with ample ones, would meet half the target.
+    """
+    job_gpus, target, roomy = unlimited.job_gpus, unlimited.blocking_target, unlimited
+    with suppress(_OutOfReachError):
+        roomy = _fewest(ample(asked), job_gpus, target / 2, None)
+    purchase = enough_for(resized(asked, roomy.racks_per_zone), roomy.design, target)
+    try:
+        result = _fewest(purchase.put_in(asked), job_gpus, target, None)
+    except _OutOfReachError:
+        return None
+    against = None
+    if planned is not None:
+        dearer = bills.yearly_total(planned.scenario) / bills.yearly_total(result.scenario) - 1
+        if dearer <= 0 or result.racks_per_zone >= planned.racks_per_zone:
+            return None
+        against = {"dearer": dearer, "racks_per_zone": planned.scenario.cluster.racks_per_zone}
+    note = found(
+        Note.BOUGHT_FOR_THE_JOB,
+        keys=asked.repair.left_to_plan,
+        stock_trays=purchase.stock_trays,
+        crews=list(purchase.crews),
+        hours=purchase.hours,
+        with_the_plan=against,
+    )
+    return _with_findings(result, [note, *result.findings])
 
 
 def _held_back(asked: Scenario, planned: SpareCount, unlimited: SpareCount) -> list[Finding]:
@@ -204,37 +246,6 @@ def _held_back(asked: Scenario, planned: SpareCount, unlimited: SpareCount) -> l
         ample_racks_per_zone=cluster_at(asked, worst.racks_per_zone).racks_per_zone,
     )
     return [note]
-
-
-def _cheaper_purchase(
-    asked: Scenario, planned: SpareCount, unlimited: SpareCount
-) -> Finding | None:
-    """A warning if other supplies than the plan's would hold this job on fewer racks, for less.
-
-    It tries those that are enough for a size which, with ample ones, would meet half the target.
-    """
-    job_gpus, target, roomy = planned.job_gpus, planned.blocking_target, unlimited
-    with suppress(_OutOfReachError):
-        roomy = _fewest(ample(asked), job_gpus, target / 2, None)
-    sized = resized(asked, roomy.racks_per_zone)
-    purchase = enough_for(sized, roomy.design, target)
-    try:
-        other = _fewest(purchase.put_in(sized), job_gpus, target, None).scenario
-    except _OutOfReachError:
-        return None
-    saving = bills.yearly_total(planned.scenario) - bills.yearly_total(other)
-    if saving <= 0 or other.cluster.racks >= planned.scenario.cluster.racks:
-        return None
-    return found(
-        Doubt.CHEAPER_FOR_THE_JOB,
-        keys=asked.repair.left_to_plan,
-        stock_trays=purchase.stock_trays,
-        crews=list(purchase.crews),
-        hours=purchase.hours,
-        racks_per_zone=other.cluster.racks_per_zone,
-        yearly_saving=saving,
-        saving=saving / bills.yearly_total(planned.scenario),
-    )
 
 
 def _fewest(

@@ -11,22 +11,22 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from strategies.errors import InputError
-from strategies.findings import Note, found
+from strategies.findings import Finding, Note, found
 from strategies.result import Diagnosed
 from strategies.scenario import bills
-from strategies.scenario.cells import Cells
 from strategies.scenario.growth import size_in_words, zone_step
 from strategies.scenario.loading import ScenarioSource, load_scenario
 from strategies.scenario.schema import Scenario
 from strategies.search.design import Design, layout_of
 from strategies.search.diagnostics import diagnose
 from strategies.search.effort import Progress
-from strategies.search.plans.settle import with_choices
-from strategies.search.plans.sizes import InProportion, ample, first_true, planned_at, racks_within
+from strategies.search.plans.best_size import MOST_PLANS, PlannedSize, best_size, planned_size
+from strategies.search.plans.purchase import Purchase
+from strategies.search.plans.settle import settled, with_choices
+from strategies.search.plans.sizes import InProportion, ample, first_true
 from strategies.search.rack_counts import RackCounts
 from strategies.search.ranking import best_design
 from strategies.search.waits import long_waits
-from strategies.search.winners import winners
 from strategies.studies.cost import unpriced_stock
 
 _CANNOT_KEEP_UP: dict[str, str] = {
@@ -160,26 +160,26 @@ def size(
         if not 0 < value < math.inf:
             raise InputError(f"{name} = {value}: must be a finite number above zero")
     limits = [
-        racks_within(scenario, measure, amount)
+        bills.racks_within(ample(scenario), measure, amount)
         for measure, amount in (("power", power_kw), ("cost", budget))
         if amount is not None
     ]
     most = min([*limits, *([max_racks] if max_racks else [])], default=None)
     sizes = RackCounts(ample(scenario), most, progress)
-    racks = _most_goodput(sizes) if goodput is None else _reach(sizes, goodput, most is not None)
+    racks = sizes.best() if goodput is None else _reach(sizes, goodput, most is not None)
     if (design := sizes.design(racks)) is None:
         raise InputError(
             f"no strategy fits the placement rule within {size_in_words(scenario, sizes.racks[-1])}"
         )
-    planned = []
+    left_open, planned = scenario, []
     if scenario.repair.left_to_plan:
         if goodput is None:
-            racks = _best_with_plans(scenario, racks, int(sizes.racks[-1]), budget)
+            best = best_size(sizes, scenario, budget, progress)
         else:
-            racks = _reach_with_plans(scenario, goodput, racks, int(sizes.racks[-1]))
-        sizes = InProportion(scenario, planned_at(scenario, racks), racks)
+            best = _reach_with_plans(scenario, goodput, racks, int(sizes.racks[-1]), budget)
+        left_open, racks, planned = best.asked, best.asked.cluster.most_racks, _about_plans(best)
+        sizes = InProportion(scenario, settled(best.asked), racks)
         design = best_design(sizes.scenario, solver="closed-form")
-        planned = [found(Note.PLANNED_FOR_ONE_SIZE)]
     sized = sizes.at(racks)
 
     zone = layout_of(design).zone
@@ -208,7 +208,7 @@ def size(
         ),
         findings=tuple(
             with_choices(
-                scenario,
+                left_open,
                 sized,
                 [*planned, *diagnose(sized, [design]), *unpriced_stock(sized), *multiples],
             )
@@ -222,41 +222,56 @@ def fewest_racks(scenario: Scenario, goal: float) -> int:
     racks = _reach(sizes, goal, limited=False)
     if not scenario.repair.left_to_plan:
         return racks
-    return _reach_with_plans(scenario, goal, racks, int(sizes.racks[-1]))
+    return _reach_with_plans(scenario, goal, racks, int(sizes.racks[-1])).asked.cluster.most_racks
 
 
-def _planned_goodput(scenario: Scenario, racks: int) -> float:
-    return float(winners(Cells(planned_at(scenario, racks))).goodput_gpus)
+def _about_plans(size: PlannedSize) -> list[Finding]:
+    findings = [found(Note.PLANNED_FOR_ONE_SIZE)]
+    if size.wanted_trays is not None:
+        trays = Purchase.of(size.asked).stock_trays
+        findings.append(
+            found(Note.STOCK_CUT_TO_BUDGET, stock_trays=trays, wanted_trays=size.wanted_trays)
+        )
+    if size.untried_gpus > size.goodput_gpus > 0:
+        gap = size.untried_gpus - size.goodput_gpus
+        findings.append(
+            found(
+                Note.SIZES_NOT_PLANNED, None, gap, plans=MOST_PLANS, share=gap / size.goodput_gpus
+            )
+        )
+    return findings
 
 
-def _reach_with_plans(scenario: Scenario, goal: float, least: int, most: int) -> int:
+def _reach_with_plans(
+    scenario: Scenario, goal: float, least: int, most: int, budget: float | None = None
+) -> PlannedSize:
     """A size whose own plan reaches the goal, where that of the next smaller size does not.
 
     `least` is the fewest racks that would do with ample stock and crews.
     """
     sizes = range(least, min(most, max(_OVERSIZE * least, 256)) + 1, zone_step(scenario))
-    at = first_true(sizes, lambda racks: _planned_goodput(scenario, racks) >= goal * (1 - 1e-11))
+
+    def reaches(size: PlannedSize) -> bool:
+        return size.goodput_gpus >= goal * (1 - 1e-11)
+
+    at = first_true(sizes, lambda racks: reaches(planned_size(scenario, racks)))
     if at == len(sizes):
         raise InputError(
             f"a goodput of {goal:,.0f} is out of reach with up to "
             f"{size_in_words(scenario, sizes[-1])}: the cheapest plan there gives "
-            f"{_planned_goodput(scenario, sizes[-1]):,.0f}. It takes "
+            f"{planned_size(scenario, sizes[-1]).goodput_gpus:,.0f}. It takes "
             f"more than is worth buying of {', '.join(scenario.repair.left_to_plan)}; give the "
             "amounts yourself, or allow more racks"
         )
-    return sizes[at]
-
-
-def _best_with_plans(scenario: Scenario, estimate: int, most: int, budget: float | None) -> int:
-    """Of the size that is best with ample stock and crews, and the size that is best with its plan
-    in proportion, the one whose own plan gives more goodput."""
-    other = _most_goodput(InProportion(scenario, planned_at(scenario, estimate), most))
-    affordable = [
-        racks
-        for racks in sorted({estimate, other})
-        if budget is None or bills.amount(planned_at(scenario, racks), "cost") <= budget
-    ]
-    return max(affordable, key=lambda racks: _planned_goodput(scenario, racks), default=most)
+    if reaches(size := planned_size(scenario, sizes[at], budget)):
+        return size
+    if reaches(size := best_size(RackCounts(ample(scenario), most), scenario, budget, None)):
+        return size
+    raise InputError(
+        f"a goodput of {goal:,.0f} is out of reach once the budget also buys the stock: the most "
+        f"that a plan gives is {size.goodput_gpus:,.0f}, with "
+        f"{size_in_words(scenario, size.asked.cluster.most_racks)}"
+    )
 
 
 def _reach(sizes: RackCounts, goal: float, limited: bool) -> int:
@@ -279,20 +294,6 @@ def _reach(sizes: RackCounts, goal: float, limited: bool) -> int:
         if sizes.goodput(racks) >= goal * (1 - 1e-11):  # Solvers differ in the last digits.
             return int(racks)
     raise InputError(_out_of_reach(sizes, goal, peak, last))
-
-
-def _most_goodput(sizes: RackCounts) -> int:
-    """The size with the most goodput; of sizes that do equally well, the smallest.
-
-    Sizes are tried from the largest down, until the upper bound falls below the best so far.
-    """
-    best, most = int(sizes.racks[-1]), 0.0
-    for racks, bound in zip(sizes.racks[::-1], sizes.bound[::-1], strict=True):
-        if bound <= most * (1 - 1e-9):
-            break
-        if (goodput := sizes.goodput(racks)) >= most * (1 - 1e-9):
-            best, most = int(racks), max(goodput, most)
-    return best
 
 
 def _sampled_ceiling(sizes: RackCounts, peak: int, last: int) -> float:

@@ -96,8 +96,8 @@ def _too_few_spares(group: Sequence[Finding]) -> str:
         )
         cause = "Placement leaves" if some[0].evidence["by_placement"] else "This design has"
         said.append(
-            f"Blocks run short mostly because {words.waiting(waits_for)}. Of the spare blocks that "
-            f"it would take to ride that out, {counts}."
+            f"Blocks run short mostly because {words.waiting(waits_for)}. Of the spares needed "
+            f"with that wait, {counts}."
             if waits_for
             else f"{cause} fewer spare blocks than needed: {counts}."
         )
@@ -234,7 +234,7 @@ _COMPOSED: dict[Note | Doubt, Callable[[Finding], str]] = {
     Note.PLANNED: repairs.planned,
     Note.SHORT_IN_THE_RANGES: repairs.short_in_the_ranges,
     Note.ONE_PURCHASE_FOR_ALL: repairs.one_purchase_for_all,
-    Doubt.CHEAPER_FOR_THE_JOB: repairs.cheaper_for_the_job,
+    Note.BOUGHT_FOR_THE_JOB: repairs.bought_for_the_job,
     Note.GIVEN_NOT_CHEAPEST: repairs.given_not_cheapest,
     Note.MORE_GOODPUT_PER_RACK: _more_goodput_per_rack,
 }

@@ -85,10 +85,12 @@ def drain_exceeds_reserve(finding: Finding) -> str:
     e = finding.evidence
     reserved = words.by_zone(e["reserved_blocks"])
     effect = "never runs" if e["never_runs"] else "never has all of its blocks"
+    remedy = "Reserve more blocks, or lower maintenance.racks."
+    if e["is_best_reserve"]:
+        remedy = "No larger reserve that is allowed does better; try lowering maintenance.racks."
     return (
         f"The maintenance drain takes {words.count(e['drained_blocks'], 'block')} of each zone, "
-        f"and {finding.strategy} reserves {reserved}, so the job {effect}. Reserve "
-        "more blocks, or lower maintenance.racks."
+        f"and {finding.strategy} reserves {reserved}, so the job {effect}. {remedy}"
     )
 
 
@@ -123,13 +125,16 @@ def given_not_cheapest(finding: Finding) -> str:
     )
 
 
-def cheaper_for_the_job(finding: Finding) -> str:
-    e = finding.evidence
+def bought_for_the_job(finding: Finding) -> str:
+    e, outcome = finding.evidence, "no number of racks would meet the target"
+    if plan := e["with_the_plan"]:
+        outcome = (
+            f"the job would take {words.count(plan['racks_per_zone'], 'rack')} a zone and cost "
+            f"{plan['dearer']:.2%} more a year"
+        )
     return (
-        "The plan was free to shrink its job, and buys too little for this one. With "
-        f"{listed([_bought(key, e) for key in e['keys']])}, the job would take "
-        f"{words.count(e['racks_per_zone'], 'rack')} a zone and cost {e['saving']:.2%} less a "
-        f"year. Set {listed(list(e['keys']))} to get that."
+        f"This uses enough for the job: {'; '.join(_bought(key, e) for key in e['keys'])}. "
+        f"`sparing plan` is free to shrink its job, and with what it chooses {outcome}."
     )
 
 

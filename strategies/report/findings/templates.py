@@ -117,6 +117,14 @@ TEMPLATES: dict[Note | Doubt, str] = {
         "The goodput shown for other sizes is with this plan's choices, in proportion to the "
         "racks, and not with a plan of their own."
     ),
+    Note.STOCK_CUT_TO_BUDGET: (
+        "The budget leaves a stock of {stock_trays:,}. With no budget, `sparing plan` would stock "
+        "{wanted_trays:,} at this size."
+    ),
+    Note.SIZES_NOT_PLANNED: (
+        "Only the {plans} most promising sizes got a plan of their own. No plan for another size "
+        "could give over {share:.2%} more goodput."
+    ),
     Note.NO_GPU_SPEED: "Every kind of GPU counts as 1 unless cluster.gpu_speed says otherwise.",
     Note.SHAPES_NOT_MODELLED: (
         "The analytic figures take exponential times in place of the [simulation] shapes."
