@@ -16,8 +16,11 @@ from itertools import count, islice
 import numpy as np
 
 import strategies
+from strategies.scenario.reserves import listed
 from strategies.search import validity
+from strategies.search.design import layout_of, schedule_of, steady_states
 from strategies.search.ranking import pick
+from strategies.search.unequal.lattice import moved_with_largest
 from strategies.studies.validation import draws, repair_draws
 from strategies.studies.validation.cases import Trial
 from strategies.studies.validation.checks import check
@@ -42,11 +45,12 @@ FEATURES = {
 def cut_reserves(design, rng):
     """The most that the job may be blocked, and the largest reserve that may be used for that."""
     most_blocked = rng.uniform(0.02, validity.MOST_BLOCKED) if rng.random() < 0.75 else 0
-    return most_blocked, design.reserved_blocks
+    return most_blocked, max(each.reserved_blocks for _, each in steady_states(design))
 
 
 def in_range(design):
-    return design.repair and (design.crew_utilisation or 0) <= validity.MOST_BUSY
+    busiest = max(each.crew_utilisation or 0 for _, each in steady_states(design))
+    return design.repair and busiest <= validity.MOST_BUSY
 
 
 def draw(seed, index, basics=BASICS, features=FEATURES, reserves=cut_reserves, wanted=in_range):
@@ -63,14 +67,23 @@ def draw(seed, index, basics=BASICS, features=FEATURES, reserves=cut_reserves, w
     if not wanted(design):
         return None
     most_blocked, largest = reserves(design, rng)
-    fewest = bisect_left(
-        range(largest),
-        True,
-        key=lambda reserved: at(scenario, reserved).blocking_probability <= most_blocked,
-    )
-    if at(scenario, fewest).blocking_probability > validity.MOST_BLOCKED:
+    allowed = reserves_up_to(design, largest)
+
+    def blocked(reserved):
+        return max(each.blocking_probability for _, each in steady_states(at(scenario, reserved)))
+
+    fewest = allowed[bisect_left(allowed[:-1], True, key=lambda r: blocked(r) <= most_blocked)]
+    if blocked(fewest) > validity.MOST_BLOCKED:
         return None
     return Trial(f"{index}: {', '.join(names)}", scenario, fewest, tuple(names))
+
+
+def reserves_up_to(design, largest):
+    """Those that the placement allows. Where zones are unequal, the others follow the largest."""
+    zone = layout_of(design).zone
+    in_largest = zone.reserves[zone.reserves <= largest]
+    worst = max(schedule_of(design), key=zone.in_largest)
+    return listed(moved_with_largest(zone, worst, in_largest))
 
 
 def at(scenario, reserved):
