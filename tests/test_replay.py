@@ -129,6 +129,17 @@ def test_a_fitted_file_is_tested_with_the_design_that_optimize_gives_it(ledger_o
     own = optimize(base).best
     assert from_base.outcomes.as_written.design.reserved_blocks == own.reserved_blocks
     assert from_base.as_written_model_cett == own.cett
+    assert from_base.as_written_phase is None
+
+
+def test_the_promise_for_a_life_of_phases_is_that_of_the_phase_that_is_replayed(ledger_of):
+    phases = [{"lasts": "1 year", "factor": 8}, {"name": "mature", "lasts": "4 years"}]
+    base = load_scenario("starter", {"cluster.racks_per_zone": 12, "failures.phase": phases})
+    result = replay(ledger_of(bursty(0, 72), 72, 3000), scenario=base)
+    mature = optimize(base).best.phases[1]
+    assert result.history.outcomes.as_written.design.reserved_blocks == mature.reserved_blocks
+    assert result.history.as_written_model_cett == mature.cett
+    assert "in its longest phase, mature," in to_text(result, "markdown")
 
 
 def test_copies_in_step_are_blocked_as_the_record_is_and_shifted_ones_less(ledger_of):

@@ -205,7 +205,8 @@ def emit(result: Result, format: str, out: str | None = None) -> None:
     if out:
         plot(result, out)
     width = min(shutil.get_terminal_size().columns, 110) if sys.stdout.isatty() else None
-    text = formatted(result, format, width=width, warnings=False, can_show=streams.can_show)
+    is_a_page = format == "markdown"  # A page is passed on, so its warnings must go with it.
+    text = formatted(result, format, width=width, warnings=is_a_page, can_show=streams.can_show)
     click.echo(text, nl=False)
     document = describe(result)
     for note in document.notes if format in ("csv", "json") else ():

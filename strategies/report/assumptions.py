@@ -154,6 +154,10 @@ def _of_repairs(scenario: Scenario) -> list[str]:
             "reordered at once. Orders arrive independently, after "
             f"{Kind.DAYS.show(repair.stock.lead_time)} on average, however many there are."
         )
+    parts = (*scenario.failures.tray_part, *scenario.failures.rack_part)
+    has_spare_parts = any((part.needed or part.count) < part.count for part in parts)
+    if has_spare_parts and (repair.crews or hours or repair.stock):
+        found.append("Redundant parts are swapped at any hour, and take no crew and no stock.")
     if maintenance and maintenance.racks:
         found.append(
             f"Each zone always has {words.count(maintenance.racks, 'rack')} drained, counted among "

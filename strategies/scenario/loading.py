@@ -60,7 +60,7 @@ def load_scenario(
             return source
         tables, where = source.to_dict(), ""
     elif isinstance(source, Mapping):
-        tables, where = copy.deepcopy(dict(source)), ""
+        tables, where = copy.deepcopy(_scenario_in(source)), ""
     else:
         tables, where = _read(source), f"{source}: "
     try:
@@ -133,11 +133,16 @@ def _read(source: PathLike) -> dict[str, Any]:
     text = decode(read_bytes(path, limit=MAX_FILE_BYTES), path)
     try:
         if text.lstrip().startswith("{"):
-            saved = json.loads(text)
-            return dict(saved.get("scenario", saved))
+            return _scenario_in(json.loads(text))
         return tomllib.loads(text.replace("\xa0", " "))
     except (ValueError, TypeError, RecursionError) as error:
         raise InputError(f"{source}: {_syntax_message(str(error), text)}") from None
+
+
+def _scenario_in(tables: Mapping[str, Any]) -> dict[str, Any]:
+    """The tables themselves, or those of the scenario if they are a saved result."""
+    inner = tables.get("scenario")
+    return dict(inner if isinstance(inner, Mapping) else tables)
 
 
 def _syntax_message(problem: str, text: str) -> str:

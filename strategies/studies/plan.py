@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import math
+import operator
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 from strategies.findings import Finding, Note, found
 from strategies.result import NOT_IN_JSON, Diagnosed
@@ -201,10 +203,10 @@ def plan(
             *_price_findings(scenario),
             *backfill_counted(scenario, "The goodput that is priced or added"),
             *_given_not_cheapest(asked, quote, cheaper),
-            *marked_as_planned(asked, findings),
+            *marked_as_planned(asked, findings, also=_given_is_enough(quote, cheaper)),
             *_rival_doubts(asked, design, hourly, others),
         ),
-        _curves=lambda: curves(scenario, quote, cheaper),
+        _curves=partial(curves, scenario, quote, cheaper),
     )
 
 
@@ -252,6 +254,17 @@ def _price_findings(scenario: Scenario) -> list[Finding]:
     if guessed := [key for key in scenario.placeholders if key.partition(".")[0] == "cost"]:
         notes.append(found(Note.PLACEHOLDER_PRICES, keys=guessed))
     return notes
+
+
+def _given_is_enough(quote: Quote, cheaper: Mapping[Change, Quote]) -> list[str]:
+    """The keys that the scenario gives, and whose cheapest amounts are no larger."""
+    own = quote.purchase
+    return [
+        KEYS[change]
+        for change, other in cheaper.items()
+        if other.purchase.stock_trays <= own.stock_trays
+        and all(map(operator.le, other.purchase.crews, own.crews))
+    ]
 
 
 def _given_not_cheapest(

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from strategies.report import words
-from strategies.report.document import Block, Table
+from strategies.report.document import Block, Table, clean
 from strategies.report.views.simulation import beside_model
 from strategies.search.design import Design, layout_of
 from strategies.studies.records.history import History, Outcomes, cett_by_reserve
@@ -72,8 +72,11 @@ def blocks(history: History) -> list[Block]:
 def _as_written(history: History) -> list[str]:
     if not (outcome := history.outcomes.as_written):
         return []
+    rates = "the scenario's own rates"
+    if phase := history.as_written_phase:
+        rates += f" in its longest phase, {clean(phase)}"
     return [
-        f"At the scenario's own rates, `sparing optimize` recommends {_named(outcome.design)}, and "
+        f"At {rates}, `sparing optimize` recommends {_named(outcome.design)}, and "
         f"promises a CETT of {history.as_written_model_cett:.1%}."
     ]
 

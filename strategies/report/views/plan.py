@@ -132,6 +132,10 @@ def _change(other: Alternative, result: Plan) -> str:
         noun = f"{'more' if other.step > 0 else 'fewer'} {_NOUNS[other.change]}"
         where = " in stock" if other.change == "stock" else " a zone"
         when = f" in {other.phase}" if other.phase else ""
+        if other.change == "reserve" and other.reserves_by_zone:  # Not every zone takes the step.
+            phases = [phase.name for phase in result.phases]
+            reserves = other.reserves_by_zone[phases.index(other.phase) if other.phase else 0]
+            return f"{noun.capitalize()}s{when}: {words.by_zone(reserves)}"
         return words.count(abs(other.step), noun) + where + when
     strategy = id_of(other).label
     return f"Hours {other.hours}" if other.change == "hours" else f"Strategy {strategy}"

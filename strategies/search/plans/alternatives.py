@@ -145,13 +145,17 @@ def in_place_of_given(asked: Scenario, plan: Quote) -> dict[Change, Quote]:
 def curves(scenario: Scenario, plan: Quote, cheaper: Mapping[Change, Quote]) -> list[Curve]:
     """A curve for each amount of the plan, which also spans the amount of any `cheaper` quote.
 
-    Of many phases, only the longest few have their own.
+    That of a stock which is far too short to fill the orders goes on to one that does. Of many
+    phases, only the longest few have their own.
     """
     shares, found = plan.offer.shares, []
     longest = sorted(range(len(shares)), key=lambda phase: -shares[phase])[:_MOST_CURVES]
     for change, phase, own in _amounts(scenario, plan):
         if phase is None or phase in longest:
             shown = set(_around(change, plan, own))
+            if change == "stock" and 2 * own < (wanted := plan.offer.parts_wanted(longest[0])):
+                ample = wanted + 2 * math.sqrt(wanted)  # The shelf is then seldom empty.
+                shown |= {*map(int, np.linspace(own, ample, _CURVE_POINTS[change] // 2))}
             if other := cheaper.get(change):
                 bought = other.purchase
                 best = bought.stock_trays if phase is None else bought.crews[phase]
@@ -215,7 +219,10 @@ def _varied(plan: Quote, change: Change, phase: int | None, amounts: Sequence[in
     if zone.unequal:
         lattice = Lattice.of(zone)
         moved = np.array(reserved) - lattice.least + (reserves - reserves[0])[:, None]
-        reserves = lattice.reserves(lattice.clipped(moved // lattice.step))
+        # A smaller zone gives up no block that its drain needs, which would hide the step's worth.
+        drained = np.minimum(zone.drained_blocks, reserved) - lattice.least
+        fewest = np.where(lattice.blocks < lattice.blocks.max(), -(-drained // lattice.step), 0)
+        reserves = lattice.reserves(lattice.clipped(np.maximum(moved // lattice.step, fewest)))
     own, *goodputs = layout.value_by_reserve(reserves)
     return [
         replace(

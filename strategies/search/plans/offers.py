@@ -80,6 +80,14 @@ class Offer:
         mean = trays * rate * (inputs.stock.share * inputs.stock.lead_h).item()
         return min(math.ceil(mean + 10 * math.sqrt(mean) + 20), 10**9)
 
+    def parts_wanted(self, phase: int) -> float:
+        """The parts that would be on order, on average, if no tray were ever down."""
+        inputs = self.phases[phase].zone.inputs
+        assert inputs.stock is not None
+        trays = inputs.cluster.racks * inputs.cluster.trays_per_rack
+        ticketed = inputs.tray_rate * (1 - inputs.automatic_share)
+        return float(trays * (ticketed * inputs.stock.share * inputs.stock.lead_h).item())
+
     def crews_wanted(self, phase: int) -> float:
         """The crews that would be busy in a zone if each failed tray took a visit of its own."""
         inputs = self.phases[phase].zone.inputs

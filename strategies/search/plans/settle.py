@@ -62,9 +62,15 @@ def with_choices(asked: Scenario, fixed: Scenario, findings: Iterable[Finding]) 
     return [note, *marked_as_planned(asked, findings)]
 
 
-def marked_as_planned(asked: Scenario, findings: Iterable[Finding]) -> list[Finding]:
-    """The findings, with a mark on any that is about a wait which the plan chose to accept."""
-    chosen = [cause for cause, key in _ADVICE.items() if key in asked.repair.left_to_plan]
+def marked_as_planned(
+    asked: Scenario, findings: Iterable[Finding], also: Iterable[str] = ()
+) -> list[Finding]:
+    """The findings, with a mark on any that is about a wait which the plan chose to accept.
+
+    It would `also` accept the waits for some keys that the scenario gives.
+    """
+    keys = {*asked.repair.left_to_plan, *also}
+    chosen = [cause for cause, key in _ADVICE.items() if key in keys]
     return [
         replace(each, evidence={**each.evidence, "planned": True}) if each.cause in chosen else each
         for each in findings

@@ -12,12 +12,12 @@ from strategies.arrays import Floats, Ints
 from strategies.errors import InputError
 from strategies.findings import Doubt, Finding, Note, found
 from strategies.ledger.records import Ledger
-from strategies.result import NOT_IN_JSON, Diagnosed
+from strategies.result import IN_JSON_IF_USED, NOT_IN_JSON, Diagnosed
 from strategies.scenario.candidates import has_degraded
 from strategies.scenario.loading import load_scenario
 from strategies.scenario.reserves import listed
 from strategies.scenario.schema import Resize, Scenario, Shapes
-from strategies.search.design import Design, held_share, layout_of, reserve_of
+from strategies.search.design import Design, held_share, layout_of, longest_phase, reserve_of
 from strategies.search.diagnostics import diagnose
 from strategies.search.plans.settle import settled, with_choices
 from strategies.search.ranking import pick
@@ -111,6 +111,8 @@ class History:
         Whether the model's CETT lies between those with copies shifted and in step.
     as_written_model_cett : float or None
         What the scenario's own rates promise for the design in `outcomes.as_written`.
+    as_written_phase : str or None
+        The phase that this design and its promise are for, which is the scenario's longest.
     resize, least_share
         The keys of `[simulation.resize]` and the elastic job's least share, as they were used.
     findings : tuple of Finding
@@ -130,6 +132,7 @@ class History:
     in_step: Outcomes | None
     model_between_bounds: bool | None
     as_written_model_cett: float | None
+    as_written_phase: str | None = field(default=None, metadata=IN_JSON_IF_USED)
     resize: Mapping[str, float]
     least_share: float
     findings: tuple[Finding, ...]
@@ -158,7 +161,8 @@ def drive(
     design, cautions = pick(scenario, *named)
     process_of(scenario, design)  # This refuses a headroom that was given and does not fit.
     is_named = any(value is not None for value in named)
-    written, promised = (None, None) if is_named else _as_written(base, scenario, design)
+    written, own = (None, None) if is_named else _as_written(base, scenario, design)
+    phase = longest_phase(own) if own else None
     copies, in_step = Copies(ledger, scenario, seed), None
     # A copy of `copies` holds the events, so that they are freed and never kept in the result.
     outcomes, planned = _outcomes(replace(copies), design, written, begin)
@@ -179,7 +183,8 @@ def drive(
         outcomes=outcomes,
         in_step=in_step,
         model_between_bounds=min(bounds) <= design.cett <= max(bounds) if in_step else None,
-        as_written_model_cett=promised,
+        as_written_model_cett=(phase or own).cett if own else None,
+        as_written_phase=phase.name if phase else None,
         resize=dict(_resize(scenario)),
         least_share=scenario.recovery.least_share or DEFAULT_LEAST_SHARE,
         findings=said.findings,
@@ -226,13 +231,13 @@ def _fitted(result: Fit, base: Scenario) -> tuple[Scenario, list[str]]:
 
 def _as_written(
     base: Scenario, scenario: Scenario, tested: Design
-) -> tuple[Design | None, float | None]:
-    """The best design at the scenario's own rates and its CETT there, unless it is `tested`."""
+) -> tuple[Design | None, Design | None]:
+    """The scenario's own best design, at the fitted rates and at its own, unless it is `tested`."""
     own, _ = pick(settled(base))
     named = own.block_gpus, own.spare_gpus, reserve_of(own), own.group_gpus
     if named == (*tested.strategy, reserve_of(tested), tested.group_gpus):
         return None, None
-    return pick(scenario, *named)[0], own.cett
+    return pick(scenario, *named)[0], own
 
 
 def _outcomes(
