@@ -16,6 +16,7 @@ from strategies.scenario.units import short_duration
 
 _BINS_PER_PERIOD = 6
 _FEWEST = 10
+_SLOWEST_TENTH = 0.335
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -151,13 +152,16 @@ def heavy_tails(repairs: Sample) -> Check:
     if score < limit:
         return Check(assumption=name, holds=True, finding="Their tail is no heavier than that.")
     slowest = np.sort(hours)[-math.ceil(len(hours) / 10) :].sum() / hours.sum()
+    how = f"have a heavy tail: the slowest tenth hold {slowest:.0%} of the downtime, against 33%"
+    if slowest < _SLOWEST_TENTH:  # They are a mixture of quick ones and slow ones.
+        spread = f"their standard deviation is {math.sqrt(squared):.0%} of their mean"
+        how = f"vary widely: {spread}, against 100%"
     return Check(
         assumption=name,
         holds=False,
         finding=(
-            f"Repairs have a heavy tail: the slowest tenth hold {slowest:.0%} of the downtime, "
-            "against 33% for an exponential. That matters with spare trays or few "
-            "crews; simulate a fitted shape."
+            f"Repairs {how} for an exponential. That matters with spare trays or few crews; "
+            "simulate a fitted shape."
         ),
     )
 

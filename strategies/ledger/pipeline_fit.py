@@ -11,17 +11,22 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import optimize
 
+from strategies.ledger.burst_test import burstiness
 from strategies.ledger.rates import Interval
 from strategies.ledger.records import Ledger
 from strategies.ledger.repair_time import MeanTime, RepairTime, repair_time
 from strategies.ledger.stages.names import Stage
+from strategies.ledger.storm_fit import StormFit, fit_storm
+from strategies.ledger.tickets import for_storms
 from strategies.ledger.units_down import UnitsDown
 from strategies.ledger.weekly import time_to_finish, week_levels
+from strategies.ledger.working_hours import WorkingHours
 from strategies.scenario.hours import Week, parse_week
 
 _LEAST_WORK = 0.5
 """Hours are not written if the work would have to shrink below this share of the measured time."""
 _SHORTEST_H = 1 / 3600
+_MOST_UNSTAGED = 0.05
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -73,12 +78,26 @@ class Pipeline:
         Those for a scenario whose `[repair.stock]` stands for that wait; None if it is unknown.
     blocking
         The `WeeklyBlocking`, if `keys` has working hours.
+    unqueued_mttr_h
+        A ticket's time with no wait at all, for a scenario with crews; None if that is unknown.
+    storm_with_stock
+        The record's `StormFit`, without the backlogs for parts that `[repair.stock]` stands for.
+    storm_is_backlog
+        Whether the record has a storm only because slow repairs came together.
     """
 
     measured: RepairTime
     keys: RepairKeys
     keys_with_stock: RepairKeys | None
     blocking: WeeklyBlocking | None = None
+    unqueued_mttr_h: float | None = None
+    storm_with_stock: StormFit | None = None
+    storm_is_backlog: bool = False
+
+    @property
+    def hours_for_storms(self) -> WorkingHours | None:
+        """Those that stand for the weekend's backlog, which a storm must then leave out."""
+        return self.measured.working_hours if self.keys.hours else None
 
 
 def fit_pipeline(
@@ -92,7 +111,12 @@ def fit_pipeline(
     keys = _keys(measured, mttr, raised)
     shows_parts = staged is not None and Stage.PARTS in staged.recorded
     with_stock = _keys(measured, without_parts, raised) if shows_parts else None
-    pipeline = Pipeline(measured=measured, keys=keys, keys_with_stock=with_stock)
+    pipeline = Pipeline(
+        measured=measured,
+        keys=keys,
+        keys_with_stock=with_stock,
+        unqueued_mttr_h=_unqueued(measured, ledger),
+    )
     if keys.hours is None:
         return pipeline, steady
     work_h, share = keys.hands_on_h or keys.mttr_h, measured.automatic_share
@@ -107,6 +131,29 @@ def fit_pipeline(
         with_hours=weekly.blocked(best).item(),
     )
     return replace(pipeline, blocking=blocking), weekly
+
+
+def with_storms(pipeline: Pipeline, ledger: Ledger, storm: StormFit) -> Pipeline:
+    """The pipeline with what is left of the record's storm once its queues are taken out."""
+    hours, window = pipeline.hours_for_storms, (0, ledger.trays.hours)
+    test = burstiness(for_storms(ledger, hours, "all"), *window)
+    with_stock: StormFit | None = storm
+    if "parts" in pipeline.measured.stages:
+        with_stock = fit_storm(for_storms(ledger, hours, "parts"), *window)
+    is_backlog = test is not None and not test.significant
+    return replace(pipeline, storm_with_stock=with_stock, storm_is_backlog=is_backlog)
+
+
+def _unqueued(measured: RepairTime, ledger: Ledger) -> float | None:
+    """Time in no recorded stage may be waiting, so there must be little of it."""
+    staged, work = ledger.repair_stages, measured.hands_on
+    if not (work and staged and Stage.WAITING in staged.recorded):
+        return None
+    ticketed = 1 - measured.automatic_share
+    means = {name: time.mean_h / ticketed for name, time in measured.stages.items()}
+    tests_h, other_h = means.get("tests", 0.0), means.get("other", 0.0)
+    known_h = work.mean_h + tests_h
+    return known_h + other_h if other_h <= _MOST_UNSTAGED * known_h else None
 
 
 def _keys(measured: RepairTime, downtime: MeanTime, raised: float) -> RepairKeys:

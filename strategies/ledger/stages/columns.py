@@ -18,12 +18,13 @@ from strategies.ledger.columns.titles import find, hint, time_unit
 from strategies.ledger.layouts import row_times
 from strategies.ledger.layouts.downtime import Downtime
 from strategies.ledger.options import Options
+from strategies.ledger.stages.gaps import are_days, first_known, mend
 from strategies.ledger.stages.names import LENGTHS, MOMENTS, Stage, possible_stages, usual_stage
 from strategies.ledger.stages.spans import StageSpans, gathered
 from strategies.ledger.times.clock import UNREADABLE, Clock
 from strategies.ledger.vocabulary import listed, words_of
 
-_ROUNDING_S, _DAY_S = 60, 86400
+_ROUNDING_S = 60
 
 
 @dataclass(slots=True)
@@ -154,7 +155,7 @@ def read_columns(
         for meaning, at in columns.chosen.items()
     }
     for meaning in ("work-started", "work-finished"):
-        if meaning in values and _are_days(values[meaning]):
+        if meaning in values and are_days(values[meaning]):
             del values[meaning]
             found.notes.append(
                 f"{cells.header[columns.chosen[meaning][0]]!r} has no time of day, so it cannot "
@@ -165,6 +166,8 @@ def read_columns(
         found.notes.append("No column says when a part arrived, so the wait for it is unknown.")
     if not values:
         return None
+    titles = {meaning: cells.header[at[0]] for meaning, at in columns.chosen.items()}
+    mend(values, titles, found)
     cells.roles |= {meaning: columns.chosen[meaning] for meaning in values}
     by_stage = _laid_out(values, found)
     if odd := int(_inconsistent(values, found).sum()):
@@ -197,12 +200,6 @@ def _values(
     return np.where(np.isfinite(values), values, math.nan)
 
 
-def _are_days(times: Floats) -> bool:
-    """Midnight falls at two times of the UTC day, if the clocks change."""
-    known = times[np.isfinite(times)]
-    return len(known) > 4 and not (known % 900).any() and len(np.unique(known % _DAY_S)) <= 2
-
-
 def _laid_out(values: dict[str, Floats], found: Downtime) -> dict[Stage, tuple[Floats, Floats]]:
     """The start and the end of each stage. One that has begun in an open ticket is still going."""
     start, end = found.start, found.end
@@ -219,7 +216,7 @@ def _laid_out(values: dict[str, Floats], found: Downtime) -> dict[Stage, tuple[F
         stages[Stage.PARTS] = start, start + parts
     elif {"part-ordered", "part-arrived"} & values.keys():
         until = arrived if "part-arrived" in values else begun
-        until = _first_known(until, np.where(np.isnan(finished), if_open, math.nan))
+        until = first_known(until, np.where(np.isnan(finished), if_open, math.nan))
         # A part that came after the work was done only refilled a shelf.
         until = np.where(until > np.fmin(finished, end), math.nan, until)
         since = ordered if "part-ordered" in values else np.where(np.isnan(arrived), blank, start)
@@ -230,10 +227,10 @@ def _laid_out(values: dict[str, Floats], found: Downtime) -> dict[Stage, tuple[F
     elif "tests" in values:
         finished = np.where(np.isinf(end), math.nan, end - tests)
         stages[Stage.TESTS] = finished, end
-    work_end = _first_known(finished, if_open if "work-finished" in values else end)
+    work_end = first_known(finished, if_open if "work-finished" in values else end)
 
     if "hands-on" in values:
-        last = _first_known(finished, np.where(np.isinf(end), math.nan, end))
+        last = first_known(finished, np.where(np.isinf(end), math.nan, end))
         stages[Stage.HANDS_ON] = last - labour, last
     elif "work-started" in values:
         stages[Stage.HANDS_ON] = begun, work_end
@@ -246,15 +243,11 @@ def _laid_out(values: dict[str, Floats], found: Downtime) -> dict[Stage, tuple[F
         ready = start + np.nan_to_num(parts)
         stages[Stage.WAITING] = ready, ready + waiting
     elif "work-started" in values:
-        stages[Stage.WAITING] = start, _first_known(begun, if_open)
+        stages[Stage.WAITING] = start, first_known(begun, if_open)
     return {
         stage: (np.clip(first, start, end), np.minimum(last, end))
         for stage, (first, last) in stages.items()
     }
-
-
-def _first_known(times: Floats, otherwise: Floats) -> Floats:
-    return np.where(np.isnan(times), otherwise, times)
 
 
 def _inconsistent(values: dict[str, Floats], found: Downtime) -> np.ndarray:

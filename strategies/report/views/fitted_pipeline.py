@@ -118,8 +118,18 @@ def _keys(pipeline: Pipeline) -> list[Block]:
         )
     caption += (
         " A ledger cannot tell the number of crews, and any wait for them is already in these "
-        "times, so --write leaves repair.crews out. If you add it, take that wait out of mttr."
+        "times, so --write leaves repair.crews out."
     )
+    if (unqueued_h := pipeline.unqueued_mttr_h) is None:
+        caption += " If you add it, take that wait out of mttr."
+    else:
+        both = " and a stock" if "parts" in measured.stages else ""
+        caption += f' If you add it{both}, use mttr = "{unqueued_h:.4g} h", which holds no wait.'
+    if pipeline.storm_is_backlog:
+        caption += (
+            " The record's storm stands for slow repairs that came together, and not for bursts of "
+            "failures. If crews or a stock caused those, remove the storm when you add them."
+        )
     return [Listing(caption, "\n".join(lines))]
 
 

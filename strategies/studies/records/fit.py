@@ -13,11 +13,12 @@ from strategies.ledger.agreement import Agreement, agreement
 from strategies.ledger.burst_test import Burstiness, burstiness
 from strategies.ledger.checks import Check, Offenders
 from strategies.ledger.intervals import Spans
-from strategies.ledger.pipeline_fit import Pipeline, fit_pipeline
+from strategies.ledger.pipeline_fit import Pipeline, fit_pipeline, with_storms
 from strategies.ledger.rates import Dispersion, Interval, Rates, dispersion, fleet_rates
 from strategies.ledger.records import Fleet, Ledger, Reading
-from strategies.ledger.repair_time import MeanTime, without_the_week
+from strategies.ledger.repair_time import MeanTime
 from strategies.ledger.storm_fit import StormFit, steady_model, storm_for
+from strategies.ledger.tickets import for_storms
 from strategies.ledger.trend import FittedPhase, fit_phases
 from strategies.result import Result
 
@@ -180,11 +181,12 @@ def fit(ledger: Ledger, *, period_h: float | None = None) -> Fit:
         ended = overall.failures - overall.open_repairs
         mttr = MeanTime(mean_h=overall.mttr_h, interval_h=overall.mttr_interval_h, count=ended)
         pipeline, steady = fit_pipeline(ledger, mttr, steady)
-    # Working hours stand for the weekend's backlog, so a storm must not stand for it too.
-    hours = pipeline.measured.working_hours if pipeline and pipeline.keys.hours else None
-    for_storms = without_the_week(ledger, hours) if hours else fleet
-    test = burstiness(for_storms, 0, fleet.hours)
-    storm = storm_for(for_storms, 0, fleet.hours, test)
+    hours = pipeline.hours_for_storms if pipeline else None
+    evened = for_storms(ledger, hours) if hours else fleet
+    test = burstiness(evened, 0, fleet.hours)
+    storm = storm_for(evened, 0, fleet.hours, test)
+    if pipeline and storm:
+        pipeline = with_storms(pipeline, ledger, storm)
     return Fit(
         ledger=ledger.reading,
         failures=overall.failures,

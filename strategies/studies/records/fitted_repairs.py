@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from strategies.errors import InputError
 from strategies.ledger.pipeline_fit import RepairKeys
@@ -53,6 +54,13 @@ def _keys(result: Fit, base: Scenario) -> RepairKeys:
 
 def _keeps_stock(result: Fit, base: Scenario) -> bool:
     return bool(base.repair.stock and result.pipeline and result.pipeline.keys_with_stock)
+
+
+def with_own_storm(result: Fit, base: Scenario) -> Fit:
+    """The fit with the storm that suits a scenario, whose stock may stand for part of it."""
+    if not (result.pipeline and _keeps_stock(result, base)):
+        return result
+    return replace(result, storm=result.pipeline.storm_with_stock)
 
 
 def parts_left_in_mttr(result: Fit, base: Scenario) -> bool:
@@ -127,6 +135,8 @@ def told(result: Fit, base: Scenario) -> Iterator[str]:
         yield "repair.mttr leaves out the wait for working hours, which repair.hours stands for."
     if _keeps_stock(result, base):
         yield "repair.mttr leaves out the recorded wait for parts, which [repair.stock] stands for."
+        if result.storm != with_own_storm(result, base).storm:
+            yield "The backlogs for parts follow from [repair.stock], so no storm stands for them."
     if (
         base.repair.hands_on
         and not keys.hands_on_h

@@ -98,15 +98,16 @@ def fitted_scenario(result: Fit, base: Scenario, *, no_shelf: bool = False) -> S
     Software faults take no unit out, so no record of outages holds them, and they are kept.
     `base_changes` says the same to the user.
     """
-    if not result.mtbf_h or (result.repairs_recorded and not result.mttr_h):
+    if not (mtbf_h := result.mtbf_h) or (result.repairs_recorded and not result.mttr_h):
         raise InputError(
             f"{result.ledger.source}: a scenario needs a failure and a finished repair that took "
             "some time; widen the window"
         )
     base = _without_shelf(result, base) if no_shelf else base
+    whole, result = result, fitted_repairs.with_own_storm(result, base)
     dropped = _dropped(result, base)
     changes: dict[str, object] = dict.fromkeys(dropped)
-    changes["failures.tray_mtbf"] = as_range(result.mtbf_h, result.mtbf_widened_interval_h)
+    changes["failures.tray_mtbf"] = as_range(mtbf_h, result.mtbf_widened_interval_h)
     changes["failures.rack_mtbf"] = "never"
     if (racks := result.racks) and racks.mtbf_h:
         changes["failures.rack_mtbf"] = as_range(racks.mtbf_h, racks.mtbf_widened_interval_h)
@@ -125,7 +126,7 @@ def fitted_scenario(result: Fit, base: Scenario, *, no_shelf: bool = False) -> S
     fitted = load_scenario(base, changes)
     if fitted.repair.hours and not no_shelf and fitted_repairs.parts_left_in_mttr(result, base):
         with suppress(InputError):  # There are too few waits for a lead time, or no design fits.
-            gap = parts_before_work(fitted, fitted_scenario(result, base, no_shelf=True))
+            gap = parts_before_work(fitted, fitted_scenario(whole, base, no_shelf=True))
             return load_scenario(fitted, {"caveats": [*fitted.caveats, *(_MARK + t for t in gap)]})
     return fitted
 
@@ -138,7 +139,8 @@ def _without_shelf(result: Fit, base: Scenario) -> Scenario:
 def base_changes(result: Fit, base: Scenario, *, no_shelf: bool = False) -> list[str]:
     """What `fitted_scenario` drops from `base`, changes or keeps, beside the rates, in words."""
     model, base = base.model, _without_shelf(result, base) if no_shelf else base
-    fitted, reasons = fitted_scenario(result, base), _dropped(result, base)
+    whole, result = result, fitted_repairs.with_own_storm(result, base)
+    fitted, reasons = fitted_scenario(whole, base), _dropped(result, base)
     if base.failures.rack_mtbf != math.inf and fitted.failures.rack_mtbf == math.inf:
         reasons = {"failures.rack_mtbf": _IN_THE_RECORD, **reasons}
     said = [
@@ -168,7 +170,7 @@ def base_changes(result: Fit, base: Scenario, *, no_shelf: bool = False) -> list
             )
         )
     if result.repairs_recorded:
-        said += fitted_repairs.told(result, base)
+        said += fitted_repairs.told(whole, base)
     if fitted.simulation != base.simulation:
         said.append(
             "Set simulation.repair_time to the fitted shape, which only `simulate` uses."
