@@ -10,7 +10,7 @@ import math
 import numpy as np
 
 from strategies.arrays import Floats
-from strategies.model.supply.pipeline import late_parts, outages, series, stock, swings
+from strategies.model.supply.pipeline import echoes, late_parts, outages, series, stock, swings
 from strategies.model.supply.pipeline.late_week import Weekly
 from strategies.model.supply.pipeline.lengths import chance_out, length_for
 from strategies.model.supply.pipeline.orders import Shelf
@@ -112,6 +112,7 @@ def _with_late_trays(
         out = chance_out(scaled, spares)
         both[FLOW] *= (scaled / slow) ** spares * (1 - out) / np.maximum(1 - both[OUT], 1e-12)
         both[OUT] = out
+    both[OUT] = echoes.widened(shelf, backlog, table[OUT], both[OUT], both[WEIGHT])
     heeded = np.ones(1) if weekly is None else 1 - weekly.strength
     both[OUT] = swings.undamped(table[OUT], both[OUT], both[WEIGHT], heeded)
     if not shelf.storm_share:

@@ -56,11 +56,16 @@ def with_own_noise(
     leaves the wait a relative variance of e⁻ˣ − 1 + x over the orders. It is twice that where the
     wait is so long that most blocks go out within it.
     """
-    block, others = shelf.block, 1 - 1 / shelf.site_blocks
-    reached = 1 / np.maximum(wait / (block.spares + 1), 1)
-    lag = reached * block.spares / (block.spares + 1)
-    spread = np.sqrt(others * (2 - reached) * (np.expm1(-lag) + lag) / np.maximum(orders, 1))
+    others = 1 - 1 / shelf.site_blocks
+    spread = np.sqrt(others * own_noise(shelf.block.spares, wait) / np.maximum(orders, 1))
     return np.concatenate([wait * (1 - spread), wait * (1 + spread)]), np.tile(chance / 2, 2)
+
+
+def own_noise(spares: int, wait: Floats) -> Floats:
+    """That relative variance, times the orders."""
+    reached = 1 / np.maximum(wait / (spares + 1), 1)
+    lag = reached * spares / (spares + 1)
+    return np.asarray((2 - reached) * (np.expm1(-lag) + lag))
 
 
 def past_of(
