@@ -37,6 +37,7 @@ class Note(StrEnum):
     AXIS_REPLACES_PARTS = "axis_replaces_parts"
     NOTHING_RUNS = "nothing_runs"
     NOTHING_VARIES = "nothing_varies"
+    GOODPUT_LEVELS_OFF = "goodput_levels_off"
     RACK_MULTIPLES = "rack_multiples"
     MORE_GOODPUT_PER_RACK = "more_goodput_per_rack"
     PHASE_MISSES_TARGET = "phase_misses_target"

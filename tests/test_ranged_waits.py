@@ -9,6 +9,7 @@ from test_repair_commands import OPEN, everything
 
 from strategies import evaluate, load_scenario, uncertainty, write_report
 from strategies.findings import Note
+from strategies.report.plain_words import keys_in_words
 from strategies.scenario import bills
 from strategies.search.larger_purchase import WORTHWHILE, cheapest_increase
 from strategies.studies.review import review
@@ -37,9 +38,34 @@ def test_the_loss_is_what_lifting_the_limit_gains(wait, key, changes, resize):
     assert note.strategy == free.best.design.label
 
 
-def price_over_ranges(scenario, changes):
+def price_over_ranges(scenario, changes, resize=False):
     bought = load_scenario(scenario, changes)
-    return bills.yearly_total(bought) / uncertainty(bought, samples=64).best.expected_goodput_gpus
+    best = uncertainty(bought, samples=64, resize=resize).best
+    return bills.yearly_total(bought) / best.expected_goodput_gpus
+
+
+def test_with_resized_jobs_the_saving_and_the_bill_are_those_of_the_larger_stock():
+    scenario = everything(LEAD | {"repair.crews": None})
+    (note,) = those(uncertainty(scenario, samples=64, resize=True), Note.SHORT_IN_THE_RANGES)
+    cheaper = note.evidence["cheaper"]
+    now, then = (price_over_ranges(scenario, keys, True) for keys in ({}, cheaper["counts"]))
+    assert cheaper["saving"] == pytest.approx(1 - then / now, rel=1e-6)
+    added = (cheaper["counts"]["repair.stock.trays"] - 26) * 5e4 / 5
+    assert cheaper["added_share_of_bill"] == pytest.approx(added / bills.yearly_total(scenario))
+
+
+def test_only_the_phase_that_is_short_of_crews_gets_more():
+    phases = [
+        {"name": "burn-in", "lasts": "1 year", "factor": 4, "crews": 1},
+        {"name": "mature", "lasts": "4 years", "factor": 0.1},
+    ]
+    keys = {"failures.phase": phases, "repair.crews": 1, "repair.stock": None, "repair.hours": None}
+    scenario = everything(keys | {"repair.hands_on": "1 h .. 12 h"})
+    result = uncertainty(scenario, samples=64)
+    (note,) = those(result, Note.SHORT_IN_THE_RANGES)
+    assert list(note.evidence["cheaper"]["counts"]) == ["failures.phase[0].crews"]
+    (said,) = (each for each in result.notes if "Raising" in each)
+    assert "Raising the crews of burn-in to" in keys_in_words(said, scenario)
 
 
 @pytest.mark.parametrize(
@@ -93,8 +119,8 @@ def test_the_search_for_an_increase_matches_trying_every_one(seed):
         return (bills.yearly_total(scenario) + each * (trays - given)) / goodput(trays)
 
     key = "repair.stock.trays"
-    found = cheapest_increase(scenario, {key: given}, lambda s: goodput(s.repair.stock.trays), 1)
-    assert price(found[key]) <= price(np.arange(given, 3000)).min() * (1 + 2 * WORTHWHILE)
+    found = cheapest_increase(scenario, key, given, lambda s: goodput(s.repair.stock.trays), 1)
+    assert price(found) <= price(np.arange(given, 3000)).min() * (1 + 2 * WORTHWHILE)
 
 
 def test_an_ample_stock_gets_no_note():

@@ -32,7 +32,10 @@ def test_a_fixed_job_gets_a_purchase_that_holds_it_for_less_than_the_plan_s(rack
     asked = load_scenario(QUICK, keys)
     result = fewest_spares(asked, job_gpus=640, blocking=1e-3)
     (e,) = (each.evidence for each in result.findings if each.cause == "bought_for_the_job")
-    advice = {"repair.stock.trays": e["stock_trays"], "repair.crews": e["crews"][0]}
+    early, late = e["crews"]
+    assert early > late
+    advice = {"repair.stock.trays": e["stock_trays"], "repair.crews": late}
+    advice |= {"failures.phase[0].crews": early}
     typed = fewest_spares(load_scenario(asked, advice), job_gpus=640, blocking=1e-3)
     assert (typed.scenario, typed.ranking) == (result.scenario, result.ranking)
 
@@ -43,6 +46,13 @@ def test_a_fixed_job_gets_a_purchase_that_holds_it_for_less_than_the_plan_s(rack
     assert dearer > 0 and planned.scenario.cluster.racks > result.scenario.cluster.racks
     assert f"cost {dearer:.2%} more a year" in words(result)
     assert "does not pay" not in words(result)
+
+
+def test_a_target_that_no_plan_meets_gets_a_purchase_that_does():
+    keys = {"cost.crew_price": 2e6, "failures.tray_mtbf": "300 h", "failures.phase": PHASES}
+    result = fewest_spares(load_scenario(QUICK, keys), job_gpus=400)
+    assert "the target cannot be met" in words(result)
+    assert result.design.blocking_probability <= 0.01
 
 
 def test_unequal_zones_keep_the_file_s_proportions_whatever_size_is_planned():
@@ -61,7 +71,8 @@ def test_a_target_that_only_the_plan_s_crews_miss_is_met_with_more():
     asked = load_scenario("paper", keys, model="refined")
     result = fewest_spares(asked, job_gpus=2000)
     assert result.design.blocking_probability <= 0.01
-    assert "no number of racks would meet the target" in words(result)
+    (note,) = (each for each in result.findings if each.cause == "planned")
+    assert note.evidence["racks_per_zone"] > result.racks_per_zone
     bought = plan(load_scenario(asked, {"cluster.racks_per_zone": result.racks_per_zone}))
     with pytest.raises(InputError, match="out of reach"):
         fewest_spares(bought.scenario, job_gpus=2000)

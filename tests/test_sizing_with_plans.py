@@ -70,3 +70,26 @@ def test_sizes_that_got_no_plan_are_within_the_stated_bound(monkeypatch):
     assert result.design.goodput_gpus + note.goodput_gpus == pytest.approx(
         size(unlimited, max_racks=7).design.goodput_gpus
     )
+
+
+@pytest.mark.parametrize("keys", [{"repair.stock": None, "repair.crews": None}, {}])
+def test_a_size_past_where_goodput_levels_off_names_a_smaller_one(keys):
+    scenario = load_scenario(QUICK, keys | {"failures.tray_mtbf": "300 h"})
+    result = size(scenario, max_racks=700)
+    (note,) = (each for each in result.findings if each.cause == "goodput_levels_off")
+    racks = note.evidence["racks_per_zone"]
+    share, less = (
+        plan(load_scenario(scenario, {"cluster.racks_per_zone": n})).design.goodput_gpus
+        / result.design.goodput_gpus
+        for n in (racks, racks - 1)
+    )
+    assert less < 0.99 <= share and f"{racks} racks a zone give {share:.1%}" in words(result)
+    assert "levels off" not in words(size(scenario, max_racks=20))
+
+
+@pytest.mark.long
+def test_where_many_sizes_could_win_the_few_that_are_planned_come_close_to_the_best():
+    scenario = load_scenario(QUICK, {"cost.tray_price": 10 * TRAY, "failures.tray_mtbf": "300 h"})
+    result, every = size(scenario, budget=2e8), at_every_size(scenario, 2e8)
+    assert "most promising" in words(result)
+    assert result.design.goodput_gpus > 0.995 * max(every.values())

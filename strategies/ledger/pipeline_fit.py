@@ -94,10 +94,10 @@ class Pipeline:
     storm_with_stock: StormFit | None = None
     storm_is_backlog: bool = False
 
-    @property
-    def hours_for_storms(self) -> WorkingHours | None:
-        """Those that stand for the weekend's backlog, which a storm must then leave out."""
-        return self.measured.working_hours if self.keys.hours else None
+
+def hours_for_storms(pipeline: Pipeline) -> WorkingHours | None:
+    """Those that stand for the weekend's backlog, which a storm must then leave out."""
+    return pipeline.measured.working_hours if pipeline.keys.hours else None
 
 
 def fit_pipeline(
@@ -135,7 +135,7 @@ def fit_pipeline(
 
 def with_storms(pipeline: Pipeline, ledger: Ledger, storm: StormFit) -> Pipeline:
     """The pipeline with what is left of the record's storm once its queues are taken out."""
-    hours, window = pipeline.hours_for_storms, (0, ledger.trays.hours)
+    hours, window = hours_for_storms(pipeline), (0, ledger.trays.hours)
     test = burstiness(for_storms(ledger, hours, "all"), *window)
     with_stock: StormFit | None = storm
     if "parts" in pipeline.measured.stages:

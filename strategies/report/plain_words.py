@@ -32,7 +32,7 @@ def keys_in_words(sentence: str, scenario: Scenario) -> str:
         return name if name == match[0] else f"the {words.mid_sentence(name)}"
 
     worded = re.sub(
-        r"\b(cluster|failures|repair|recovery|maintenance|spares|cost|search)(\.\w+)+",
+        r"\b(cluster|failures|repair|recovery|maintenance|spares|cost|search)(\.\w+(\[\d+\](?=\.\w))?)+",
         in_words,
         sentence,
     )

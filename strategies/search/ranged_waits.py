@@ -86,18 +86,20 @@ def _cheaper(
 ) -> dict[str, Any] | None:
     """A larger purchase that pays over the draws, if one is found.
 
-    The search weighs only the strategies that win with the given purchase and with no limit.
+    Each count is raised in turn. The search weighs only the strategies that win with the given
+    purchase and with no limit.
     """
     weighed = {held.strategy, most.strategy}
-    counts = cheapest_increase(
-        scenario,
-        given,
-        lambda larger: _most(Cells(larger, values), resize, weighed).goodput_gpus,
-        most.goodput_gpus,
-    )
-    if counts == given:
+
+    def goodput(bought: Scenario) -> float:
+        return _most(Cells(bought, values), resize, weighed).goodput_gpus
+
+    larger, counts = scenario, {}
+    for key, count in reversed(given.items()):  # A phase's own crews come before the usual ones.
+        if (cheapest := cheapest_increase(larger, key, count, goodput, most.goodput_gpus)) > count:
+            larger, counts[key] = load_scenario(larger, {key: cheapest}), cheapest
+    if not counts:
         return None
-    larger = load_scenario(scenario, counts)
     winner = _most(Cells(larger, values), resize)
     bill, larger_bill = bills.yearly_total(scenario), bills.yearly_total(larger)
     return {

@@ -31,7 +31,7 @@ from strategies.search.ranking import Excluded, rank
 from strategies.search.validity import doubts
 from strategies.search.waits import long_waits
 
-_MOST_PLANS = 6
+_MOST_PLANS, _GROWTH = 6, 0.2
 
 
 class _OutOfReachError(InputError):
@@ -178,18 +178,22 @@ def _with_the_plan(
 ) -> SpareCount | None:
     """The answer with what the plan buys, if that can meet the target.
 
-    The plan depends on the size, and the size on the plan. They alternate until a size recurs.
+    The plan depends on the size, and the size on the plan. They alternate until a size recurs. If
+    a plan cannot meet the target on any number of racks, that for a larger size is tried.
     """
-    result = unlimited
+    racks, step = unlimited.racks_per_zone, zone_step(asked)
     tried: dict[int, SpareCount] = {}
-    while (racks := result.racks_per_zone) not in tried and len(tried) < _MOST_PLANS:
+    for _ in range(_MOST_PLANS):
         bought = Purchase.of(planned_at(asked, racks)).put_in(asked)
         try:
-            result = tried[racks] = _fewest(
-                bought, result.job_gpus, result.blocking_target, progress
-            )
+            tried[racks] = _fewest(bought, unlimited.job_gpus, unlimited.blocking_target, progress)
+            racks = tried[racks].racks_per_zone
         except _OutOfReachError:
-            return None
+            racks += step * math.ceil(_GROWTH * racks / step)
+        if racks in tried:
+            break
+    if not tried:
+        return None
     racks = min(tried, key=lambda n: (abs(tried[n].racks_per_zone - n), tried[n].racks_per_zone))
     result = tried[racks]
     return _with_findings(result, with_choices(asked, planned_at(asked, racks), result.findings))

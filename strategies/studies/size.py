@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from strategies.errors import InputError
-from strategies.findings import Finding, Note, found
+from strategies.findings import Note, found
 from strategies.result import Diagnosed
 from strategies.scenario import bills
 from strategies.scenario.growth import size_in_words, zone_step
@@ -20,14 +20,14 @@ from strategies.scenario.schema import Scenario
 from strategies.search.design import Design, layout_of
 from strategies.search.diagnostics import diagnose
 from strategies.search.effort import Progress
-from strategies.search.plans.best_size import MOST_PLANS, PlannedSize, best_size, planned_size
-from strategies.search.plans.purchase import Purchase
+from strategies.search.plans.best_size import PlannedSize, best_size, planned_size
 from strategies.search.plans.settle import settled, with_choices
 from strategies.search.plans.sizes import InProportion, ample, first_true
 from strategies.search.rack_counts import RackCounts
 from strategies.search.ranking import best_design
 from strategies.search.waits import long_waits
 from strategies.studies.cost import unpriced_stock
+from strategies.studies.size_notes import about_plans, nearly_as_good
 
 _CANNOT_KEEP_UP: dict[str, str] = {
     Note.TOO_FEW_CREWS: "The crews cannot keep up with more racks; raise repair.crews",
@@ -165,19 +165,19 @@ def size(
         if amount is not None
     ]
     most = min([*limits, *([max_racks] if max_racks else [])], default=None)
-    sizes = RackCounts(ample(scenario), most, progress)
+    sizes = unlimited = RackCounts(ample(scenario), most, progress)
     racks = sizes.best() if goodput is None else _reach(sizes, goodput, most is not None)
     if (design := sizes.design(racks)) is None:
         raise InputError(
             f"no strategy fits the placement rule within {size_in_words(scenario, sizes.racks[-1])}"
         )
-    left_open, planned = scenario, []
+    left_open, notes = scenario, []
     if scenario.repair.left_to_plan:
         if goodput is None:
             best = best_size(sizes, scenario, budget, progress)
         else:
             best = _reach_with_plans(scenario, goodput, racks, int(sizes.racks[-1]), budget)
-        left_open, racks, planned = best.asked, best.asked.cluster.most_racks, _about_plans(best)
+        left_open, racks, notes = best.asked, best.asked.cluster.most_racks, about_plans(best)
         sizes = InProportion(scenario, settled(best.asked), racks)
         design = best_design(sizes.scenario, solver="closed-form")
     sized = sizes.at(racks)
@@ -192,6 +192,8 @@ def size(
     )
     chosen = [n for n in clean if n < racks][:_NEARBY] + [n for n in clean if n > racks][:_NEARBY]
     multiples = [found(Note.RACK_MULTIPLES, racks=sizes.step)] if sizes.step > 1 else []
+    if goodput is None:
+        notes += nearly_as_good(scenario, unlimited, racks, design.goodput_gpus, budget)
     return Sizing(
         scenario=sized,
         model=scenario.model,
@@ -210,7 +212,7 @@ def size(
             with_choices(
                 left_open,
                 sized,
-                [*planned, *diagnose(sized, [design]), *unpriced_stock(sized), *multiples],
+                [*notes, *diagnose(sized, [design]), *unpriced_stock(sized), *multiples],
             )
         ),
     )
@@ -223,23 +225,6 @@ def fewest_racks(scenario: Scenario, goal: float) -> int:
     if not scenario.repair.left_to_plan:
         return racks
     return _reach_with_plans(scenario, goal, racks, int(sizes.racks[-1])).asked.cluster.most_racks
-
-
-def _about_plans(size: PlannedSize) -> list[Finding]:
-    findings = [found(Note.PLANNED_FOR_ONE_SIZE)]
-    if size.wanted_trays is not None:
-        trays = Purchase.of(size.asked).stock_trays
-        findings.append(
-            found(Note.STOCK_CUT_TO_BUDGET, stock_trays=trays, wanted_trays=size.wanted_trays)
-        )
-    if size.untried_gpus > size.goodput_gpus > 0:
-        gap = size.untried_gpus - size.goodput_gpus
-        findings.append(
-            found(
-                Note.SIZES_NOT_PLANNED, None, gap, plans=MOST_PLANS, share=gap / size.goodput_gpus
-            )
-        )
-    return findings
 
 
 def _reach_with_plans(

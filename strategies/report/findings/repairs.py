@@ -126,7 +126,7 @@ def given_not_cheapest(finding: Finding) -> str:
 
 
 def bought_for_the_job(finding: Finding) -> str:
-    e, outcome = finding.evidence, "no number of racks would meet the target"
+    e, outcome = finding.evidence, "for each size that was tried, the target cannot be met"
     if plan := e["with_the_plan"]:
         outcome = (
             f"the job would take {words.count(plan['racks_per_zone'], 'rack')} a zone and cost "

@@ -117,6 +117,9 @@ TEMPLATES: dict[Note | Doubt, str] = {
         "The goodput shown for other sizes is with this plan's choices, in proportion to the "
         "racks, and not with a plan of their own."
     ),
+    Note.GOODPUT_LEVELS_OFF: (
+        "Goodput levels off well before this size: {in_words} give {share:.1%} of it."
+    ),
     Note.STOCK_CUT_TO_BUDGET: (
         "The budget leaves a stock of {stock_trays:,}. With no budget, `sparing plan` would stock "
         "{wanted_trays:,} at this size."

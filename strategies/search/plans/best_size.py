@@ -41,7 +41,8 @@ def best_size(
 ) -> PlannedSize:
     """`unlimited` has the sizes to choose from, with no limit on what the scenario leaves open.
 
-    Where many could win, those are planned first that do best with the first plan in proportion.
+    Where many could win, the next to be planned is the one that does best with the best plan so
+    far, in proportion.
     """
     most, ceilings = int(unlimited.racks[-1]), unlimited
     if budget is not None and _STOCK in scenario.repair.left_to_plan:
@@ -54,13 +55,17 @@ def best_size(
 
     hopeful = ceilings.racks[ceilings.bound > best.goodput_gpus]
     rivals = [int(racks) for racks in hopeful if racks != first and could_win(racks)]
-    guide = _Guide(scenario, settled(best.asked), most, budget)
-    rivals.sort(key=guide.goodput if len(rivals) >= MOST_PLANS else ceilings.goodput)
+    guided_by = None
     for done in range(1, MOST_PLANS):
         if not rivals:
             break
         if progress:
             progress("Planning the best sizes", done, MOST_PLANS)
+        if len(rivals) <= MOST_PLANS - done:
+            rivals.sort(key=ceilings.goodput)
+        elif guided_by is not best:
+            guided_by = best
+            rivals.sort(key=_Guide(scenario, settled(best.asked), most, budget).goodput)
         best = max(best, planned_size(scenario, rivals.pop(), budget), key=_more_for_fewer_racks)
         rivals = list(filter(could_win, rivals))
     return best._replace(untried_gpus=max(map(ceilings.goodput, rivals), default=0.0))

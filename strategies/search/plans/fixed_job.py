@@ -18,8 +18,9 @@ from strategies.search.plans.sizes import first_true
 def enough_for(asked: Scenario, design: Design, target: float) -> Purchase:
     """For a design that meets the target with ample supplies, at the size that `asked` has.
 
-    Open hours are the longest. Open crews are the same in every phase, and are the fewest that use
-    up no more than half of the margin to the target. An open stock is the least that then meets it.
+    Open hours are the longest. Open crews use up no more than half of the margin to the target.
+    They are the fewest that do so in all phases alike, and then each phase gives up what it can,
+    from the longest on. An open stock is the least that then meets the target.
     """
     purchase, left_open, reserved = (
         Purchase.of(asked),
@@ -45,9 +46,11 @@ def enough_for(asked: Scenario, design: Design, target: float) -> Purchase:
     if "repair.crews" in left_open:
         phases, halfway = len(crews), (design.blocking_probability + target) / 2
         choices = range(1, offer.most_crews)
-        crews = (
-            1 + first_true(choices, lambda n: blocked(trays, (n,) * phases) <= halfway),
-        ) * phases
+        most = 1 + first_true(choices, lambda n: blocked(trays, (n,) * phases) <= halfway)
+        crews = (most,) * phases
+        for phase in sorted(range(phases), key=lambda phase: -offer.shares[phase]):
+            fewer = [(*crews[:phase], n, *crews[phase + 1 :]) for n in range(1, most + 1)]
+            crews = fewer[bisect_left(fewer[:-1], True, key=lambda c: blocked(trays, c) <= halfway)]
     if open_stock:
         trays = bisect_left(range(trays), True, key=lambda n: blocked(n, crews) <= target)
     return replace(purchase, stock_trays=trays, crews=crews)

@@ -13,7 +13,7 @@ from strategies.ledger.agreement import Agreement, agreement
 from strategies.ledger.burst_test import Burstiness, burstiness
 from strategies.ledger.checks import Check, Offenders
 from strategies.ledger.intervals import Spans
-from strategies.ledger.pipeline_fit import Pipeline, fit_pipeline, with_storms
+from strategies.ledger.pipeline_fit import Pipeline, fit_pipeline, hours_for_storms, with_storms
 from strategies.ledger.rates import Dispersion, Interval, Rates, dispersion, fleet_rates
 from strategies.ledger.records import Fleet, Ledger, Reading
 from strategies.ledger.repair_time import MeanTime
@@ -181,7 +181,7 @@ def fit(ledger: Ledger, *, period_h: float | None = None) -> Fit:
         ended = overall.failures - overall.open_repairs
         mttr = MeanTime(mean_h=overall.mttr_h, interval_h=overall.mttr_interval_h, count=ended)
         pipeline, steady = fit_pipeline(ledger, mttr, steady)
-    hours = pipeline.hours_for_storms if pipeline else None
+    hours = hours_for_storms(pipeline) if pipeline else None
     evened = for_storms(ledger, hours) if hours else fleet
     test = burstiness(evened, 0, fleet.hours)
     storm = storm_for(evened, 0, fleet.hours, test)
