@@ -10,13 +10,13 @@ from strategies.search.design import layout_of
 BLOCKS = 200
 
 
-def site(spares, stock, lead_h, discipline="batch"):
+def site(spares, stock, lead_h, discipline="batch", blocks=BLOCKS):
     """Each block has a failed tray every 1,000 h."""
     return load_scenario(
         {
             "cluster": {
                 "zones": 1,
-                "racks_per_zone": BLOCKS,
+                "racks_per_zone": blocks,
                 "trays_per_rack": 18,
                 "gpus_per_tray": 4,
             },
@@ -41,6 +41,7 @@ def site(spares, stock, lead_h, discipline="batch"):
     ("scenario", "reserved"),
     [
         pytest.param(site(5, 600, 7500), 55, id="batch"),
+        pytest.param(site(8, 330, 12_000, blocks=50), 8, id="many spare trays on a small site"),
         pytest.param(site(3, 2400, 19_000), 57, id="a long lead time", marks=pytest.mark.long),
         pytest.param(site(4, 2400, 19_000, "single"), 42, id="single", marks=pytest.mark.long),
     ],

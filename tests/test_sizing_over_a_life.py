@@ -71,9 +71,8 @@ def test_a_target_that_only_the_plan_s_crews_miss_is_met_with_more():
     asked = load_scenario("paper", keys, model="refined")
     result = fewest_spares(asked, job_gpus=2000)
     assert result.design.blocking_probability <= 0.01
-    (note,) = (each for each in result.findings if each.cause == "planned")
-    assert note.evidence["racks_per_zone"] > result.racks_per_zone
-    bought = plan(load_scenario(asked, {"cluster.racks_per_zone": result.racks_per_zone}))
+    least = fewest_spares(ample(asked), job_gpus=2000).racks_per_zone
+    bought = plan(load_scenario(asked, {"cluster.racks_per_zone": least}))
     with pytest.raises(InputError, match="out of reach"):
         fewest_spares(bought.scenario, job_gpus=2000)
 

@@ -19,6 +19,7 @@ from strategies.model.supply.pipeline import (
     repair_lag,
     stock,
 )
+from strategies.model.supply.pipeline.late_batch import BATCH
 from strategies.model.supply.pipeline.lengths import chance_out, length_for
 from strategies.model.supply.pipeline.one_block import OUT, SOUND, WAITING
 from strategies.model.supply.pipeline.orders import Shelf, steady_orders
@@ -34,6 +35,7 @@ _FADES_FROM, _FADED_BY = 0.4, 0.7
 """The correction fades out between these shares of running blocks that late parts keep out."""
 MOST_SPARES = 8
 """With more, the chain has too many states."""
+_FEW_SPARES = 2.5
 _FEW_SOUND = 0.01
 """Where fewer trays than this can fail, the demand is left alone: waits are read from that end."""
 
@@ -63,9 +65,9 @@ def corrected_backlog(
     strength, longest = _need(shelf, steady, orders, table[outages.OUT] @ table[outages.WEIGHT])
     # A long wait is a constant one unless storms move it. Where there are storms, `late_week` is
     # not used, so working hours still need the correction.
-    varying = max(2 - longest / one_block.MOST_PLACES, shelf.storminess)
+    shaping, varying = strength, max(2 - longest / one_block.MOST_PLACES, shelf.storminess)
     if varying < strength and not (shelf.storm_share and stretch() != Stretch()):
-        strength = varying
+        shaping, strength = varying, min(strength, max(varying, 2 - longest / _long_queue(shelf)))
     if strength <= 0:
         return stock.backlog_of(shelf, steady, guess)
     if (guess < steady.sound).any():
@@ -82,7 +84,7 @@ def corrected_backlog(
     left = np.minimum((late[WAITING] + slight) / (at_hand[WAITING] + slight), 1)
     sound *= ((most_sound / at_hand[SOUND]) ** left)[:, None]
     change = (sound + _FEW_SOUND) / (guess + _FEW_SOUND)
-    change = 1 + strength * (change - 1)
+    change = 1 + shaping * (change - 1)
     backlog = stock.backlog_of(shelf, steady, guess * change)
     if not shelf.storm_share:
         likely = np.flatnonzero(orders.sum(axis=0) > RAREST)
@@ -92,7 +94,18 @@ def corrected_backlog(
         known = (stock.regime_means(each)[outages.OUT] for each in (unqueued, table, full))
         mean = _with_missed_queue(shelf, followed, left, hours != Stretch(), *known)
     added = out[0] - left[:, None] * out[1]
-    return backlog._replace(target=stock.Target(mean, left, backorders, added, out[1], strength))
+    target = stock.Target(mean, left, backorders, added, out[1], strength, shaping)
+    return backlog._replace(target=target)
+
+
+def _long_queue(shelf: Shelf) -> float:
+    """The backorders from which on constant waits give the right mean.
+
+    A `batch` visit strings several waits together, and the block's own claims lengthen them all.
+    That adds about a thirtieth of a block to the site's mean for each spare tray, at any size.
+    """
+    spares = shelf.block.spares * (shelf.block.discipline == BATCH)
+    return one_block.MOST_PLACES * max(spares / _FEW_SPARES, 1) ** 2
 
 
 def _with_missed_queue(

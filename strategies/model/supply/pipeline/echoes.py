@@ -17,12 +17,15 @@ from functools import lru_cache
 import numpy as np
 
 from strategies.arrays import Floats
+from strategies.model.supply.pipeline.late_batch import BATCH
 from strategies.model.supply.pipeline.orders import Shelf
 from strategies.model.supply.pipeline.stock import Backlog
 from strategies.model.supply.pipeline.waits import own_noise
 
 _SLIGHT = 1e-3
 """The correction fades out between twice this share of blocks kept out, and this share."""
+_BY_TRAY = 0.7
+"""Fitted: the power of the ratio for a block that is mended a tray at a time, and echoes less."""
 _MOST_LEADS, _MOST_RATIO = 100.0, 4.0
 """A lead time of more waits than this changes the ratio no further."""
 _STEP, _LAST_TURN = 0.25, 25
@@ -34,17 +37,21 @@ _FREQUENCIES, _WIDTHS = np.logaddexp(0, _POSITIONS), _STEP / (1 + np.exp(-_POSIT
 def widened(shelf: Shelf, backlog: Backlog, at_hand: Floats, out: Floats, weight: Floats) -> Floats:
     """The chances of being `out`, by condition and node, with their true spread about each mean.
 
-    The correction fades as storms take over the spread, which `swings` then sees to. It also fades
-    where the swings are as large as the mean, since they are then far from linear.
+    The correction fades where `swings` or `one_block` sets the spread: in storms, or behind a short
+    queue. It also fades where the swings are as large as the mean, since they are then far from
+    linear.
     """
     late, chance = np.maximum(out - at_hand[:, None], 0), weight.sum(axis=0)
     by_node = (weight * late).sum(axis=0) / np.maximum(chance, 1e-300)
     mean = float(chance @ by_node)
     heeded = min(mean / _SLIGHT - 1, 1) * (1 - shelf.storminess) * (1 - 1 / shelf.site_blocks)
+    heeded *= 1 - backlog.target.shaping if backlog.target else 1
     if heeded <= 0:
         return out
     leads = min(backlog.on_order / max(backlog.backorders, 1e-100), _MOST_LEADS)
     ratio = variance_ratio(shelf.block.trays, shelf.block.spares, mean, leads)
+    if shelf.block.discipline != BATCH:
+        ratio **= _BY_TRAY
     power = 1 + heeded * (ratio**0.5 - 1) * mean**2 / (chance @ by_node**2)
     wider = late**power
     wider *= ((weight * late).sum(axis=1) / np.maximum((weight * wider).sum(axis=1), 1e-300))[

@@ -158,7 +158,7 @@ def _by_node(shelf: Shelf, table: Floats, backlog: Backlog, weight: Floats, slow
     ratio = np.clip((wanted - least) / np.maximum(found - least, 1e-100), 1 / 2, 2)
     backorders = np.hstack(backlog.nodes)[BACKORDERS]
     wait_h = shelf.lead_h * backorders / (shelf.trays_held + backorders + 1)
-    large = swings.largeness(backorders)
+    large = target.shaping / target.strength * swings.largeness(backorders)
     return np.asarray(ratio ** (large * wait_h / (wait_h + _LONG_WAIT * shelf.repair_h)))
 
 

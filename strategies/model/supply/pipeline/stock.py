@@ -66,7 +66,9 @@ class Target(NamedTuple):
     at_hand: Floats
     """Likewise, the chance of a block that has its own parts at hand."""
     strength: float
-    """How far it is to be heeded, from 0 to 1."""
+    """How far its means are to be heeded, from 0 to 1."""
+    shaping: float
+    """Likewise for the way in which it changes with the backorders. This is never more."""
     scales: Floats | None = None
     """The factors that give it, by regime and node, once they are known."""
 

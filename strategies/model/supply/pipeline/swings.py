@@ -101,7 +101,7 @@ def _towards_target(backlog: Backlog, out: Floats, weight: Floats) -> Floats:
     gap = _angle(wanted) - _angle((weight * out).sum(axis=0) / np.maximum(chance, 1e-300))
     heeded = largeness(backorders) * (backorders < target.backorders[-1])
     level = (chance * heeded) @ gap / max(chance @ heeded, 1e-300)
-    return np.asarray(target.strength * heeded * (gap - level))
+    return np.asarray(target.shaping * heeded * (gap - level))
 
 
 def _unseen(shelf: Shelf, backlog: Backlog) -> Floats:
