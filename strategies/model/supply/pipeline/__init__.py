@@ -27,6 +27,7 @@ docs/repairs.md describes the process and the method. In the order in which they
 - `earlier_claims`: a correction to that for blocks with a visit for each tray.
 - `lengths`: a chance of being out as the length of a repair, in which waits add up.
 - `joining`: the waits combined with the conditions that hold with parts at hand, paired by `ranks`.
+- `echoes`: the true spread of the result behind a deep backlog, where there are no storms.
 - `swings`: the spread of the result over the week and in storms, behind a deep backlog.
 - `late_crews`: the queue for crews at each wait, for blocks with spare trays and no storms.
 - `swamped`: where that does not apply, a bound for crews that cannot keep up even with late parts.
