@@ -45,6 +45,9 @@ SPELLINGS = {
     ((0, 6), (166, 168)): ["Sun 22:00-06:00"],
     ((0, 6), *on(range(6), 22, 30), (166, 168)): ["nightly 22:00-06:00"],
     ((8, 12), (13, 17), (128, 132)): ["Mon 8-12, 13-17; Sat 8-12", "8-12 & 13-17 Mon, 8-12 Sat"],
+    (*on(WEEKDAYS, 8, 18), (128, 132)): ["8-18 Mon-Fri; Sat 8-12", "Mon-Fri 8-18; 8-12 Sat"],
+    (*on(WEEKDAYS, 8, 18), (128, 132), (153, 155)): ["Mon-Fri 8-18; 8-12 Sat; Sun 9-11"],
+    ((8, 12), (13, 17), (56, 60), (61, 65)): ["Mon; Wed 8-12; 13-17"],
     ALWAYS.shifts: ["24x7", "24/7", "24x7x365", "always", "round the clock", "0-24", "6-18, 18-6"],
 }
 
@@ -75,7 +78,7 @@ AMBIGUOUS = ("9-5", "9:00-5:00", "09:00-5:00", "9am-5", "1pm-5", "6pm-11", "1-5p
         ("Mon-Fri 8-18; Fri-Sat 8-12", "Friday is given both"),
         ("Sat 9-12; daily 8-18", "Saturday is given both"),
         ("weekdays", 'write "Weekdays 08:00-18:00"'),
-        ("9-17; Sat 9-12", '"9-12" has no days'),
+        ("9-17; Sat 9-12", 'either "9-17" or "9-12" has no days; write the days before each'),
         ("Mon-Fri 8x5", "already says which days"),
         ("25x7", "hours a day by days a week"),
         ("Mon 8-25", "write one from 00:00 to 24:00"),

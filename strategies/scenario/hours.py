@@ -6,7 +6,7 @@ import re
 import unicodedata
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import permutations
+from itertools import groupby, permutations
 
 from strategies.errors import InputError
 
@@ -117,9 +117,24 @@ def _worked_minutes(days: list[int], times: list[tuple[int, int]]) -> set[int]:
 
 
 def _clauses(text: str) -> list[tuple[list[int], list[tuple[int, int]]]]:
+    """Pair days with times. Parts between semicolons that each have both are read on their own."""
+    tokens = _tokens(text)
+    grouped = groupby(tokens, key=lambda token: token.string.count(";", 0, token.start()))
+    parts = [list(part) for _, part in grouped]
+    if len(parts) > 1 and all(map(_has_days_and_times, parts)):
+        return [clause for part in parts for clause in _paired(part)]
+    return _paired(tokens)
+
+
+def _has_days_and_times(tokens: list[re.Match[str]]) -> bool:
+    kinds = {token.lastgroup for token in tokens}
+    return "pattern" in kinds or kinds == {"days", "times"}
+
+
+def _paired(tokens: list[re.Match[str]]) -> list[tuple[list[int], list[tuple[int, int]]]]:
     """Pair each run of days with its run of times, whichever of the two is written first."""
     runs: list[tuple[str, list[re.Match[str]]]] = []
-    for token in _tokens(text):
+    for token in tokens:
         kind = "days" if token["days"] else "times"
         if token["pattern"] and not (runs and runs[-1][0] == "days" and len(runs) % 2):
             runs += [("days", [token]), ("times", [token])]  # "24x5" gives both.
@@ -140,7 +155,10 @@ def _clauses(text: str) -> list[tuple[list[int], list[tuple[int, int]]]]:
             days = pair["days"][0][0].title()
             raise InputError(f'{days} has no times; write "{days} 08:00-18:00" or "{days} all day"')
         if "days" not in pair:
-            raise InputError(f'"{pair["times"][0][0]}" has no days; {_EXAMPLES}')
+            raise InputError(
+                f'either "{runs[0][1][0][0]}" or "{pair["times"][0][0]}" has no days; write the '
+                'days before each shift, as in "Mon-Fri 08:00-18:00; Sat 08:00-12:00"'
+            )
     return [
         ([day for token in pair["days"] for day in _days(token)], _shifts(pair["times"]))
         for pair in pairs
