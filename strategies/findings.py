@@ -32,6 +32,7 @@ class Note(StrEnum):
     NO_SCALES = "no_scales"
     NO_LLM_SCALE = "no_llm_scale"
     UNUSED_FORMULA = "unused_formula"
+    UNUSED_CREWS = "unused_crews"
     PLACEHOLDERS = "placeholders"
     CENTRAL_VALUES = "central_values"
     AXIS_REPLACES_PARTS = "axis_replaces_parts"

@@ -176,3 +176,18 @@ def test_upgrades_that_only_save_money_are_ranked_by_their_worth_and_drawn():
 def test_optimal_crews_for_one_phase_are_refused_with_the_remedy():
     with pytest.raises(InputError, match=r'repair\.crews = "optimal" chooses each phase'):
         load_scenario("site", {"failures.phase[0].crews": "optimal"})
+
+
+def test_the_advice_names_the_crews_that_the_busy_phase_uses():
+    phases = [{"lasts": "1 y", "factor": 3, "crews": 2}, {"lasts": "1 y"}]
+    keys = {"failures.phase": phases, "repair.crews": 40, "repair.stock": None}
+    short = evaluate(load_scenario(SITE, keys), block_gpus=72, spare_gpus=0)
+    assert "Raise failures.phase[0].crews." in words(short)
+    assert "repair.crews is not used" not in words(short)
+    raised = load_scenario(short.scenario, {"failures.phase[0].crews": 40})
+    assert "Raise " not in words(evaluate(raised, block_gpus=72, spare_gpus=0))
+
+
+def test_crews_that_no_phase_uses_are_said_to_be_unused():
+    scenario = load_scenario(SITE, {"failures.phase": [{"lasts": "1 y", "crews": 9}]})
+    assert "repair.crews is not used" in words(evaluate(scenario, block_gpus=72, spare_gpus=0))

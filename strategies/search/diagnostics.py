@@ -228,7 +228,10 @@ def input_findings(scenario: Scenario) -> list[Finding]:
     """What the scenario leaves out or only guesses."""
     guessed = list(scenario.placeholders)
     placeholders = [found(Note.PLACEHOLDERS, keys=guessed)] if guessed else []
-    return [*_scale_findings(scenario), *placeholders, *short_phases(scenario), *caveats(scenario)]
+    findings = [*_scale_findings(scenario), *placeholders, *short_phases(scenario)]
+    if scenario.failures.phase and all(phase.crews for phase in scenario.failures.phase):
+        findings.append(found(Note.UNUSED_CREWS))
+    return findings + caveats(scenario)
 
 
 def caveats(scenario: Scenario) -> list[Finding]:

@@ -37,10 +37,13 @@ def too_few_crews(design: Design) -> list[Finding]:
     inputs = layout.zone.inputs
     if inputs.crews is None or not (gain := _gain(design, "crews")):
         return []
-    loads = [(crew_load(phase.zone), phase.zone.inputs.crews or 0) for _, phase in layout.phases]
-    load, crews = max(
-        ((load, crews) for load, crews in loads if load), key=lambda pair: pair[0].wanted / pair[1]
-    )
+    loads = [
+        (load, phase.zone.inputs.crews or 0, index)
+        for index, (_, phase) in enumerate(layout.phases)
+        if (load := crew_load(phase.zone))
+    ]
+    load, crews, busiest = max(loads, key=lambda each: each[0].wanted / each[1])
+    has_its_own = inputs.phases and inputs.phases[busiest].crews
     finding = found(
         Note.TOO_FEW_CREWS,
         design.label,
@@ -51,6 +54,7 @@ def too_few_crews(design: Design) -> list[Finding]:
         crews_wanted=load.wanted,
         crew_utilisation=load.utilisation,
         **({"working_share": inputs.week.share} if inputs.week else {}),
+        **({"key": f"failures.phase[{busiest}].crews"} if has_its_own else {}),
     )
     return [finding]
 

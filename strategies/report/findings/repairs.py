@@ -28,7 +28,7 @@ def too_few_crews(finding: Finding) -> str:
     cost = (
         f"costs {finding.strategy} {finding.goodput_gpus:,.0f} GPUs of goodput, "
         f"{e['share_of_goodput']:.0%} of what unlimited crews would give{_basis(e)}. "
-    ) + (_AS_PLANNED if e.get("planned") else "Raise repair.crews.")
+    ) + (_AS_PLANNED if e.get("planned") else f"Raise {e.get('key', 'repair.crews')}.")
     if e["crews_wanted"] < e["crews"] or e["crew_utilisation"] < _SELDOM_IDLE:
         return f"Waiting for crews {cost}"
     on_duty = " on duty in working hours" * ("working_share" in e)

@@ -77,6 +77,7 @@ TEMPLATES: dict[Note | Doubt, str] = {
         "llm_scale and hardware_scale, or [performance]."
     ),
     Note.UNUSED_FORMULA: "[{table}] is not used, since every strategy gives its own scale.",
+    Note.UNUSED_CREWS: "repair.crews is not used, since every phase has crews of its own.",
     Note.CENTRAL_VALUES: (
         "Ranges are taken at their central values; `optimize --choose` weighs all of each range."
     ),
