@@ -133,14 +133,17 @@ def fit_pipeline(
     return replace(pipeline, blocking=blocking), weekly
 
 
-def with_storms(pipeline: Pipeline, ledger: Ledger, storm: StormFit) -> Pipeline:
-    """The pipeline with what is left of the record's storm once its queues are taken out."""
+def with_storms(pipeline: Pipeline, ledger: Ledger, storm: StormFit, *, bursts: bool) -> Pipeline:
+    """The pipeline with what is left of the record's storm once its queues are taken out.
+
+    `bursts` says that the failures themselves were found to come in bursts.
+    """
     hours, window = hours_for_storms(pipeline), (0, ledger.trays.hours)
     test = burstiness(for_storms(ledger, hours, "all"), *window)
     with_stock: StormFit | None = storm
     if "parts" in pipeline.measured.stages:
         with_stock = fit_storm(for_storms(ledger, hours, "parts"), *window)
-    is_backlog = test is not None and not test.significant
+    is_backlog = test is not None and not test.significant and not bursts
     return replace(pipeline, storm_with_stock=with_stock, storm_is_backlog=is_backlog)
 
 

@@ -19,6 +19,7 @@ from strategies.ledger.tickets import FEWEST, ORDER, Tickets
 from strategies.ledger.working_hours import WorkingHours
 
 _WAITS_IN_BATCH, _FEWEST_BATCHES, _MOST_BATCHES = 3, 4, 20
+_FORGOTTEN = 2
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -49,6 +50,9 @@ class RepairTime:
         The `WorkingHours`, if repairs end only in part of the week.
     hands_on
         The hands-on work of a ticket that has some, without nights and days off.
+    forgotten_tickets
+        The open ones that `hands_on` leaves out, since their work has gone on for over twice as
+        long as any that finished.
     working_time
         With working hours but no hands-on time: the working time until a ticket's work ends.
     part_wait, part_share, part_share_interval
@@ -61,6 +65,7 @@ class RepairTime:
     stages: Mapping[str, MeanTime]
     working_hours: WorkingHours | None
     hands_on: MeanTime | None
+    forgotten_tickets: int
     working_time: MeanTime | None
     part_wait: MeanTime | None
     part_share: float | None
@@ -92,8 +97,10 @@ def repair_time(ledger: Ledger) -> tuple[RepairTime, MeanTime] | None:
             part_wait, by_stage["parts"][arrived], tickets.failures[arrived]
         )
     exact = stats.binomtest(int(waited.sum()), int(known)).proportion_ci()
-    worked = tickets.has(Stage.HANDS_ON)
-    hands_on = _mean(by_stage["hands_on"][worked], tickets.is_over(Stage.HANDS_ON)[worked], FEWEST)
+    labour_h, done = by_stage["hands_on"], tickets.is_over(Stage.HANDS_ON)
+    forgotten = labour_h > _FORGOTTEN * labour_h[done].max(initial=0)
+    worked = tickets.has(Stage.HANDS_ON) & ~forgotten
+    hands_on = _mean(labour_h[worked], done[worked], FEWEST)
     means = {name: _mean(by_stage[name], tickets.ended) for name in ORDER}
     if (rest := _mean(tickets.down_h - by_stage["parts"], tickets.ended)) is None:
         return None
@@ -101,6 +108,7 @@ def repair_time(ledger: Ledger) -> tuple[RepairTime, MeanTime] | None:
         stages={name: mean for name, mean in means.items() if mean},
         working_hours=hours,
         hands_on=hands_on,
+        forgotten_tickets=int(forgotten.sum()) if hands_on else 0,
         working_time=_working_time(tickets, hours) if hours and not hands_on else None,
         part_wait=part_wait,
         part_share=float(waited.sum() / known) if part_wait else None,

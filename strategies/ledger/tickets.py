@@ -13,7 +13,7 @@ from strategies.ledger.intervals import Spans
 from strategies.ledger.records import Fleet, Ledger
 from strategies.ledger.stages.names import Stage
 from strategies.ledger.stages.spans import StageSpans
-from strategies.ledger.weekly import worked_until
+from strategies.ledger.weekly import time_to_finish, worked_until
 from strategies.ledger.working_hours import WorkingHours, local_hours, working_hours
 from strategies.scenario.hours import parse_week
 
@@ -21,6 +21,8 @@ FEWEST = 5
 """A stage that ended fewer times than this gives no key."""
 _QUICK = 0.25
 """Repairs count as automatic only if they take under this share of the others' time."""
+_UNLIKE = 25
+"""Under one exponential time in a thousand is this many times their lower quartile."""
 _LONGEST_OVERTIME_H = 8.0
 _LEAST_AUTOMATIC = 0.02
 _NAMES = {
@@ -54,13 +56,16 @@ class Tickets:
     def _quick_and_bare(self) -> np.ndarray:
         """The repairs with no work on record, if on average they are far quicker than the rest.
 
-        Where some tickets lack one time of their work, others lack both. So each must be quick.
+        One that is neither quick nor anything like the others is a ticket with blank cells.
         """
-        bare = self.ended & np.isnan(self.work_end) & ~self.has(Stage.PARTS)
+        partless = self.ended & ~self.has(Stage.PARTS)
+        bare = partless & np.isnan(self.work_end)
         if {Stage.HANDS_ON, Stage.WAITING} <= self.staged.recorded - self.staged.untimed:
-            begun = bare & self.has(Stage.WAITING)
-            if begun.any() and not bare.all():
-                bare &= ~begun & (self.down_h < _QUICK * self.down_h[~bare].mean())
+            bare &= ~self.has(Stage.WAITING)
+        if bare.any() and not bare.all():
+            others = partless & ~bare if (partless & ~bare).sum() >= FEWEST else ~bare
+            unlike_h = _UNLIKE * np.quantile(self.down_h[bare], 0.25)
+            bare &= self.down_h <= max(_QUICK * self.down_h[others].mean(), unlike_h)
         is_quick = 0 < bare.sum() < self.count and (
             0 < self.down_h[bare].mean() < _QUICK * self.down_h[~bare].mean()
         )
@@ -127,6 +132,12 @@ class Tickets:
             if stage in {Stage.HANDS_ON, Stage.WAITING} - self.staged.untimed:
                 found[_NAMES[stage]] -= off
                 found["off_hours"] += off
+        if hours and self.staged.no_arrivals and (over := self.is_over(Stage.PARTS)).any():
+            # A part that came out of hours lay there until the morning.
+            lying_h = time_to_finish(parse_week(hours.hours), 1 / 3600)
+            share = lying_h / max(found["parts"][over].mean(), lying_h)
+            found["off_hours"] += share * over * found["parts"]
+            found["parts"] *= 1 - share * over
         found["other"] = np.maximum(self.down_h - covered, 0)
         if (unfilled := self._is_unfilled()).any() and (closed_h := self.down_h[self.ended].sum()):
             for column in found.values():
@@ -164,7 +175,7 @@ class Tickets:
         took, worked = (end - start) * kept_hours, self.worked(hours, start, end) * kept_hours
         evened = self.failures.end - took + worked * took.sum() / (worked.sum() or 1)
         # Tickets whose work has no end on record swap their times, which also breaks up weekends.
-        lost = self.ended & np.isnan(self.work_end) & self.has(Stage.WAITING)
+        lost = self.ended & np.isnan(self.work_end) & ~self.is_automatic
         evened[lost] = start[lost] + np.random.default_rng(0).permutation((evened - start)[lost])
         return np.asarray(
             np.where(kept_hours, np.clip(evened, self.failures.start, self.until), evened)
@@ -183,9 +194,10 @@ def for_storms(
     fleet, outages, tickets = ledger.trays, ledger.trays.outages, Tickets(ledger)
     ends = tickets.evened_ends(hours) if hours else tickets.failures.end.copy()
     if dealt:
-        closed, by_stage = tickets.ended, tickets.hours_by_stage(hours)
-        lengths = (ends - tickets.failures.start)[closed]
-        waits = lengths if dealt == "all" else np.minimum(by_stage["parts"][closed], lengths)
+        closed = tickets.ended
+        waits = (ends - tickets.failures.start)[closed]
+        if dealt == "parts":
+            waits = np.minimum(tickets.hours_by_stage(hours)["parts"][closed], waits)
         ends[closed] += np.random.default_rng(0).permutation(waits) - waits
     end, is_failure = outages.end.copy(), (outages.start >= 0) & (outages.start < fleet.hours)
     end[is_failure] = ends

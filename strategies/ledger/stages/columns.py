@@ -167,8 +167,8 @@ def read_columns(
     if not values:
         return None
     titles = {meaning: cells.header[at[0]] for meaning, at in columns.chosen.items()}
-    mend(values, titles, found)
     cells.roles |= {meaning: columns.chosen[meaning] for meaning in values}
+    mend(values, titles, found, clock.zone)
     by_stage = _laid_out(values, found)
     if odd := int(_inconsistent(values, found).sum()):
         found.warnings.append(
@@ -176,7 +176,8 @@ def read_columns(
             "within the outage, and only what fits is counted; check --stage and --duration-unit."
         )
     untimed = frozenset(LENGTHS[meaning] for meaning in values if meaning in LENGTHS)
-    return StageSpans(gathered(by_stage), frozenset(by_stage), untimed)
+    no_arrivals = "part-ordered" in values and not {"part-arrived", "parts"} & values.keys()
+    return StageSpans(gathered(by_stage), frozenset(by_stage), untimed, no_arrivals)
 
 
 def _values(
@@ -219,8 +220,7 @@ def _laid_out(values: dict[str, Floats], found: Downtime) -> dict[Stage, tuple[F
         until = first_known(until, np.where(np.isnan(finished), if_open, math.nan))
         # A part that came after the work was done only refilled a shelf.
         until = np.where(until > np.fmin(finished, end), math.nan, until)
-        since = ordered if "part-ordered" in values else np.where(np.isnan(arrived), blank, start)
-        stages[Stage.PARTS] = since, np.where(until > np.maximum(since, start), until, math.nan)
+        stages[Stage.PARTS] = ordered, np.where(until > np.maximum(ordered, start), until, math.nan)
 
     if "work-finished" in values:
         stages[Stage.TESTS] = finished, end

@@ -24,6 +24,8 @@ class StageSpans:
     """The stages that the ledger tells apart."""
     untimed: frozenset[Stage] = frozenset()
     """Those of which it gives only the length. They are laid out in their usual order."""
+    no_arrivals: bool = False
+    """Whether a wait for a part is only known to be over once work starts."""
 
     def of(self, stage: Stage) -> Spans:
         return self.spans[self.spans.cause == stage]

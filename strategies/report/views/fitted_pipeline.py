@@ -7,6 +7,7 @@ import math
 from strategies.ledger.pipeline_fit import Pipeline
 from strategies.ledger.repair_time import MeanTime, RepairTime
 from strategies.ledger.working_hours import WorkingHours
+from strategies.report import words
 from strategies.report.document import Block, Listing, Table
 from strategies.scenario.units import short_duration
 from strategies.studies.records.fit import Fit
@@ -106,15 +107,21 @@ def _keys(pipeline: Pipeline) -> list[Block]:
             f" Hands-on work took {short_duration(work.mean_h)} (95%: {_between(work)}) in the "
             f"{work.count:,} tickets that record it."
         )
+        if forgotten := measured.forgotten_tickets:
+            caption += (
+                f" That leaves out {words.count(forgotten, 'open ticket')} whose work has gone on "
+                "for over twice as long as any other; that downtime is in mttr."
+            )
         if not measured.working_hours:
             caption += (
                 " No working hours were found, so if crews do go home, any night or day off "
                 "between the start and the end of their work is in that time, and overstates it."
             )
     if stocked := pipeline.keys_with_stock:
+        no_hours = " and no hours" if keys.hours and not stocked.hours else ""
         caption += (
-            f' Beside a [repair.stock], use mttr = "{stocked.mttr_h:.4g} h" instead, which leaves '
-            "out the wait for parts."
+            f' Beside a [repair.stock], use mttr = "{stocked.mttr_h:.4g} h"{no_hours} instead, '
+            "which leaves out the wait for parts."
         )
     caption += (
         " A ledger cannot tell the number of crews, and any wait for them is already in these "
@@ -124,7 +131,11 @@ def _keys(pipeline: Pipeline) -> list[Block]:
         caption += " If you add it, take that wait out of mttr."
     else:
         both = " and a stock" if "parts" in measured.stages else ""
-        caption += f' If you add it{both}, use mttr = "{unqueued_h:.4g} h", which holds no wait.'
+        caption += (
+            f' If you add it{both}, use mttr = "{unqueued_h:.4g} h", which holds no wait, plus any '
+            "time that tickets spent in triage or approval. The record does not tell that from "
+            "waiting for a crew, and more crews do not shorten it."
+        )
     if pipeline.storm_is_backlog:
         caption += (
             " The record's storm stands for slow repairs that came together, and not for bursts of "

@@ -186,7 +186,7 @@ def fit(ledger: Ledger, *, period_h: float | None = None) -> Fit:
     test = burstiness(evened, 0, fleet.hours)
     storm = storm_for(evened, 0, fleet.hours, test)
     if pipeline and storm:
-        pipeline = with_storms(pipeline, ledger, storm)
+        pipeline = with_storms(pipeline, ledger, storm, bursts=widening > 1)
     return Fit(
         ledger=ledger.reading,
         failures=overall.failures,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -58,9 +59,19 @@ def _keeps_stock(result: Fit, base: Scenario) -> bool:
 
 def with_own_storm(result: Fit, base: Scenario) -> Fit:
     """The fit with the storm that suits a scenario, whose stock may stand for part of it."""
-    if not (result.pipeline and _keeps_stock(result, base)):
+    if not (result.pipeline and _keeps_stock(result, base)) or _had_no_shelf(result, base):
         return result
     return replace(result, storm=result.pipeline.storm_with_stock)
+
+
+def _had_no_shelf(result: Fit, base: Scenario) -> bool:
+    """Whether the stock takes each recorded wait for the supplier's, as `--no-shelf` writes it.
+
+    Waits that came together were then a stoppage, which only a storm can stand for.
+    """
+    stock, wait = base.repair.stock, result.pipeline and result.pipeline.measured.part_wait
+    is_recorded = stock and wait and math.isclose(stock.lead_time, wait.mean_h, rel_tol=1e-5)
+    return bool(is_recorded or (stock and stock.trays == 0))
 
 
 def parts_left_in_mttr(result: Fit, base: Scenario) -> bool:
@@ -166,6 +177,11 @@ def caveats(result: Fit, base: Scenario) -> Iterator[str]:
             f"repair.hands_on is {short_duration(keys.hands_on_h or 0)} and not the recorded "
             f"{short_duration(measured.hands_on.mean_h)}, which would keep units down for longer "
             "than they were."
+        )
+    if result.storm != with_own_storm(result, base).storm:
+        yield (
+            "Waits for parts came together, which is put down to an empty shelf. If the supplier "
+            "itself stopped or slowed, this scenario leaves that out, and promises too much."
         )
     recorded_h = measured.stages["parts"].mean_h if "parts" in measured.stages else 0.0
     if (stock := base.repair.stock) and _keeps_stock(result, base):

@@ -119,7 +119,7 @@ def fitted_scenario(result: Fit, base: Scenario, *, no_shelf: bool = False) -> S
     if storm or any(changes.get(f"repair.{key}") for key in _REFINED_ONLY):
         changes["model"] = "refined"
     own = [text for text in base.caveats if not text.startswith(_MARK)]
-    added = [*caveats(result, base), *fitted_repairs.caveats(result, base)]
+    added = [*caveats(result, base), *fitted_repairs.caveats(whole, base)]
     changes["caveats"] = [*own, *(_MARK + text for text in added)]
     if dead := [u for u in base.upgrade if _changes_any(u, dropped)]:
         changes["upgrade"] = [u.model_dump() for u in base.upgrade if u not in dead]
