@@ -53,6 +53,17 @@ def test_a_job_that_a_deep_backlog_often_blocks_is_within_one_percent(scenario, 
     assert design.cett == pytest.approx(run.cett, rel=0.01)
 
 
+def test_a_storm_of_no_strength_changes_little_where_crews_keep_hours():
+    calm = load_scenario(
+        site(5, 600, 7500), {"repair.hours": "Mon-Fri 8-18", "repair.hands_on": "0.5 h"}
+    )
+    faint = load_scenario(
+        calm, {"failures.storm": {"share": 0.05, "lasts": "2 d", "factor": 1.001}}
+    )
+    without, within = (evaluate(each, reserved_blocks=55).design.cett for each in (calm, faint))
+    assert within == pytest.approx(without, rel=0.01)
+
+
 def test_the_mean_is_kept_and_the_variance_grows_by_the_ratio(monkeypatch):
     def moments():
         down = layout_of(evaluate(site(5, 600, 7500)).design).supply.mean_down[0]

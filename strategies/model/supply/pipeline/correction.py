@@ -66,8 +66,9 @@ def corrected_backlog(
     # A long wait is a constant one unless storms move it. Where there are storms, `late_week` is
     # not used, so working hours still need the correction.
     shaping, varying = strength, max(2 - longest / one_block.MOST_PLACES, shelf.storminess)
+    shaping = min(shaping, varying)
     if varying < strength and not (shelf.storm_share and stretch() != Stretch()):
-        shaping, strength = varying, min(strength, max(varying, 2 - longest / _long_queue(shelf)))
+        strength = min(strength, max(varying, 2 - longest / _long_queue(shelf)))
     if strength <= 0:
         return stock.backlog_of(shelf, steady, guess)
     if (guess < steady.sound).any():
