@@ -66,6 +66,7 @@ def test_only_the_phase_that_is_short_of_crews_gets_more():
     assert list(note.evidence["cheaper"]["counts"]) == ["failures.phase[0].crews"]
     (said,) = (each for each in result.notes if "Raising" in each)
     assert "Raising the crews of burn-in to" in keys_in_words(said, scenario)
+    assert ", with repair.crews at 1, adds" in said
 
 
 @pytest.mark.parametrize(

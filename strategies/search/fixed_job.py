@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from bisect import bisect_left
+from functools import cache
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from strategies.scenario.growth import cluster_at, fewest_racks, resized, zone_s
 from strategies.scenario.inputs import Inputs
 from strategies.scenario.reserves import Reserve, listed, reserve_from
 from strategies.scenario.schema import Scenario
+from strategies.search.bisection import first_true
 from strategies.search.design import Design
 from strategies.search.layouts import Layout
 from strategies.search.unequal.lattice import Lattice
@@ -32,7 +34,8 @@ def racks_for(
 ) -> tuple[int, Design]:
     """The fewest racks that meet the target, and their design; or else as many as still help.
 
-    More racks never add blocking, so their number is doubled until it is enough, then bisected.
+    Their number is doubled until it is enough, then bisected. Only with a stock can more racks add
+    blocking, since idle ones fail too and drain the shelf. Blocking then has one earlier dip.
     """
     zone, step = layout.zone, zone_step(scenario)
     group_gpus = zone.group_blocks * zone.working_trays * scenario.cluster.gpus_per_tray
@@ -51,6 +54,7 @@ def racks_for(
         spare = sized.zone.blocks - working
         return sized, spare if zone.inputs.needs.trains else spare % zone.group_blocks
 
+    @cache
     def blocking(racks: int) -> float:
         return _blocked(*at(racks))
 
@@ -78,6 +82,19 @@ def racks_for(
     if floor <= target:
         options = range(least, racks + 1, step)
         racks = options[bisect_left(options, True, key=lambda racks: blocking(racks) <= target)]
+
+    def enough_with_parts_at_hand(racks: int) -> bool:
+        sized, reserved = at(racks)
+        return _blocked(without_waits(sized, ["parts"]), reserved) <= target
+
+    def ends_the_fall(racks: int) -> bool:
+        return blocking(racks) <= target or blocking(racks + step) > blocking(racks)
+
+    if zone.inputs.stock:
+        fewer = range(least, racks, step)
+        fewer = fewer[first_true(fewer, enough_with_parts_at_hand) :]
+        dip = fewer[first_true(fewer, ends_the_fall) :]
+        racks = dip[0] if dip and blocking(dip[0]) <= target else racks
     return racks, work_out(*at(racks))
 
 

@@ -104,6 +104,7 @@ def _cheaper(
     bill, larger_bill = bills.yearly_total(scenario), bills.yearly_total(larger)
     return {
         "counts": counts,
+        "kept": {key: count for key, count in given.items() if key not in counts},
         "strategy": winner.strategy.label,
         "expected_goodput_gpus": winner.goodput_gpus,
         "added_share_of_bill": larger_bill / bill - 1,

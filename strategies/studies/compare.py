@@ -20,13 +20,16 @@ from strategies.scenario.schema import Scenario
 from strategies.search.axes import current_value
 from strategies.search.design import Design, held_share
 from strategies.search.diagnostics import backfill_counted, diagnose, hands_on_cut
+from strategies.search.plans.best_size import STOCK, best_size
 from strategies.search.plans.settle import marked_as_planned, settled, with_choices
-from strategies.search.plans.sizes import racks_within
+from strategies.search.plans.sizes import ample
+from strategies.search.rack_counts import RackCounts
 from strategies.search.ranking import best_design
 from strategies.search.validity import doubts
 from strategies.search.waits import long_waits
 from strategies.studies.cost import missing_prices
-from strategies.studies.size import fewest_racks
+from strategies.studies.size import for_goodput
+from strategies.studies.size_notes import about_plan
 
 Equal = Literal["gpus", "power", "cost", "goodput"]
 
@@ -186,12 +189,13 @@ def compare(
         try:
             if equal and target is None:
                 target = _amount(scenario, equal)
-            sized = _sized(scenario, equal, target) if equal and target else scenario
+            sized, notes = _sized(scenario, equal, target) if equal and target else (scenario, [])
             goal = target if equal == "goodput" else None
             contenders.append(_contender(name, sized, mfu, what_if or {}, goal))
         except InputError as error:
             raise InputError(f"{name}: {error}") from None
         findings += _findings(sized, contenders[-1], what_if or {})
+        findings += [placed(note, name) for note in notes]
     if not all(s.cluster.gpu_speed for s in named.values()):
         findings.append(found(Note.NO_GPU_SPEED))
     if len(models := {s.model for s in named.values()}) > 1:
@@ -268,13 +272,16 @@ def _amount(scenario: Scenario, equal: Equal) -> float:
     return bills.amount(settled(scenario) if equal == "cost" else scenario, equal)
 
 
-def _sized(scenario: Scenario, equal: Equal, target: float) -> Scenario:
+def _sized(scenario: Scenario, equal: Equal, target: float) -> tuple[Scenario, list[Finding]]:
+    """Where a plan has a say in the size, that is the one that `size` finds."""
     if equal == "goodput":
-        racks = fewest_racks(scenario, target)
-    else:
-        step = zone_step(scenario)
-        racks = racks_within(scenario, equal, target) // step * step
-    return resized(scenario, racks)
+        size = for_goodput(scenario, target)
+        return size.asked, about_plan(size)
+    step, most = zone_step(scenario), bills.racks_within(ample(scenario), equal, target)
+    if equal != "cost" or STOCK not in scenario.repair.left_to_plan:
+        return resized(scenario, most // step * step), []
+    size = best_size(RackCounts(ample(scenario), most), scenario, target, None)
+    return size.asked, about_plan(size)
 
 
 def _contender(
@@ -295,7 +302,7 @@ def _contender(
         added = better.value_gpus - design.value_gpus
         dearer, racks = bills.yearly_total(settled(changed)) - yearly, None
         with suppress(InputError):
-            racks = fewest_racks(changed, goal) if goal else None
+            racks = for_goodput(changed, goal).asked.cluster.most_racks if goal else None
         what_if = WhatIf(
             design=better,
             added_goodput_gpus=added,

@@ -29,7 +29,7 @@ from strategies.search.plans.settle import with_choices
 from strategies.search.plans.sizes import ample, planned_at
 from strategies.search.ranking import Excluded, rank
 from strategies.search.validity import doubts
-from strategies.search.waits import long_waits
+from strategies.search.waits import NOTICEABLE, long_waits
 
 _MOST_PLANS, _GROWTH = 6, 0.2
 
@@ -155,10 +155,8 @@ def fewest_spares(
     unlimited = _fewest(ample(scenario), job_gpus, blocking, progress)
     if not scenario.repair.left_to_plan:
         return unlimited
-    result = _with_the_plan(scenario, unlimited, progress)
-    if result is None or unlimited.racks_per_zone < result.racks_per_zone:
-        result = _with_enough(scenario, unlimited, result) or result
-    if result is None:
+    planned = _with_the_plan(scenario, unlimited, progress)
+    if (result := _with_enough(scenario, unlimited, planned) or planned) is None:
         raise InputError(
             f"blocking = {blocking:g} is out of reach with what `sparing plan` chooses, since "
             "the plan may shrink its job. This job takes "
@@ -202,13 +200,16 @@ def _with_the_plan(
 def _with_enough(
     asked: Scenario, unlimited: SpareCount, planned: SpareCount | None
 ) -> SpareCount | None:
-    """The answer with other supplies than the plan's, if they take fewer racks and cost less.
+    """The answer with other supplies than the plan's, if they cost less and take no more racks.
 
-    They are enough for a size which, with ample ones, would meet half the target.
+    They are enough for a size which, with ample ones, would meet half the target. If they save no
+    rack, they must make the goodput noticeably cheaper, and the plan must be for another size.
     """
     job_gpus, target, roomy = unlimited.job_gpus, unlimited.blocking_target, unlimited
     with suppress(_OutOfReachError):
         roomy = _fewest(ample(asked), job_gpus, target / 2, None)
+    if planned and roomy.racks_per_zone > planned.racks_per_zone:
+        roomy = unlimited
     purchase = enough_for(resized(asked, roomy.racks_per_zone), roomy.design, target)
     try:
         result = _fewest(purchase.put_in(asked), job_gpus, target, None)
@@ -217,7 +218,12 @@ def _with_enough(
     against = None
     if planned is not None:
         dearer = bills.yearly_total(planned.scenario) / bills.yearly_total(result.scenario) - 1
-        if dearer <= 0 or result.racks_per_zone >= planned.racks_per_zone:
+        saved = planned.racks_per_zone - result.racks_per_zone
+        kept = result.design.goodput_gpus / planned.design.goodput_gpus
+        pays = (1 + dearer) * kept > 1 + NOTICEABLE
+        plan_size = planned.findings[0].evidence["racks_per_zone"]
+        is_own = plan_size == planned.scenario.cluster.racks_per_zone
+        if dearer <= 0 or saved < 0 or (not saved and (is_own or not pays)):
             return None
         against = {"dearer": dearer, "racks_per_zone": planned.scenario.cluster.racks_per_zone}
     note = found(

@@ -14,20 +14,21 @@ from strategies.errors import InputError
 from strategies.findings import Note, found
 from strategies.result import Diagnosed
 from strategies.scenario import bills
-from strategies.scenario.growth import size_in_words, zone_step
+from strategies.scenario.growth import resized, size_in_words, zone_step
 from strategies.scenario.loading import ScenarioSource, load_scenario
 from strategies.scenario.schema import Scenario
 from strategies.search.design import Design, layout_of
 from strategies.search.diagnostics import diagnose
 from strategies.search.effort import Progress
-from strategies.search.plans.best_size import PlannedSize, best_size, planned_size
+from strategies.search.plans.best_size import PlannedSize, best_size
+from strategies.search.plans.goal_size import goal_size
 from strategies.search.plans.settle import settled, with_choices
-from strategies.search.plans.sizes import InProportion, ample, first_true
+from strategies.search.plans.sizes import InProportion, ample
 from strategies.search.rack_counts import RackCounts
 from strategies.search.ranking import best_design
 from strategies.search.waits import long_waits
 from strategies.studies.cost import unpriced_stock
-from strategies.studies.size_notes import about_plans, nearly_as_good
+from strategies.studies.size_notes import about_plan, nearly_as_good
 
 _CANNOT_KEEP_UP: dict[str, str] = {
     Note.TOO_FEW_CREWS: "The crews cannot keep up with more racks; raise repair.crews",
@@ -177,7 +178,8 @@ def size(
             best = best_size(sizes, scenario, budget, progress)
         else:
             best = _reach_with_plans(scenario, goodput, racks, int(sizes.racks[-1]), budget)
-        left_open, racks, notes = best.asked, best.asked.cluster.most_racks, about_plans(best)
+        left_open, racks = best.asked, best.asked.cluster.most_racks
+        notes = [found(Note.PLANNED_FOR_ONE_SIZE), *about_plan(best)]
         sizes = InProportion(scenario, settled(best.asked), racks)
         design = best_design(sizes.scenario, solver="closed-form")
     sized = sizes.at(racks)
@@ -218,45 +220,20 @@ def size(
     )
 
 
-def fewest_racks(scenario: Scenario, goal: float) -> int:
+def for_goodput(scenario: Scenario, goal: float) -> PlannedSize:
     """The fewest racks per zone that reach a goodput; `InputError` if no size does."""
     sizes = RackCounts(ample(scenario))
     racks = _reach(sizes, goal, limited=False)
     if not scenario.repair.left_to_plan:
-        return racks
-    return _reach_with_plans(scenario, goal, racks, int(sizes.racks[-1])).asked.cluster.most_racks
+        return PlannedSize(resized(scenario, racks), None, sizes.goodput(racks))
+    return _reach_with_plans(scenario, goal, racks, int(sizes.racks[-1]))
 
 
 def _reach_with_plans(
     scenario: Scenario, goal: float, least: int, most: int, budget: float | None = None
 ) -> PlannedSize:
-    """A size whose own plan reaches the goal, where that of the next smaller size does not.
-
-    `least` is the fewest racks that would do with ample stock and crews.
-    """
     sizes = range(least, min(most, max(_OVERSIZE * least, 256)) + 1, zone_step(scenario))
-
-    def reaches(size: PlannedSize) -> bool:
-        return size.goodput_gpus >= goal * (1 - 1e-11)
-
-    at = first_true(sizes, lambda racks: reaches(planned_size(scenario, racks)))
-    if at == len(sizes):
-        raise InputError(
-            f"a goodput of {goal:,.0f} is out of reach with up to "
-            f"{size_in_words(scenario, sizes[-1])}: the cheapest plan there gives "
-            f"{planned_size(scenario, sizes[-1]).goodput_gpus:,.0f}. It takes "
-            f"more than is worth buying of {', '.join(scenario.repair.left_to_plan)}; give the "
-            "amounts yourself, or allow more racks"
-        )
-    if reaches(size := planned_size(scenario, sizes[at], budget)):
-        return size
-    if reaches(size := best_size(RackCounts(ample(scenario), most), scenario, budget, None)):
-        return size
-    raise InputError(
-        f"a goodput of {goal:,.0f} is out of reach once the budget also buys the stock: the most "
-        f"that a plan gives is {size.goodput_gpus:,.0f}, with "
-        f"{size_in_words(scenario, size.asked.cluster.most_racks)}"
-    )
+    return goal_size(scenario, goal, sizes, most, budget)
 
 
 def _reach(sizes: RackCounts, goal: float, limited: bool) -> int:

@@ -36,13 +36,13 @@ def nearly_as_good(
     return [found(Note.GOODPUT_LEVELS_OFF, in_words=size_in_words(scenario, least), **evidence)]
 
 
-def about_plans(size: PlannedSize) -> list[Finding]:
-    findings = [found(Note.PLANNED_FOR_ONE_SIZE)]
+def about_plan(size: PlannedSize) -> list[Finding]:
+    """Where the purchase is not the plan's, and where other sizes had no plan."""
+    findings = []
     if size.wanted_trays is not None:
         trays = Purchase.of(size.asked).stock_trays
-        findings.append(
-            found(Note.STOCK_CUT_TO_BUDGET, stock_trays=trays, wanted_trays=size.wanted_trays)
-        )
+        cause = Note.STOCK_CUT_TO_BUDGET if trays < size.wanted_trays else Note.STOCK_FOR_THE_GOAL
+        findings.append(found(cause, stock_trays=trays, wanted_trays=size.wanted_trays))
     if size.untried_gpus > size.goodput_gpus * (1 + _SLIGHT) > 0:
         gap = size.untried_gpus - size.goodput_gpus
         findings.append(

@@ -74,6 +74,8 @@ def _larger_purchase(cheaper: Mapping[str, Any] | None) -> str:
     if cheaper is None:
         return "At these prices, no larger purchase was found to pay."
     settings = listed([f"{key} to {number:,}" for key, number in cheaper["counts"].items()])
+    if kept := [f"{key} at {number:,}" for key, number in cheaper["kept"].items()]:
+        settings += f", with {listed(kept)},"
     return (
         f"Raising {settings} adds {words.share(cheaper['added_share_of_bill'])} to the bill, and "
         f"makes expected goodput about {100 * cheaper['saving']:.2g}% cheaper, with "

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+from strategies.findings import Note
 from strategies.report import export, words
 from strategies.report.assumptions import of_scenario
 from strategies.report.document import Block, Document, Table
@@ -20,6 +21,8 @@ def _finding(result: Sizing) -> str:
     racks = f"{words.racks(result.scenario)} ({result.cluster_gpus:,} GPUs)"
     if "goodput" in result.goal:
         return f"A goodput of {result.goal['goodput']:,.0f} takes {racks}"
+    if any(finding.cause == Note.PLANNED_FOR_ONE_SIZE for finding in result.findings):
+        return f"Of the plans for each size within the limit, the most goodput comes from {racks}"
     return f"The most goodput within the limit comes from {racks}"
 
 

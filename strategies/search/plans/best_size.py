@@ -22,15 +22,15 @@ from strategies.search.rack_counts import RackCounts
 from strategies.search.winners import winners
 
 MOST_PLANS = 6
-_STOCK = "repair.stock.trays"
+STOCK = "repair.stock.trays"
 _MOST_TRAYS = 10**9
 
 
 class PlannedSize(NamedTuple):
     asked: Scenario
-    """The scenario at that size. Its keys are still open, but for a stock that the budget cuts."""
+    """The scenario at that size. Its keys are still open, but for a stock unlike the plan's."""
     wanted_trays: int | None
-    """What the plan would stock, if the budget cuts that."""
+    """What the plan would stock, if the budget cuts that or a goal takes more."""
     goodput_gpus: float
     untried_gpus: float = 0.0
     """The most that any size could give which got no plan, if that is more."""
@@ -45,7 +45,7 @@ def best_size(
     far, in proportion.
     """
     most, ceilings = int(unlimited.racks[-1]), unlimited
-    if budget is not None and _STOCK in scenario.repair.left_to_plan:
+    if budget is not None and STOCK in scenario.repair.left_to_plan:
         ceilings = _Ceilings(scenario, most, budget, progress)
     first = ceilings.best()
     best = planned_size(scenario, first, budget)
@@ -80,7 +80,7 @@ def planned_size(scenario: Scenario, racks: int, budget: float | None = None) ->
     asked, wanted = resized(scenario, racks), None
     trays = Purchase.of(settled(asked)).stock_trays
     if trays > (affordable := _trays_within(asked, budget)):
-        asked, wanted = load_scenario(asked, {_STOCK: affordable}), trays
+        asked, wanted = load_scenario(asked, {STOCK: affordable}), trays
     return PlannedSize(asked, wanted, float(winners(Cells(settled(asked))).goodput_gpus))
 
 
@@ -103,7 +103,7 @@ class _Ceilings(RackCounts):
 
     def at(self, racks: int) -> Scenario:
         sized = resized(self._stocked, racks)
-        return load_scenario(sized, {_STOCK: _trays_within(sized, self._budget)})
+        return load_scenario(sized, {STOCK: _trays_within(sized, self._budget)})
 
 
 class _Guide(InProportion):
@@ -117,4 +117,4 @@ class _Guide(InProportion):
         sized = super().at(racks)
         affordable = _trays_within(sized, self._budget)
         fits = Purchase.of(sized).stock_trays <= affordable
-        return sized if fits else load_scenario(sized, {_STOCK: affordable})
+        return sized if fits else load_scenario(sized, {STOCK: affordable})

@@ -9,10 +9,10 @@ from bisect import bisect_left
 from dataclasses import replace
 
 from strategies.scenario.schema import Scenario
+from strategies.search.bisection import first_true
 from strategies.search.design import Design, reserve_of
 from strategies.search.plans.offers import offers
 from strategies.search.plans.purchase import Purchase
-from strategies.search.plans.sizes import first_true
 
 
 def enough_for(asked: Scenario, design: Design, target: float) -> Purchase:
