@@ -51,10 +51,12 @@ def command(
     names = [s if sources.count(s) == 1 else f"{s} ({n})" for n, s in enumerate(sources, 1)]
     scenarios = [strategies.load_scenario(source, changes, model=model) for source in sources]
     kind = common.POWER if options["equal"] == "power" else common.AMOUNT
-    result = strategies.compare(
-        dict(zip(names, scenarios, strict=True)),
-        target=None if target is None else kind.convert(target, None, None),
-        what_if=common.overrides(what_if),
-        **options,
-    )
+    with common.progress_bar() as progress:
+        result = strategies.compare(
+            dict(zip(names, scenarios, strict=True)),
+            target=None if target is None else kind.convert(target, None, None),
+            what_if=common.overrides(what_if),
+            progress=progress,
+            **options,
+        )
     common.emit(result, format, out)

@@ -240,9 +240,13 @@ def shortfall(design: Design, scenario: Scenario) -> str:
     """A sentence on the time short of any serving capacity, with its leading space."""
     if (capacity := scenario.recovery.capacity_gpus) is None:
         return ""
+    return f" Fewer than {capacity:,} GPUs serve for {hours_blocked(design)} hours a year."
+
+
+def hours_blocked(design: Design) -> str:
+    """In a year."""
     hours = HOURS_PER_YEAR * design.blocking_probability
-    shown = f"{hours:,.0f}" if hours >= 100 else f"{hours:.3g}" if hours >= 1e-3 else "under 0.001"
-    return f" Fewer than {capacity:,} GPUs serve for {shown} hours a year."
+    return f"{hours:,.0f}" if hours >= 100 else f"{hours:.3g}" if hours >= 1e-3 else "under 0.001"
 
 
 def with_backfill(design: Design) -> str:

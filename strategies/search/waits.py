@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -50,6 +50,7 @@ def too_few_crews(design: Design) -> list[Finding]:
         gain.gpus,
         share_of_goodput=gain.share,
         at_best_reserves=gain.at_best_reserves,
+        **_if_backfilled(design),
         crews=crews,
         crews_wanted=load.wanted,
         crew_utilisation=load.utilisation,
@@ -70,11 +71,16 @@ def too_little_stock(design: Design) -> list[Finding]:
         gain.gpus,
         share_of_goodput=gain.share,
         at_best_reserves=gain.at_best_reserves,
+        **_if_backfilled(design),
         stock_trays=round(inputs.stock.trays.item()),
         mean_on_order=repair.mean_on_order,
         empty_shelf_probability=repair.empty_shelf_probability,
     )
     return [finding]
+
+
+def _if_backfilled(design: Design) -> dict[str, Any]:
+    return {"with_backfill": True} if layout_of(design).backfill_value is not None else {}
 
 
 class _Gain(NamedTuple):
@@ -86,20 +92,20 @@ class _Gain(NamedTuple):
 
 
 def _gain(design: Design, wait: str) -> _Gain | None:
-    """The goodput that ending a wait would add; None if it is slight.
+    """The goodput, with any backfill, that ending a wait would add; None if it is slight.
 
     With shorter waits the job could also be larger, so both sides have their best reserve, unless
     the design as it stands would gain more.
     """
     layout = layout_of(design)
     better = without_waits(layout, [wait])
-    before, after = (np.exp(best([each.for_goodput]).log_score).item() for each in (layout, better))
-    held = np.exp(better.log_goodput(schedule_of(design))).item()
-    if held - design.goodput_gpus > after - before:
-        before, after = design.goodput_gpus, held
+    before, after = (np.exp(best([each]).log_score).item() for each in (layout, better))
+    held = np.exp(better.log_value(schedule_of(design))).item()
+    if held - design.value_gpus > after - before:
+        before, after = design.value_gpus, held
     if not after - before > NOTICEABLE * after:
         return None
-    as_it_stands = np.allclose((before, after), (design.goodput_gpus, held), rtol=1e-9)
+    as_it_stands = np.allclose((before, after), (design.value_gpus, held), rtol=1e-9)
     return _Gain(after - before, 1 - before / after, not as_it_stands)
 
 

@@ -53,6 +53,14 @@ class _Cluster:
             if len(self.hardware.log):
                 self.log.append(self.hardware.log[: self.hardware.state["logged"][0]].copy())
 
+    def sound_share_of_idle(self) -> float:
+        """The share of the idle blocks' working GPUs that is there. Only degraded ones lack any."""
+        blocks = self.hardware.placement.blocks
+        if not self.hardware.degradation["in_use"][0]:
+            return 1.0
+        failed = self.hardware.blocks["failed"][(blocks["seat"] < 0) & (blocks["causes"] == 0)]
+        return float(1 - failed.sum() / max(len(failed), 1) / self.hardware.state["trays"][0])
+
     def totals(self) -> dict[str, float]:
         staged = {}
         if self.ops is not None:
@@ -79,7 +87,7 @@ def steady_run(process: Process, hours: float, seed: int, index: int) -> dict[st
         for time in np.sort(cluster.rng.uniform(cluster.now, end, _RESERVE_SAMPLES)):
             cluster.run(time, job)
             down = placement.blocks_down(cluster.hardware.placement)
-            idle.append(np.maximum(reserves - down, 0).sum())
+            idle.append(np.maximum(reserves - down, 0).sum() * cluster.sound_share_of_idle())
         sampled["idle_blocks"] = float(np.mean(idle))
     cluster.run(end, job)
     after = job.totals() | cluster.totals()

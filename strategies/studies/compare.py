@@ -20,7 +20,9 @@ from strategies.scenario.schema import Scenario
 from strategies.search.axes import current_value
 from strategies.search.design import Design, held_share
 from strategies.search.diagnostics import backfill_counted, diagnose, hands_on_cut
+from strategies.search.effort import Progress
 from strategies.search.plans.best_size import STOCK, best_size
+from strategies.search.plans.purchase import Purchase
 from strategies.search.plans.settle import marked_as_planned, settled, with_choices
 from strategies.search.plans.sizes import ample
 from strategies.search.rack_counts import RackCounts
@@ -154,6 +156,7 @@ def compare(
     target: float | None = None,
     mfu: float | None = None,
     what_if: Mapping[str, object] | None = None,
+    progress: Progress | None = None,
 ) -> Comparison:
     """Compare scenarios, each with its own best design.
 
@@ -174,6 +177,8 @@ def compare(
         The model FLOPs utilisation at a throughput scale of 1, for a breakdown of productivity.
     what_if
         Keys to change in all of them. A value such as "x0.5" multiplies each one's own.
+    progress
+        Called as the work advances, with the step's name, the number done and the total.
 
     Examples
     --------
@@ -189,12 +194,15 @@ def compare(
         try:
             if equal and target is None:
                 target = _amount(scenario, equal)
-            sized, notes = _sized(scenario, equal, target) if equal and target else (scenario, [])
+            sized, notes = scenario, list[Finding]()
+            if equal and target:
+                sized, notes = _sized(scenario, equal, target, progress)
+            asked = resized(scenario, sized.cluster.most_racks) if equal else scenario
             goal = target if equal == "goodput" else None
-            contenders.append(_contender(name, sized, mfu, what_if or {}, goal))
+            contenders.append(_contender(name, sized, mfu, _what_if(asked, what_if, goal)))
         except InputError as error:
             raise InputError(f"{name}: {error}") from None
-        findings += _findings(sized, contenders[-1], what_if or {})
+        findings += _findings(sized, contenders[-1]) + _of_what_if(asked, contenders[-1], what_if)
         findings += [placed(note, name) for note in notes]
     if not all(s.cluster.gpu_speed for s in named.values()):
         findings.append(found(Note.NO_GPU_SPEED))
@@ -210,29 +218,40 @@ def compare(
     )
 
 
-def _findings(asked: Scenario, c: Contender, changes: Mapping[str, object]) -> list[Finding]:
+def _findings(asked: Scenario, c: Contender) -> list[Finding]:
     own = with_choices(asked, c.scenario, diagnose(c.scenario, [c.design]))
-    own += (unpriced := missing_prices(c.scenario))
+    own += missing_prices(c.scenario)
     if c.what_if or c.cost_per_goodput_gpu_hour:
         own += backfill_counted(c.scenario, "The goodput that is priced or added")
     if c.productivity and (share := c.productivity.program_goodput) > 1:
         own.append(found(Doubt.MFU_TOO_HIGH, c.design.label, program_goodput=share))
-    values = _new_values(c.scenario, changes)
-    changed = []
-    if w := c.what_if:
-        changed = marked_as_planned(_changed(asked, values), long_waits(w.design))
-        changed += [each for each in missing_prices(w.scenario) if each not in unpriced]
-        changed += doubts([w.design])
-    if c.scenario.cost and c.scenario.cost.crew_price:
-        if c.design.crew_utilisation is None:
-            own.append(found(Note.CREWS_NOT_CHARGED))
-        elif c.what_if and c.what_if.design.crew_utilisation is None:
-            changed.append(found(Note.CREWS_NOT_CHARGED))
-    changed += hands_on_cut(asked, values)
-    return [
-        *(placed(finding, c.name) for finding in own),
-        *(placed(finding, f"{c.name}, what if") for finding in changed),
-    ]
+    if _has_crew_price(c) and c.design.crew_utilisation is None:
+        own.append(found(Note.CREWS_NOT_CHARGED))
+    return [placed(finding, c.name) for finding in own]
+
+
+def _of_what_if(
+    asked: Scenario, c: Contender, changes: Mapping[str, object] | None
+) -> list[Finding]:
+    if not (changes and (w := c.what_if)):
+        return []
+    values, planned = _new_values(c.scenario, changes), settled(asked)
+    findings = marked_as_planned(_changed(asked, values), long_waits(w.design))
+    if (trays := Purchase.of(planned).stock_trays) != Purchase.of(c.scenario).stock_trays:
+        gpus = best_design(planned).value_gpus
+        findings.append(found(Note.AGAINST_THE_PLAN, stock_trays=trays, value_gpus=gpus))
+    unpriced = missing_prices(c.scenario)
+    findings += [each for each in missing_prices(w.scenario) if each not in unpriced]
+    findings += doubts([w.design])
+    lifts_crews = c.design.crew_utilisation is not None and w.design.crew_utilisation is None
+    if _has_crew_price(c) and lifts_crews:
+        findings.append(found(Note.CREWS_NOT_CHARGED))
+    findings += hands_on_cut(asked, values)
+    return [placed(finding, f"{c.name}, what if") for finding in findings]
+
+
+def _has_crew_price(c: Contender) -> bool:
+    return bool(c.scenario.cost and c.scenario.cost.crew_price)
 
 
 def _named(sources: Sequence[ScenarioSource] | Mapping[str, ScenarioSource]) -> dict[str, Scenario]:
@@ -272,7 +291,9 @@ def _amount(scenario: Scenario, equal: Equal) -> float:
     return bills.amount(settled(scenario) if equal == "cost" else scenario, equal)
 
 
-def _sized(scenario: Scenario, equal: Equal, target: float) -> tuple[Scenario, list[Finding]]:
+def _sized(
+    scenario: Scenario, equal: Equal, target: float, progress: Progress | None
+) -> tuple[Scenario, list[Finding]]:
     """Where a plan has a say in the size, that is the one that `size` finds."""
     if equal == "goodput":
         size = for_goodput(scenario, target)
@@ -280,36 +301,37 @@ def _sized(scenario: Scenario, equal: Equal, target: float) -> tuple[Scenario, l
     step, most = zone_step(scenario), bills.racks_within(ample(scenario), equal, target)
     if equal != "cost" or STOCK not in scenario.repair.left_to_plan:
         return resized(scenario, most // step * step), []
-    size = best_size(RackCounts(ample(scenario), most), scenario, target, None)
+    size = best_size(RackCounts(ample(scenario), most), scenario, target, progress)
     return size.asked, about_plan(size)
 
 
-def _contender(
-    name: str,
-    asked: Scenario,
-    mfu: float | None,
-    changes: Mapping[str, object],
-    goal: float | None,
-) -> Contender:
+def _what_if(
+    asked: Scenario, changes: Mapping[str, object] | None, goal: float | None
+) -> WhatIf | None:
+    """Any open keys are planned both with the changes and without them."""
+    if not changes:
+        return None
+    before = settled(asked)
+    changed = _changed(asked, _new_values(before, changes))
+    design, better = best_design(before), best_design(after := settled(changed))
+    added, yearly = better.value_gpus - design.value_gpus, bills.yearly_total(before)
+    hourly = design.value_gpus and bills.per_gpu_hour(yearly, design.value_gpus)
+    dearer, racks = bills.yearly_total(after) - yearly, None
+    with suppress(InputError):
+        racks = for_goodput(changed, goal).asked.cluster.most_racks if goal else None
+    return WhatIf(
+        design=better,
+        added_goodput_gpus=added,
+        yearly_worth=bills.yearly_worth(added, hourly, dearer) if hourly else None,
+        racks_per_zone=racks,
+        scenario=after,
+    )
+
+
+def _contender(name: str, asked: Scenario, mfu: float | None, what_if: WhatIf | None) -> Contender:
     scenario = settled(asked)
     design, yearly = best_design(scenario), bills.yearly_total(scenario)
     hourly = design.value_gpus and bills.per_gpu_hour(yearly, design.value_gpus)
-    what_if = None
-    if changes:
-        values = _new_values(scenario, changes)
-        changed = _changed(asked, values)
-        better = best_design(settled(changed))
-        added = better.value_gpus - design.value_gpus
-        dearer, racks = bills.yearly_total(settled(changed)) - yearly, None
-        with suppress(InputError):
-            racks = for_goodput(changed, goal).asked.cluster.most_racks if goal else None
-        what_if = WhatIf(
-            design=better,
-            added_goodput_gpus=added,
-            yearly_worth=bills.yearly_worth(added, hourly, dearer) if hourly else None,
-            racks_per_zone=racks,
-            scenario=settled(changed),
-        )
     return Contender(
         name=name,
         racks_per_zone=scenario.cluster.most_racks,

@@ -138,7 +138,8 @@ def _cliff(finding: Finding) -> str:
     if e["waits_for"] and not e["limited_by_crews"]:
         relief = " and ".join(_RELIEFS[name] for name in e["waits_for"])
         remedy = f"with {relief} it would keep {e['relieved_goodput_gpus']:,.0f}, and {remedy}"
-    if (restocked := e["restocked_goodput_gpus"]) and not e["safer_strategy"]:
+    restocked = e["restocked_goodput_gpus"]
+    if restocked and not e["safer_strategy"] and f"keep {restocked:,.0f}," not in remedy:
         remedy += f". An ample stock and the best reserve would keep at least {restocked:,.0f}"
     return (
         "Cliff: if tray and rack MTBF are half as long and the job keeps its size, "

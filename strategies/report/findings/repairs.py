@@ -20,7 +20,8 @@ _SELDOM_IDLE = 0.95
 
 
 def _basis(evidence: Mapping[str, Any]) -> str:
-    return ", with the best reserve in each case" if evidence["at_best_reserves"] else ""
+    reserves = ", with the best reserve in each case" * evidence["at_best_reserves"]
+    return f"{', counting backfill' * ('with_backfill' in evidence)}{reserves}"
 
 
 def too_few_crews(finding: Finding) -> str:

@@ -12,6 +12,7 @@ from strategies.report.views.ranking import losses_figure
 from strategies.scenario.growth import cluster_at
 from strategies.scenario.schema import Scenario
 from strategies.scenario.units import short_duration
+from strategies.search.design import Design
 from strategies.search.plans.purchase import Purchase
 from strategies.studies.compare import Comparison, Contender
 
@@ -73,6 +74,7 @@ def _size(c: Contender) -> dict[str, str | None]:
         "Block (spare) GPUs": design.label,
         "Spare blocks per zone": words.reserves(design),
         **_supply(c.scenario),
+        **_capacity(design, c.scenario),
         "Job MTBF": short_duration(design.job_mtbf_h),
         "Chance of a day undisturbed": words.share(design.undisturbed_day_probability),
         "CETT": f"{design.cett:.1%}",
@@ -94,6 +96,14 @@ def _supply(scenario: Scenario) -> dict[str, str | None]:
         if any(crews)
         else None,
         "Working hours": bought.hours,
+    }
+
+
+def _capacity(design: Design, scenario: Scenario) -> dict[str, str | None]:
+    gpus = scenario.recovery.capacity_gpus
+    return {
+        "Capacity to serve (GPUs)": f"{gpus:,}" if gpus else None,
+        "Hours a year short of it": words.hours_blocked(design) if gpus else None,
     }
 
 
@@ -132,6 +142,7 @@ def _what_if(c: Contender) -> dict[str, str | None]:
         "Best block (spare) GPUs": w.design.label,
         "Spare blocks per zone": words.reserves(w.design),
         **_supply(w.scenario),
+        **_capacity(w.design, w.scenario),
         "Or GPUs saved at the same goodput": None
         if saved is None
         else f"{saved * c.scenario.cluster.rack_gpus:,}",
@@ -173,11 +184,24 @@ def describe(result: Comparison) -> Document:
 
 def records(result: Comparison) -> list[dict[str, Any]]:
     rows = export.plain(result)["scenarios"]
-    for row in rows:
-        del row["scenario"]
-        if row["what_if"]:
-            del row["what_if"]["scenario"]
+    for row, c in zip(rows, result.scenarios, strict=True):
+        for cells, case in ((row, c), (row["what_if"], c.what_if)):
+            if case:
+                del cells["scenario"]
+                cells |= _bought(case.scenario)
     return [export.flat(row) for row in rows]
+
+
+def _bought(scenario: Scenario) -> dict[str, object]:
+    """The stock, crews and hours that a scenario limits. Phases' crews are given in turn."""
+    bought = Purchase.of(scenario)
+    crews = bought.crews if len(set(bought.crews)) > 1 else bought.crews[:1]
+    cells = {
+        "stock_trays": bought.stock_trays if scenario.repair.stock else None,
+        "crews": " ".join(map(str, crews)) if any(crews) else None,
+        "hours": bought.hours,
+    }
+    return {name: cell for name, cell in cells.items() if cell is not None}
 
 
 def draw(result: Comparison) -> Figure:

@@ -59,8 +59,9 @@ def _per_added_hour(step: Step, result: Costs) -> str:
 
 def describe(result: Costs) -> Document:
     money, design = partial(words.money, scenario=result.scenario), result.design
+    slight = 1e-12 * result.yearly_cost
     losses = [
-        [words.loss_name(name), words.share(design.losses[name]), money(price)]
+        [words.loss_name(name), words.share(design.losses[name]), money(price * (price > slight))]
         for name, price in sorted(result.yearly_losses.items(), key=lambda loss: -loss[1])
     ]
     parts = ", ".join(f"{name} {money(p)}" for name, p in result.yearly_cost_parts.items() if p)
@@ -94,7 +95,7 @@ def describe(result: Costs) -> Document:
         header = ["Upgrade", "Per year", "Added\ngoodput", "Per added\nGPU-hour", "Pays", "Design"]
         blocks.append(Table("Upgrades, each on top of those above it", header, rows))
     return Document(
-        headline=f"{_finding(result)}."
+        headline=f"{_finding(result)}.{words.shortfall(design, result.scenario)}"
         + (f" {upgrade_finding(result)}." if result.upgrades else ""),
         blocks=blocks,
     )

@@ -240,7 +240,8 @@ def describe(result: Plan) -> Document:
         *_alternatives(result),
         *words.left_out(result.excluded),
     ]
-    return Document(headline=_advice(result), blocks=blocks)
+    shortfall = words.shortfall(result.design, result.scenario)
+    return Document(headline=_advice(result) + shortfall, blocks=blocks)
 
 
 def records(result: Plan) -> list[dict[str, Any]]:

@@ -58,7 +58,7 @@ def describe(result: Sizing) -> Document:
         blocks.append("Every nearby size strands some blocks too.")
     return Document(
         headline=f"{_finding(result)}. Use {words.design_phrase(design, scenario)}, for "
-        f"{design.goodput_gpus:,.0f} at {design.cett:.1%} CETT.",
+        f"{design.goodput_gpus:,.0f} at {design.cett:.1%} CETT.{words.shortfall(design, scenario)}",
         blocks=blocks,
     )
 

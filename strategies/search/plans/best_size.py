@@ -22,6 +22,8 @@ from strategies.search.rack_counts import RackCounts
 from strategies.search.winners import winners
 
 MOST_PLANS = 6
+_GUIDED = 60
+"""Of many sizes that could win, so many with the highest ceilings are weighed, and as many more."""
 STOCK = "repair.stock.trays"
 _MOST_TRAYS = 10**9
 
@@ -64,8 +66,10 @@ def best_size(
         if len(rivals) <= MOST_PLANS - done:
             rivals.sort(key=ceilings.goodput)
         elif guided_by is not best:
-            guided_by = best
-            rivals.sort(key=_Guide(scenario, settled(best.asked), most, budget).goodput)
+            guided_by, guide = best, _Guide(scenario, settled(best.asked), most, budget)
+            rivals.sort(key=ceilings.goodput)
+            some = {*rivals[-_GUIDED:], *sorted(rivals)[:: math.ceil(len(rivals) / _GUIDED)]}
+            rivals.sort(key=lambda racks: guide.goodput(racks) if racks in some else 0)
         best = max(best, planned_size(scenario, rivals.pop(), budget), key=_more_for_fewer_racks)
         rivals = list(filter(could_win, rivals))
     return best._replace(untried_gpus=max(map(ceilings.goodput, rivals), default=0.0))

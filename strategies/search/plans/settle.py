@@ -84,6 +84,12 @@ def search(
     check_prices(scenario)
     every = offers(scenario)
     quote = cheapest(scenario, every, tell)
+    if quote.price == float("inf") and (capacity := scenario.recovery.capacity_gpus):
+        raise InputError(
+            f"recovery.capacity_gpus = {capacity:,} is never met on {scenario.cluster.gpus:,} "
+            "GPUs, so their goodput has no price; lower it, or find the racks with "
+            "`sparing size --job-gpus`"
+        )
     if quote.price == float("inf"):
         raise InputError(
             "the job can never run, so its goodput has no price; check the units of the MTBFs and "
