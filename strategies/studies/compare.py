@@ -3,39 +3,31 @@
 from __future__ import annotations
 
 import math
-import re
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal, get_args
 
 from strategies.errors import InputError, suggestion
 from strategies.findings import Doubt, Finding, Note, found, placed
 from strategies.result import Diagnosed
-from strategies.scenario import bills, keys
-from strategies.scenario.cells import following_mttr
+from strategies.scenario import bills
 from strategies.scenario.growth import resized, zone_step
 from strategies.scenario.loading import ScenarioSource, load_scenario
 from strategies.scenario.schema import Scenario
-from strategies.search.axes import current_value
 from strategies.search.design import Design, held_share
-from strategies.search.diagnostics import backfill_counted, diagnose, hands_on_cut
+from strategies.search.diagnostics import backfill_counted, diagnose
 from strategies.search.effort import Progress
 from strategies.search.plans.best_size import STOCK, best_size
-from strategies.search.plans.purchase import Purchase
-from strategies.search.plans.settle import marked_as_planned, settled, with_choices
+from strategies.search.plans.settle import settled, with_choices
 from strategies.search.plans.sizes import ample
 from strategies.search.rack_counts import RackCounts
 from strategies.search.ranking import best_design
-from strategies.search.validity import doubts
-from strategies.search.waits import long_waits
 from strategies.studies.cost import missing_prices
 from strategies.studies.size import for_goodput
 from strategies.studies.size_notes import about_plan
+from strategies.studies.what_if import WhatIf, price_change, what_if_findings
 
 Equal = Literal["gpus", "power", "cost", "goodput"]
-
-_FACTOR = re.compile(r"[x×*] ?(\d*\.?\d+)|(\d*\.?\d+) ?[x×]")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -58,30 +50,6 @@ class Productivity:
     runtime_goodput: float
     program_goodput: float
     overall: float
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class WhatIf:
-    """The same racks with some keys changed, and the design re-optimised.
-
-    Attributes
-    ----------
-    design, added_goodput_gpus
-        The best `Design` after the changes, and the goodput that they add.
-    yearly_worth
-        The added goodput at this cluster's own price, less any rise in its bills; None without
-        prices.
-    racks_per_zone
-        At equal goodput, the racks that would then be enough, if any number is.
-    scenario
-        The changed `Scenario`. Any stock, crews or hours that were left open are chosen afresh.
-    """
-
-    design: Design
-    added_goodput_gpus: float
-    yearly_worth: float | None
-    racks_per_zone: int | None
-    scenario: Scenario
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -199,11 +167,14 @@ def compare(
                 sized, notes = _sized(scenario, equal, target, progress)
             asked = resized(scenario, sized.cluster.most_racks) if equal else scenario
             goal = target if equal == "goodput" else None
-            contenders.append(_contender(name, sized, mfu, _what_if(asked, what_if, goal)))
+            change = price_change(asked, what_if, goal) if what_if else None
+            contenders.append(c := _contender(name, sized, mfu, change))
         except InputError as error:
             raise InputError(f"{name}: {error}") from None
-        findings += _findings(sized, contenders[-1]) + _of_what_if(asked, contenders[-1], what_if)
-        findings += [placed(note, name) for note in notes]
+        findings += [placed(each, name) for each in (*_findings(sized, c), *notes)]
+        if what_if and change:
+            about = what_if_findings(asked, c.design, c.scenario, change, what_if)
+            findings += [placed(each, f"{name}, what if") for each in about]
     if not all(s.cluster.gpu_speed for s in named.values()):
         findings.append(found(Note.NO_GPU_SPEED))
     if len(models := {s.model for s in named.values()}) > 1:
@@ -225,33 +196,9 @@ def _findings(asked: Scenario, c: Contender) -> list[Finding]:
         own += backfill_counted(c.scenario, "The goodput that is priced or added")
     if c.productivity and (share := c.productivity.program_goodput) > 1:
         own.append(found(Doubt.MFU_TOO_HIGH, c.design.label, program_goodput=share))
-    if _has_crew_price(c) and c.design.crew_utilisation is None:
+    if c.scenario.cost and c.scenario.cost.crew_price and c.design.crew_utilisation is None:
         own.append(found(Note.CREWS_NOT_CHARGED))
-    return [placed(finding, c.name) for finding in own]
-
-
-def _of_what_if(
-    asked: Scenario, c: Contender, changes: Mapping[str, object] | None
-) -> list[Finding]:
-    if not (changes and (w := c.what_if)):
-        return []
-    values, planned = _new_values(c.scenario, changes), settled(asked)
-    findings = marked_as_planned(_changed(asked, values), long_waits(w.design))
-    if (trays := Purchase.of(planned).stock_trays) != Purchase.of(c.scenario).stock_trays:
-        gpus = best_design(planned).value_gpus
-        findings.append(found(Note.AGAINST_THE_PLAN, stock_trays=trays, value_gpus=gpus))
-    unpriced = missing_prices(c.scenario)
-    findings += [each for each in missing_prices(w.scenario) if each not in unpriced]
-    findings += doubts([w.design])
-    lifts_crews = c.design.crew_utilisation is not None and w.design.crew_utilisation is None
-    if _has_crew_price(c) and lifts_crews:
-        findings.append(found(Note.CREWS_NOT_CHARGED))
-    findings += hands_on_cut(asked, values)
-    return [placed(finding, f"{c.name}, what if") for finding in findings]
-
-
-def _has_crew_price(c: Contender) -> bool:
-    return bool(c.scenario.cost and c.scenario.cost.crew_price)
+    return own
 
 
 def _named(sources: Sequence[ScenarioSource] | Mapping[str, ScenarioSource]) -> dict[str, Scenario]:
@@ -305,29 +252,6 @@ def _sized(
     return size.asked, about_plan(size)
 
 
-def _what_if(
-    asked: Scenario, changes: Mapping[str, object] | None, goal: float | None
-) -> WhatIf | None:
-    """Any open keys are planned both with the changes and without them."""
-    if not changes:
-        return None
-    before = settled(asked)
-    changed = _changed(asked, _new_values(before, changes))
-    design, better = best_design(before), best_design(after := settled(changed))
-    added, yearly = better.value_gpus - design.value_gpus, bills.yearly_total(before)
-    hourly = design.value_gpus and bills.per_gpu_hour(yearly, design.value_gpus)
-    dearer, racks = bills.yearly_total(after) - yearly, None
-    with suppress(InputError):
-        racks = for_goodput(changed, goal).asked.cluster.most_racks if goal else None
-    return WhatIf(
-        design=better,
-        added_goodput_gpus=added,
-        yearly_worth=bills.yearly_worth(added, hourly, dearer) if hourly else None,
-        racks_per_zone=racks,
-        scenario=after,
-    )
-
-
 def _contender(name: str, asked: Scenario, mfu: float | None, what_if: WhatIf | None) -> Contender:
     scenario = settled(asked)
     design, yearly = best_design(scenario), bills.yearly_total(scenario)
@@ -345,43 +269,6 @@ def _contender(name: str, asked: Scenario, mfu: float | None, what_if: WhatIf | 
         what_if=what_if,
         scenario=scenario,
     )
-
-
-def _changed(scenario: Scenario, values: Mapping[str, object]) -> Scenario:
-    return load_scenario(scenario, following_mttr(scenario, values))
-
-
-def _new_values(scenario: Scenario, changes: Mapping[str, object]) -> dict[str, object]:
-    """A factor on `repair.crews` is also one on the crews that any phase has of its own."""
-    if _FACTOR.fullmatch(str(factor := changes.get("repair.crews"))):
-        own = (n for n, phase in enumerate(scenario.failures.phase) if phase.crews)
-        changes = {**{f"failures.phase[{n}].crews": factor for n in own}, **changes}
-    return {key: _scaled(scenario, key, value) for key, value in changes.items()}
-
-
-def _scaled(scenario: Scenario, name: str, value: object) -> object:
-    """A what-if's new value. A factor such as `x0.5` multiplies the scenario's own value."""
-    factor = _FACTOR.fullmatch(str(value))
-    if factor is None:
-        return value
-    times = float(factor[1] or factor[2])
-    if price := _price(scenario, name):
-        return price * times
-    key = keys.numeric_key(scenario, name)
-    if (current := current_value(scenario, key)) is None:
-        raise InputError(f"{name} has no value to multiply; give the new value itself")
-    return key.kind.write(current * times)
-
-
-def _price(scenario: Scenario, name: str) -> float | None:
-    """The value of a key under `[cost]`; None for a key of another table."""
-    table, _, key = name.partition(".")
-    if table != "cost":
-        return None
-    price = dict(scenario.cost or {}).get(key)
-    if not (price and isinstance(price, int | float)) or key == "lifetime":
-        raise InputError(f"{name} has no price or power to multiply; give the new value itself")
-    return float(price)
 
 
 def _productivity(scenario: Scenario, design: Design, mfu: float) -> Productivity:
