@@ -54,7 +54,7 @@ class Note(StrEnum):
     LONGEST_PHASE_ONLY = "longest_phase_only"
     PLANNED = "planned"
     PLANNED_FOR_ONE_SIZE = "planned_for_one_size"
-    AGAINST_THE_PLAN = "against_the_plan"
+    STOCK_PLANNED_AFRESH = "stock_planned_afresh"
     STOCK_FOR_THE_GOAL = "stock_for_the_goal"
     STOCK_CUT_TO_BUDGET = "stock_cut_to_budget"
     SIZES_NOT_PLANNED = "sizes_not_planned"

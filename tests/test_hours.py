@@ -46,7 +46,14 @@ SPELLINGS = {
     ((0, 6), *on(range(6), 22, 30), (166, 168)): ["nightly 22:00-06:00"],
     ((8, 12), (13, 17), (128, 132)): ["Mon 8-12, 13-17; Sat 8-12", "8-12 & 13-17 Mon, 8-12 Sat"],
     (*on(WEEKDAYS, 8, 18), (128, 132)): ["8-18 Mon-Fri; Sat 8-12", "Mon-Fri 8-18; 8-12 Sat"],
-    (*on(WEEKDAYS, 8, 18), (128, 132), (153, 155)): ["Mon-Fri 8-18; 8-12 Sat; Sun 9-11"],
+    (*on(WEEKDAYS, 8, 18), (128, 132), (153, 155)): [
+        separator.join(("Mon-Fri 8-18", "8-12 Sat", "Sun 9-11")) for separator in ("; ", ", ", "\n")
+    ],
+    ((8, 12), (13, 17), (128, 132), (152, 156)): [
+        "Mon 8-12; 13-17, Sat-Sun 8-12",
+        "8-12; 13-17 Mon; Sat-Sun 8-12",
+        "Mon\n8-12, 13-17\nSat; Sun 8-12",
+    ],
     ((8, 12), (13, 17), (56, 60), (61, 65)): ["Mon; Wed 8-12; 13-17"],
     ALWAYS.shifts: ["24x7", "24/7", "24x7x365", "always", "round the clock", "0-24", "6-18, 18-6"],
 }
@@ -79,6 +86,7 @@ AMBIGUOUS = ("9-5", "9:00-5:00", "09:00-5:00", "9am-5", "1pm-5", "6pm-11", "1-5p
         ("Sat 9-12; daily 8-18", "Saturday is given both"),
         ("weekdays", 'write "Weekdays 08:00-18:00"'),
         ("9-17; Sat 9-12", 'either "9-17" or "9-12" has no days; write the days before each'),
+        ("8-18 Mon-Fri; Sat 8-12; Sun", "Sun has no times"),
         ("Mon-Fri 8x5", "already says which days"),
         ("25x7", "hours a day by days a week"),
         ("Mon 8-25", "write one from 00:00 to 24:00"),
@@ -86,7 +94,7 @@ AMBIGUOUS = ("9-5", "9:00-5:00", "09:00-5:00", "9am-5", "1pm-5", "6pm-11", "1-5p
         ("Mon 13pm-5pm", "is not a time of day"),
         ("Mon 08:00-08:00", 'for a whole day write "00:00-24:00"'),
         ("Mon 24:00-06:00", "start it at 00:00 on the next day"),
-        ("daily 9-17; Sun closed", "name only the days and times that are worked"),
+        ("daily 9-17; Sun closed", "write only the days and times that are worked"),
         ("Mon-Fri 9-17 except holidays", "no holidays"),
         (", ".join(f"{h:02}:00-{h:02}:30" for h in range(7)), f"the limit is {MAX_SHIFTS}"),
     ],

@@ -5,7 +5,7 @@ import random
 from dataclasses import replace
 
 import pytest
-from staged_ledgers import OFFICE, after_working, tickets, window, write
+from staged_ledgers import OFFICE, Ticket, after_working, tickets, window, write
 from test_true_remarks import words
 
 from strategies import fit, load_scenario, read_ledger
@@ -55,9 +55,10 @@ def with_parts(tmp_path):
     return write(tmp_path / "parts.csv", tickets(**PROCESS, share=0.6, lead=100), "times", WEEKS)
 
 
-def test_a_blank_arrival_is_still_a_wait_for_a_part(with_parts):
+@pytest.mark.parametrize("blank", [1, 3])
+def test_a_blank_arrival_is_still_a_wait_for_a_part(with_parts, blank):
     whole = fit(read_ledger(with_parts, **window(WEEKS))).pipeline
-    gappy = with_cells(with_parts, "Part arrived", lambda n, cell: cell if n % 5 else "")
+    gappy = with_cells(with_parts, "Part arrived", lambda n, cell: cell * (n % 5 >= blank))
     assert gappy.pipeline.measured.part_share == pytest.approx(whole.measured.part_share, abs=0.02)
     assert gappy.pipeline.keys_with_stock.mttr_h == pytest.approx(7.5, rel=0.15)
     assert any("'Part arrived' is blank" in warning for warning in gappy.warnings)
@@ -137,6 +138,8 @@ def test_a_blank_arrival_after_a_diagnosis_is_not_hands_on_time(tmp_path):
     path = write(tmp_path / "diagnosed.csv", found, "times", WEEKS)
     begun = [line.split(",")[4] for line in path.read_text().splitlines()[1:]]
     whole = with_cells(path, "Part ordered", lambda n, c: c and begun[n] and f"{begun[n][:-2]}59")
+    unread = fit(read_ledger(path, **window(WEEKS), stages={"Part arrived": "none"}))
+    assert any("therefore counts as hands-on time" in warning for warning in unread.warnings)
     gappy = with_cells(path, "Part arrived", lambda n, cell: cell if n % 10 else "")
     assert gappy.pipeline.keys.hands_on_h == pytest.approx(whole.pipeline.keys.hands_on_h, rel=0.1)
 
@@ -148,3 +151,25 @@ def test_forgotten_tickets_are_not_months_of_labour(fit_of):
     result = fit_of([one for one in found if int(one.unit[1:]) < 490] + forgotten)
     assert result.pipeline.keys.hands_on_h == pytest.approx(1.5, rel=0.1)
     assert "That leaves out 5 open tickets" in words(result)
+
+
+@pytest.mark.parametrize("every", [500, 4])
+def test_blank_orders_do_not_make_forgotten_tickets_wait_for_parts(tmp_path, every):
+    found = [one for one in tickets(**PROCESS, share=0.6, lead=50) if int(one.unit[1:]) < 490]
+    first = next(n for n, one in enumerate(found) if one.arrived)
+    found += [Ticket(f"x{n}", 100.0 * n, math.inf) for n in range(10)]
+    path = write(tmp_path / "forgotten.csv", found, "times", WEEKS)
+    gappy = with_cells(path, "Part ordered", lambda n, cell: cell * bool((n - first) % every))
+    assert gappy.pipeline.measured.part_wait.mean_h == pytest.approx(50, rel=0.1)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_parts_that_lie_over_a_weekend_are_no_storm(fit_of, seed):
+    found = tickets(seed, **PROCESS, share=0.5, lead=24)
+    assert fit_of(found, stages={"Part arrived": "none"}).storm is None
+
+
+def test_blank_work_is_not_quick_merely_because_others_wait_for_parts(fit_of):
+    found = tickets(hands_on=2, tests=6, share=0.3, lead=300, weeks=WEEKS)
+    gappy = [replace(t, begun=None, finished=None) if n % 5 else t for n, t in enumerate(found)]
+    assert fit_of(gappy).pipeline.measured.automatic_share == 0

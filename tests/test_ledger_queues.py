@@ -79,6 +79,12 @@ def test_bursts_of_failures_are_still_a_storm_beside_a_stock(fit_of):
     assert not result.pipeline.storm_is_backlog
 
 
+def test_a_storm_that_the_stock_hardly_explains_gets_no_caveat_about_it(fit_of):
+    result = fit_of(queued(0, shelf=235, storm=4))
+    assert result.pipeline.measured.part_wait and result.pipeline.storm_with_stock != result.storm
+    assert not any("supplier" in caveat for caveat in fitted_scenario(result, STOCKED).caveats)
+
+
 def test_the_mttr_to_use_with_crews_holds_none_of_their_queue(fit_of):
     result = fit_of(queued(0, crews=2))
     assert result.pipeline.keys.mttr_h > 16

@@ -58,6 +58,10 @@ def test_every_command_gives_the_hours_short_of_a_capacity():
 def test_a_capacity_that_no_plan_meets_is_named():
     with pytest.raises(InputError, match="capacity_gpus = 15,000 is never met on 14,400 GPUs"):
         plan(load_scenario(load_scenario(SITE, SERVING), {"recovery.capacity_gpus": 15_000}))
+    with pytest.raises(InputError, match="13,900 is never met with up to 69 racks a zone"):
+        size(load_scenario(SITE, SERVING), budget=400e6)
+    with pytest.raises(InputError, match="13,900 is never met on 9,936 GPUs"):
+        compare([load_scenario(SITE, SERVING)], equal="cost", target=400e6)
 
 
 def test_a_what_if_is_planned_afresh_although_the_budget_cut_the_stock():
@@ -66,8 +70,24 @@ def test_a_what_if_is_planned_afresh_although_the_budget_cut_the_stock():
     (cut,) = result.scenarios
     uncut = load_scenario(SITE, {"cluster.racks_per_zone": cut.racks_per_zone})
     assert cut.scenario.repair.stock.trays < (trays := plan(uncut).stock_trays)
-    assert cut.what_if == compare([uncut], what_if=slower).scenarios[0].what_if
-    assert f"weighed against the plan's stock of {trays}" in words(result)
+    assert cut.what_if.scenario == plan(load_scenario(uncut, slower)).scenario
+    added = cut.what_if.design.goodput_gpus - cut.design.goodput_gpus
+    assert cut.what_if.added_goodput_gpus == added
+    assert f"Even with no change, that would stock {trays}" in words(result)
+
+
+def test_one_more_tray_than_the_budget_leaves_adds_goodput():
+    trays = size(SITE, budget=113e6).scenario.repair.stock.trays
+    result = compare([SITE], equal="cost", target=113e6, what_if={"repair.stock.trays": trays + 1})
+    assert result.scenarios[0].what_if.added_goodput_gpus > 0
+    assert "planned afresh" not in words(result)
+
+
+def test_a_plan_and_its_own_choices_tie_at_equal_cost():
+    keys = {"failures.tray_mtbf": "40000 h", "placement.group_gpus": [1152]}
+    asked = load_scenario(SITE, keys | {"cluster.racks_per_zone": 62})
+    left_open, given = compare([asked, plan(asked).scenario], equal="cost").scenarios
+    assert left_open.scenario == given.scenario
 
 
 def test_the_rows_of_a_comparison_say_what_is_bought():

@@ -62,14 +62,12 @@ class Tickets:
         bare = partless & np.isnan(self.work_end)
         if {Stage.HANDS_ON, Stage.WAITING} <= self.staged.recorded - self.staged.untimed:
             bare &= ~self.has(Stage.WAITING)
-        if bare.any() and not bare.all():
-            others = partless & ~bare if (partless & ~bare).sum() >= FEWEST else ~bare
-            unlike_h = _UNLIKE * np.quantile(self.down_h[bare], 0.25)
-            bare &= self.down_h <= max(_QUICK * self.down_h[others].mean(), unlike_h)
-        is_quick = 0 < bare.sum() < self.count and (
-            0 < self.down_h[bare].mean() < _QUICK * self.down_h[~bare].mean()
-        )
-        return np.asarray(bare & is_quick)
+        if not 0 < bare.sum() < self.count:
+            return np.zeros(self.count, bool)
+        others = partless & ~bare if (partless & ~bare).sum() >= FEWEST else ~bare
+        quick_h = _QUICK * self.down_h[others].mean()
+        bare &= self.down_h <= max(quick_h, _UNLIKE * np.quantile(self.down_h[bare], 0.25))
+        return np.asarray(bare & (0 < self.down_h[bare].mean() < quick_h))
 
     def _latest(self, spans: Spans, times: Floats) -> Floats:
         latest = np.full(self.count, math.nan)
@@ -170,6 +168,8 @@ class Tickets:
     def evened_ends(self, hours: WorkingHours) -> Floats:
         """Each ticket's time with the crews is put in proportion to the working time in it."""
         start, end = self.with_crews()
+        if self.staged.no_arrivals:  # The wait for a part then holds the weekend too.
+            start = np.minimum(self.failures.start, end)
         kept_hours = self.ended & ~np.isnan(self.work_end) & ~self._is_outside(hours, end)
         kept_hours &= self.down_h > hours.longer_than_h
         took, worked = (end - start) * kept_hours, self.worked(hours, start, end) * kept_hours

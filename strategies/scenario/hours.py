@@ -117,18 +117,24 @@ def _worked_minutes(days: list[int], times: list[tuple[int, int]]) -> set[int]:
 
 
 def _clauses(text: str) -> list[tuple[list[int], list[tuple[int, int]]]]:
-    """Pair days with times. Parts between semicolons that each have both are read on their own."""
-    tokens = _tokens(text)
-    grouped = groupby(tokens, key=lambda token: token.string.count(";", 0, token.start()))
-    parts = [list(part) for _, part in grouped]
-    if len(parts) > 1 and all(map(_has_days_and_times, parts)):
-        return [clause for part in parts for clause in _paired(part)]
-    return _paired(tokens)
+    """Pair days with times. A separator between two whole statements keeps them apart."""
+    statements: list[list[re.Match[str]]] = []
+    for _, grouped in groupby(_tokens(text), key=_separators_before):
+        part = list(grouped)
+        if not statements or (_is_whole(statements[-1]) and _is_whole(part)):
+            statements.append([])
+        statements[-1] += part
+    return [clause for tokens in statements or [[]] for clause in _paired(tokens)]
 
 
-def _has_days_and_times(tokens: list[re.Match[str]]) -> bool:
-    kinds = {token.lastgroup for token in tokens}
-    return "pattern" in kinds or kinds == {"days", "times"}
+def _separators_before(token: re.Match[str]) -> int:
+    return len(re.findall("[,;]", token.string[: token.start()]))
+
+
+def _is_whole(tokens: list[re.Match[str]]) -> bool:
+    """Whether it has days at one end and times at the other."""
+    ends = {tokens[0].lastgroup, tokens[-1].lastgroup}
+    return ends in ({"days", "times"}, {"pattern"})
 
 
 def _paired(tokens: list[re.Match[str]]) -> list[tuple[list[int], list[tuple[int, int]]]]:
@@ -166,12 +172,13 @@ def _paired(tokens: list[re.Match[str]]) -> list[tuple[list[int], list[tuple[int
 
 
 def _tokens(text: str) -> list[re.Match[str]]:
-    plain = " ".join(unicodedata.normalize("NFKC", text).lower().split())
+    lines = unicodedata.normalize("NFKC", text).lower().strip().splitlines()
+    plain = " ".join("; ".join(lines).split())
     for spelling, meaning in _SPELLINGS:
         plain = re.sub(spelling, meaning, plain)
     if negation := re.search(r"\b(?:except|closed|off|not?|excluding)\b", plain):
         raise InputError(
-            f'cannot read "{negation[0]}"; name only the days and times that are worked, as in '
+            f'cannot read "{negation[0]}"; write only the days and times that are worked, as in '
             '"Mon-Fri 08:00-18:00". Every week is the same, with no holidays'
         )
     if zone := _TIME_ZONE.search(plain):

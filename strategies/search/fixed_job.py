@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from bisect import bisect_left
+from collections.abc import Callable
 from functools import cache
 
 import numpy as np
@@ -82,20 +83,29 @@ def racks_for(
     if floor <= target:
         options = range(least, racks + 1, step)
         racks = options[bisect_left(options, True, key=lambda racks: blocking(racks) <= target)]
+    if zone.inputs.stock:
+        racks = _in_earlier_dip(range(least, racks, step), at, blocking, target) or racks
+    return racks, work_out(*at(racks))
+
+
+def _in_earlier_dip(
+    sizes: range,
+    at: Callable[[int], tuple[Layout, Reserve]],
+    blocking: Callable[[int], float],
+    target: float,
+) -> int | None:
+    """The first size to meet the target before blocking rises, from where an ample stock would."""
 
     def enough_with_parts_at_hand(racks: int) -> bool:
         sized, reserved = at(racks)
         return _blocked(without_waits(sized, ["parts"]), reserved) <= target
 
     def ends_the_fall(racks: int) -> bool:
-        return blocking(racks) <= target or blocking(racks + step) > blocking(racks)
+        return blocking(racks) <= target or blocking(racks + sizes.step) > blocking(racks)
 
-    if zone.inputs.stock:
-        fewer = range(least, racks, step)
-        fewer = fewer[first_true(fewer, enough_with_parts_at_hand) :]
-        dip = fewer[first_true(fewer, ends_the_fall) :]
-        racks = dip[0] if dip and blocking(dip[0]) <= target else racks
-    return racks, work_out(*at(racks))
+    sizes = sizes[first_true(sizes, enough_with_parts_at_hand) :]
+    dip = sizes[first_true(sizes, ends_the_fall) :]
+    return dip[0] if dip and blocking(dip[0]) <= target else None
 
 
 def _least_that_holds(scenario: Scenario, zone: Zone, groups: int) -> int:

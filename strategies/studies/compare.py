@@ -19,7 +19,7 @@ from strategies.search.diagnostics import backfill_counted, diagnose
 from strategies.search.effort import Progress
 from strategies.search.plans.best_size import STOCK, best_size
 from strategies.search.plans.settle import settled, with_choices
-from strategies.search.plans.sizes import ample
+from strategies.search.plans.sizes import ample, largest_with_its_stock
 from strategies.search.rack_counts import RackCounts
 from strategies.search.ranking import best_design
 from strategies.studies.cost import missing_prices
@@ -167,7 +167,7 @@ def compare(
                 sized, notes = _sized(scenario, equal, target, progress)
             asked = resized(scenario, sized.cluster.most_racks) if equal else scenario
             goal = target if equal == "goodput" else None
-            change = price_change(asked, what_if, goal) if what_if else None
+            change = price_change(asked, settled(sized), what_if, goal) if what_if else None
             contenders.append(c := _contender(name, sized, mfu, change))
         except InputError as error:
             raise InputError(f"{name}: {error}") from None
@@ -241,14 +241,18 @@ def _amount(scenario: Scenario, equal: Equal) -> float:
 def _sized(
     scenario: Scenario, equal: Equal, target: float, progress: Progress | None
 ) -> tuple[Scenario, list[Finding]]:
-    """Where a plan has a say in the size, that is the one that `size` finds."""
+    """The largest size that fits, or a larger one if `size` finds that a cut stock pays."""
     if equal == "goodput":
         size = for_goodput(scenario, target)
         return size.asked, about_plan(size)
     step, most = zone_step(scenario), bills.racks_within(ample(scenario), equal, target)
     if equal != "cost" or STOCK not in scenario.repair.left_to_plan:
         return resized(scenario, most // step * step), []
-    size = best_size(RackCounts(ample(scenario), most), scenario, target, progress)
+    sizes = RackCounts(ample(scenario), most)
+    whole = largest_with_its_stock(scenario, range(sizes.racks[0], most + 1, step), target)
+    size = best_size(sizes, scenario, target, progress)
+    if whole and whole > size.asked.cluster.most_racks:
+        return resized(scenario, whole), []
     return size.asked, about_plan(size)
 
 

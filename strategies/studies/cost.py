@@ -17,6 +17,7 @@ from strategies.scenario.schema import Scenario, Upgrade
 from strategies.scenario.units import HOURS_PER_YEAR
 from strategies.search.design import Design
 from strategies.search.diagnostics import backfill_counted, hands_on_cut, input_findings
+from strategies.search.plans.purchase import no_price
 from strategies.search.plans.settle import settled, with_choices
 from strategies.search.ranking import best_design
 from strategies.search.validity import doubts
@@ -124,9 +125,7 @@ def costs_of(asked: Scenario, given: Design | None = None) -> Costs:
         raise InputError("cost: nothing has a price; add [cost] with gpu_price or rack_price")
     design = given or best_design(scenario)
     if not design.goodput_gpus:
-        raise InputError(
-            "the job can never run, so its goodput has no price; see `sparing optimize`"
-        )
+        raise no_price(scenario)
     hourly = bills.per_gpu_hour(yearly, design.value_gpus)
     lifetime_h = scenario.cost.lifetime
     steps, cuts = ((), []) if given else _rank_upgrades(asked, design, lifetime_h, hourly)

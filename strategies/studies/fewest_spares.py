@@ -221,7 +221,9 @@ def _with_enough(
         saved = planned.racks_per_zone - result.racks_per_zone
         kept = result.design.goodput_gpus / planned.design.goodput_gpus
         pays = (1 + dearer) * kept > 1 + NOTICEABLE
-        plan_size = planned.findings[0].evidence["racks_per_zone"]
+        (plan_size,) = (
+            f.evidence["racks_per_zone"] for f in planned.findings if f.cause == Note.PLANNED
+        )
         is_own = plan_size == planned.scenario.cluster.racks_per_zone
         if dearer <= 0 or saved < 0 or (not saved and (is_own or not pays)):
             return None

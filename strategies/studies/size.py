@@ -172,6 +172,11 @@ def size(
         raise InputError(
             f"no strategy fits the placement rule within {size_in_words(scenario, sizes.racks[-1])}"
         )
+    if not design.goodput_gpus and (capacity := scenario.recovery.capacity_gpus):
+        raise InputError(
+            f"recovery.capacity_gpus = {capacity:,} is never met with up to "
+            f"{size_in_words(scenario, sizes.racks[-1])}; lower it, or raise the limit"
+        )
     left_open, notes = scenario, []
     if scenario.repair.left_to_plan:
         if goodput is None:

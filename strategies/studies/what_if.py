@@ -16,6 +16,7 @@ from strategies.scenario.schema import Scenario
 from strategies.search.axes import current_value
 from strategies.search.design import Design
 from strategies.search.diagnostics import hands_on_cut
+from strategies.search.plans.best_size import STOCK
 from strategies.search.plans.purchase import Purchase
 from strategies.search.plans.settle import marked_as_planned, settled
 from strategies.search.ranking import best_design
@@ -51,9 +52,10 @@ class WhatIf:
     scenario: Scenario
 
 
-def price_change(asked: Scenario, changes: Mapping[str, object], goal: float | None) -> WhatIf:
-    """Any open keys are planned both with the changes and without them."""
-    before = settled(asked)
+def price_change(
+    asked: Scenario, before: Scenario, changes: Mapping[str, object], goal: float | None
+) -> WhatIf:
+    """The changes are made to `asked`, whose open keys are planned afresh."""
     changed = _changed(asked, _new_values(before, changes))
     design, better = best_design(before), best_design(after := settled(changed))
     added, yearly = better.value_gpus - design.value_gpus, bills.yearly_total(before)
@@ -75,10 +77,12 @@ def what_if_findings(
 ) -> list[Finding]:
     """`shown` and `bought` are the design and the scenario that stand beside the what-if."""
     values, planned = _new_values(bought, changes), settled(asked)
-    findings = marked_as_planned(_changed(asked, values), long_waits(w.design))
-    if (trays := Purchase.of(planned).stock_trays) != Purchase.of(bought).stock_trays:
-        gpus = best_design(planned).value_gpus
-        findings.append(found(Note.AGAINST_THE_PLAN, stock_trays=trays, value_gpus=gpus))
+    changed = _changed(asked, values)
+    findings = marked_as_planned(changed, long_waits(w.design))
+    trays, is_open = Purchase.of(planned).stock_trays, STOCK in changed.repair.left_to_plan
+    if is_open and trays != Purchase.of(bought).stock_trays:
+        added = best_design(planned).value_gpus - shown.value_gpus
+        findings.append(found(Note.STOCK_PLANNED_AFRESH, stock_trays=trays, added_gpus=added))
     unpriced = missing_prices(bought)
     findings += [each for each in missing_prices(w.scenario) if each not in unpriced]
     findings += doubts([w.design])

@@ -14,6 +14,9 @@ from strategies.ledger.stages.names import MOMENTS
 _DAY_S = 86400
 _USUALLY_DONE = 0.95
 """An open ticket is overdue once this share of those that needed no part would have closed."""
+_FORGOTTEN, _OFTEN_LOST = 1.5, 0.1
+"""It is taken to wait for a part unless it is this many times older than the longest such wait, or
+under this share of arrivals lack their order."""
 
 
 def mend(
@@ -29,6 +32,13 @@ def mend(
             )
         _fill_arrivals(values, titles, found)
         _fill_orders(values, found)
+    elif {"part-ordered", "work-started"} <= values.keys():
+        ordered, _, begun, _ = _moments(values, found)
+        if 2 * (begun < ordered).sum() > np.isfinite(ordered).sum():
+            found.warnings.append(
+                "Most parts were ordered after the work started, and no column says when they "
+                "arrived. Any wait for them therefore counts as hands-on time."
+            )
     if {"work-started", "work-finished"} <= values.keys():
         closed = np.isfinite(found.end)
         has_one = np.isnan(values["work-started"]) != np.isnan(values["work-finished"])
@@ -45,9 +55,9 @@ def _moments(values: dict[str, Floats], found: Downtime) -> list[Floats]:
 
 
 def _fill_arrivals(values: dict[str, Floats], titles: dict[str, str], found: Downtime) -> None:
-    """Give a closed ticket's order an arrival, if most orders have one that was waited for.
+    """Give a closed ticket's order an arrival, if it was waited for as others were.
 
-    Otherwise most parts come from a shelf, and an order only refills it.
+    Otherwise the part came from a shelf, and the order only refills that.
     """
     ordered, arrived, begun, finished = _moments(values, found)
     closed = np.isfinite(found.end)
@@ -59,14 +69,19 @@ def _fill_arrivals(values: dict[str, Floats], titles: dict[str, str], found: Dow
         f"In {lost.sum():,} of {closed.sum():,} closed tickets a part was ordered but "
         f"{titles['part-arrived']!r} is blank."
     )
-    if 2 * awaited.sum() <= (lost | closed & np.isfinite(arrived)).sum():
-        found.notes.append(f"{said} Those are taken not to have waited for it.")
-        return
     # Work that starts before the order is a diagnosis, so the part comes later.
     fitting = np.where(begun < ordered, math.nan, begun)
     after = first_known(fitting, first_known(finished, found.end))
+    is_usual, delay = 2 * awaited.sum() > (closed & np.isfinite(arrived)).sum(), after - found.start
+    if is_usual and lost.sum() > awaited.sum():
+        is_usual = 2 * delay[lost].mean() > delay[awaited].mean()
+    if not is_usual:
+        found.notes.append(f"{said} Those are taken not to have waited for it.")
+        return
     usual_gap = np.maximum(after - arrived, 0)[awaited].mean()
-    values["part-arrived"] = np.where(lost, after - usual_gap, arrived)
+    values["part-arrived"] = np.where(
+        lost, np.fmax(after - usual_gap, (ordered + after) / 2), arrived
+    )
     found.warnings.append(
         f"{said} It is taken to have come as long before the work as the others did on average."
     )
@@ -74,7 +89,7 @@ def _fill_arrivals(values: dict[str, Floats], titles: dict[str, str], found: Dow
 
 def _fill_orders(values: dict[str, Floats], found: Downtime) -> None:
     """A part with no order is waited for from the failure, and so is that of an overdue ticket."""
-    ordered, arrived, _, finished = moments = _moments(values, found)
+    ordered, arrived, begun, finished = moments = _moments(values, found)
     lost = np.isnan(ordered) & np.isfinite(arrived)
     if not lost.any():
         return
@@ -83,7 +98,9 @@ def _fill_orders(values: dict[str, Floats], found: Downtime) -> None:
     took = (found.end - found.start)[closed & partless]
     usual = np.quantile(took, _USUALLY_DONE) if len(took) else 0.0
     age = times[np.isfinite(times)].max() - found.start
-    overdue = ~closed & partless & np.isnan(finished) & (age > usual)
+    overdue = ~closed & partless & np.isnan(begun) & np.isnan(finished) & (age > usual)
+    overdue &= age < _FORGOTTEN * np.nanmax(arrived - found.start)
+    overdue &= lost.sum() >= _OFTEN_LOST * np.isfinite(arrived).sum()
     values["part-ordered"] = np.where(lost | overdue, found.start, ordered)
     if overdue.any():
         found.notes.append(

@@ -121,9 +121,9 @@ TEMPLATES: dict[Note | Doubt, str] = {
     Note.GOODPUT_LEVELS_OFF: (
         "Goodput levels off well before this size: {in_words} give {share:.1%} of it."
     ),
-    Note.AGAINST_THE_PLAN: (
-        "The change gets a plan of its own, so it is weighed against the plan's stock of "
-        "{stock_trays:,}, which gives {value_gpus:,.0f} GPUs."
+    Note.STOCK_PLANNED_AFRESH: (
+        "The stock is planned afresh, with no regard to the target. Even with no change, that "
+        "would stock {stock_trays:,} and move goodput by {added_gpus:+,.0f} GPUs."
     ),
     Note.STOCK_FOR_THE_GOAL: (
         "This uses a stock of {stock_trays:,}. `sparing plan` would stock {wanted_trays:,} at this "

@@ -87,9 +87,14 @@ def _size(c: Contender) -> dict[str, str | None]:
     }
 
 
+def _crews(bought: Purchase) -> tuple[int, ...]:
+    """Each phase's, or one number if they are all alike."""
+    return bought.crews if len(set(bought.crews)) > 1 else bought.crews[:1]
+
+
 def _supply(scenario: Scenario) -> dict[str, str | None]:
     bought = Purchase.of(scenario)
-    crews = bought.crews if len(set(bought.crews)) > 1 else bought.crews[:1]
+    crews = _crews(bought)
     return {
         "Trays in stock": f"{bought.stock_trays:,}" if scenario.repair.stock else None,
         "Crews per zone": ", then ".join(f"{n:,}" if n else "unlimited" for n in crews)
@@ -195,7 +200,7 @@ def records(result: Comparison) -> list[dict[str, Any]]:
 def _bought(scenario: Scenario) -> dict[str, object]:
     """The stock, crews and hours that a scenario limits. Phases' crews are given in turn."""
     bought = Purchase.of(scenario)
-    crews = bought.crews if len(set(bought.crews)) > 1 else bought.crews[:1]
+    crews = _crews(bought)
     cells = {
         "stock_trays": bought.stock_trays if scenario.repair.stock else None,
         "crews": " ".join(map(str, crews)) if any(crews) else None,

@@ -75,3 +75,17 @@ def check_prices(scenario: Scenario) -> None:
             "repair.hours: longer hours cost nothing while crews are unlimited, so there is no "
             'choice to make; set repair.crews to a number or to "optimal", or list one choice'
         )
+
+
+def no_price(scenario: Scenario) -> InputError:
+    """The error for a cluster that gives no goodput at all."""
+    if capacity := scenario.recovery.capacity_gpus:
+        return InputError(
+            f"recovery.capacity_gpus = {capacity:,} is never met on {scenario.cluster.gpus:,} "
+            "GPUs, so their goodput has no price; lower it, or find the racks with "
+            "`sparing size --job-gpus`"
+        )
+    return InputError(
+        "the job can never run, so its goodput has no price; check the units of the MTBFs and the "
+        "times"
+    )

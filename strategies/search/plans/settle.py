@@ -7,14 +7,13 @@ from dataclasses import replace
 from functools import lru_cache, wraps
 from typing import Any, TypeVar, cast
 
-from strategies.errors import InputError
 from strategies.findings import Finding, Note, found
 from strategies.result import Diagnosed
 from strategies.scenario.loading import ScenarioSource, load_scenario
 from strategies.scenario.schema import Scenario
 from strategies.search.plans.cheapest import cheapest
 from strategies.search.plans.offers import Offer, Quote, offers
-from strategies.search.plans.purchase import Purchase, check_prices
+from strategies.search.plans.purchase import Purchase, check_prices, no_price
 
 Study = TypeVar("Study", bound=Callable[..., Diagnosed])
 
@@ -84,17 +83,8 @@ def search(
     check_prices(scenario)
     every = offers(scenario)
     quote = cheapest(scenario, every, tell)
-    if quote.price == float("inf") and (capacity := scenario.recovery.capacity_gpus):
-        raise InputError(
-            f"recovery.capacity_gpus = {capacity:,} is never met on {scenario.cluster.gpus:,} "
-            "GPUs, so their goodput has no price; lower it, or find the racks with "
-            "`sparing size --job-gpus`"
-        )
     if quote.price == float("inf"):
-        raise InputError(
-            "the job can never run, so its goodput has no price; check the units of the MTBFs and "
-            "the times"
-        )
+        raise no_price(scenario)
     return quote, every
 
 

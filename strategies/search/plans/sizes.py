@@ -9,9 +9,11 @@ from __future__ import annotations
 import math
 from dataclasses import replace
 
+from strategies.scenario import bills
 from strategies.scenario.growth import resized
 from strategies.scenario.loading import load_scenario
 from strategies.scenario.schema import Scenario
+from strategies.search.bisection import first_true
 from strategies.search.plans.purchase import Purchase, check_prices
 from strategies.search.plans.settle import settled
 from strategies.search.rack_counts import RackCounts
@@ -46,3 +48,13 @@ class InProportion(RackCounts):
             crews=tuple(max(round(crews * racks / own), min(crews, 1)) for crews in purchase.crews),
         )
         return scaled.put_in(resized(self._asked, racks))
+
+
+def largest_with_its_stock(scenario: Scenario, sizes: range, budget: float) -> int | None:
+    """The largest of some sizes whose whole plan is within a budget."""
+
+    def fits(racks: int) -> bool:
+        return bills.amount(planned_at(scenario, racks), "cost") <= budget * (1 + 1e-12)
+
+    within = sizes[::-1][first_true(sizes[::-1], fits) :]
+    return within[0] if within else None

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -65,13 +64,22 @@ def with_own_storm(result: Fit, base: Scenario) -> Fit:
 
 
 def _had_no_shelf(result: Fit, base: Scenario) -> bool:
-    """Whether the stock takes each recorded wait for the supplier's, as `--no-shelf` writes it.
+    """Whether the recorded waits were as long as the lead time, as `--no-shelf` writes it.
 
     Waits that came together were then a stoppage, which only a storm can stand for.
     """
     stock, wait = base.repair.stock, result.pipeline and result.pipeline.measured.part_wait
-    is_recorded = stock and wait and math.isclose(stock.lead_time, wait.mean_h, rel_tol=1e-5)
+    is_recorded = stock and wait and wait.interval_h[0] <= stock.lead_time <= wait.interval_h[1]
     return bool(is_recorded or (stock and stock.trays == 0))
+
+
+def _stock_explains_storm(result: Fit, base: Scenario) -> bool:
+    """Whether the storm beside the stock varies the failure rate under half as much."""
+    whole, left = (
+        s.share * (1 - s.share) * ((s.factor - 1) / (1 + s.share * (s.factor - 1))) ** 2 if s else 0
+        for s in (result.storm, with_own_storm(result, base).storm)
+    )
+    return left < whole / 2
 
 
 def parts_left_in_mttr(result: Fit, base: Scenario) -> bool:
@@ -146,7 +154,7 @@ def told(result: Fit, base: Scenario) -> Iterator[str]:
         yield "repair.mttr leaves out the wait for working hours, which repair.hours stands for."
     if _keeps_stock(result, base):
         yield "repair.mttr leaves out the recorded wait for parts, which [repair.stock] stands for."
-        if result.storm != with_own_storm(result, base).storm:
+        if _stock_explains_storm(result, base):
             yield "The backlogs for parts follow from [repair.stock], so no storm stands for them."
     if (
         base.repair.hands_on
@@ -178,7 +186,7 @@ def caveats(result: Fit, base: Scenario) -> Iterator[str]:
             f"{short_duration(measured.hands_on.mean_h)}, which would keep units down for longer "
             "than they were."
         )
-    if result.storm != with_own_storm(result, base).storm:
+    if _stock_explains_storm(result, base):
         yield (
             "Waits for parts came together, which is put down to an empty shelf. If the supplier "
             "itself stopped or slowed, this scenario leaves that out, and promises too much."
