@@ -1,5 +1,6 @@
 """Working hours as people write them, and the rules for the keys of the repair pipeline."""
 
+import random
 import re
 
 import pytest
@@ -20,6 +21,7 @@ def on(days, start, end):
 SPELLINGS = {
     on(WEEKDAYS, 9, 17): [
         "Mon-Fri 09:00-17:00",
+        "Monday to\nFriday 9-17",
         "weekdays 9-17",
         "Monday to Friday 9am-5pm",
         "MON - FRI, 9 AM - 5 PM",
@@ -87,6 +89,9 @@ AMBIGUOUS = ("9-5", "9:00-5:00", "09:00-5:00", "9am-5", "1pm-5", "6pm-11", "1-5p
         ("weekdays", 'write "Weekdays 08:00-18:00"'),
         ("9-17; Sat 9-12", 'either "9-17" or "9-12" has no days; write the days before each'),
         ("8-18 Mon-Fri; Sat 8-12; Sun", "Sun has no times"),
+        ("Mon 8-12, 13-17, Sat", "Sat has no times"),
+        ("8-18 Mon-Fri, Sat, Sun 8-12", '"Sat" could go with what is before it or after it'),
+        ("Mon 8-12, 13-17, 18-20 Sat", '"13-17" could go with'),
         ("Mon-Fri 8x5", "already says which days"),
         ("25x7", "hours a day by days a week"),
         ("Mon 8-25", "write one from 00:00 to 24:00"),
@@ -126,6 +131,19 @@ def test_any_shifts_come_back_from_their_text(shifts, more_days, times_first):
     assert week.share == pytest.approx(len(quarters) / 672)
     assert [b for _, b, _ in week.stretches] == [*(a for a, _, _ in week.stretches[1:]), 168]
     assert tuple((a, b) for a, b, works in week.stretches if works) == week.shifts
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_statements_between_semicolons_are_each_read_on_their_own(seed):
+    rng, texts, shifts = random.Random(seed), [], []
+    days = rng.sample(range(7), 7)
+    for _ in range(rng.randint(2, 3)):
+        own = [days.pop() for _ in range(rng.randint(1, 2))]
+        times = sorted(rng.sample([(6, 8), (9, 12), (13, 17), (18, 22)], rng.randint(1, 3)))
+        halves = [", ".join(DAYS[day] for day in own), ", ".join(f"{a}-{b}" for a, b in times)]
+        texts.append(" ".join(rng.sample(halves, 2)))
+        shifts += [shift for start, end in times for shift in on(own, start, end)]
+    assert parse_week(rng.choice(("; ", "\n")).join(texts)).shifts == tuple(sorted(shifts))
 
 
 @given(st.text("MonFriSat dlyx0123459:-,;/apmh.", max_size=24))

@@ -6,9 +6,10 @@ import re
 import unicodedata
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import groupby, permutations
+from itertools import permutations
 
 from strategies.errors import InputError
+from strategies.scenario.hours_statements import statements
 
 WEEK_H = 168.0
 MAX_SHIFTS = 42
@@ -30,7 +31,7 @@ _TOKEN = re.compile(
 _SPELLINGS = (
     (r"[‐‑‒–—−]|\b(?:to|through|thru|until|till)\b", "-"),
     (r"×", "x"),
-    (r" ?- ?", "-"),
+    (r" ?-;? ?", "-"),  # A line that ends inside a range has become a semicolon.
     (r"\b([ap])\.m\.?", r"\1m"),
     (r"\b(?:always|a?round[- ]the[- ]clock|24[x/]7[x/]365)\b", "24x7"),
     (r"\b(?:all day|24 ?h(?:ours|rs)?)\b(?! ?-)(?<!-24h)", "00:00-24:00"),
@@ -117,24 +118,7 @@ def _worked_minutes(days: list[int], times: list[tuple[int, int]]) -> set[int]:
 
 
 def _clauses(text: str) -> list[tuple[list[int], list[tuple[int, int]]]]:
-    """Pair days with times. A separator between two whole statements keeps them apart."""
-    statements: list[list[re.Match[str]]] = []
-    for _, grouped in groupby(_tokens(text), key=_separators_before):
-        part = list(grouped)
-        if not statements or (_is_whole(statements[-1]) and _is_whole(part)):
-            statements.append([])
-        statements[-1] += part
-    return [clause for tokens in statements or [[]] for clause in _paired(tokens)]
-
-
-def _separators_before(token: re.Match[str]) -> int:
-    return len(re.findall("[,;]", token.string[: token.start()]))
-
-
-def _is_whole(tokens: list[re.Match[str]]) -> bool:
-    """Whether it has days at one end and times at the other."""
-    ends = {tokens[0].lastgroup, tokens[-1].lastgroup}
-    return ends in ({"days", "times"}, {"pattern"})
+    return [clause for tokens in statements(_tokens(text)) for clause in _paired(tokens)]
 
 
 def _paired(tokens: list[re.Match[str]]) -> list[tuple[list[int], list[tuple[int, int]]]]:
