@@ -73,7 +73,7 @@ def test_a_what_if_is_planned_afresh_although_the_budget_cut_the_stock():
     assert cut.what_if.scenario == plan(load_scenario(uncut, slower)).scenario
     added = cut.what_if.design.goodput_gpus - cut.design.goodput_gpus
     assert cut.what_if.added_goodput_gpus == added
-    assert f"Even with no change, that would stock {trays}" in words(result)
+    assert f"Even with no change, that would choose {trays} trays in stock" in words(result)
 
 
 def test_one_more_tray_than_the_budget_leaves_adds_goodput():

@@ -61,7 +61,7 @@ def test_a_few_more_trays_take_the_place_of_a_whole_group_of_racks():
     result = size(asked, goodput=goal)
     planned = plan(at(asked, result.racks_per_zone))
     assert planned.design.goodput_gpus < goal <= optimize(result.scenario).best.goodput_gpus
-    assert f"would stock {planned.stock_trays} at this size" in words(result)
+    assert f"would choose {planned.stock_trays} trays in stock" in words(result)
     plans = (plan(at(asked, racks)) for racks in range(result.racks_per_zone, 80))
     by_plan = next(each for each in plans if each.design.goodput_gpus >= goal)
     assert cost(result.scenario).yearly_cost < 0.85 * by_plan.yearly_cost

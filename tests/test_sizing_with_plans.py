@@ -1,5 +1,7 @@
 """`size` within a limit, with open keys, against a plan at every size."""
 
+from itertools import product
+
 import numpy as np
 import pytest
 from test_plan import QUICK, SMALL
@@ -93,3 +95,17 @@ def test_where_many_sizes_could_win_the_few_that_are_planned_come_close_to_the_b
     result, every = size(scenario, budget=2e8), at_every_size(scenario, 2e8)
     assert "most promising" in words(result)
     assert result.design.goodput_gpus > 0.995 * max(every.values())
+
+
+@pytest.mark.parametrize("stock", ["optimal", 13])
+def test_one_more_crew_takes_the_place_of_a_rack(stock):
+    prices = {"cost.tray_price": 100_000, "cost.crew_price": 80_000}
+    asked, goal = load_scenario(QUICK, prices | {"repair.stock.trays": stock}), 187
+    keys = ("cluster.racks_per_zone", "repair.crews", "repair.stock.trays")
+    every = product((7, 8, 9), (1, 2, 3), range(11, 15) if stock == "optimal" else [stock])
+    plans = (plan(load_scenario(asked, dict(zip(keys, each, strict=True)))) for each in every)
+    enough = (each for each in plans if each.design.goodput_gpus >= goal)
+    cheapest = min(enough, key=lambda each: each.yearly_cost)
+    result = size(asked, goodput=goal)
+    assert result.scenario == cheapest.scenario and cheapest.crews == 2
+    assert "1 crew a zone, which falls short" in words(result)

@@ -17,7 +17,8 @@ from strategies.scenario.schema import Scenario
 from strategies.search.design import Design, held_share
 from strategies.search.diagnostics import backfill_counted, diagnose
 from strategies.search.effort import Progress
-from strategies.search.plans.best_size import STOCK, best_size
+from strategies.search.plans.best_size import best_size
+from strategies.search.plans.purchase import STOCK
 from strategies.search.plans.settle import settled, with_choices
 from strategies.search.plans.sizes import ample, largest_with_its_stock
 from strategies.search.rack_counts import RackCounts

@@ -231,9 +231,7 @@ def _with_enough(
     note = found(
         Note.BOUGHT_FOR_THE_JOB,
         keys=asked.repair.left_to_plan,
-        stock_trays=purchase.stock_trays,
-        crews=list(purchase.crews),
-        hours=purchase.hours,
+        **purchase.evidence,
         with_the_plan=against,
     )
     return _with_findings(result, [note, *result.findings])

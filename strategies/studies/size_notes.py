@@ -39,10 +39,14 @@ def nearly_as_good(
 def about_plan(size: PlannedSize) -> list[Finding]:
     """Where the purchase is not the plan's, and where other sizes had no plan."""
     findings = []
-    if size.wanted_trays is not None:
-        trays = Purchase.of(size.asked).stock_trays
-        cause = Note.STOCK_CUT_TO_BUDGET if trays < size.wanted_trays else Note.STOCK_FOR_THE_GOAL
-        findings.append(found(cause, stock_trays=trays, wanted_trays=size.wanted_trays))
+    if plan := size.wanted:
+        used = Purchase.of(size.asked)
+        if size.for_a_goal:
+            both = {**used.evidence, "plan": plan.evidence, "unlike": used.keys_unlike(plan)}
+            findings.append(found(Note.BOUGHT_FOR_THE_GOAL, keys=list(size.for_a_goal), **both))
+        else:
+            trays, wanted = used.stock_trays, plan.stock_trays
+            findings.append(found(Note.STOCK_CUT_TO_BUDGET, stock_trays=trays, wanted_trays=wanted))
     if size.untried_gpus > size.goodput_gpus * (1 + _SLIGHT) > 0:
         gap = size.untried_gpus - size.goodput_gpus
         findings.append(

@@ -16,7 +16,6 @@ from strategies.scenario.schema import Scenario
 from strategies.search.axes import current_value
 from strategies.search.design import Design
 from strategies.search.diagnostics import hands_on_cut
-from strategies.search.plans.best_size import STOCK
 from strategies.search.plans.purchase import Purchase
 from strategies.search.plans.settle import marked_as_planned, settled
 from strategies.search.ranking import best_design
@@ -79,10 +78,11 @@ def what_if_findings(
     values, planned = _new_values(bought, changes), settled(asked)
     changed = _changed(asked, values)
     findings = marked_as_planned(changed, long_waits(w.design))
-    trays, is_open = Purchase.of(planned).stock_trays, STOCK in changed.repair.left_to_plan
-    if is_open and trays != Purchase.of(bought).stock_trays:
+    plan = Purchase.of(planned)
+    unlike = plan.keys_unlike(Purchase.of(bought))
+    if set(unlike) & set(changed.repair.left_to_plan):
         added = best_design(planned).value_gpus - shown.value_gpus
-        findings.append(found(Note.STOCK_PLANNED_AFRESH, stock_trays=trays, added_gpus=added))
+        findings.append(found(Note.PLANNED_AFRESH, keys=unlike, **plan.evidence, added_gpus=added))
     unpriced = missing_prices(bought)
     findings += [each for each in missing_prices(w.scenario) if each not in unpriced]
     findings += doubts([w.design])

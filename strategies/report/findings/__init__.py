@@ -236,6 +236,8 @@ _COMPOSED: dict[Note | Doubt, Callable[[Finding], str]] = {
     Note.SHORT_IN_THE_RANGES: repairs.short_in_the_ranges,
     Note.ONE_PURCHASE_FOR_ALL: repairs.one_purchase_for_all,
     Note.BOUGHT_FOR_THE_JOB: repairs.bought_for_the_job,
+    Note.BOUGHT_FOR_THE_GOAL: repairs.bought_for_the_goal,
+    Note.PLANNED_AFRESH: repairs.planned_afresh,
     Note.GIVEN_NOT_CHEAPEST: repairs.given_not_cheapest,
     Note.MORE_GOODPUT_PER_RACK: _more_goodput_per_rack,
 }

@@ -141,6 +141,24 @@ def bought_for_the_job(finding: Finding) -> str:
     )
 
 
+def bought_for_the_goal(finding: Finding) -> str:
+    e = finding.evidence
+    chosen = listed([_bought(key, e["plan"]) for key in e["unlike"]])
+    return (
+        f"This uses enough for the goal: {'; '.join(_bought(key, e) for key in e['keys'])}. At "
+        f"this size `sparing plan` would choose {chosen}, which falls short of it."
+    )
+
+
+def planned_afresh(finding: Finding) -> str:
+    e = finding.evidence
+    return (
+        "The what-if is planned afresh, with no regard to the target. Even with no change, that "
+        f"would choose {listed([_bought(key, e) for key in e['keys']])}, and move goodput by "
+        f"{e['added_gpus']:+,.0f} GPUs."
+    )
+
+
 def one_purchase_for_all(finding: Finding) -> str:
     e = finding.evidence
     now = f"and not {words.by_zone(racks)}" if (racks := e["racks_per_zone"]) else "and be ranked"

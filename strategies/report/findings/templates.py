@@ -121,14 +121,6 @@ TEMPLATES: dict[Note | Doubt, str] = {
     Note.GOODPUT_LEVELS_OFF: (
         "Goodput levels off well before this size: {in_words} give {share:.1%} of it."
     ),
-    Note.STOCK_PLANNED_AFRESH: (
-        "The stock is planned afresh, with no regard to the target. Even with no change, that "
-        "would stock {stock_trays:,} and move goodput by {added_gpus:+,.0f} GPUs."
-    ),
-    Note.STOCK_FOR_THE_GOAL: (
-        "This uses a stock of {stock_trays:,}. `sparing plan` would stock {wanted_trays:,} at this "
-        "size, which falls short of the goal."
-    ),
     Note.STOCK_CUT_TO_BUDGET: (
         "The budget leaves a stock of {stock_trays:,}. With no budget, `sparing plan` would stock "
         "{wanted_trays:,} at this size."

@@ -15,7 +15,7 @@ from strategies.scenario.growth import resized
 from strategies.scenario.loading import load_scenario
 from strategies.scenario.schema import Scenario
 from strategies.search.effort import Progress
-from strategies.search.plans.purchase import Purchase
+from strategies.search.plans.purchase import STOCK, Purchase
 from strategies.search.plans.settle import settled
 from strategies.search.plans.sizes import InProportion, ample
 from strategies.search.rack_counts import RackCounts
@@ -24,18 +24,19 @@ from strategies.search.winners import winners
 MOST_PLANS = 6
 _GUIDED = 60
 """Of many sizes that could win, so many with the highest ceilings are weighed, and as many more."""
-STOCK = "repair.stock.trays"
 _MOST_TRAYS = 10**9
 
 
 class PlannedSize(NamedTuple):
     asked: Scenario
-    """The scenario at that size. Its keys are still open, but for a stock unlike the plan's."""
-    wanted_trays: int | None
-    """What the plan would stock, if the budget cuts that or a goal takes more."""
+    """The scenario at that size. Its keys are still open, but for amounts unlike the plan's."""
+    wanted: Purchase | None
+    """What the plan would buy, if the budget cuts its stock or a goal takes more."""
     goodput_gpus: float
     untried_gpus: float = 0.0
     """The most that any size could give which got no plan, if that is more."""
+    for_a_goal: tuple[str, ...] = ()
+    """The keys that were open, if a goal has set them in place of the plan."""
 
 
 def best_size(
@@ -82,9 +83,9 @@ def _more_for_fewer_racks(size: PlannedSize) -> tuple[float, int]:
 def planned_size(scenario: Scenario, racks: int, budget: float | None = None) -> PlannedSize:
     """One size with its own plan, whose stock is cut to what the budget leaves."""
     asked, wanted = resized(scenario, racks), None
-    trays = Purchase.of(settled(asked)).stock_trays
-    if trays > (affordable := _trays_within(asked, budget)):
-        asked, wanted = load_scenario(asked, {STOCK: affordable}), trays
+    plan = Purchase.of(settled(asked))
+    if plan.stock_trays > (affordable := _trays_within(asked, budget)):
+        asked, wanted = load_scenario(asked, {STOCK: affordable}), plan
     return PlannedSize(asked, wanted, float(winners(Cells(settled(asked))).goodput_gpus))
 
 

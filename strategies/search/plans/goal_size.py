@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from strategies.errors import InputError
 from strategies.scenario import bills
 from strategies.scenario.cells import Cells
@@ -9,15 +11,17 @@ from strategies.scenario.growth import resized, size_in_words
 from strategies.scenario.loading import load_scenario
 from strategies.scenario.schema import Scenario
 from strategies.search.bisection import first_true
-from strategies.search.plans.best_size import STOCK, PlannedSize, best_size, planned_size
-from strategies.search.plans.purchase import Purchase
+from strategies.search.plans.best_size import PlannedSize, best_size, planned_size
+from strategies.search.plans.purchase import CREWS, STOCK, Purchase
 from strategies.search.plans.settle import settled
 from strategies.search.plans.sizes import ample
 from strategies.search.rack_counts import RackCounts
 from strategies.search.winners import winners
 
 _WORTHWHILE = 0.01
-"""The share of the yearly cost that a larger stock than the plan's must save."""
+"""The share of the yearly cost that a larger purchase than the plan's must save."""
+_EXTRA_CREWS = (0, 1, 2, 4, 8)
+"""The crews that are tried beyond the plan's, in each zone and phase."""
 
 
 def goal_size(
@@ -26,7 +30,7 @@ def goal_size(
     """A size whose own plan reaches the goal, where that of the next smaller size does not.
 
     `sizes` start at the fewest racks that would do with ample stock and crews. `most` is the limit
-    that the user set. A smaller size with more stock is taken if it costs noticeably less.
+    that the user set. A smaller size with more stock or crews is taken if it costs noticeably less.
     """
     enough = goal * (1 - 1e-11)
     at = first_true(sizes, lambda racks: planned_size(scenario, racks).goodput_gpus >= enough)
@@ -48,11 +52,10 @@ def goal_size(
             f"{size_in_words(scenario, best.asked.cluster.most_racks)}"
         )
     ceiling = (1 - _WORTHWHILE) * _yearly(best) if best.goodput_gpus >= enough else float("inf")
-    for racks in _ladder(sizes[:at]) if STOCK in scenario.repair.left_to_plan else ():
+    for racks in _ladder(sizes[:at]) if {STOCK, CREWS} & set(scenario.repair.left_to_plan) else ():
         if bills.yearly_fixed(resized(scenario, racks)) >= ceiling:
             break
-        size = _topped_up(resized(scenario, racks), enough, budget)
-        if size and _yearly(size) < ceiling:
+        if size := _topped_up(resized(scenario, racks), enough, budget, ceiling):
             best, ceiling = size, _yearly(size)
     if best.goodput_gpus < enough:
         raise InputError(f"a goodput of {goal:,.0f} is out of reach {reason}")
@@ -68,22 +71,42 @@ def _ladder(sizes: range) -> list[int]:
     return [sizes[2**n - 1] for n in range(len(sizes).bit_length())]
 
 
-def _topped_up(asked: Scenario, goal: float, budget: float | None) -> PlannedSize | None:
-    """One size with the least stock that takes its plan to the goal, if the budget allows any."""
-    planned = settled(asked)
-    wanted = Purchase.of(planned).stock_trays
+def _topped_up(
+    asked: Scenario, goal: float, budget: float | None, ceiling: float
+) -> PlannedSize | None:
+    """One size with the stock and crews that take its plan to the goal for less than `ceiling`.
 
-    def goodput(scenario: Scenario) -> float:
-        return float(winners(Cells(scenario)).goodput_gpus)
+    Crews are added until the goal is met and more of them only raise the yearly cost.
+    """
+    plan, keys, found = Purchase.of(settled(asked)), tuple(asked.repair.left_to_plan), None
+    for extra in _EXTRA_CREWS if CREWS in keys else (0,):
+        staffed = replace(plan, crews=tuple(crews + extra for crews in plan.crews))
+        if bills.yearly_total(staffed.put_in(asked)) >= ceiling:
+            break
+        purchase = _with_enough_stock(asked, staffed, goal)
+        if purchase is None:
+            continue
+        bought = purchase.put_in(asked)
+        if budget and bills.amount(bought, "cost") > budget * (1 + 1e-12):
+            continue
+        if (yearly := bills.yearly_total(bought)) < ceiling:
+            found, ceiling = PlannedSize(bought, plan, _goodput(bought), for_a_goal=keys), yearly
+        elif found:
+            break
+    return found
 
-    if goodput(load_scenario(planned, {"repair.stock": None})) <= goal:
+
+def _with_enough_stock(asked: Scenario, least: Purchase, goal: float) -> Purchase | None:
+    """A purchase that reaches the goal, with the fewest trays added if the stock is open."""
+    bought = least.put_in(asked)
+    if STOCK not in asked.repair.left_to_plan:
+        return least if _goodput(bought) >= goal else None
+    if _goodput(load_scenario(bought, {"repair.stock": None})) <= goal:
         return None
-    stocks = range(wanted + 1, 4 * wanted + 100)
-    at = first_true(stocks, lambda trays: goodput(load_scenario(planned, {STOCK: trays})) >= goal)
-    if at == len(stocks):
-        return None
-    stocked = load_scenario(asked, {STOCK: stocks[at]})
-    bought = settled(stocked)
-    if goodput(bought) < goal or (budget and bills.amount(bought, "cost") > budget * (1 + 1e-12)):
-        return None
-    return PlannedSize(stocked, wanted, goodput(bought))
+    stocks = range(least.stock_trays, 4 * least.stock_trays + 100)
+    at = first_true(stocks, lambda trays: _goodput(load_scenario(bought, {STOCK: trays})) >= goal)
+    return replace(least, stock_trays=stocks[at]) if at < len(stocks) else None
+
+
+def _goodput(scenario: Scenario) -> float:
+    return float(winners(Cells(scenario)).goodput_gpus)

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
 from strategies.errors import InputError
 from strategies.scenario import bills
 from strategies.scenario.loading import load_scenario
 from strategies.scenario.schema import Scenario
+
+STOCK, CREWS, HOURS = "repair.stock.trays", "repair.crews", "repair.hours"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -31,17 +34,27 @@ class Purchase:
             hours=max(hours_offered(scenario), key=bills.share_of_week),
         )
 
+    @property
+    def evidence(self) -> dict[str, Any]:
+        """The purchase as a finding gives it."""
+        return {"stock_trays": self.stock_trays, "crews": list(self.crews), "hours": self.hours}
+
+    def keys_unlike(self, other: Purchase) -> list[str]:
+        """The scenario's keys at which two purchases differ."""
+        same = {
+            STOCK: self.stock_trays == other.stock_trays,
+            CREWS: self.crews == other.crews,
+            HOURS: self.hours == other.hours,
+        }
+        return [key for key in same if not same[key]]
+
     def put_in(self, scenario: Scenario) -> Scenario:
         """The scenario with these values at the keys that it leaves open."""
         shares = [share for share, _ in bills.crews_by_phase(scenario)]
         usual = self.crews[shares.index(max(shares))]
-        values = {
-            "repair.stock.trays": self.stock_trays,
-            "repair.crews": usual or None,
-            "repair.hours": self.hours,
-        }
+        values = {STOCK: self.stock_trays, CREWS: usual or None, HOURS: self.hours}
         changes: dict[str, object] = {key: values[key] for key in scenario.repair.left_to_plan}
-        if "repair.crews" in changes:
+        if CREWS in changes:
             own = ((index, crews) for index, crews in enumerate(self.crews) if crews != usual)
             changes |= {f"failures.phase[{index}].crews": crews for index, crews in own}
         return load_scenario(scenario, changes)
@@ -58,9 +71,9 @@ def check_prices(scenario: Scenario) -> None:
     missing = []
     if not bills.yearly_fixed(scenario):
         missing.append("cost.gpu_price or cost.rack_price (what the cluster itself costs)")
-    if "repair.stock.trays" in asked and not (cost and cost.tray_price):
+    if STOCK in asked and not (cost and cost.tray_price):
         missing.append("cost.tray_price (one tray for the stock)")
-    if {"repair.crews", "repair.hours"} & set(asked) and not (cost and cost.crew_price):
+    if {CREWS, HOURS} & set(asked) and not (cost and cost.crew_price):
         missing.append("cost.crew_price (a year of one crew on duty round the clock)")
     if missing:
         subject = f"{', '.join(asked)}: the choice" if asked else "cost: a plan"
@@ -70,7 +83,7 @@ def check_prices(scenario: Scenario) -> None:
             f"{' and for '.join(missing)}; add {'them' if missing[1:] else 'it'} under "
             f"[cost]{otherwise}"
         )
-    if "repair.hours" in asked and repair.crews is None:
+    if HOURS in asked and repair.crews is None:
         raise InputError(
             "repair.hours: longer hours cost nothing while crews are unlimited, so there is no "
             'choice to make; set repair.crews to a number or to "optimal", or list one choice'

@@ -49,15 +49,8 @@ def with_choices(asked: Scenario, fixed: Scenario, findings: Iterable[Finding]) 
     """Some findings, after a note of what `fixed` has at any keys that `asked` leaves open."""
     if not (keys := asked.repair.left_to_plan):
         return list(findings)
-    purchase = Purchase.of(fixed)
-    note = found(
-        Note.PLANNED,
-        keys=keys,
-        stock_trays=purchase.stock_trays,
-        crews=list(purchase.crews),
-        hours=purchase.hours,
-        racks_per_zone=fixed.cluster.racks_per_zone,
-    )
+    bought, racks = Purchase.of(fixed).evidence, fixed.cluster.racks_per_zone
+    note = found(Note.PLANNED, keys=keys, **bought, racks_per_zone=racks)
     return [note, *marked_as_planned(asked, findings)]
 
 
