@@ -96,3 +96,30 @@ def test_the_rows_of_a_comparison_say_what_is_bought():
     bought = plan(SITE)
     assert (site["stock_trays"], site["crews"]) == (str(bought.stock_trays), str(bought.crews))
     assert site["what_if.stock_trays"] and not plain["stock_trays"]
+
+
+def test_equal_cost_buys_a_rack_for_its_backfill():
+    asked, budget = load_scenario(SITE, {"spares.backfill_value": 0.9}), 250e6
+
+    def value(racks):
+        left = int((budget - racks * 2 * 72 * 40_000) // 160_000)
+        sized = load_scenario(asked, {"cluster.racks_per_zone": racks})
+        stock = {"repair.stock.trays": min(plan(sized).stock_trays, left)}
+        return plan(load_scenario(sized, stock)).design.value_gpus
+
+    (found,) = compare([asked], equal="cost", target=budget).scenarios
+    assert found.design.value_gpus == pytest.approx(max(map(value, range(36, 41))))
+
+
+def test_equal_cost_is_not_refused_for_a_smaller_size_that_has_no_plan():
+    asked = load_scenario(SITE, {"placement.group_gpus": [4032]})
+    (found,) = compare([asked], equal="cost", target=400e6).scenarios
+    assert found.scenario == size(asked, budget=400e6).scenario
+
+
+def test_a_capacity_is_named_if_the_stock_or_a_what_if_puts_it_out_of_reach():
+    serving = load_scenario(SITE, SERVING)
+    with pytest.raises(InputError, match="13,900 is never met with up to 104 racks a zone"):
+        size(serving, budget=600e6)
+    with pytest.raises(InputError, match="with the what-if, recovery.capacity_gpus = 15,000"):
+        compare([serving], what_if={"recovery.capacity_gpus": 15_000})

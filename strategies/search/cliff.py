@@ -25,7 +25,8 @@ from strategies.search.waits import waits_behind, without_waits
 HOLDS_UP = 0.8
 _RIVALS = 5
 _MUCH_MORE = 1.05
-_NO_GOODPUT = 0.5
+_OF_OTHER_PHASES = ("goodput_gpus", "held_goodput_gpus", "waits_for")
+NO_GOODPUT = 0.5
 """A job with fewer GPUs of goodput has nowhere to fall."""
 
 
@@ -103,22 +104,38 @@ def _restocked(layout: Layout, reserved: Reserve, restored: float) -> float | No
 def find_cliff(designs: Sequence[Design]) -> Cliff | None:
     """Whether hardware twice as bad takes the first design over the cliff, and who holds up.
 
-    Each phase is tried alone, since a mean over the life would hide a short one's collapse.
+    Each phase is tried alone, since a mean over the life would hide a short one's collapse. The
+    fall that costs the most is explained, and any others are given after it.
     """
-    names = [f"In {phase.name}" for phase in designs[0].phases]
+    names = [phase.name for phase in designs[0].phases]
     by_phase = zip(*(steady_states(design) for design in designs[: 1 + _RIVALS]), strict=True)
     cliffs = []
     for name, states in zip_longest(names, by_phase):
-        if cliff := _steady_cliff([design for _, design in states], name):
-            cliffs.append((states[0][0] * (cliff.finding.goodput_gpus or 0), cliff))
-    return max(cliffs, key=lambda weighed: weighed[0])[1] if cliffs else None
+        if cliff := _steady_cliff([design for _, design in states], name and f"In {name}"):
+            cliffs.append((states[0][0] * (cliff.finding.goodput_gpus or 0), name, cliff))
+    if not cliffs:
+        return None
+    worst = max(cliffs, key=lambda weighed: weighed[0])[2]
+    others = [
+        {"phase": name, **{key: cliff.finding.evidence[key] for key in _OF_OTHER_PHASES}}
+        for _, name, cliff in cliffs
+        if cliff is not worst
+    ]
+    if not others:
+        return worst
+    finding = replace(worst.finding, evidence={**worst.finding.evidence, "other_phases": others})
+    return replace(worst, finding=finding, sentence=_sentence(finding))
+
+
+def _sentence(finding: Finding) -> str:
+    return str(Result._presenter().sentences([finding], "note")[0])
 
 
 def _steady_cliff(designs: Sequence[Design], where: str | None) -> Cliff | None:
     first, worse = designs[0], with_half_the_mtbf(layout_of(designs[0]))
     over, fallen, restored = (a.item() for a in over_the_cliff(worse, reserve_of(first)))
     drained = worse.zone.drained_blocks
-    if not over or first.goodput_gpus < _NO_GOODPUT:
+    if not over or first.goodput_gpus < NO_GOODPUT:
         return None
     rivals = [
         (np.exp(with_half_the_mtbf(layout_of(d)).log_goodput(reserve_of(d))).item(), d)
@@ -150,7 +167,7 @@ def _steady_cliff(designs: Sequence[Design], where: str | None) -> Cliff | None:
         resized_goodput_gpus=restored,
         safer_design=safer if better else None,
         safer_goodput_gpus=held if better else None,
-        sentence=Result._presenter().sentences([finding], "note")[0],
+        sentence=_sentence(finding),
         finding=finding,
     )
 

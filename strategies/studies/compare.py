@@ -17,7 +17,7 @@ from strategies.scenario.schema import Scenario
 from strategies.search.design import Design, held_share
 from strategies.search.diagnostics import backfill_counted, diagnose
 from strategies.search.effort import Progress
-from strategies.search.plans.best_size import best_size
+from strategies.search.plans.best_size import PlannedSize, best_size, planned_size
 from strategies.search.plans.purchase import STOCK
 from strategies.search.plans.settle import settled, with_choices
 from strategies.search.plans.sizes import ample, largest_with_its_stock
@@ -250,11 +250,23 @@ def _sized(
     if equal != "cost" or STOCK not in scenario.repair.left_to_plan:
         return resized(scenario, most // step * step), []
     sizes = RackCounts(ample(scenario), most)
-    whole = largest_with_its_stock(scenario, range(sizes.racks[0], most + 1, step), target)
+    if not sizes.goodput(sizes.best()):
+        return resized(scenario, int(sizes.racks[-1])), []  # Its plan will say what is wrong.
     size = best_size(sizes, scenario, target, progress)
-    if whole and whole > size.asked.cluster.most_racks:
-        return resized(scenario, whole), []
+    larger = range(size.asked.cluster.most_racks + step, most + 1, step)
+    if whole := largest_with_its_stock(scenario, larger, target):
+        size = planned_size(scenario, whole)
+    # Racks that add no goodput can still add backfill, for as long as they leave enough stock.
+    for racks in larger if scenario.backfill_value else ():
+        if racks > size.asked.cluster.most_racks:
+            if _value(other := planned_size(scenario, racks, target)) <= _value(size):
+                break
+            size = other
     return size.asked, about_plan(size)
+
+
+def _value(size: PlannedSize) -> float:
+    return best_design(settled(size.asked), solver="closed-form").value_gpus
 
 
 def _contender(name: str, asked: Scenario, mfu: float | None, what_if: WhatIf | None) -> Contender:

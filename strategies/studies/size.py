@@ -17,6 +17,7 @@ from strategies.scenario import bills
 from strategies.scenario.growth import resized, size_in_words, zone_step
 from strategies.scenario.loading import ScenarioSource, load_scenario
 from strategies.scenario.schema import Scenario
+from strategies.search.cliff import NO_GOODPUT
 from strategies.search.design import Design, layout_of
 from strategies.search.diagnostics import diagnose
 from strategies.search.effort import Progress
@@ -172,11 +173,7 @@ def size(
         raise InputError(
             f"no strategy fits the placement rule within {size_in_words(scenario, sizes.racks[-1])}"
         )
-    if not design.goodput_gpus and (capacity := scenario.recovery.capacity_gpus):
-        raise InputError(
-            f"recovery.capacity_gpus = {capacity:,} is never met with up to "
-            f"{size_in_words(scenario, sizes.racks[-1])}; lower it, or raise the limit"
-        )
+    _check_capacity(design, unlimited)
     left_open, notes = scenario, []
     if scenario.repair.left_to_plan:
         if goodput is None:
@@ -187,6 +184,7 @@ def size(
         notes = [found(Note.PLANNED_FOR_ONE_SIZE), *about_plan(best)]
         sizes = InProportion(scenario, settled(best.asked), racks)
         design = best_design(sizes.scenario, solver="closed-form")
+        _check_capacity(design, unlimited)
     sized = sizes.at(racks)
 
     zone = layout_of(design).zone
@@ -223,6 +221,14 @@ def size(
             )
         ),
     )
+
+
+def _check_capacity(design: Design, sizes: RackCounts) -> None:
+    if (capacity := sizes.scenario.recovery.capacity_gpus) and design.goodput_gpus < NO_GOODPUT:
+        raise InputError(
+            f"recovery.capacity_gpus = {capacity:,} is never met with up to "
+            f"{size_in_words(sizes.scenario, sizes.racks[-1])}; lower it, or raise the limit"
+        )
 
 
 def for_goodput(scenario: Scenario, goal: float) -> PlannedSize:

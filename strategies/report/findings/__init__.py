@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
 
 from strategies.findings import Doubt, Finding, Note
 from strategies.report import words
@@ -145,6 +146,14 @@ def _cliff(finding: Finding) -> str:
         "Cliff: if tray and rack MTBF are half as long and the job keeps its size, "
         f"{finding.strategy} falls from {e['goodput_gpus']:,.0f} to {e['held_goodput_gpus']:,.0f} "
         f"goodput{cause}; {remedy}."
+    ) + "".join(map(_other_cliff, e.get("other_phases", ())))
+
+
+def _other_cliff(fall: Mapping[str, Any]) -> str:
+    waits = f", and {words.waiting(fall['waits_for'])}" if fall["waits_for"] else ""
+    return (
+        f" In {fall['phase']} it falls from {fall['goodput_gpus']:,.0f} to "
+        f"{fall['held_goodput_gpus']:,.0f}{waits}."
     )
 
 
