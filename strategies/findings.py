@@ -32,6 +32,8 @@ class Note(StrEnum):
     NO_SCALES = "no_scales"
     NO_LLM_SCALE = "no_llm_scale"
     UNUSED_FORMULA = "unused_formula"
+    UNUSED_RACK_MTTR = "unused_rack_mttr"
+    PHASES_KEEP_CREWS = "phases_keep_crews"
     UNUSED_CREWS = "unused_crews"
     PLACEHOLDERS = "placeholders"
     CENTRAL_VALUES = "central_values"

@@ -126,7 +126,8 @@ def _waits(scenario: Scenario) -> str:
     clauses = [f"wait for {' and '.join(awaited)}"] if awaited else []
     if isinstance(crews, int):
         by_phase = [phase.crews or crews for phase in scenario.failures.phase] or [crews]
-        clauses.append(f"queue for {words.in_turn(by_phase, 'crew')} a zone")
+        any_size = ", whatever its size" * scenario.cluster.unequal
+        clauses.append(f"queue for {words.in_turn(by_phase, 'crew')} a zone{any_size}")
     if not clauses:
         return "no repair waits"
     return f"tray tickets {' and '.join(clauses)}" + ("" if crews else " but never for a crew")

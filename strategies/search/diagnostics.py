@@ -229,9 +229,17 @@ def input_findings(scenario: Scenario) -> list[Finding]:
     guessed = list(scenario.placeholders)
     placeholders = [found(Note.PLACEHOLDERS, keys=guessed)] if guessed else []
     findings = [*_scale_findings(scenario), *placeholders, *short_phases(scenario)]
-    if scenario.failures.phase and all(phase.crews for phase in scenario.failures.phase):
+    return findings + unused_keys(scenario) + caveats(scenario)
+
+
+def unused_keys(scenario: Scenario) -> list[Finding]:
+    """Keys of `[repair]` that every phase, or every part, has a value of its own for."""
+    phases, parts, findings = scenario.failures.phase, scenario.failures.rack_part, []
+    if phases and all(phase.crews for phase in phases):
         findings.append(found(Note.UNUSED_CREWS))
-    return findings + caveats(scenario)
+    if scenario.repair.rack_mttr and parts and all(part.mttr for part in parts):
+        findings.append(found(Note.UNUSED_RACK_MTTR))
+    return findings
 
 
 def caveats(scenario: Scenario) -> list[Finding]:

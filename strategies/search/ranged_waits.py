@@ -73,7 +73,7 @@ def _limits(scenario: Scenario) -> dict[str, dict[str, int]]:
 def _is_priced(scenario: Scenario, wait: str) -> bool:
     cost = scenario.cost
     own_price = cost and (cost.tray_price if wait == "parts" else cost.crew_price)
-    return bool(own_price and bills.yearly_fixed(scenario))
+    return bool(own_price and bills.hardware_price(scenario))
 
 
 def _cheaper(

@@ -172,6 +172,8 @@ def missing_prices(scenario: Scenario) -> list[Finding]:
     if scenario.cost is None or not bills.yearly_total(scenario):
         return []
     notes = unpriced_stock(scenario)
+    if not bills.hardware_price(scenario):
+        notes.insert(0, found(Note.PRICE_MISSING, key="cost.gpu_price", item="hardware"))
     if any(crews for _, crews in bills.crews_by_phase(scenario)) and not scenario.cost.crew_price:
         notes.append(found(Note.PRICE_MISSING, key="cost.crew_price", item="crews"))
     if bool(power := bills.power_kw(scenario)) != bool(scenario.cost.energy_price):

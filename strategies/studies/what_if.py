@@ -15,7 +15,7 @@ from strategies.scenario.loading import load_scenario
 from strategies.scenario.schema import Scenario
 from strategies.search.axes import current_value
 from strategies.search.design import Design
-from strategies.search.diagnostics import hands_on_cut
+from strategies.search.diagnostics import hands_on_cut, unused_keys
 from strategies.search.plans.purchase import Purchase
 from strategies.search.plans.settle import marked_as_planned, settled
 from strategies.search.ranking import best_design
@@ -56,7 +56,11 @@ def price_change(
 ) -> WhatIf:
     """The changes are made to `asked`, whose open keys are planned afresh."""
     changed = _changed(asked, _new_values(before, changes))
-    design, better = best_design(before), best_design(after := settled(changed))
+    design = best_design(before)
+    try:
+        better = best_design(after := settled(changed))
+    except InputError as error:
+        raise InputError(f"with the what-if, {error}") from None
     added, yearly = better.value_gpus - design.value_gpus, bills.yearly_total(before)
     hourly = design.value_gpus and bills.per_gpu_hour(yearly, design.value_gpus)
     dearer, racks = bills.yearly_total(after) - yearly, None
@@ -85,6 +89,11 @@ def what_if_findings(
         findings.append(found(Note.PLANNED_AFRESH, keys=unlike, **plan.evidence, added_gpus=added))
     unpriced = missing_prices(bought)
     findings += [each for each in missing_prices(w.scenario) if each not in unpriced]
+    findings += [each for each in unused_keys(w.scenario) if each not in unused_keys(bought)]
+    if "repair.crews" in values:
+        own = (n for n, phase in enumerate(changed.failures.phase) if phase.crews)
+        kept = (key for n in own if (key := f"failures.phase[{n}].crews") not in values)
+        findings += [found(Note.PHASES_KEEP_CREWS, key=key) for key in kept]
     findings += doubts([w.design])
     lifts_crews = shown.crew_utilisation is not None and w.design.crew_utilisation is None
     if bought.cost and bought.cost.crew_price and lifts_crews:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from strategies.report import words
 from strategies.report.document import Block, Document, Table, clean
 from strategies.report.views.ranking import losses_figure
+from strategies.scenario import bills
 from strategies.scenario.units import HOURS_PER_YEAR
 from strategies.studies.cost import Costs, Step
 
@@ -37,8 +38,23 @@ def upgrade_finding(result: Costs) -> str:
         effect = f"saving {words.money(-spent, result.scenario)} a year{also}"
     return (
         f"{len(paying)} of {words.count(len(result.upgrades), 'upgrade')} "
-        f"pay{'s' * (len(paying) == 1)}, {effect}; "
-        f"the best buy is {clean(result.upgrades[0].name)[:60]}"
+        f"pay{'s' * (len(paying) == 1)}, {effect}; {_best_buy(result)}"
+    )
+
+
+def _best_buy(result: Costs) -> str:
+    """The first upgrade gives the most for its price, but a dearer one can be worth more."""
+
+    def worth(step: Step) -> float:
+        hourly = result.cost_per_goodput_gpu_hour
+        return bills.yearly_worth(step.added_goodput_gpus, hourly, step.yearly_cost)
+
+    first, most = result.upgrades[0], max(result.upgrades, key=worth)
+    if most is first:
+        return f"the best buy is {clean(first.name)[:60]}"
+    return (
+        f"the best buy for its price is {clean(first.name)[:60]}, and {clean(most.name)[:60]} is "
+        f"worth the most, at {words.money(worth(most), result.scenario)} a year net"
     )
 
 

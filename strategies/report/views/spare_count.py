@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from strategies.report import export, words
 from strategies.report.document import Document, Table
 from strategies.report.views.ranking import MOST_BARS, losses_figure
+from strategies.scenario import bills
 from strategies.search.design import layout_of, reserve_of
 from strategies.studies.fewest_spares import Provision, SpareCount
 
@@ -32,6 +33,19 @@ def _racks(provision: Provision) -> int | tuple[int, ...]:
     return layout_of(provision.design).zone.inputs.cluster.racks_per_zone
 
 
+def _bill(result: SpareCount) -> list[str]:
+    scenario = result.scenario
+    if not (price := bills.purchase_price(scenario)):
+        return []
+    parts = {name: cost for name, cost in bills.yearly_costs(scenario).items() if cost}
+    each = ", ".join(f"{name} {words.money(cost, scenario)}" for name, cost in parts.items())
+    draws = f" It draws {words.power(kw)}." if (kw := bills.power_kw(scenario)) else ""
+    return [
+        f"The cluster for {result.design.label} costs {words.money(price, scenario)} to buy, and "
+        f"{words.money(sum(parts.values()), scenario)} a year in all ({each}).{draws}"
+    ]
+
+
 def describe(result: SpareCount) -> Document:
     rows = [
         [
@@ -48,6 +62,7 @@ def describe(result: SpareCount) -> Document:
         + words.shortfall(result.design, result.scenario),
         blocks=[
             Table(words.context(result.scenario), [*header, "Blocked", "Goodput\n(GPUs)"], rows),
+            *_bill(result),
             *words.left_out(result.excluded),
         ],
     )

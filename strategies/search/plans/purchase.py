@@ -69,7 +69,7 @@ def check_prices(scenario: Scenario) -> None:
     """Refuse to choose without the prices to weigh. What is free has no best amount."""
     cost, repair, asked = scenario.cost, scenario.repair, scenario.repair.left_to_plan
     missing = []
-    if not bills.yearly_fixed(scenario):
+    if not bills.hardware_price(scenario):
         missing.append("cost.gpu_price or cost.rack_price (what the cluster itself costs)")
     if STOCK in asked and not (cost and cost.tray_price):
         missing.append("cost.tray_price (one tray for the stock)")
