@@ -34,6 +34,7 @@ class Note(StrEnum):
     UNUSED_FORMULA = "unused_formula"
     UNUSED_RACK_MTTR = "unused_rack_mttr"
     PHASES_KEEP_CREWS = "phases_keep_crews"
+    IDLE_CREWS = "idle_crews"
     UNUSED_CREWS = "unused_crews"
     PLACEHOLDERS = "placeholders"
     CENTRAL_VALUES = "central_values"

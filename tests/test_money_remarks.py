@@ -70,3 +70,11 @@ def test_a_cluster_for_a_fixed_job_is_priced_with_its_stock_and_crews():
     price = result.racks_per_zone * 2 * 72 * 40_000 + 500 * 160_000
     yearly = price / 5 + 2 * 2 * 600_000
     assert f"costs {money(price, GIVEN)} to buy, and {money(yearly, GIVEN)} a year" in words(result)
+
+
+@pytest.mark.parametrize("share", [0.9, 1])
+def test_a_plan_says_when_its_one_crew_has_no_work(share):
+    keys = {"repair.automatic": {"share": share, "mttr": "1 h"}, "repair.stock": None}
+    result = plan(load_scenario(SITE, keys))
+    assert (result.crews, result.design.crew_utilisation == 0) == (1, share == 1)
+    assert ("Crews have no work" in words(result)) == (share == 1)

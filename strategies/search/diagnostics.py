@@ -233,10 +233,12 @@ def input_findings(scenario: Scenario) -> list[Finding]:
 
 
 def unused_keys(scenario: Scenario) -> list[Finding]:
-    """Keys of `[repair]` that every phase, or every part, has a value of its own for."""
+    """Keys of `[repair]` that other keys leave with no effect on goodput."""
     phases, parts, findings = scenario.failures.phase, scenario.failures.rack_part, []
     if phases and all(phase.crews for phase in phases):
         findings.append(found(Note.UNUSED_CREWS))
+    if scenario.repair.crews and (automatic := scenario.repair.automatic) and automatic.share == 1:
+        findings.append(found(Note.IDLE_CREWS))
     if scenario.repair.rack_mttr and parts and all(part.mttr for part in parts):
         findings.append(found(Note.UNUSED_RACK_MTTR))
     return findings

@@ -15,6 +15,7 @@ from strategies.scenario.loading import load_scenario
 from strategies.scenario.schema import Scenario
 from strategies.scenario.strategy_id import StrategyId
 from strategies.search.best import best
+from strategies.search.effort import Progress
 from strategies.search.larger_purchase import cheapest_increase
 from strategies.search.layouts import all_layouts
 from strategies.search.waits import NOTICEABLE
@@ -27,7 +28,9 @@ class _Best(NamedTuple):
     strategy: StrategyId
 
 
-def short_in_the_ranges(scenario: Scenario, drawn: Values, resize: bool) -> list[Finding]:
+def short_in_the_ranges(
+    scenario: Scenario, drawn: Values, resize: bool, progress: Progress
+) -> list[Finding]:
     """A note for each wait that costs noticeably more over some draws than at the central values.
 
     Both with the wait and without it, the design is the one with the most goodput on average. With
@@ -38,7 +41,8 @@ def short_in_the_ranges(scenario: Scenario, drawn: Values, resize: bool) -> list
         return []
     values, findings = {key: every[:_DRAWS] for key, every in drawn.items()}, []
     held, central = (_most(Cells(scenario, at), resize) for at in (values, {}))
-    for wait, given in limits.items():
+    for done, (wait, given) in enumerate(limits.items()):
+        progress(f"Weighing the wait for {wait}", done, len(limits))
         lifted = ("repair.stock",) if wait == "parts" else tuple(given)
         ample = load_scenario(scenario, dict.fromkeys(lifted))
         others = {key: each for key, each in values.items() if not key.startswith(lifted)}

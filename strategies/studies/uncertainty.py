@@ -216,6 +216,7 @@ def uncertainty(
     central, designs = outcome(nominal[0], values), [design for design, _ in chosen]
     report("Ranking the inputs", 0, 1)
     sobol = sampling.sobol_indices(scenario, lambda at: outcome(designs[0], at), samples, seed)
+    shortages = short_in_the_ranges(scenario, drawn, resize, report)
     return Uncertainty(
         scenario=scenario,
         model=scenario.model,
@@ -236,7 +237,7 @@ def uncertainty(
             *([] if sobol else [found(Note.NOTHING_VARIES)]),
             *local_search(designs[0], over_samples=True),
             *long_waits(designs[0]),
-            *short_in_the_ranges(scenario, drawn, resize),
+            *shortages,
             *input_findings(scenario),
             *doubts(designs),
         ),

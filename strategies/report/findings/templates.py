@@ -79,6 +79,7 @@ TEMPLATES: dict[Note | Doubt, str] = {
     Note.UNUSED_FORMULA: "[{table}] is not used, since every strategy gives its own scale.",
     Note.UNUSED_RACK_MTTR: "repair.rack_mttr is not used, since every rack part has its own mttr.",
     Note.PHASES_KEEP_CREWS: "repair.crews does not change a phase's own crews. Set {key} too.",
+    Note.IDLE_CREWS: "Crews have no work, as every repair is automatic; remove repair.crews.",
     Note.UNUSED_CREWS: "repair.crews is not used, since every phase has crews of its own.",
     Note.CENTRAL_VALUES: (
         "Ranges are taken at their central values; `optimize --choose` weighs all of each range."
