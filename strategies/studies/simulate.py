@@ -7,12 +7,11 @@ from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, field, replace
 from itertools import zip_longest
-from typing import NamedTuple
 
 from strategies.errors import InputError
 from strategies.findings import Doubt, Finding, Note, found
 from strategies.model.restarts import plain_restart_h
-from strategies.result import NOT_IN_JSON, Diagnosed
+from strategies.result import IN_JSON_IF_USED, NOT_IN_JSON, Diagnosed
 from strategies.scenario.loading import ScenarioSource, load_scenario
 from strategies.scenario.schema import Scenario, Shapes
 from strategies.scenario.units import HOURS_PER_YEAR, short_duration
@@ -30,13 +29,14 @@ from strategies.search.diagnostics import extended_restarts, input_findings
 from strategies.search.plans.settle import follows_plan
 from strategies.search.ranking import pick
 from strategies.simulation import campaign
-from strategies.simulation.campaign import Estimate, Progress
+from strategies.simulation.campaign import Progress
 from strategies.simulation.evidence import thin_evidence
 from strategies.simulation.process import Process
 from strategies.simulation.repair_stages import SimulatedRepair, crew_utilisation, repair_of
 from strategies.simulation.run_length import RunLength, time_jobs
 from strategies.simulation.schemes import job_type
 from strategies.studies.foreseen import NEVER_RUNS, lacks, never_runs, shape_findings
+from strategies.studies.simulated_phases import Measured, SimulatedPhase, phases_of
 
 DEFAULT_PRECISION = 0.001
 DEFAULT_RUNS = 1000
@@ -70,6 +70,9 @@ class Simulation(Diagnosed):
         As in a `Design`, from the reserve at random moments; None if it is not measured.
     run_length
         A `RunLength` if `work_h` was given, or else None.
+    phases
+        A `SimulatedPhase` for each `[[failures.phase]]`. If there are any, the CETT, the goodput,
+        the losses and `blocking_probability` above are means over the cluster's life.
     findings, notes, warnings, assumptions
         Each `Finding` about the result, the same in words, and what the numbers rest on.
 
@@ -102,6 +105,7 @@ class Simulation(Diagnosed):
     run_length: RunLength | None
     repair: SimulatedRepair | None = None
     backfill_gpus: float | None = None
+    phases: tuple[SimulatedPhase, ...] = field(default=(), metadata=IN_JSON_IF_USED)
     _process: Process = field(repr=False, compare=False, metadata=NOT_IN_JSON)
 
 
@@ -190,7 +194,7 @@ def simulation_of(
         raise never_runs(design)
     if workers is not None and (executor is not None or workers < 1):
         raise InputError(f"workers = {workers}: use 1 or more, and leave out executor")
-    parts: list[_Measured] = []
+    parts: list[Measured] = []
     with campaign.workers(executor, workers) as pool:
         for index, (share, steady) in enumerate(steady_states(design)):
             process = process_of(scenario, steady)
@@ -202,7 +206,7 @@ def simulation_of(
                 executor=pool,
                 progress=progress,
             )
-            parts.append(_Measured(share, steady, process, estimate))
+            parts.append(Measured(share, steady, process, estimate))
             if estimate.interrupted and index < len(design.phases) - 1:
                 raise KeyboardInterrupt  # A life with phases left out has no mean.
         longest, length = max(parts, key=lambda part: part.share), None
@@ -245,6 +249,7 @@ def simulation_of(
         run_length=length,
         backfill_gpus=idle * design.strategy.working_gpus if process.samples_reserve else None,
         repair=repair_of(longest.process, means),
+        phases=phases_of(design, parts),
         findings=(
             *lacks(scenario, design),
             *extended_restarts([design]),
@@ -265,24 +270,6 @@ def simulation_of(
         ),
         _process=longest.process,
     )
-
-
-class _Measured(NamedTuple):
-    """The simulation of one steady state, which lasts for a `share` of the cluster's life."""
-
-    share: float
-    design: Design
-    process: Process
-    estimate: Estimate
-
-    @property
-    def weight(self) -> float:
-        """The job's GPU time in this steady state, as a share of all the cluster's."""
-        return self.share * held_share(self.design)
-
-    @property
-    def hours(self) -> float:
-        return self.estimate.count * self.estimate.run_h
 
 
 def process_of(scenario: Scenario, design: Design) -> Process:
@@ -367,7 +354,7 @@ def _check_request(
         raise InputError(f"runs = {count}: use 1 to {MAX_RUNS:,}, together with an amount of work")
 
 
-def _resize_findings(scenario: Scenario, parts: list[_Measured]) -> list[Finding]:
+def _resize_findings(scenario: Scenario, parts: list[Measured]) -> list[Finding]:
     if not (scenario.simulation and (rule := scenario.simulation.resize)):
         return []
     sizes = (part.share * part.design.job_gpus * part.estimate.means["size"] for part in parts)

@@ -16,7 +16,7 @@ from strategies.report.page import summary, trust
 from strategies.report.page.maps import maps
 from strategies.report.page.parts import Picture, as_html, blocks_html, picture
 from strategies.report.present import describe, plot, sentences
-from strategies.report.views import costs, ranking, schedule, sensitivity
+from strategies.report.views import costs, ranking, repairs, schedule, sensitivity
 from strategies.studies.decision import Contender, Decision
 from strategies.studies.review import Review, Skipped
 from strategies.studies.review_maps import MAP_POINTS
@@ -145,6 +145,7 @@ def _losses(found: Review, context: str) -> Section:
         sorted(design.losses.items(), key=lambda p: -p[1]),
     )
     losses = [[words.loss_name(name), words.share(share)] for name, share in by_size if share]
+    by_phase = [*schedule.tables(design), *repairs.shelf_tables(design, found.evaluation.scenario)]
     return Section(
         name="losses",
         title="Where the GPU time goes",
@@ -153,9 +154,7 @@ def _losses(found: Review, context: str) -> Section:
         f"{design.losses[largest]:.1%}.",
         picture=picture(plot(found.evaluation)),
         brief=blocks_html(Table("", ["Loss", "Share of GPU time"], losses)),
-        body=as_html(
-            Document(headline="", blocks=schedule.tables(design), notes=sentences(left, "note"))
-        ),
+        body=as_html(Document(headline="", blocks=by_phase, notes=sentences(left, "note"))),
         more={"The design in figures": blocks_html(*details.blocks, context=context)},
     )
 

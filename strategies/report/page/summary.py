@@ -12,6 +12,7 @@ from strategies.report.document import Table, clean
 from strategies.report.findings import sentences
 from strategies.report.page import trust
 from strategies.report.plain_words import keys_in_words, listed, placeholders
+from strategies.report.views.repairs import shelves
 from strategies.scenario import bills, keys, paths
 from strategies.scenario.schema import Scenario
 from strategies.search.design import Design, held_by, layout_of, schedule_of
@@ -181,16 +182,34 @@ def _purchase(decision: Decision, scenario: Scenario) -> Table:
         lines.append((staff, 0, parts.get("crews", 0)))
     if power := bills.power_kw(scenario):
         lines.append((f"{words.power(power)} of power", 0, parts["energy"]))
+    shelf = _busiest_shelf(decision, scenario)
     if not (yearly := sum(parts.values())):
-        return Table("The scenario puts no price on these.", [""], [[what] for what, _, _ in lines])
+        title = f"The scenario puts no price on these. {shelf}".strip()
+        return Table(title, [""], [[what] for what, _, _ in lines])
     lines.append(("Total", bills.purchase_price(scenario) or bills.stock_price(scenario), yearly))
     goodput, over = decision.presented.goodput_gpus, ", over the ranges" * bool(decision.ranged)
-    return Table(
+    price = (
         f"A GPU-hour of goodput costs {money(bills.per_gpu_hour(yearly, goodput))}{over}."
         if goodput
-        else "",
+        else ""
+    )
+    return Table(
+        f"{price} {shelf}".strip(),
         ["", "To buy", "Per year"],
         [[what, *(money(price) if price else "–" for price in prices)] for what, *prices in lines],
+    )
+
+
+def _busiest_shelf(decision: Decision, scenario: Scenario) -> str:
+    """The phase that draws most on the stock, which need not be the longest."""
+    phases, stock = shelves(decision.design), scenario.repair.stock
+    if len({repair.mean_on_order for _, repair in phases}) < 2 or not (stock and stock.trays):
+        return ""
+    name, repair = max(phases, key=lambda phase: phase[1].mean_on_order or 0)
+    return (
+        f"{'At the central values, the' if decision.ranged else 'The'} stock is drawn on most "
+        f"{_in_phase(name)}, when {repair.mean_on_order:,.1f} trays are on order on average and "
+        f"the shelf is empty {words.share(repair.empty_shelf_probability or 0)} of the time."
     )
 
 

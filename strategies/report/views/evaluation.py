@@ -92,6 +92,7 @@ def describe(result: Evaluation) -> Document:
             facts_table(design, words.context(result.scenario) + _scope(design)),
             *zone_tables(design),
             *schedule.tables(design),
+            *repairs.shelf_tables(design, result.scenario),
             Table(
                 "",
                 ["Where the GPU time goes", "Share", "GPUs"],

@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from strategies.model.supply.repair_times import repair_times
+from strategies.model.supply.repair_times import RepairTimes, repair_times
 from strategies.report import words
 from strategies.report.document import Block, Table, clean
 from strategies.scenario.hours import WEEK_H
+from strategies.scenario.schema import Scenario
 from strategies.scenario.units import short_duration
 from strategies.search.design import Design, layout_of, longest_phase, steady_states
 from strategies.search.week import WeeklyBlocking
@@ -25,15 +26,48 @@ _SELDOM_EMPTY = 0.01
 
 
 def stock_rows(design: Design) -> list[list[str]]:
-    """Rows for a table of facts, if there is a stock."""
+    """Rows for a table of facts, if there is a stock. With phases, `shelf_tables` has them."""
     repair = design.repair
-    if repair is None or repair.empty_shelf_probability is None:
+    if design.phases or repair is None or repair.empty_shelf_probability is None:
         return []
     return [
         ["Chance of an empty shelf", words.share(repair.empty_shelf_probability)],
         ["Trays on order, on average", f"{repair.mean_on_order:,.1f}"],
         ["Failed trays with no part, on average", f"{repair.mean_backorders:,.1f}"],
     ]
+
+
+def shelves(design: Design) -> list[tuple[str, RepairTimes]]:
+    """Each phase's name and repairs, if the life has phases and there is a stock."""
+    return [
+        (phase.name, steady.repair)
+        for phase, (_, steady) in zip(design.phases, steady_states(design), strict=False)
+        if steady.repair and steady.repair.empty_shelf_probability is not None
+    ]
+
+
+def shelf_tables(design: Design, scenario: Scenario) -> list[Table]:
+    """One stock serves for life, so the longest phase alone can make it look too large."""
+    rows = [
+        [
+            name,
+            words.share(repair.empty_shelf_probability or 0),
+            f"{repair.mean_on_order:,.1f}",
+            f"{repair.mean_backorders:,.1f}",
+            _time(repair.part_h),
+        ]
+        for name, repair in shelves(design)
+    ]
+    if not (rows and (stock := scenario.repair.stock)):
+        return []
+    header = ["Phase", "Chance of an\nempty shelf", "Mean trays\non order"]
+    header += ["Mean failed trays\nwith no part", "Mean wait\nfor a part"]
+    title = f"The shelf in each phase, with a stock of {words.count(int(stock.trays), 'tray')}"
+    return [Table(title, header, rows)]
+
+
+def _time(hours: float) -> str:
+    return "<1 s" if hours < 1 / 3600 else short_duration(hours)
 
 
 def tables(design: Design) -> list[Block]:
@@ -51,7 +85,7 @@ def tables(design: Design) -> list[Block]:
         ("In all", repair.total_h, True),
     ]
     rows = [
-        [name, "<1 s" if hours < 1 / 3600 else short_duration(hours), words.share(share)]
+        [name, _time(hours), words.share(share)]
         for name, hours, in_use in stages
         if in_use
         for share in [max(hours, 0) / repair.total_h]

@@ -99,6 +99,9 @@ def swing_table(result: Sensitivity) -> Table:
     ]
     header = ["Input", "Elasticity", "Range", "Held,\nlow", "Held,\nhigh"]
     header += ["Re-optimised,\nlow", "Re-optimised,\nhigh"]
+    if not any(swing.key in result.elasticities for swing in result.tornado):
+        for row in (header, *swings):
+            del row[1]  # A report works out no elasticities where the scenario is slow to solve.
     design = result.design
     title = (
         f"{words.context(result.scenario)} Goodput is "

@@ -52,6 +52,27 @@ def _run_length(length: RunLength) -> Table:
     )
 
 
+def _with_margin(cett: float, interval: tuple[float, float]) -> str:
+    spread = interval[1] - cett
+    return f"{cett:.2%} ± {spread:.{2 if spread > 1e-4 else 3}%}"
+
+
+def _phases(result: Simulation, header: list[str]) -> Table:
+    rows = []
+    for phase in result.phases:
+        cett = _with_margin(phase.cett, phase.cett_interval)
+        rows.append([phase.name, "Kept work (CETT)", cett, f"{phase.analytic_cett:.2%}"])
+        blocked = (phase.blocking_probability, phase.analytic_blocking_probability)
+        empty = (phase.empty_shelf_probability, phase.analytic_empty_shelf_probability)
+        for name, shares in (
+            ("Time the job is blocked", blocked),
+            ("Time the shelf is empty", empty),
+        ):
+            if None not in shares:
+                rows.append(["", name, *(format(share, ".2%") for share in shares)])
+    return Table("Each phase, with the 95% interval of its CETT", ["Phase", *header], rows)
+
+
 def _repair(result: Simulation, header: list[str]) -> Table:
     """Only the stages that the scenario has."""
     repair, inputs = result.repair, result._process.inputs
@@ -81,7 +102,7 @@ def _figure(value: float, form: str) -> str:
 
 
 def describe(result: Simulation) -> Document:
-    design, spread = result.design, result.cett_interval[1] - result.cett
+    design = result.design
     rows = beside_model(design, result.cett, result.losses)
     for name, form, *values in (
         (
@@ -107,6 +128,8 @@ def describe(result: Simulation) -> Document:
         subject = f"{design.label}, resized by operators,"
         error = f" at a fixed size, with {words.spares_of(design)}"
     blocks: list[Block] = [Table(words.context(result.scenario), header, rows)]
+    if result.phases:
+        blocks.append(_phases(result, header))
     if result.repair:
         blocks.append(_repair(result, header))
     if result.scenario.cluster.unequal and result.crew_utilisation is not None:
@@ -122,7 +145,7 @@ def describe(result: Simulation) -> Document:
     )
     return Document(
         headline=f"{subject} has a "
-        f"simulated CETT of {result.cett:.2%} ± {spread:.{2 if spread > 1e-4 else 3}%} (95% "
+        f"simulated CETT of {_with_margin(result.cett, result.cett_interval)} (95% "
         f"interval). The {result.model} model gives {design.cett:.2%}{error}.",
         blocks=blocks,
     )
