@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import Counter
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -23,7 +24,7 @@ from strategies.studies.plan import Plan
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from figures.curves import Chart
+    from figures.curves import Chart, Series
 
 _NOUNS = {"reserve": "spare block", "stock": "tray", "crews": "crew"}
 _AXES = {
@@ -33,6 +34,8 @@ _AXES = {
 }
 _HIGHEST_SHOWN = 1.02
 """Charts stop at this multiple of the plan's cost, so that the lowest point can be seen."""
+_MARK = 0.04
+"""The height of a mark above a chart, as a share of the chart's."""
 
 
 def _crews(result: Plan) -> list[int]:
@@ -299,6 +302,25 @@ def draw(result: Plan) -> Figure:
     )
 
 
+def _off_scale(curves: list[Curve], colours: list[str], bottom: float, top: float) -> list[Series]:
+    """Marks for the amounts that cost more than `top`, in the colours of their curves.
+
+    Marks at the same amount are stacked, so that none hides another.
+    """
+    from figures import style
+    from figures.curves import Series
+
+    marks, stacked = [], Counter[int]()
+    for curve, colour in zip(curves, colours, strict=True):
+        if off := [n for n, cost in zip(curve.amounts, curve.costs, strict=True) if cost > top]:
+            y = [top + stacked[n] * _MARK * (top - bottom) for n in off]
+            marks.append(Series(label="_off", x=off, y=y, colour=colour, look="above"))
+            stacked.update(off)
+    # An underscore keeps those off the legend. For several colours, the key is a grey copy.
+    key = [replace(first, label="Costs more than the scale shows") for first in marks[:1]]
+    return key if len(marks) < 2 else [replace(key[0], colour=style.MUTED), *marks]
+
+
 def _chart(curves: list[Curve], result: Plan) -> Chart:
     from figures import style
     from figures.curves import Chart, Series
@@ -320,11 +342,7 @@ def _chart(curves: list[Curve], result: Plan) -> Chart:
         for curve in curves
     ]
     top = high + margin
-    if off := [n for c in curves for n, cost in zip(c.amounts, c.costs, strict=True) if cost > top]:
-        label = "Costs more than the scale shows"
-        series.append(
-            Series(label=label, x=off, y=[top] * len(off), colour=style.MUTED, look="above")
-        )
+    series += _off_scale(curves, [each.colour for each in series], low - margin, top)
     x = [curve.planned for curve in curves]
     series.append(
         Series(label="The plan", x=x, y=[planned] * len(x), colour=style.INK, look="star")

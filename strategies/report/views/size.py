@@ -9,6 +9,7 @@ from strategies.findings import Note
 from strategies.report import export, words
 from strategies.report.assumptions import of_scenario
 from strategies.report.document import Block, Document, Table
+from strategies.report.views.size_limits import limits_of, with_limits
 from strategies.scenario.units import short_duration
 from strategies.search.design import steady_states
 from strategies.studies.size import Point, Sizing
@@ -98,24 +99,26 @@ def draw(result: Sizing) -> Figure:
     )
     goal = [(result.goal["goodput"], "Goal")] if "goodput" in result.goal else []
     overview = sorted({*result.curve, here}, key=lambda point: point.racks_per_zone)
+    charts = [
+        Chart(
+            [series("Best design", points, style.MUTED), *marks, star],
+            _size_label(result),
+            "Goodput (GPUs)",
+            title,
+            y_rules=goal,
+            whole_x=True,
+        )
+        for title, points, marks in (
+            ("A sample of sizes", overview, []),
+            ("Every size nearby", result.nearby, clean),
+        )
+    ]
+    limits = limits_of(result)
     return curve_figure(
-        [
-            Chart(
-                [series("Best design", points, style.MUTED), *marks, star],
-                _size_label(result),
-                "Goodput (GPUs)",
-                title,
-                y_rules=goal,
-                whole_x=True,
-            )
-            for title, points, marks in (
-                ("A sample of sizes", overview, []),
-                ("Every size nearby", result.nearby, clean),
-            )
-        ],
+        [with_limits(chart, limits) for chart in charts],
         title=_finding(result),
         subtitle=(
             f"{words.context(result.scenario)} The strategy and its spares are "
-            "optimised at each size."
+            "optimised at each size." + "".join(f" {limit.sentence}" for limit in limits)
         ),
     )
