@@ -158,3 +158,9 @@ def test_a_report_with_no_stock_has_no_shelf_and_keeps_its_elasticities(page_of)
     first, rest, folded = page_of(life({"repair.stock": None}))
     assert "shelf" not in first + rest + folded
     assert "Input Elasticity Range Held, low" in folded
+
+
+def test_the_json_of_a_design_has_each_phase_s_repairs():
+    for phase in to_dict(evaluate(life()))["phases"]:
+        assert phase["repair"] == pytest.approx(to_dict(evaluate(alone(phase["name"])))["repair"])
+    assert "repair" not in to_dict(evaluate(life({"repair.stock": None})))["phases"][0]

@@ -53,6 +53,8 @@ class PhaseDesign:
         The phase's name, its length in hours, and that as a share of all the phases.
     reserved_blocks, job_gpus, checkpoint_period_h, blocking_probability, cett, goodput_gpus, zones
         As in a `Design`, for this phase alone.
+    repair
+        The phase's own `RepairTimes`, with the state of its shelf; None as in a `Design`.
     """
 
     name: str
@@ -65,6 +67,7 @@ class PhaseDesign:
     cett: float
     goodput_gpus: float
     zones: tuple[ZoneDesign, ...] = field(default=(), metadata=IN_JSON_IF_USED)
+    repair: RepairTimes | None = field(default=None, metadata=IN_JSON_IF_USED)
     _design: Design = field(repr=False, compare=False, metadata=NOT_IN_JSON)
 
 

@@ -62,6 +62,7 @@ def _over_life(layout: Layout, designs: Sequence[Design]) -> Design:
             lasts_h=phase.lasts_h.item(),
             share_of_life=phase.share.item(),
             **{name: getattr(design, name) for name in (*copied, "cett", "goodput_gpus", "zones")},
+            repair=design.repair,
             _design=design,
         )
         for phase, design in zip(layout.zone.inputs.phases, designs, strict=True)

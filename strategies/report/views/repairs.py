@@ -40,9 +40,9 @@ def stock_rows(design: Design) -> list[list[str]]:
 def shelves(design: Design) -> list[tuple[str, RepairTimes]]:
     """Each phase's name and repairs, if the life has phases and there is a stock."""
     return [
-        (phase.name, steady.repair)
-        for phase, (_, steady) in zip(design.phases, steady_states(design), strict=False)
-        if steady.repair and steady.repair.empty_shelf_probability is not None
+        (phase.name, phase.repair)
+        for phase in design.phases
+        if phase.repair and phase.repair.empty_shelf_probability is not None
     ]
 
 
