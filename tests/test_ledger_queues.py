@@ -64,6 +64,24 @@ def test_with_no_shelf_a_stoppage_at_the_supplier_stays_a_storm(fit_of, base):
     assert fitted_scenario(result, scenario) == scenario
 
 
+def test_a_shelf_is_known_by_how_few_tickets_wait_however_long_they_do(fit_of):
+    result = fit_of(queued(0, shelf=235, storm=4, stoppage=(5000, 6300)))
+    low, high = result.pipeline.measured.part_wait.interval_h
+    assert low < LEAD_H < high and result.pipeline.measured.part_share < 0.3
+    scenario = fitted_scenario(result, STOCKED)
+    assert scenario.failures.storm.factor < result.storm.factor / 2
+    assert any("If the supplier itself stopped" in caveat for caveat in scenario.caveats)
+
+
+def test_a_guess_that_there_was_no_shelf_gets_a_caveat(fit_of):
+    result = fit_of(queued(0, shelf=0, stoppage=(3000, 4400)))
+    lead_h = round(result.pipeline.measured.part_wait.mean_h)
+    stock = {"trays": 70, "lead_time": f"{lead_h} h"}
+    scenario = fitted_scenario(result, load_scenario("starter", {"repair.stock": stock}))
+    assert scenario.failures.storm.factor == result.storm.factor
+    assert any("If a shelf ran empty instead" in caveat for caveat in scenario.caveats)
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_mild_bursts_are_not_put_down_to_a_queue(fit_of, seed):
     result = fit_of(queued(seed, crews=2, storm=1.7))

@@ -24,6 +24,15 @@ def worked_until(week: Week, local_h: Floats) -> Floats:
     return np.asarray(weeks * week.working_h + np.interp(within, edges, totals))
 
 
+def when_worked(week: Week, worked_h: Floats) -> Floats:
+    """The time at which `worked_until` reaches each number of hours."""
+    starts, ends = np.array(week.shifts).T
+    before = np.r_[0, np.cumsum(ends - starts)[:-1]]
+    weeks, within = np.divmod(worked_h, week.working_h)
+    shift = np.searchsorted(before, within, "right") - 1
+    return np.asarray(weeks * WEEK_H + starts[shift] + within - before[shift])
+
+
 def _backlogs(week: Week, work_h: float) -> list[float]:
     """The tickets whose work is not done at each edge of the stretches, for one failure an hour."""
 

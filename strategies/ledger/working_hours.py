@@ -19,6 +19,7 @@ from scipy import special
 from strategies.arrays import Floats, Ints
 from strategies.ledger.records import Ledger
 from strategies.ledger.times.bulk import EPOCH
+from strategies.ledger.times.clock import Clock
 
 FALSE_ALARMS = 0.01
 MOST_AT_ANY_HOUR = 0.15
@@ -66,7 +67,11 @@ class WorkingHours:
 
 def local_hours(ledger: Ledger, hours: Floats) -> Floats:
     """Hours of the window, as hours by the ledger's wall clock since some Monday at 00:00."""
-    clock, since = ledger.clock, ledger.origin_s / 3600 + hours
+    return wall_hours(ledger.clock, ledger.origin_s / 3600 + hours)
+
+
+def wall_hours(clock: Clock, since: Floats) -> Floats:
+    """The same for hours since the clock's own 0."""
     if clock.numeric and not clock.epoch:
         return since
     if (zone := clock.zone) is not None:
@@ -106,6 +111,15 @@ def working_hours(
                 p_value=p_value,
             )
     return None
+
+
+def hours_kept(start: Floats, end: Floats) -> str | None:
+    """The same test for a ledger that is still being read, whose times are in wall hours."""
+    if len(end) < FEWEST_ENDS or np.ptp(end) < FEWEST_WEEKS * _WEEK:
+        return None
+    first, last = (np.floor(t + 1e-6).astype(np.int64) for t in (start, end))
+    found = _test(first, last, last[:0])
+    return found[0] if found else None
 
 
 def _test(first: Ints, last: Ints, quick: Ints) -> tuple[str, float, float, float] | None:

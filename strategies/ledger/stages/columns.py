@@ -168,7 +168,7 @@ def read_columns(
         return None
     titles = {meaning: cells.header[at[0]] for meaning, at in columns.chosen.items()}
     cells.roles |= {meaning: columns.chosen[meaning] for meaning in values}
-    mend(values, titles, found, clock.zone)
+    mend(values, titles, found, clock)
     by_stage = _laid_out(values, found)
     if odd := int(_inconsistent(values, found).sum()):
         found.warnings.append(

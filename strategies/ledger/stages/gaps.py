@@ -9,31 +9,27 @@ import numpy as np
 
 from strategies.arrays import Floats
 from strategies.ledger.layouts.downtime import Downtime
-from strategies.ledger.stages.names import MOMENTS
+from strategies.ledger.stages.blank_parts import blank_arrivals, chosen, overdue_tickets
+from strategies.ledger.stages.timeline import Timeline, has_work
+from strategies.ledger.times.clock import Clock
 
 _DAY_S = 86400
-_USUALLY_DONE = 0.95
-"""An open ticket is overdue once this share of those that needed no part would have closed."""
-_FORGOTTEN, _OFTEN_LOST = 1.5, 0.1
-"""It is taken to wait for a part unless it is this many times older than the longest such wait, or
-under this share of arrivals lack their order."""
+_NOTICEABLE = 0.1
+"""A doubt gets a warning if it is about this share of the whole. No estimate depends on it."""
 
 
-def mend(
-    values: dict[str, Floats], titles: dict[str, str], found: Downtime, zone: tzinfo | None
-) -> None:
+def mend(values: dict[str, Floats], titles: dict[str, str], found: Downtime, clock: Clock) -> None:
     """Tell of each kind of gap in the columns, which are by meaning, and fill in those of parts."""
     if "part-arrived" in values:
-        if _are_dates(values["part-arrived"], zone) and not are_days(found.start):
+        if _are_dates(values["part-arrived"], clock.zone) and not are_days(found.start):
             found.notes.append(
                 f"{titles['part-arrived']!r} has no time of day, so each wait for a part ends at "
                 "the start of that day, and is up to a day too short. The rest stays in the mttr "
                 "beside a stock."
             )
-        _fill_arrivals(values, titles, found)
-        _fill_orders(values, found)
+        _fill_parts(values, titles, found, clock)
     elif {"part-ordered", "work-started"} <= values.keys():
-        ordered, _, begun, _ = _moments(values, found)
+        ordered, begun = values["part-ordered"], values["work-started"]
         if 2 * (begun < ordered).sum() > np.isfinite(ordered).sum():
             found.warnings.append(
                 "Most parts were ordered after the work started, and no column says when they "
@@ -50,63 +46,87 @@ def mend(
             )
 
 
-def _moments(values: dict[str, Floats], found: Downtime) -> list[Floats]:
-    return [values.get(meaning, np.full(len(found.end), math.nan)) for meaning in MOMENTS]
+def _fill_arrivals(
+    values: dict[str, Floats], title: str, found: Downtime, times: Timeline
+) -> float:
+    """Give an order an arrival if it was waited for, and otherwise drop it as a shelf's refill.
 
-
-def _fill_arrivals(values: dict[str, Floats], titles: dict[str, str], found: Downtime) -> None:
-    """Give a closed ticket's order an arrival, if it was waited for as others were.
-
-    Otherwise the part came from a shelf, and the order only refills that.
+    Returns the arrivals that were filled in for each one on record.
     """
-    ordered, arrived, begun, finished = _moments(values, found)
-    closed = np.isfinite(found.end)
-    awaited = closed & (arrived <= np.fmin(finished, found.end))
-    lost = closed & np.isfinite(ordered) & np.isnan(arrived)
-    if not lost.any():
-        return
-    said = (
-        f"In {lost.sum():,} of {closed.sum():,} closed tickets a part was ordered but "
-        f"{titles['part-arrived']!r} is blank."
-    )
-    # Work that starts before the order is a diagnosis, so the part comes later.
-    fitting = np.where(begun < ordered, math.nan, begun)
-    after = first_known(fitting, first_known(finished, found.end))
-    is_usual, delay = 2 * awaited.sum() > (closed & np.isfinite(arrived)).sum(), after - found.start
-    if is_usual and lost.sum() > awaited.sum():
-        is_usual = 2 * delay[lost].mean() > delay[awaited].mean()
-    if not is_usual:
-        found.notes.append(f"{said} Those are taken not to have waited for it.")
-        return
-    usual_gap = np.maximum(after - arrived, 0)[awaited].mean()
-    values["part-arrived"] = np.where(
-        lost, np.fmax(after - usual_gap, (ordered + after) / 2), arrived
-    )
-    found.warnings.append(
-        f"{said} It is taken to have come as long before the work as the others did on average."
-    )
-
-
-def _fill_orders(values: dict[str, Floats], found: Downtime) -> None:
-    """A part with no order is waited for from the failure, and so is that of an overdue ticket."""
-    ordered, arrived, begun, finished = moments = _moments(values, found)
-    lost = np.isnan(ordered) & np.isfinite(arrived)
-    if not lost.any():
-        return
-    closed, times = np.isfinite(found.end), np.hstack([found.start, found.end, *moments])
-    partless = np.isnan(ordered) & np.isnan(arrived)
-    took = (found.end - found.start)[closed & partless]
-    usual = np.quantile(took, _USUALLY_DONE) if len(took) else 0.0
-    age = times[np.isfinite(times)].max() - found.start
-    overdue = ~closed & partless & np.isnan(begun) & np.isnan(finished) & (age > usual)
-    overdue &= age < _FORGOTTEN * np.nanmax(arrived - found.start)
-    overdue &= lost.sum() >= _OFTEN_LOST * np.isfinite(arrived).sum()
-    values["part-ordered"] = np.where(lost | overdue, found.start, ordered)
-    if overdue.any():
+    if (guess := blank_arrivals(times)) is None:
+        return 0.0
+    waited = np.isfinite(guess.wait_h)
+    shelved, blank = guess.judged & ~waited, int(guess.judged.sum())
+    ready = np.fmax(values.get("part-ordered", found.start), found.start)
+    values["part-arrived"] = np.where(waited, ready + 3600 * guess.wait_h, values["part-arrived"])
+    values["part-ordered"] = np.where(shelved, math.nan, values["part-ordered"])
+    said = f"In {blank:,} of {len(ready):,} tickets a part was ordered but {title!r} is blank."
+    if waited.any():
+        found.warnings.append(
+            f"{said} To judge by when their work came, {waited.sum():,} of them waited for it. "
+            "Their arrivals are estimated from the waits, and the delays from arrival to work, "
+            "in the tickets that have one."
+        )
+    if shelved.any():
         found.notes.append(
-            f"{overdue.sum():,} of the {(~closed).sum():,} open tickets show no order, but are "
-            "older than nearly any repair that needed no part. They are taken to wait for one, "
-            "since other parts came with no order on record."
+            f"{said} {shelved.sum():,} of them are taken not to have waited for it, as if it came "
+            "from a shelf."
+        )
+    if guess.most - guess.fewest > _NOTICEABLE * (guess.most + guess.complete):
+        found.warnings.append(
+            f"The ledger cannot tell a wait for a part from a wait for a crew where {title!r} is "
+            f"blank: from {guess.fewest:,} to {guess.most:,} of those {blank:,} orders may have "
+            "been waited for, and the rest refilled a shelf. The share that waits and the mttr "
+            "beside a stock are as uncertain; fill in the arrivals, or clear the refills' orders."
+        )
+    return float(waited.sum() / max(guess.complete, 1))
+
+
+def _fill_orders(values: dict[str, Floats], found: Downtime, times: Timeline) -> int:
+    """A part with no order is waited for from the failure, and so may an overdue ticket's be.
+
+    Returns the number of arrivals that had no order.
+    """
+    lost = np.isnan(times.ordered) & np.isfinite(times.arrived)
+    if not lost.any():
+        return 0
+    overdue, chance = overdue_tickets(times)
+    waiting, age = chosen(chance, times.start), times.now - times.start
+    ordered = values.get("part-ordered", times.ordered)
+    values["part-ordered"] = np.where(lost | waiting, found.start, ordered)
+    if waiting.any():
+        found.notes.append(
+            f"{waiting.sum():,} of the {np.isinf(found.end).sum():,} open tickets show no order, "
+            "but have gone without work for longer than nearly any repair that needed no part. "
+            "They are taken to wait for one, since other parts came with no order on record."
+        )
+    rest_h = np.nansum(np.maximum(times.end - np.fmax(times.start, times.arrived), 0)[times.closed])
+    if age[overdue].sum() > _NOTICEABLE * rest_h:
+        found.warnings.append(
+            f"The ledger cannot tell whether {overdue.sum():,} open tickets with no order and no "
+            f"work wait for a part or were forgotten. By their ages {waiting.sum():,} are taken to "
+            f"wait, which leaves {age[waiting].sum():,.0f} h out of the mttr beside a stock and "
+            f"{age[overdue & ~waiting].sum():,.0f} h in it; fill in their orders, or close them."
+        )
+    return int(lost.sum())
+
+
+def _fill_parts(
+    values: dict[str, Floats], titles: dict[str, str], found: Downtime, clock: Clock
+) -> None:
+    ordered, arrived = values.get("part-ordered", math.nan), values["part-arrived"]
+    only_one = np.isnan(ordered) != np.isnan(arrived)
+    if not (only_one & (np.isfinite(arrived) | has_work(values, found))).any():
+        return
+    times = Timeline.of(values, found, clock)
+    odds_of_blank = _fill_arrivals(values, titles["part-arrived"], found, times)
+    times = times.with_parts(values, clock)
+    if (unseen := odds_of_blank * _fill_orders(values, found, times)) >= 1:
+        found.warnings.append(
+            f"Some waits for a part may lack both {titles['part-ordered']!r} and "
+            f"{titles['part-arrived']!r}: about {unseen:,.0f}, to judge by how often each is "
+            "blank. The ledger cannot tell them from repairs that needed no part, so they stay in "
+            "the mttr beside a stock."
         )
 
 

@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 
 from strategies.errors import InputError
 from strategies.ledger.pipeline_fit import RepairKeys
 from strategies.ledger.rates import Interval
+from strategies.ledger.storm_fit import StormFit
 from strategies.scenario.schema import Scenario
 from strategies.scenario.units import short_duration
 from strategies.studies.records.fit import Fit
 
 _TIMED = "recorded repair times already include waiting and automatic repairs"
 _NOTICEABLE = 0.02
+_NEARLY_ALL = 0.9
+"""With no shelf every ticket that needs a part waits, though a few may not say so."""
 
 
 def as_range(value: float, interval: Interval) -> dict[str, str]:
@@ -64,20 +68,37 @@ def with_own_storm(result: Fit, base: Scenario) -> Fit:
 
 
 def _had_no_shelf(result: Fit, base: Scenario) -> bool:
-    """Whether the recorded waits were as long as the lead time, as `--no-shelf` writes it.
+    """Whether the recorded waits were as long and as common as the stock gives with no shelf.
 
     Waits that came together were then a stoppage, which only a storm can stand for.
     """
-    stock, wait = base.repair.stock, result.pipeline and result.pipeline.measured.part_wait
-    is_recorded = stock and wait and wait.interval_h[0] <= stock.lead_time <= wait.interval_h[1]
-    return bool(is_recorded or (stock and stock.trays == 0))
+    stock, found = base.repair.stock, result.pipeline.measured if result.pipeline else None
+    if not (stock and found and found.part_wait and found.part_share_interval):
+        return bool(stock and stock.trays == 0)
+    low, high = found.part_wait.interval_h
+    all_waited = found.part_share_interval[1] >= _NEARLY_ALL * stock.share
+    return stock.trays == 0 or (all_waited and low <= stock.lead_time <= high)
+
+
+def _shelf_is_in_doubt(result: Fit, base: Scenario) -> bool:
+    """Whether the storm rests on a guess that there was no shelf, and not on the user's word."""
+    stock, pipeline = base.repair.stock, result.pipeline
+    if not (stock and stock.trays and pipeline and (wait := pipeline.measured.part_wait)):
+        return False
+    is_written = math.isclose(stock.lead_time, wait.mean_h, rel_tol=1e-5)  # As `--no-shelf` does.
+    matters = _is_much_milder(pipeline.storm_with_stock, result.storm)
+    return matters and _had_no_shelf(result, base) and not is_written
 
 
 def _stock_explains_storm(result: Fit, base: Scenario) -> bool:
-    """Whether the storm beside the stock varies the failure rate under half as much."""
+    return _is_much_milder(with_own_storm(result, base).storm, result.storm)
+
+
+def _is_much_milder(storm: StormFit | None, than: StormFit | None) -> bool:
+    """Whether one storm varies the failure rate under half as much as another."""
     whole, left = (
         s.share * (1 - s.share) * ((s.factor - 1) / (1 + s.share * (s.factor - 1))) ** 2 if s else 0
-        for s in (result.storm, with_own_storm(result, base).storm)
+        for s in (than, storm)
     )
     return left < whole / 2
 
@@ -190,6 +211,12 @@ def caveats(result: Fit, base: Scenario) -> Iterator[str]:
         yield (
             "Waits for parts came together, which is put down to an empty shelf. If the supplier "
             "itself stopped or slowed, this scenario leaves that out, and promises too much."
+        )
+    if _shelf_is_in_doubt(result, base):
+        yield (
+            "Waits for parts were as long and as common as [repair.stock] gives with no shelf, so "
+            "those that came together are put down to the supplier, and stay in the storm. If a "
+            "shelf ran empty instead, this scenario counts that twice, and promises too little."
         )
     recorded_h = measured.stages["parts"].mean_h if "parts" in measured.stages else 0.0
     if (stock := base.repair.stock) and _keeps_stock(result, base):
