@@ -74,7 +74,7 @@ def _fill_arrivals(
         )
     if guess.most - guess.fewest > _NOTICEABLE * (guess.most + guess.complete):
         found.warnings.append(
-            f"The ledger cannot tell a wait for a part from a wait for a crew where {title!r} is "
+            f"The ledger cannot tell a wait for a part from other waiting where {title!r} is "
             f"blank: from {guess.fewest:,} to {guess.most:,} of those {blank:,} orders may have "
             "been waited for, and the rest refilled a shelf. The share that waits and the mttr "
             "beside a stock are as uncertain; fill in the arrivals, or clear the refills' orders."
