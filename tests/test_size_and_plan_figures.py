@@ -55,6 +55,11 @@ def test_a_limit_is_drawn_at_the_last_size_that_it_allows(keys, goal, name, rack
     assert ("less $4.00M for the stock" in subtitle(figure)) == (keys is STOCK)
 
 
+def test_the_text_says_which_limit_holds_the_size_down():
+    said = " ".join(str(size(site(), power_kw=7000, budget=41e6)).split())
+    assert "The budget of $41.00M allows 20 racks a zone. The limit of 7 MW allows 35 racks" in said
+
+
 def test_the_tightest_limit_is_shaded_and_a_distant_one_is_only_named():
     figure = plot(size(site(), power_kw=7000, max_racks=20, budget=1e9))
     sample, nearby = figure.axes

@@ -50,6 +50,8 @@ def describe(result: Sizing) -> Document:
     if result.purchase_price:
         rows.append(["Purchase price", words.money(result.purchase_price, scenario)])
     blocks: list[Block] = [Table(words.context(scenario), ["", ""], rows)]
+    if result.goal.keys() & {"power_kw", "budget"}:
+        blocks.append(" ".join(limit.sentence for limit in limits_of(result)))
     if result.unstranded:
         rows = [[f"{p.racks_per_zone:,}", f"{p.goodput_gpus:,.0f}"] for p in result.unstranded]
         blocks.append(
