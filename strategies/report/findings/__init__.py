@@ -9,6 +9,7 @@ from strategies.findings import Doubt, Finding, Note
 from strategies.report import words
 from strategies.report.findings import repairs
 from strategies.report.findings.templates import OUTSIDE_THE_RANGE, TEMPLATES
+from strategies.report.plain_words import listed
 from strategies.search.validity import MOST_BLOCKED, MOST_BUSY
 
 _UNVALIDATED = "The model is not validated there; check with `sparing simulate`."
@@ -45,7 +46,7 @@ def _worded(group: Sequence[Finding]) -> list[str]:
 def _some(phrases: Iterable[str]) -> str:
     distinct = list(dict.fromkeys(phrases))
     rest = len(distinct) - _MOST_NAMED
-    return ", ".join(distinct[:_MOST_NAMED]) + (f" and {rest} more" if rest > 0 else "")
+    return listed(distinct[:_MOST_NAMED] + [f"{rest} more"] * (rest > 0))
 
 
 def _size_of_error(finding: Finding) -> str:

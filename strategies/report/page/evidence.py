@@ -93,7 +93,7 @@ def ranking_table(decision: Decision) -> Table:
     title += " Goodput includes the worth of backfill." * any(
         each.design.value_gpus != each.design.goodput_gpus for each in decision.contenders
     )
-    title += f" {rest} more are not shown." * bool(rest)
+    title += f" {rest} more {'is' if rest == 1 else 'are'} not shown." * bool(rest)
     return Table(title, header, rows)
 
 
