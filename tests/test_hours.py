@@ -49,7 +49,7 @@ SPELLINGS = {
     ((8, 12), (13, 17), (128, 132)): ["Mon 8-12, 13-17; Sat 8-12", "8-12 & 13-17 Mon, 8-12 Sat"],
     (*on(WEEKDAYS, 8, 18), (128, 132)): ["8-18 Mon-Fri; Sat 8-12", "Mon-Fri 8-18; 8-12 Sat"],
     (*on(WEEKDAYS, 8, 18), (128, 132), (153, 155)): [
-        separator.join(("Mon-Fri 8-18", "8-12 Sat", "Sun 9-11")) for separator in ("; ", ", ", "\n")
+        separator.join(("Mon-Fri 8-18", "8-12 Sat", "Sun 9-11")) for separator in ("; ", "\n")
     ],
     ((8, 12), (13, 17), (128, 132), (152, 156)): [
         "Mon 8-12; 13-17, Sat-Sun 8-12",
@@ -91,6 +91,8 @@ AMBIGUOUS = ("9-5", "9:00-5:00", "09:00-5:00", "9am-5", "1pm-5", "6pm-11", "1-5p
         ("8-18 Mon-Fri; Sat 8-12; Sun", "Sun has no times"),
         ("Mon 8-12, 13-17, Sat", "Sat has no times"),
         ("8-18 Mon-Fri, Sat, Sun 8-12", '"Sat" could go with what is before it or after it'),
+        ("Mon-Fri 8-12, 13-17 Sat, Sun 8-12", '"13-17" could go with'),
+        ("Mon-Fri 8-18, 8-12 Sat, Sun 9-11", '"8-12" could go with'),
         ("Mon 8-12, 13-17, 18-20 Sat", '"13-17" could go with'),
         ("Mon-Fri 8x5", "already says which days"),
         ("25x7", "hours a day by days a week"),

@@ -20,8 +20,6 @@ class _Reading(NamedTuple):
     """One way to divide the first few tokens. Of two readings, the lesser is the more natural."""
 
     semicolons_within: int
-    unpunctuated_ends: int
-    statement_count: int
     ends: tuple[int, ...]
 
 
@@ -45,7 +43,7 @@ def _divided(tokens: list[re.Match[str]]) -> list[list[re.Match[str]]]:
     kinds = _kinds(tokens)
     before = ["", *(a.string[a.end() : b.start()] for a, b in pairwise(tokens))]
     punctuated = ["," in gap or ";" in gap for gap in before]
-    best = [[_Reading(0, 0, 0, (0,))]]  # The two best readings of the first 0, 1, 2... tokens.
+    best = [[_Reading(0, (0,))]]  # The two best readings of the first 0, 1, 2... tokens.
     for end in range(1, len(tokens) + 1):
         readings = []
         for start in range(end):
@@ -57,14 +55,13 @@ def _divided(tokens: list[re.Match[str]]) -> list[list[re.Match[str]]]:
                 continue  # In "Mon 8-12, 13-17, Sat" it is likelier that Saturday lacks its times.
             within = sum(";" in gap for gap in before[start + 1 : end])
             readings += [
-                _Reading(semicolons + within, bare + (not punctuated[start]), n + 1, (*ends, end))
-                for semicolons, bare, n, ends in best[start]
+                _Reading(semicolons + within, (*ends, end)) for semicolons, ends in best[start]
             ]
         best.append(sorted(readings)[:2])
     if not (tokens and best[-1]):
         return [tokens]
     first, *others = best[-1]
-    if others and others[0][:-1] == first[:-1]:
+    if others and others[0].semicolons_within == first.semicolons_within:
         doubtful = tokens[min(set(first.ends) ^ set(others[0].ends))][0]
         raise InputError(
             f'"{doubtful.title()}" could go with what is before it or after it; write the days '
