@@ -1,6 +1,7 @@
 """Records with blank orders and arrivals, each against the same record with no blanks."""
 
 import random
+import re
 
 import numpy as np
 import pytest
@@ -76,6 +77,22 @@ def test_waits_that_look_just_like_refills_get_a_warning(tmp_path):
 def test_tickets_that_may_lack_both_times_get_a_warning(tmp_path):
     _, gappy = whole_and_gappy(tmp_path, 0, share=0.6, lead=100, arrivals=0.2, orders=0.2)
     assert any("may lack both 'Part ordered' and 'Part arrived'" in w for w in gappy.warnings)
+
+
+def test_the_waits_that_lack_both_times_are_counted_without_bias(tmp_path):
+    said = true = 0
+    for seed in range(8):
+        found = tickets(seed, hands_on=1.5, tests=6, worked=OFFICE, share=0.6, lead=72)
+        path, rng = write(tmp_path / "ledger.csv", found, "times"), random.Random(seed)
+        header, *rows = (line.split(",") for line in path.read_text().splitlines())
+        for row in (row for row in rows if row[ARRIVED]):
+            for column in (ORDERED, ARRIVED):
+                row[column] *= rng.random() > 0.3
+            true += not (row[ORDERED] or row[ARRIVED])
+        path.write_text("\n".join(map(",".join, (header, *rows))))
+        warnings = " ".join(fit(read_ledger(path, **window(26, 500))).warnings)
+        said += int(re.search(r"'Part arrived': about (\d+)", warnings)[1])
+    assert said == pytest.approx(true, rel=0.15)
 
 
 def test_working_time_is_turned_back_into_the_time_of_the_week():

@@ -49,8 +49,7 @@ def blank_arrivals(times: Timeline) -> Arrivals | None:
     Work follows a part's arrival after some lag, and follows the order itself after such a lag if
     the part was on the shelf. Lags are in working time, so a weekend is no sign of a wait.
     """
-    ready, done = times.ready, np.fmin(times.finished, times.end)
-    awaited = (ready < times.arrived) & ~(times.arrived > done)
+    ready, awaited, done = times.ready, times.awaited, np.fmin(times.finished, times.end)
     blank = np.isfinite(times.ordered) & np.isnan(times.arrived)
     signs = list(_signs_of_a_part(times, awaited))
     judged = blank & np.isfinite(signs).any(axis=0)
@@ -177,7 +176,7 @@ def overdue_tickets(times: Timeline) -> tuple[np.ndarray, Floats]:
     usual = max(np.quantile(lags, _NEARLY_ALL), 0) if len(lags) else 0.0
     overdue = partless & np.isnan(first) & (times.worked(times.start, times.now) > usual)
     chance = np.zeros(len(overdue))
-    awaited = (times.arrived > times.ready) & ~(times.arrived > np.fmin(times.finished, times.end))
+    awaited = times.awaited
     if not (overdue.any() and (unordered := int((awaited & np.isnan(times.ordered)).sum()))):
         return overdue, chance
     waits, ages = (times.arrived - times.ready)[awaited], times.now - times.start[overdue]

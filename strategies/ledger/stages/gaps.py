@@ -51,7 +51,7 @@ def _fill_arrivals(
 ) -> float:
     """Give an order an arrival if it was waited for, and otherwise drop it as a shelf's refill.
 
-    Returns the arrivals that were filled in for each one on record.
+    Returns the arrivals that were filled in for each wait that has both of its times.
     """
     if (guess := blank_arrivals(times)) is None:
         return 0.0
@@ -79,13 +79,13 @@ def _fill_arrivals(
             "been waited for, and the rest refilled a shelf. The share that waits and the mttr "
             "beside a stock are as uncertain; fill in the arrivals, or clear the refills' orders."
         )
-    return float(waited.sum() / max(guess.complete, 1))
+    return float(waited.sum() / max((times.awaited & np.isfinite(times.ordered)).sum(), 1))
 
 
 def _fill_orders(values: dict[str, Floats], found: Downtime, times: Timeline) -> int:
     """A part with no order is waited for from the failure, and so may an overdue ticket's be.
 
-    Returns the number of arrivals that had no order.
+    Returns the number of waits that had an arrival but no order.
     """
     lost = np.isnan(times.ordered) & np.isfinite(times.arrived)
     if not lost.any():
@@ -108,7 +108,7 @@ def _fill_orders(values: dict[str, Floats], found: Downtime, times: Timeline) ->
             f"wait, which leaves {age[waiting].sum():,.0f} h out of the mttr beside a stock and "
             f"{age[overdue & ~waiting].sum():,.0f} h in it; fill in their orders, or close them."
         )
-    return int(lost.sum())
+    return int((lost & times.awaited).sum())
 
 
 def _fill_parts(

@@ -64,6 +64,12 @@ class Timeline:
         """When a wait for a part would begin."""
         return np.asarray(np.fmax(self.start, self.ordered))
 
+    @property
+    def awaited(self) -> np.ndarray:
+        """Whether a ticket's part came while it waited, and not later to refill a shelf."""
+        done = np.fmin(self.finished, self.end)
+        return np.asarray((self.ready < self.arrived) & ~(self.arrived > done))
+
     def worked(self, first: Floats, last: Floats | float) -> Floats:
         """The working hours between two times."""
         return worked_until(self.week, np.asarray(last)) - worked_until(self.week, first)
