@@ -98,8 +98,9 @@ def test_the_rows_of_a_comparison_say_what_is_bought():
     assert site["what_if.stock_trays"] and not plain["stock_trays"]
 
 
-def test_equal_cost_buys_a_rack_for_its_backfill():
-    asked, budget = load_scenario(SITE, {"spares.backfill_value": 0.9}), 250e6
+@pytest.mark.parametrize(("budget", "sizes"), [(250e6, range(36, 41)), (400e6, range(60, 64))])
+def test_equal_cost_weighs_racks_against_stock_with_their_backfill(budget, sizes):
+    asked = load_scenario(SITE, {"spares.backfill_value": 0.9})
 
     def value(racks):
         left = int((budget - racks * 2 * 72 * 40_000) // 160_000)
@@ -108,7 +109,7 @@ def test_equal_cost_buys_a_rack_for_its_backfill():
         return plan(load_scenario(sized, stock)).design.value_gpus
 
     (found,) = compare([asked], equal="cost", target=budget).scenarios
-    assert found.design.value_gpus == pytest.approx(max(map(value, range(36, 41))))
+    assert found.design.value_gpus == pytest.approx(max(map(value, sizes)))
 
 
 def test_equal_cost_is_not_refused_for_a_smaller_size_that_has_no_plan():

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal, get_args
 
@@ -256,13 +257,26 @@ def _sized(
     larger = range(size.asked.cluster.most_racks + step, most + 1, step)
     if whole := largest_with_its_stock(scenario, larger, target):
         size = planned_size(scenario, whole)
-    # Racks that add no goodput can still add backfill, for as long as they leave enough stock.
-    for racks in larger if scenario.backfill_value else ():
-        if racks > size.asked.cluster.most_racks:
-            if _value(other := planned_size(scenario, racks, target)) <= _value(size):
-                break
-            size = other
+    if scenario.backfill_value:
+        size = _best_value_near(size, scenario, sizes.racks.tolist(), target)
     return size.asked, about_plan(size)
+
+
+def _best_value_near(
+    size: PlannedSize, scenario: Scenario, sizes: list[int], budget: float
+) -> PlannedSize:
+    """Move the size up or down for as long as that adds value.
+
+    Racks that add no goodput can still add backfill, but an empty shelf takes backfill away.
+    """
+    at = sizes.index(size.asked.cluster.most_racks)
+    for others in (sizes[at + 1 :], sizes[:at][::-1] if size.wanted else []):
+        with suppress(InputError):  # A smaller size may have no plan.
+            for racks in others:
+                if _value(other := planned_size(scenario, racks, budget)) <= _value(size):
+                    break
+                size = other
+    return size
 
 
 def _value(size: PlannedSize) -> float:
