@@ -55,6 +55,12 @@ def test_a_limit_is_drawn_at_the_last_size_that_it_allows(keys, goal, name, rack
     assert ("less $4.00M for the stock" in subtitle(figure)) == (keys is STOCK)
 
 
+@pytest.mark.parametrize("goal", [{}, {"goodput": 100}, {"max_racks": 4}])
+def test_what_a_limit_allows_of_unequal_zones_does_not_depend_on_the_size_chosen(goal):
+    result = size(site({"cluster.racks_per_zone": [42, 26]}), power_kw=6800, **goal)
+    assert "6.8 MW allows 42 racks in the largest zone" in " ".join(str(result).split())
+
+
 def test_the_text_says_which_limit_holds_the_size_down():
     said = " ".join(str(size(site(), power_kw=7000, budget=41e6)).split())
     assert "The budget of $41.00M allows 20 racks a zone. The limit of 7 MW allows 35 racks" in said

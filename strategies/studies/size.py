@@ -6,17 +6,17 @@ Goodput is not monotonic in racks, so every size is evaluated unless a bound rul
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from strategies.errors import InputError
 from strategies.findings import Note, found
-from strategies.result import Diagnosed
+from strategies.result import NOT_IN_JSON, Diagnosed
 from strategies.scenario import bills
 from strategies.scenario.growth import resized, size_in_words, zone_step
 from strategies.scenario.loading import ScenarioSource, load_scenario
-from strategies.scenario.schema import Scenario
+from strategies.scenario.schema import Cluster, Scenario
 from strategies.search.cliff import NO_GOODPUT
 from strategies.search.design import Design, layout_of
 from strategies.search.diagnostics import diagnose
@@ -99,6 +99,8 @@ class Sizing(Diagnosed):
     unstranded: tuple[Point, ...]
     nearby: tuple[Point, ...]
     curve: tuple[Point, ...]
+    _given: Cluster | None = field(default=None, repr=False, compare=False, metadata=NOT_IN_JSON)
+    """The cluster before it was resized, whose proportions are not rounded."""
 
 
 def size(
@@ -213,6 +215,7 @@ def size(
         curve=_points(
             {n: sizes.goodput(n) for n in RackCounts(scenario, 2 * racks).spread(2 * racks, 90)}
         ),
+        _given=scenario.cluster,
         findings=tuple(
             with_choices(
                 left_open,

@@ -25,7 +25,10 @@ class Limit(NamedTuple):
 
 def limits_of(result: Sizing) -> list[Limit]:
     """Each limit that was given, the tightest first."""
-    scenario, goal, limits = result.scenario, result.goal, []
+    scenario = result.scenario.model_copy(
+        update={"cluster": result._given or result.scenario.cluster}
+    )
+    goal, limits = result.goal, []
 
     def on(measure: str, amount: float, name: str, aside: str = "") -> Limit:
         racks = bills.racks_within(scenario, measure, amount)
