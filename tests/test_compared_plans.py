@@ -4,7 +4,16 @@ import pytest
 from matplotlib.text import Text
 from test_true_remarks import SITE, words
 
-from strategies import InputError, compare, cost, evaluate, load_scenario, plan, sweep
+from strategies import (
+    InputError,
+    compare,
+    cost,
+    evaluate,
+    fewest_spares,
+    load_scenario,
+    plan,
+    sweep,
+)
 from strategies.report.views import comparison
 
 OPEN = {"repair.stock.trays": "optimal", "strategy": [{"block_gpus": 72, "spare_gpus": 4}]}
@@ -67,6 +76,7 @@ def test_every_bill_names_the_same_missing_prices(changes, keys):
     scenario = load_scenario(SITE, changes)
     assert missing(cost(scenario)) == missing(plan(scenario)) == keys
     assert missing(compare([scenario], what_if=SLOWER)) == keys
+    assert missing(fewest_spares(scenario, job_gpus=2000)) == keys
 
 
 @pytest.mark.parametrize(("trays", "first"), [(200, "too_little_stock"), (300, "too_few_crews")])

@@ -30,6 +30,7 @@ from strategies.search.plans.sizes import ample, planned_at
 from strategies.search.ranking import Excluded, rank
 from strategies.search.validity import doubts
 from strategies.search.waits import NOTICEABLE, long_waits
+from strategies.studies.cost import missing_prices
 
 _MOST_PLANS, _GROWTH = 6, 0.2
 
@@ -292,6 +293,7 @@ def _fewest(
 
     best = ranking[0]
     findings = long_waits(best.design) + input_findings(scenario)
+    findings += missing_prices(scenario) if bills.purchase_price(scenario) else []
     findings += in_each_phase(capacity_findings, best.design)
     findings += [
         found(
