@@ -25,7 +25,8 @@ def test_an_energy_bill_does_not_stand_in_for_the_price_of_the_hardware():
 
 def test_a_rack_mttr_that_no_part_uses_is_noted():
     pump = {"name": "pump", "mtbf": "1e5 h", "mttr": "72 h"}
-    for parts, is_used in (([pump], False), ([pump, {"name": "fan", "mtbf": "1e5 h"}], True)):
+    fan, redundant = {"name": "fan", "mtbf": "1e5 h"}, pump | {"count": 8, "needed": 7}
+    for parts, is_used in (([pump], False), ([pump, fan], True), ([redundant], True)):
         base = load_scenario(GIVEN, {"failures.rack_mtbf": None, "failures.rack_part": parts})
         slow = {"repair.rack_mttr": "300 d"}
         changed, what_if = evaluate(load_scenario(base, slow)), compare([base], what_if=slow)
@@ -78,3 +79,10 @@ def test_a_plan_says_when_its_one_crew_has_no_work(share):
     result = plan(load_scenario(SITE, keys))
     assert (result.crews, result.design.crew_utilisation == 0) == (1, share == 1)
     assert ("Crews have no work" in words(result)) == (share == 1)
+
+
+@pytest.mark.parametrize("spare_gpus", [0, 4])
+@pytest.mark.parametrize("keys", [{}, {"repair.hours": "8x5"}, {"repair.hands_on": None}])
+def test_crews_with_no_work_are_never_busy(spare_gpus, keys):
+    idle = load_scenario(GIVEN, keys | {"repair.automatic": {"share": 1, "mttr": "1 h"}})
+    assert evaluate(idle, block_gpus=72, spare_gpus=spare_gpus).design.crew_utilisation == 0

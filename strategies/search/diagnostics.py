@@ -239,7 +239,7 @@ def unused_keys(scenario: Scenario) -> list[Finding]:
         findings.append(found(Note.UNUSED_CREWS))
     if scenario.repair.crews and (automatic := scenario.repair.automatic) and automatic.share == 1:
         findings.append(found(Note.IDLE_CREWS))
-    if scenario.repair.rack_mttr and parts and all(part.mttr for part in parts):
+    if scenario.repair.rack_mttr and parts and all(part.stops_its_rack for part in parts):
         findings.append(found(Note.UNUSED_RACK_MTTR))
     return findings
 

@@ -226,10 +226,10 @@ def _load_behind_the_shelf(zone: Zone) -> CrewLoad:
     at_hand, crews = steady_crew_load(zone), zone.inputs.crews
     assert at_hand is not None and crews is not None
     wanted = at_hand.wanted * _visits_left(zone.with_inputs(zone.inputs.with_crews(None)))
+    if not (zone.tickets_may_wait and ticket_odds(zone)):
+        return CrewLoad(utilisation=wanted / crews, wanted=wanted)
     if late_queue.applies(zone):
         return CrewLoad(utilisation=_tickets(zone)[2] / crews, wanted=wanted)
-    if not zone.tickets_may_wait:
-        return CrewLoad(utilisation=wanted / crews, wanted=wanted)
     busy = at_hand.utilisation * float(_queue_left(zone)[1])
     return CrewLoad(utilisation=min(busy, 1.0), wanted=wanted)
 
